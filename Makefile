@@ -1,0 +1,41 @@
+PYTHON ?= python3
+BIN := .venv/bin
+# Debian's names. Only the tests need them all; a lasting cluster needs redis-server alone.
+SYSTEM_PACKAGES := redis-server iproute2 nftables openssl libfaketime docker-compose systemd chromium git
+SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
+
+.PHONY: demo test lint soak bench lock system-packages
+
+demo: .venv/runtime
+	$(BIN)/jobnet demo
+
+test: lint system-packages
+	$(BIN)/pytest --numprocesses 4 --dist worksteal
+
+lint: .venv/dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy --strict
+	$(BIN)/lint-imports
+
+soak: .venv/dev system-packages
+	$(BIN)/python -m tests.faults.soak
+
+bench: .venv/bench system-packages
+	$(BIN)/python -m benchmarks
+
+# Needs uv. Pins stay as they are unless pyproject.toml rules them out.
+lock:
+	uv pip compile -q --no-header --no-annotate pyproject.toml --group dev --group bench -o requirements/bench.txt
+	uv pip compile -q --no-header --no-annotate pyproject.toml --group dev -c requirements/bench.txt -o requirements/dev.txt
+	uv pip compile -q --no-header --no-annotate pyproject.toml -c requirements/bench.txt -o requirements/runtime.txt
+
+system-packages:
+	@test "$$(dpkg-query -W -f '$${db:Status-Status}\n' $(SYSTEM_PACKAGES) 2>&1 | sort -u)" = installed || { \
+	  $(SUDO) apt-get update -qq && \
+	  $(SUDO) env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $(SYSTEM_PACKAGES); }
+
+.venv/runtime .venv/dev .venv/bench: .venv/%: requirements/%.txt pyproject.toml
+	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --requirement $< --editable .
+	touch $@

@@ -1,0 +1,33 @@
+"""Errors that a user can act on. Each has the exit status that a command ends with."""
+
+
+class JobnetError(Exception):
+    """The message names the cause and, where there is one, the fix."""
+
+    exit_status = 1
+
+
+class InputError(JobnetError):
+    """A bad file, argument or request. Nothing was changed."""
+
+    exit_status = 2
+
+
+class NotFound(InputError):
+    """No such run, unit, host or schedule."""
+
+
+class BrokerError(JobnetError):
+    exit_status = 3
+
+
+class BrokerAway(BrokerError):
+    """The broker cannot serve now, and may later. A write may or may not have happened."""
+
+
+class BrokerFull(BrokerAway):
+    """The broker is out of memory. The write did not happen."""
+
+
+class BrokerUnfit(BrokerError):
+    """The broker answers, but is unsafe or unusable until someone changes it."""

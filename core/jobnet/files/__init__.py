@@ -1,0 +1,1 @@
+"""Users' files: jobnets, and the configuration of agents, clusters and the manager."""

@@ -1,0 +1,43 @@
+"""Several hosts on one machine, with their manager's configuration."""
+
+from typing import Any
+
+from pydantic import ValidationInfo, field_validator
+
+from jobnet.files.agent_file import AgentFile
+from jobnet.files.fields import HostName
+from jobnet.files.manager_file import ManagerFile
+from jobnet.text import quoted, suggestion
+
+
+class ClusterFile(ManagerFile):
+    """A cluster for `jobnet try`, `up`, `check` and `simulate`."""
+
+    hosts: dict[HostName, AgentFile]
+    """Each host's name, with its agent's configuration."""
+    local: HostName | None = None
+    """Where jobs with no host of their own run. Default: the first host."""
+
+    @property
+    def local_host(self) -> str:
+        return self.local or next(iter(self.hosts))
+
+    @field_validator("hosts", mode="before")
+    @classmethod
+    def _distinct_hosts(cls, hosts: Any) -> Any:
+        if isinstance(hosts, dict):
+            if not hosts:
+                raise ValueError("is empty. Name at least one host.")
+            spelled: dict[str, str] = {}
+            for name in hosts:
+                if (first := spelled.setdefault(name.lower(), name)) != name:
+                    raise ValueError(f"has {quoted(first)} and {quoted(name)}, which are one host. Rename one.")
+        return hosts
+
+    @field_validator("local")
+    @classmethod
+    def _local_is_a_host(cls, local: str | None, info: ValidationInfo) -> str | None:
+        hosts = info.data.get("hosts")
+        if local and hosts and local not in hosts:
+            raise ValueError(f"names {quoted(local)}, which is not in `hosts`.{suggestion(local, hosts)}")
+        return local

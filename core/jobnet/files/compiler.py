@@ -1,0 +1,173 @@
+"""From a jobnet file to its `Plan`."""
+
+from collections.abc import Mapping as AnyMapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from jobnet.errors import InputError
+from jobnet.files import order
+from jobnet.files.document import Mapping, Value, parse, read_bytes
+from jobnet.files.fields import unit_name
+from jobnet.files.for_each import MAX_UNITS, read_items
+from jobnet.files.jobnet_file import JobnetFile, Unit
+from jobnet.files.problems import Problems
+from jobnet.files.references import check_references
+from jobnet.files.validation import validate
+from jobnet.model.placement import parse_exec_agent
+from jobnet.model.plan import Numbers, Plan, Retry, Step, Subscription
+from jobnet.model.variables import process_text
+from jobnet.text import listed, quoted, suggestion
+
+MAX_LEVELS = 64
+_TOO_MANY = f"This makes more than the limit of {MAX_UNITS:,} units. Split the jobnet."
+
+
+@dataclass
+class Jobnet:
+    """A file that passed every check."""
+
+    plan: Plan
+    file: JobnetFile
+    document: Mapping
+    """For the lines of its keys."""
+    warnings: list[str]
+
+
+def load_jobnet(path: Path, variables: AnyMapping[str, str] | None = None) -> Jobnet:
+    return parse_jobnet(read_bytes(path), str(path), variables, folder=path.parent)
+
+
+def parse_jobnet(
+    data: bytes, source: str, variables: AnyMapping[str, str] | None = None, folder: Path | None = None
+) -> Jobnet:
+    """`source` names the file in messages. Without a `folder`, no other file is read."""
+    problems = Problems(source)
+    document = parse(data, problems)
+    _count_units(document, 1, {}, problems)
+    file = validate(JobnetFile, document, problems)
+    root = Step(Path(source).stem)
+    _Compiler(problems, folder).fill(root, document)
+    if file and not file.name:
+        _check_name(root.name, 1, problems, " It comes from the file's name: add a `name`.")
+    problems.raise_any()
+    assert file
+    _copy_shared(file, root, document, problems)
+    root.name = file.name or root.name
+    values = _override(file.vars, variables or {})
+    check_references(root, document, values, problems)
+    problems.raise_any()
+    notify = tuple(Subscription(entry.channel, tuple(entry.on)) for entry in file.notify)
+    return Jobnet(Plan(root, values, file.overlap_policy(), file.deadline, notify), file, document, problems.warnings)
+
+
+def _count_units(unit: Value, level: int, seen: dict[tuple[int, int], int], problems: Problems) -> int:
+    """Refuse a file that is too large or too deep before any work is spent on its units."""
+    if not isinstance(unit, Mapping) or not isinstance(units := unit.get("jobs"), Mapping):
+        return 0
+    if level > MAX_LEVELS:
+        problems.fatal(units.line, f"This is nested past the limit of {MAX_LEVELS} levels. Flatten it.")
+    if (key := (id(units), level)) not in seen:
+        seen[key] = sum(1 + _count_units(child, level + 1, seen, problems) for child in units.values())
+        if seen[key] > MAX_UNITS:
+            problems.fatal(unit.line_of("jobs"), _TOO_MANY)
+    return seen[key]
+
+
+class _Compiler:
+    """Validates one unit at a time, so that a mistake in one hides none in the others."""
+
+    def __init__(self, problems: Problems, folder: Path | None) -> None:
+        self._problems = problems
+        self._folder = folder
+        self._item_files: dict[Path, tuple[str, ...]] = {}
+
+    def fill(self, jobnet: Step, data: Mapping) -> int:
+        """Give the jobnet its steps. Returns how many units one copy of it holds."""
+        units = data.get("jobs")
+        if not isinstance(units, Mapping) or not units:
+            self._problems.error(data.line_of("jobs"), "A jobnet needs `jobs`, with a `name:` for each unit.")
+            return 0
+        errors, steps, total = len(self._problems.errors), [], 0
+        after = order.predecessors(units, self._problems)
+        earliest_first = order.earliest_first(units, after, self._problems)
+        for (name, unit), own in zip(units.items(), after, strict=True):
+            steps.append(step := Step(str(name), after=own))
+            total += self._compile(step, unit, units.lines[name])
+            if total > MAX_UNITS:
+                self._problems.fatal(units.lines[name], _TOO_MANY)
+        jobnet.steps = tuple(steps)
+        jobnet.size = 1 + sum(step.span for step in steps)
+        if len(self._problems.errors) == errors:
+            order.check_conditions(units, steps, earliest_first, self._problems)
+        return total
+
+    def _compile(self, step: Step, data: Value, line: int) -> int:
+        _check_name(step.name, line, self._problems)
+        if not isinstance(data, Mapping):
+            self._problems.error(line, f"{quoted(step.name)} needs keys under it, such as `command: ./run.sh`.")
+            return 1
+        data.line = line
+        inside = self.fill(step, data) if isinstance(data.get("jobs"), Mapping | list) else 0
+        if unit := validate(Unit, data, self._problems):
+            if unit.jobs is not None and not isinstance(data["jobs"], Mapping | list):
+                self.fill(step, data)
+            _copy_shared(unit, step, data, self._problems)
+            _copy_own(unit, step)
+            if unit.for_each is not None:
+                step.items = self._items(unit.for_each, data.line_of("for_each"))
+        return len(step.items or "1") * (1 + inside)
+
+    def _items(self, source: Numbers | tuple[str, ...] | Path, line: int) -> Numbers | tuple[str, ...]:
+        if not isinstance(source, Path):
+            return source
+        try:
+            if self._folder is None:
+                raise ValueError("cannot read a file here. List the items in the jobnet itself.")
+            if source not in self._item_files:
+                self._item_files[source] = read_items(self._folder / source)
+        except ValueError as error:
+            self._problems.error(line, f"`for_each` {error}")
+        return self._item_files.get(source, ())
+
+
+def _check_name(name: str, line: int, problems: Problems, more: str = "") -> None:
+    try:
+        unit_name(process_text(name))
+    except ValueError as error:
+        problems.error(line, f"{error}{more}")
+
+
+def _copy_shared(unit: Unit | JobnetFile, step: Step, data: Mapping, problems: Problems) -> None:
+    step.description, step.exec_agent, step.env = unit.description, unit.exec_agent, unit.env or None
+    step.workdir, step.user, step.max_parallel = unit.workdir, unit.user, unit.max_parallel
+    if step.steps and "${" not in step.exec_agent and parse_exec_agent(step.exec_agent).class_name:
+        problems.warn(
+            data.line_of("exec_agent"),
+            "A jobnet's `exec_agent` may not name a class: every job in it will fail to start. "
+            "Move the class to its jobs.",
+        )
+
+
+def _copy_own(unit: Unit, step: Step) -> None:
+    step.command, step.outputs, step.uses = unit.command or "", tuple(unit.outputs or ()), unit.uses or ""
+    step.hold, step.timeout_ms, step.estimate_ms = unit.hold, unit.timeout, unit.estimate
+    if unit.when:
+        step.when, step.when_codes = unit.when
+    if unit.wait_for:
+        step.wait_file, step.wait_jobnet = unit.wait_for.file, unit.wait_for.jobnet
+    if unit.exit_codes:
+        step.success, step.warning = unit.exit_codes.success, unit.exit_codes.warning or ()
+    if unit.retry:
+        step.retry = Retry(unit.retry.times, unit.retry.delay or 0, tuple(unit.retry.on))
+
+
+def _override(declared: dict[str, str], given: AnyMapping[str, str]) -> dict[str, str]:
+    for name, value in given.items():
+        if name not in declared:
+            fix = suggestion(name, declared) or (f" It has {listed(list(declared), 10)}." if declared else "")
+            raise InputError(f"Cannot set {quoted(name)}: it is not in the jobnet's `vars`.{fix}")
+        try:
+            process_text(value)
+        except ValueError as error:
+            raise InputError(f"The value for {name} {error}") from None
+    return {**declared, **given}

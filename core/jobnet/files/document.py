@@ -1,0 +1,163 @@
+"""A file as nested mappings, lists and text that remember their lines."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from jobnet.errors import InputError
+from jobnet.files.problems import Problems
+from jobnet.files.syntax import Token, json_tokens, tag_problem, yaml_tokens
+from jobnet.text import printable, quoted
+
+MAX_FILE_BYTES = 256 * 1024 * 1024
+_MAX_DEPTH = 140  # Two for each of 64 levels of jobnets, and room for a job's own settings.
+_MAX_REPEATED_VALUES = 10_000_000
+_TOO_BIG = "is over the limit of 256 MiB. Split it, or use `for_each`."
+
+
+class Blank(str):
+    """Nothing, `null` or `~`, unquoted. It is text where any text may stand, and otherwise no value."""
+
+    __slots__ = ()
+
+
+class Mapping(dict[str, "Value"]):
+    __slots__ = ("line", "lines")
+
+    def __init__(self, line: int) -> None:
+        self.line = line
+        self.lines: dict[str, int] = {}
+
+    def line_of(self, *path: str | int) -> int:
+        """The line of the deepest key along the path that exists."""
+        line = self.line
+        value: Value = self
+        for part in path:
+            if isinstance(value, Mapping) and isinstance(part, str) and part in value:
+                line, value = value.lines[part], value[part]
+            elif isinstance(value, list) and isinstance(part, int) and part < len(value):
+                value = value[part]
+                line = value.line if isinstance(value, Mapping) else line
+        return line
+
+
+Value = str | Mapping | list["Value"]
+
+
+def read_bytes(path: Path) -> bytes:
+    try:
+        with path.open("rb") as file:
+            too_big = path.stat().st_size > MAX_FILE_BYTES
+            data = b"" if too_big else file.read(MAX_FILE_BYTES + 1)
+    except OSError as error:
+        raise InputError(printable(f"Cannot read {path}: {error.strerror}.")) from None
+    if too_big or len(data) > MAX_FILE_BYTES:
+        raise InputError(printable(f"{path} {_TOO_BIG}"))
+    return data
+
+
+def decode(data: bytes, problems: Problems) -> str:
+    try:
+        return data.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        problems.fatal(data.count(b"\n", 0, error.start) + 1, "This is not UTF-8 text. Save the file as UTF-8.")
+
+
+def parse(data: bytes, problems: Problems) -> Mapping:
+    """JSON if the source's name ends in `.json`, else YAML. An empty file is an empty mapping."""
+    if len(data) > MAX_FILE_BYTES:
+        problems.fatal(1, f"The file {_TOO_BIG}")
+    tokenize = json_tokens if problems.source.lower().endswith(".json") else yaml_tokens
+    tokens = tokenize(decode(data, problems), problems)
+    builder = _Builder(tokens, problems)
+    values = [builder.value(token) for token in tokens]
+    match values:
+        case [Mapping() as document]:
+            return document
+        case [] | [Blank()]:
+            return Mapping(1)
+    problems.fatal(1, "The file must hold `key: value` lines, not a list or bare text.")
+
+
+class _Builder:
+    """An alias shares its anchor's value, and what it would expand to is counted against the limits."""
+
+    def __init__(self, tokens: Iterator[Token], problems: Problems) -> None:
+        self._tokens = tokens
+        self._problems = problems
+        self._anchors: dict[str, tuple[Value, int, int]] = {}
+        self._values = self._characters = self._repeated = 0
+
+    def value(self, token: Token, key: str = "", depth: int = 0) -> Value:
+        if depth > _MAX_DEPTH:
+            self._problems.fatal(token.line, "This is nested too deeply. The limit is 64 levels of jobnets.")
+        values, characters = self._values, self._characters
+        self._values += 1
+        self._characters += len(token.text)
+        value: Value = token.text
+        if token.kind == "plain":
+            if token.text in ("", "~", "null"):
+                value = Blank(token.text)
+        elif token.kind == "{":
+            value = self._mapping(token.line, depth + 1)
+        elif token.kind == "[":
+            value = [self.value(item, "", depth + 1) for item in self._until_end()]
+        elif token.kind == "alias":
+            value = self._alias(token)
+        elif token.kind == "tag" and key != "exec_agent":
+            self._problems.error(token.line, tag_problem(token.text))
+        if token.anchor:
+            self._anchors[token.anchor] = value, self._values - values, self._characters - characters
+        return value
+
+    def _until_end(self) -> Iterator[Token]:
+        while (token := next(self._tokens)).kind != "end":
+            yield token
+
+    def _mapping(self, line: int, depth: int) -> Mapping:
+        mapping = Mapping(line)
+        merges: list[Value] = []
+        for token in self._until_end():
+            key = self.value(token, "", depth)
+            if not isinstance(key, str):
+                self._problems.fatal(token.line, 'A key must be text. Quote a value that starts with "{" or "[".')
+            value = self.value(next(self._tokens), key, depth)
+            if key == "<<" and token.kind == "plain":
+                merges += value if isinstance(value, list) else [value]
+            elif key in mapping:
+                self._problems.error(
+                    token.line,
+                    f"{quoted(key)} is already on line {mapping.lines[key]}. Rename or remove one.",
+                )
+            else:
+                mapping[key], mapping.lines[key] = value, token.line
+        return self._merged(mapping, merges) if merges else mapping
+
+    def _merged(self, own: Mapping, merges: Sequence[Value]) -> Mapping:
+        """Merged keys come first. The mapping's own values win, then the earliest merge's."""
+        merged = Mapping(own.line)
+        for source in merges:
+            if not isinstance(source, Mapping):
+                self._problems.fatal(own.line, "`<<` takes a mapping or a list of them, as in `<<: *defaults`.")
+            for key in source:
+                if key not in merged:
+                    merged[key], merged.lines[key] = source[key], source.lines[key]
+        merged.update(own)
+        merged.lines.update(own.lines)
+        return merged
+
+    def _alias(self, token: Token) -> Value:
+        if token.text not in self._anchors:
+            self._problems.fatal(
+                token.line,
+                f"No anchor &{token.text} is complete above *{token.text}. If it is text, quote it.",
+            )
+        value, values, characters = self._anchors[token.text]
+        self._values += values
+        self._repeated += values
+        self._characters += characters
+        if self._repeated > _MAX_REPEATED_VALUES or self._characters > MAX_FILE_BYTES:
+            self._problems.fatal(
+                token.line,
+                "With its aliases written out, the file would pass the limits of 1,000,000 units or 256 MiB. Split it.",
+            )
+        return value

@@ -1,0 +1,90 @@
+"""The kinds of value that files hold. Every scalar arrives as the text that was typed."""
+
+import re
+from collections.abc import Callable
+from typing import Annotated, Any, TypeVar
+
+from pydantic import AfterValidator, BeforeValidator, GetPydanticSchema, PlainValidator, WithJsonSchema
+
+from jobnet.model.admission import MAX_LIMIT
+from jobnet.model.placement import class_name, host_name
+from jobnet.model.plan import Codes
+from jobnet.model.times import parse_duration
+from jobnet.model.variables import process_text, variable_name
+from jobnet.text import quoted
+
+T = TypeVar("T")
+ANY_SCALAR: dict[str, Any] = {"type": ["string", "number", "boolean", "null"]}
+_NAME = re.compile(r"[^/\[\]\x00-\x1f\x7f-\x9f]{1,255}")
+
+
+def from_text(parse: Callable[[str], object], schema: dict[str, Any]) -> tuple[PlainValidator, WithJsonSchema]:
+    """The annotations of a value that is typed as one scalar."""
+
+    def validate(value: object) -> object:
+        if isinstance(value, dict | list):
+            raise ValueError("must be a single value, not a list or a mapping.")
+        return parse(str(value).strip())
+
+    return PlainValidator(validate), WithJsonSchema(schema)
+
+
+def whole_number(low: int, high: int) -> tuple[PlainValidator, WithJsonSchema]:
+    def parse(text: str) -> int:
+        if not re.fullmatch(r"[0-9]{1,18}", text) or not low <= int(text) <= high:
+            raise ValueError(f"must be a whole number from {low} to {high}, not {quoted(text)}.")
+        return int(text)
+
+    return from_text(parse, {"type": "integer", "minimum": low, "maximum": high})
+
+
+def unit_name(text: str) -> str:
+    if not _NAME.fullmatch(text) or not text.strip():
+        raise ValueError(
+            f'{quoted(text)} is not a name. Use 1 to 255 characters, without "/", "[", "]" or control characters.'
+        )
+    return text
+
+
+def exit_codes(value: object) -> Codes:
+    ranges = []
+    for part in value if isinstance(value, list) else [value]:
+        found = re.fullmatch(r"([0-9]{1,3})(?: *\.\. *([0-9]{1,3}))?", str(part))
+        if not found or not int(found[1]) <= int(found[2] or found[1]) <= 255:
+            raise ValueError(f"takes exit codes from 0 to 255, like 4, 1..4 or [0, 8..16], not {quoted(str(part))}.")
+        ranges.append((int(found[1]), int(found[2] or found[1])))
+    return tuple(ranges)
+
+
+def _positive_duration(text: str) -> int:
+    if not (ms := parse_duration(text)):
+        raise ValueError("must be longer than 0s. Leave it out for no limit.")
+    return ms
+
+
+def _one_or_many_schema(schema: Any, handler: Any) -> dict[str, Any]:
+    many = handler(schema)
+    return {"anyOf": [many["items"], many]}
+
+
+_DURATION = {"type": "string", "pattern": r"^([0-9]+(\.[0-9]+)? ?[dhms] ?)+$"}
+_CODE = {"type": ["integer", "string"], "pattern": r"^[0-9]+( *\.\. *[0-9]+)?$"}
+CODES_SCHEMA = {"anyOf": [_CODE, {"type": "array", "items": _CODE}]}
+
+Text = Annotated[str, AfterValidator(process_text), WithJsonSchema(ANY_SCALAR)]
+Name = Annotated[str, AfterValidator(unit_name), WithJsonSchema(ANY_SCALAR)]
+HostName = Annotated[str, AfterValidator(host_name)]
+ClassName = Annotated[str, AfterValidator(class_name)]
+VariableName = Annotated[str, AfterValidator(variable_name)]
+Limit = Annotated[int, *whole_number(0, MAX_LIMIT)]
+Count = Annotated[int, *whole_number(1, MAX_LIMIT)]
+Duration = Annotated[int, *from_text(parse_duration, _DURATION)]
+"""In milliseconds."""
+PositiveDuration = Annotated[int, *from_text(_positive_duration, _DURATION)]
+ExitCodes = Annotated[Codes, PlainValidator(exit_codes), WithJsonSchema(CODES_SCHEMA)]
+OneOrMany = Annotated[
+    list[T],
+    BeforeValidator(lambda value: value if isinstance(value, list) else [value]),
+    GetPydanticSchema(get_pydantic_json_schema=_one_or_many_schema),
+]
+"""A list, or one item without brackets."""

@@ -1,0 +1,81 @@
+"""The items of a `for_each`."""
+
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import PlainValidator, WithJsonSchema
+
+from jobnet.errors import InputError
+from jobnet.files.document import decode, read_bytes
+from jobnet.files.fields import ANY_SCALAR
+from jobnet.files.problems import Problems
+from jobnet.model.plan import Numbers
+from jobnet.text import quoted
+
+MAX_UNITS = 1_000_000
+_ITEM = re.compile(r"[^\[\]\x00-\x1f\x7f-\x9f]{1,1024}")
+
+
+def read_items(path: Path) -> tuple[str, ...]:
+    """One item a line. Blank lines, and spaces around an item, do not count."""
+    problems = Problems(str(path))
+    try:
+        text = decode(read_bytes(path), problems)
+    except InputError as error:
+        raise ValueError(f"cannot use its file. {error}") from None
+    lines = re.finditer(r"([^\r\n]*)(?:\r\n|\r|\n|$)", text)
+    items = ((number, line[1].strip()) for number, line in enumerate(lines, 1))
+    return _distinct(((number, item) for number, item in items if item), f"{path.name}, line")
+
+
+def _distinct(numbered: Iterable[tuple[int, object]], place: str) -> tuple[str, ...]:
+    seen: dict[str, int] = {}
+    for number, item in numbered:
+        if not isinstance(item, str) or not _ITEM.fullmatch(item):
+            raise ValueError(
+                f"has {quoted(str(item))} ({place} {number}). "
+                'An item is 1 to 1024 characters, without "[", "]" or control characters.'
+            )
+        if seen.setdefault(str(item), number) != number:
+            raise ValueError(f"has {quoted(item)} twice ({place}s {seen[item]} and {number}). Remove one.")
+        if len(seen) > MAX_UNITS:
+            raise ValueError(f"has more items than the limit of {MAX_UNITS:,} units. Split the jobnet.")
+    if not seen:
+        raise ValueError("has no items, so nothing would run. Add some, or remove the unit.")
+    return tuple(seen)
+
+
+def _parse(value: object) -> Numbers | tuple[str, ...] | Path:
+    match value:
+        case list():
+            return _distinct(enumerate(value, 1), "item")
+        case {"file": str(name), **others} if name and "\0" not in name and not others:
+            return Path(name)
+        case str() if found := re.fullmatch(r"([0-9]{1,18}) *\.\. *([0-9]{1,18})", value):
+            first, last = int(found[1]), int(found[2])
+            if first > last:
+                raise ValueError(f"counts upwards only. Write {found[2]}..{found[1]}, or a list.")
+            return Numbers(first, last, len(found[1]) if found[1][0] == "0" else 0)
+    raise ValueError("must be a range like 1..16, a list like [tokyo, osaka], or {file: stores.txt}.")
+
+
+ForEach = Annotated[
+    Numbers | tuple[str, ...] | Path,
+    PlainValidator(_parse),
+    WithJsonSchema(
+        {
+            "anyOf": [
+                {"type": "string", "pattern": r"^[0-9]+ *\.\. *[0-9]+$"},
+                {"type": "array", "items": ANY_SCALAR, "minItems": 1},
+                {
+                    "type": "object",
+                    "properties": {"file": {"type": "string"}},
+                    "required": ["file"],
+                    "additionalProperties": False,
+                },
+            ]
+        }
+    ),
+]

@@ -1,0 +1,199 @@
+"""The keys of a jobnet file. Rules that span several units are in `compiler`."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import (
+    AfterValidator,
+    Field,
+    PlainValidator,
+    SkipValidation,
+    WithJsonSchema,
+    field_validator,
+    model_validator,
+)
+
+from jobnet.files import fields
+from jobnet.files.fields import (
+    Count,
+    Duration,
+    ExitCodes,
+    Limit,
+    Name,
+    OneOrMany,
+    PositiveDuration,
+    Text,
+    VariableName,
+)
+from jobnet.files.for_each import ForEach
+from jobnet.files.validation import FileModel
+from jobnet.model.placement import parse_exec_agent
+from jobnet.model.plan import Codes, Overlap, RetryOn, When, includes
+from jobnet.text import listed, quoted
+
+_CONDITIONS: tuple[When, ...] = ("succeeded", "failed", "always")
+_ONLY_FOR_COMMANDS = {"outputs", "exit_codes", "uses"}
+_ONLY_FOR_JOBS = _ONLY_FOR_COMMANDS | {"timeout", "retry", "estimate"}
+
+
+def _exec_agent(text: str) -> str:
+    if "${" not in text:
+        parse_exec_agent(text)
+    return text
+
+
+def _condition(value: object) -> tuple[When, Codes]:
+    if isinstance(value, dict) and list(value) == ["exit_code"]:
+        return "exit_code", fields.exit_codes(value["exit_code"])
+    for word in _CONDITIONS:
+        if value == word:
+            return word, ()
+    raise ValueError(f"must be failed, always or {{exit_code: 1..4}}, not {quoted(str(value))}.")
+
+
+Condition = Annotated[
+    tuple[When, Codes],
+    PlainValidator(_condition),
+    WithJsonSchema(
+        {
+            "anyOf": [
+                {"enum": list(_CONDITIONS)},
+                {
+                    "type": "object",
+                    "properties": {"exit_code": fields.CODES_SCHEMA},
+                    "required": ["exit_code"],
+                    "additionalProperties": False,
+                },
+            ]
+        }
+    ),
+]
+
+
+class Judgment(FileModel):
+    success: ExitCodes | None = None
+    """Default: 0."""
+    warning: ExitCodes | None = None
+    """These end the job `warning`, and its successors go on."""
+
+    @model_validator(mode="after")
+    def _no_code_in_both(self) -> Self:
+        success = ((0, 0),) if self.success is None else self.success
+        for code in range(256) if self.warning else ():
+            if includes(success, code) and includes(self.warning or (), code):
+                raise ValueError(f"has {code} under both `success` and `warning`. Keep it in one.")
+        return self
+
+
+class RetryRule(FileModel):
+    times: Limit
+    """Tries after the first."""
+    delay: Duration | None = None
+    """The pause before each. Default: none."""
+    on: OneOrMany[RetryOn] = ["failed"]
+    """Which ends are tried again. A lost job, or one that an operator killed, never is."""
+
+
+class WaitFor(FileModel):
+    file: Text = ""
+    """A file on the job's host, which must exist and stop growing."""
+    jobnet: Text = ""
+    """A jobnet, of which a run with the same business date must end well."""
+
+    @model_validator(mode="after")
+    def _one_thing(self) -> Self:
+        if bool(self.file) == bool(self.jobnet):
+            raise ValueError("takes one of `file` and `jobnet`.")
+        return self
+
+
+class Notify(FileModel):
+    channel: Name
+    """One of the `channels` in the manager's file."""
+    on: OneOrMany[Literal["failed", "late", "missed", "ended"]] = ["failed", "late", "missed"]
+
+
+class _Shared(FileModel):
+    description: Text = ""
+    jobs: "SkipValidation[dict[str, Unit]] | None" = None
+    """The units of this jobnet, by name."""
+    exec_agent: Annotated[Text, AfterValidator(_exec_agent)] = ""
+    """Where it runs: `host`, or on a job `host!class` or `!class`. Default: its jobnet's host."""
+    env: dict[VariableName, Text] | None = None
+    """Environment variables. They pass down, and the nearest wins."""
+    workdir: Text = ""
+    """The folder to run in. It passes down. Default: where the agent was started."""
+    user: Text = ""
+    """The account to run as, which the agent's `users` must list. It passes down."""
+    max_parallel: Count | None = None
+    """How many of the copies of a `for_each`, or else of a jobnet's units, may be under way at once."""
+    unsupported: Text | None = None
+    """Left by `jobnet import` where something could not be carried over. The file is refused until it goes."""
+
+    @field_validator("unsupported")
+    @classmethod
+    def _refuse_unsupported(cls, why: str) -> str:
+        raise ValueError(f"marks what was not imported: {why.rstrip('.')}. Rewrite that, then remove this key.")
+
+
+class Unit(_Shared):
+    """A job, with `command` or `wait_for`, or a nested jobnet, with `jobs`."""
+
+    command: Text | None = None
+    """Run by `/bin/sh -c`."""
+    wait_for: WaitFor | None = None
+    """In place of a command. It holds no slot."""
+    after: OneOrMany[Name] | None = None
+    """Siblings that must end first."""
+    when: Condition | None = None
+    """How the units in `after` must have ended. Default: well."""
+    for_each: ForEach | None = None
+    """One copy for each item, side by side, with the item in JOBNET_ITEM."""
+    hold: bool = False
+    """Keep it pending until `jobnet release`."""
+    outputs: OneOrMany[VariableName] | None = None
+    """The names that it may pass on by writing NAME=value lines to $JOBNET_OUTPUT."""
+    exit_codes: Judgment | None = None
+    timeout: PositiveDuration | None = None
+    """Kill it this long after its process starts."""
+    retry: RetryRule | None = None
+    uses: Name | None = None
+    """One of the manager's `resources`, which must have room before the job is sent."""
+    estimate: Duration | None = None
+    """How long it takes, for `jobnet simulate`."""
+
+    @model_validator(mode="after")
+    def _keys_fit_its_kind(self) -> Self:
+        given = self.model_fields_set
+        kinds = given & {"command", "jobs", "wait_for"}
+        if not kinds or (self.command is not None and not self.command.strip()):
+            raise ValueError("A unit needs a `command`, `jobs` or `wait_for`. Add one.")
+        if len(kinds) > 1:
+            raise ValueError(f"A unit cannot have both {_keys(kinds)}. Split it in two.")
+        if "jobs" in kinds and (misplaced := given & _ONLY_FOR_JOBS):
+            raise ValueError(f"A jobnet cannot have {_keys(misplaced)}. Move that to its jobs.")
+        if "wait_for" in kinds and (misplaced := given & _ONLY_FOR_COMMANDS):
+            raise ValueError(f"`wait_for` runs no command, so it cannot have {_keys(misplaced)}. Remove that.")
+        if "max_parallel" in given and not given & {"jobs", "for_each"}:
+            raise ValueError("`max_parallel` needs `jobs` or `for_each`. Move it to the jobnet.")
+        return self
+
+
+class JobnetFile(_Shared):
+    """A root jobnet."""
+
+    name: Name | None = None
+    """Default: the file's name without its ending."""
+    vars: dict[VariableName, Text] = Field(default_factory=dict)
+    """Variables for every job, which `--set NAME=value` overrides."""
+    overlap: Overlap | None = None
+    """What a run does while another of this name is live. Default: queue with a schedule, else allow."""
+    deadline: PositiveDuration | None = None
+    """The run is late once this long has passed since its start."""
+    notify: OneOrMany[Notify] = Field(default_factory=list)
+
+    def overlap_policy(self) -> Overlap:
+        return self.overlap or "allow"
+
+
+def _keys(names: set[str]) -> str:
+    return listed([f"`{name}`" for name in sorted(names)], most=6)

@@ -1,0 +1,92 @@
+"""The order among a jobnet's units: `after` names turned into positions, and what they rule out."""
+
+from collections.abc import Iterator, Sequence
+from graphlib import CycleError, TopologicalSorter
+
+from jobnet.files.document import Blank, Mapping
+from jobnet.files.problems import Problems
+from jobnet.model.plan import Step, includes
+from jobnet.text import quoted, suggestion
+
+
+def predecessors(units: Mapping, problems: Problems) -> list[tuple[int, ...]]:
+    """For each unit, the positions of those in its `after`."""
+    positions = {name: position for position, name in enumerate(units)}
+
+    def known(unit: object) -> Iterator[int]:
+        if not isinstance(unit, Mapping) or isinstance(after := unit.get("after", []), Blank):
+            return
+        for name in after if isinstance(after, list) else [after]:
+            if not isinstance(name, str):
+                continue
+            if name in positions:
+                yield positions[name]
+                continue
+            fix = suggestion(name, positions) or " It can name only units that stand beside this one."
+            if "," in name:
+                fix = f" For several, write [{name}]."
+            problems.error(unit.line_of("after"), f"`after` names {quoted(name)}, which is not in this jobnet.{fix}")
+
+    return [tuple(dict.fromkeys(known(unit))) for unit in units.values()]
+
+
+def earliest_first(units: Mapping, after: Sequence[tuple[int, ...]], problems: Problems) -> Sequence[int]:
+    """Positions in an order that has each unit behind its predecessors; file order if there is a cycle."""
+    if all(earlier < position for position, own in enumerate(after) for earlier in own):
+        return range(len(after))
+    try:
+        return list(TopologicalSorter(dict(enumerate(after))).static_order())
+    except CycleError as error:
+        names = list(units)
+        cycle = [names[position] for position in error.args[1]]
+        shown = cycle if len(cycle) <= 20 else [*cycle[:10], "…", *cycle[-2:]]
+        problems.error(
+            units.line_of(cycle[0], "after"),
+            f"These wait for each other in a cycle: {' -> '.join(shown)}. Remove one `after`.",
+        )
+        return range(len(after))
+
+
+def check_conditions(units: Mapping, steps: Sequence[Step], order: Sequence[int], problems: Problems) -> None:
+    """Refuse a `when` that cannot be judged, and warn of each unit that can never run."""
+    # A bit for each unit whose failure another one answers. A unit cannot need it both to fail and not to.
+    answered = {step.after[0] for step in steps if step.when == "failed" and len(step.after) == 1}
+    bits = {position: 1 << bit for bit, position in enumerate(answered)}
+    needs: dict[int, tuple[int, int]] = {}
+    for position in order:
+        step = steps[position]
+        if step.when == "exit_code":
+            _check_exit_code(step, steps, units.line_of(step.name, "when"), problems)
+        if step.when == "failed":
+            needs[position] = 0, bits[step.after[0]] if len(step.after) == 1 else 0
+            if not step.after:
+                problems.warn(
+                    units.line_of(step.name, "when"),
+                    f"{quoted(step.name)} can never run: it has `when: failed` and no `after`.",
+                )
+        elif bits and step.when != "always":
+            well = badly = 0
+            for earlier in step.after:
+                earlier_well, earlier_badly = needs.get(earlier, (0, 0))
+                well, badly = well | earlier_well | bits.get(earlier, 0), badly | earlier_badly
+            needs[position] = well, badly
+            if well & badly:
+                torn = next(steps[earlier].name for earlier, bit in bits.items() if bit & well & badly)
+                problems.warn(
+                    units.line_of(step.name, "after"),
+                    f"{quoted(step.name)} can never run: it needs {quoted(torn)} both to end well and to fail.",
+                )
+
+
+def _check_exit_code(step: Step, steps: Sequence[Step], line: int, problems: Problems) -> None:
+    judged = steps[step.after[0]] if len(step.after) == 1 else None
+    if judged is None or not judged.command or judged.items is not None:
+        problems.error(line, "`when: {exit_code: …}` needs exactly one job in `after`, with no `for_each`.")
+        return
+    good = (((0, 0),) if judged.success is None else judged.success) + judged.warning
+    if not any(includes(good, code) and includes(step.when_codes, code) for code in range(256)):
+        problems.warn(
+            line,
+            f"{quoted(step.name)} can never run: those exit codes fail {quoted(judged.name)}. "
+            "List them in its `exit_codes`.",
+        )

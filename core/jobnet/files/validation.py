@@ -1,0 +1,91 @@
+"""The base of every file's model, and pydantic's findings put into words with their lines."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, TypeVar, get_args
+
+from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+from pydantic_core import ErrorDetails
+
+from jobnet.files.document import Blank, Mapping, parse, read_bytes
+from jobnet.files.problems import Problems
+from jobnet.text import quoted, suggestion
+
+M = TypeVar("M", bound=BaseModel)
+
+_EXPECTED = {
+    "string_type": "text. If the value starts with a bracket or a brace, quote it",
+    "dict_type": "`key: value` pairs",
+    "model_type": "`key: value` pairs",
+    "list_type": "a list, like [a, b]",
+    "bool_parsing": "true or false",
+    "bool_type": "true or false",
+}
+
+
+class FileModel(BaseModel):
+    model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True, defer_build=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _drop_blanks(cls, data: Any) -> Any:
+        """A key with no value counts as left out, and a mapping with no keys as empty."""
+        if isinstance(data, Blank):
+            return {}
+        if isinstance(data, dict) and Blank in map(type, data.values()):
+            fields = cls.model_fields
+            return {key: value for key, value in data.items() if type(value) is not Blank or key not in fields}
+        return data
+
+
+def load(model: type[M], path: Path) -> M:
+    problems = Problems(str(path))
+    loaded = validate(model, parse(read_bytes(path), problems), problems)
+    problems.raise_any()
+    assert loaded is not None
+    return loaded
+
+
+def validate(model: type[M], data: Mapping, problems: Problems) -> M | None:
+    try:
+        return model.model_validate(data)
+    except ValidationError as failure:
+        for error in failure.errors(include_url=False):
+            problems.error(data.line_of(*error["loc"]), _in_words(error, model))
+        return None
+
+
+def _in_words(error: ErrorDetails, model: type[BaseModel]) -> str:
+    names = [part for part in error["loc"] if isinstance(part, str)]
+    key = f"`{names[-1]}`" if names else "This"
+    match error["type"]:
+        case "extra_forbidden":
+            known = list(_model_at(model, names[:-1]).model_fields)
+            fix = suggestion(names[-1], known) or f" The keys here are {', '.join(known)}."
+            return f"{quoted(names[-1])} is not a known key.{fix}"
+        case "missing":
+            return f"{key} is missing. Add it."
+        case "value_error":
+            cause = str(error["ctx"]["error"])
+            if not names or names[-1] == "[key]":
+                return cause
+            return f"{key} {cause}" if cause[0].islower() else f"{key}: {cause}"
+        case "literal_error":
+            return f"{key} must be {error['ctx']['expected']}, not {quoted(str(error['input']))}."
+        case kind if kind in _EXPECTED:
+            return f"{key} must be {_EXPECTED[kind]}."
+    return f"{key}: {error['msg']}."
+
+
+def _model_at(model: type[BaseModel], names: list[str]) -> type[BaseModel]:
+    for name in names:
+        if name in model.model_fields:
+            model = next(_models_in(model.model_fields[name].annotation), model)
+    return model
+
+
+def _models_in(annotation: Any) -> Iterator[type[BaseModel]]:
+    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
+        yield annotation
+    for argument in get_args(annotation):
+        yield from _models_in(argument)

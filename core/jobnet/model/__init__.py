@@ -1,0 +1,1 @@
+"""jobnet's rules and records. Nothing here does I/O."""

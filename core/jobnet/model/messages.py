@@ -1,0 +1,100 @@
+"""What passes through the broker: jobs to hosts, events from hosts, and requests to the manager."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+from jobnet.model.admission import Load
+from jobnet.model.states import Reason, State
+
+TAIL_BYTES = 2048
+_Span = Annotated[int, Meta(ge=0, le=10**12)]
+_Pid = Annotated[int, Meta(gt=0, lt=2**31)]
+
+
+def attempt_id(run: str, path: str, number: int) -> str:
+    """The same after a restore, so that a host's journal recognises an attempt that comes again."""
+    return f"{run}/{path}#{number}"
+
+
+def split_attempt_id(attempt: str) -> tuple[str, str, int]:
+    run, _, rest = attempt.partition("/")
+    path, _, number = rest.rpartition("#")
+    return run, path, int(number)
+
+
+class Job(Struct, omit_defaults=True, gc=False):
+    """One attempt, with all that its host needs to run it."""
+
+    attempt: str
+    class_name: str = ""
+    command: str = ""
+    wait_file: str = ""
+    """In place of a command: it holds no slot, and ends when this file is there and has stopped growing."""
+    env: dict[str, str] = {}
+    workdir: str = ""
+    user: str = ""
+    timeout_ms: int | None = None
+    outputs: tuple[str, ...] = ()
+
+
+class _Event(Struct, tag_field="is", tag=str.lower, omit_defaults=True, gc=False):
+    """Hosts are not trusted, so every field that they fill has bounds."""
+
+    attempt: str
+
+
+class Waiting(_Event):
+    """It holds a waiting place."""
+
+
+class Running(_Event):
+    """It holds a slot. The event comes again with `pid` once a process has lasted a moment."""
+
+    pid: _Pid | None = None
+
+
+class Ended(_Event):
+    state: Literal["failed_to_start", "killed", "lost"] | None = None
+    """None: the exit code decides."""
+    reason: Reason | None = None
+    detail: Annotated[str, Meta(max_length=2000)] = ""
+    load: Load | None = None
+    """Of the class or host that refused it."""
+    exit_code: Annotated[int, Meta(ge=0, le=255)] | None = None
+    pid: _Pid | None = None
+    ran_ms: _Span | None = None
+    ago_ms: _Span = 0
+    """How long before the event it ended. A span and not a time, because hosts' clocks need not agree."""
+    tail: Annotated[bytes, Meta(max_length=TAIL_BYTES)] = b""
+    outputs: dict[str, str] = {}
+
+
+Event = Waiting | Running | Ended
+
+
+class Start(Struct, tag=True):
+    """A run is stored and waits for the manager."""
+
+    run: str
+
+
+class Order(Struct, tag=True, omit_defaults=True):
+    """An operator's command for a run. No path means the whole run."""
+
+    run: str
+    action: Literal["kill", "rerun", "mark", "hold", "release"]
+    paths: tuple[str, ...] = ()
+    force: bool = False
+    state: State | None = None
+    note: str = ""
+    by: str = ""
+    id: str = ""
+
+
+Request = Start | Order
+
+
+class Answer(Struct):
+    accepted: bool
+    message: str

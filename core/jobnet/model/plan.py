@@ -1,0 +1,229 @@
+"""A checked jobnet, as it is stored: `for_each` is not expanded until a `Node` is asked for."""
+
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from typing import Literal, Self
+
+from msgspec import Struct
+
+from jobnet.errors import NotFound
+from jobnet.model.records import UnitRecord
+from jobnet.text import quoted, suggestion
+
+Codes = tuple[tuple[int, int], ...]
+"""Exit codes, as ranges that include both ends."""
+When = Literal["succeeded", "failed", "always", "exit_code"]
+RetryOn = Literal["failed", "failed_to_start", "timeout"]
+Overlap = Literal["queue", "skip", "allow"]
+Kind = Literal["job", "jobnet", "for_each"]
+
+
+def includes(codes: Codes, code: int | None) -> bool:
+    return code is not None and any(low <= code <= high for low, high in codes)
+
+
+class Numbers(Struct, frozen=True):
+    """The items of `for_each: 001..400`."""
+
+    first: int
+    last: int
+    width: int
+
+    def __len__(self) -> int:
+        return self.last - self.first + 1
+
+    def __getitem__(self, position: int) -> str:
+        return str(range(self.first, self.last + 1)[position]).zfill(self.width)
+
+    def index(self, item: str) -> int:
+        position = range(self.first, self.last + 1).index(int(item))
+        if self[position] != item:
+            raise ValueError(item)
+        return position
+
+
+class Retry(Struct, frozen=True):
+    times: int
+    delay_ms: int
+    on: tuple[RetryOn, ...]
+
+
+class Step(Struct, omit_defaults=True, gc=False):
+    """One unit as its file defines it."""
+
+    name: str
+    description: str = ""
+    steps: "tuple[Step, ...]" = ()
+    size: int = 1
+    """Nodes in one copy of it, itself included."""
+    items: Numbers | tuple[str, ...] | None = None
+    after: tuple[int, ...] = ()
+    """Positions among its siblings."""
+    when: When = "succeeded"
+    when_codes: Codes = ()
+    hold: bool = False
+    max_parallel: int | None = None
+    exec_agent: str = ""
+    env: dict[str, str] | None = None
+    workdir: str = ""
+    user: str = ""
+    command: str = ""
+    wait_file: str = ""
+    wait_jobnet: str = ""
+    outputs: tuple[str, ...] = ()
+    success: Codes | None = None
+    warning: Codes = ()
+    timeout_ms: int | None = None
+    retry: Retry | None = None
+    uses: str = ""
+    estimate_ms: int | None = None
+
+    @property
+    def span(self) -> int:
+        """Nodes that it takes up among its siblings."""
+        return self.size if self.items is None else 1 + len(self.items) * self.size
+
+    def job_count(self) -> int:
+        """Jobs in one copy of it."""
+        return sum(len(step.items or "1") * step.job_count() for step in self.steps) if self.steps else 1
+
+    def walk(self) -> "Iterator[Step]":
+        yield self
+        for step in self.steps:
+            yield from step.walk()
+
+
+class Subscription(Struct, frozen=True):
+    """One entry of `notify`."""
+
+    channel: str
+    on: tuple[str, ...]
+
+
+class Plan(Struct, omit_defaults=True):
+    root: Step
+    vars: dict[str, str] = {}
+    overlap: Overlap = "allow"
+    deadline_ms: int | None = None
+    notify: tuple[Subscription, ...] = ()
+
+    @property
+    def name(self) -> str:
+        return self.root.name
+
+
+class Node:
+    """A place in the expanded tree: a job, a jobnet, or the group that holds a `for_each`'s copies.
+
+    `index` counts nodes in file order from the root's 0, so a node's descendants follow it without a gap.
+    """
+
+    __slots__ = ("index", "item", "kind", "parent", "path", "step")
+
+    def __init__(self, step: Step, parent: Self | None = None, index: int = 0, item: str | None = None) -> None:
+        self.step = step
+        self.parent = parent
+        self.index = index
+        self.item = item
+        self.path: str
+        self.kind: Kind = "jobnet" if step.steps else "job"
+        if parent is None:
+            self.path = ""
+        elif item is not None:
+            self.path = f"{parent.path}[{item}]"
+        else:
+            self.path = f"{parent.path}/{step.name}" if parent.path else step.name
+            if step.items is not None:
+                self.kind = "for_each"
+
+    @property
+    def is_copy(self) -> bool:
+        """A copy leaves `after`, `when`, `hold` and `max_parallel` to its group."""
+        return self.item is not None
+
+    @property
+    def label(self) -> str:
+        """Its path, or the root's name."""
+        return self.path or self.step.name
+
+    @property
+    def after(self) -> tuple[int, ...]:
+        return () if self.is_copy else self.step.after
+
+    @property
+    def when(self) -> When:
+        return "succeeded" if self.is_copy else self.step.when
+
+    @property
+    def max_parallel(self) -> int | None:
+        return None if self.is_copy else self.step.max_parallel
+
+    def is_held(self, record: UnitRecord) -> bool:
+        return self.step.hold and not self.is_copy if record.held is None else record.held
+
+    @property
+    def end(self) -> int:
+        """The first index past its descendants."""
+        return self.index + (self.step.size if self.is_copy else self.step.span)
+
+    def job_count(self) -> int:
+        return self.step.job_count() * (self.child_count() if self.kind == "for_each" else 1)
+
+    def child_count(self) -> int:
+        return len(self.step.items or ()) if self.kind == "for_each" else len(self.step.steps)
+
+    def expand(self, positions: Sequence[int] | None = None) -> Iterator[Self]:
+        """New nodes for its children, or for those at these rising positions."""
+        step, index, reached = self.step, self.index + 1, 0
+        for position in range(self.child_count()) if positions is None else positions:
+            if self.kind == "for_each" and step.items is not None:
+                yield type(self)(step, self, index + position * step.size, step.items[position])
+                continue
+            for passed in range(reached, position):
+                index += step.steps[passed].span
+            reached = position
+            yield type(self)(step.steps[position], self, index)
+
+    def walk(self) -> Iterator[Self]:
+        """Itself and new nodes for all below it, in file order."""
+        yield self
+        if self.kind != "job":
+            for child in self.expand():
+                yield from child.walk()
+
+    def lineage(self) -> list[Self]:
+        """From the root down to itself."""
+        nodes = [self]
+        while (parent := nodes[-1].parent) is not None:
+            nodes.append(parent)
+        return nodes[::-1]
+
+    def find(self, path: str) -> Self | None:
+        """The node at a path below this one."""
+        node = self
+        while path:
+            try:
+                position, path = node._first_step(path)
+            except ValueError:
+                return None
+            node = next(node.expand([position]))
+        return node
+
+    def locate(self, path: str) -> Self:
+        """`find`, for a path that a user typed."""
+        if node := self.find(path):
+            return node
+        near = [node.path for node in islice(self.walk(), 1, 2000)]
+        fix = suggestion(path, near) or " `jobnet status` lists the paths."
+        raise NotFound(f"{quoted(self.label)} has no unit {quoted(path)}.{fix}")
+
+    def _first_step(self, path: str) -> tuple[int, str]:
+        """Which child the path leads to, and what is left of it."""
+        if self.kind == "for_each" and self.step.items is not None:
+            if not path.startswith("["):
+                raise ValueError(path)
+            item, rest = path[1:].split("]", 1)
+            return self.step.items.index(item), rest
+        path = path.removeprefix("/")
+        name = path.partition("/")[0].partition("[")[0]
+        return [step.name for step in self.step.steps].index(name), path[len(name) :]

@@ -1,0 +1,98 @@
+"""What the broker keeps of a run. Changing the meaning of a field needs a new format version."""
+
+from msgspec import Struct
+
+from jobnet.model.states import Reason, State
+
+
+class UnitRecord(Struct, omit_defaults=True, gc=False):
+    """A unit's present state. A unit with no stored record has these defaults."""
+
+    state: State = State.PENDING
+    reason: Reason | None = None
+    message: str | None = None
+    host: str | None = None
+    class_name: str | None = None
+    attempt: int = 0
+    exit_code: int | None = None
+    pid: int | None = None
+    sent_at: int | None = None
+    started_at: int | None = None
+    ended_at: int | None = None
+    outputs: dict[str, str] | None = None
+    awaited: str | None = None
+    """The file or jobnet that its `wait_for` came to."""
+    marked: bool = False
+    """Its state is an operator's word. What its attempt reported is in the history."""
+    counts: dict[State, int] | None = None
+    """Of a group: the jobs below it that are not pending."""
+    held: bool | None = None
+    """None: as the file says."""
+    queued_at: int | None = None
+    """Since when it has been in line for its resource."""
+    retries: int = 0
+    """Used since the run or the last rerun began."""
+    not_before: int | None = None
+    fate: State | None = None
+    """How it will end once what is under way in it has: killed, skipped or bypassed."""
+    late: bool = False
+    """Its result came after it was given up on. Others treat it as lost until a rerun."""
+    after_lost: bool = False
+    """Something upstream of it or inside it is lost, so not even `when: always` may follow."""
+    strays: dict[int, str] | None = None
+    """The host of each lost attempt that may still be running."""
+
+    @property
+    def outcome(self) -> State:
+        """Its state as other units see it."""
+        return State.LOST if self.late else self.state
+
+    @property
+    def in_doubt(self) -> bool:
+        return self.after_lost or self.outcome is State.LOST
+
+
+class RunRecord(Struct, omit_defaults=True):
+    id: str
+    name: str
+    date: str
+    submitted_at: int = 0
+    by: str = ""
+    job_count: int = 0
+    state: State = State.PENDING
+    message: str | None = None
+    started_at: int | None = None
+    ended_at: int | None = None
+    counts: dict[State, int] = {}
+    local_host: str = ""
+    hosts: list[str] = []
+    """Every host that it has sent a job to."""
+    late: bool = False
+    """It passed its deadline."""
+    failure_told: bool = False
+    """The `failed` notice has gone out since the run or the last rerun began."""
+    reopening: list[tuple[int, int]] = []
+    """Ranges of unit indexes that a rerun has yet to reset, the next one last."""
+    being_killed: list[int] = []
+    """The groups for which its hosts hold a kill marker."""
+    schedule: str | None = None
+
+
+class PastAttempt(Struct, tag="attempt"):
+    """A job's record as it stood when a retry, a rerun or a mark replaced it, or a late result for it."""
+
+    path: str
+    record: UnitRecord
+
+
+class Action(Struct, tag="action", omit_defaults=True):
+    """Something that an operator, or the manager, did."""
+
+    at: int
+    by: str
+    action: str
+    paths: tuple[str, ...] = ()
+    note: str = ""
+
+
+HistoryEntry = PastAttempt | Action

@@ -1,0 +1,59 @@
+"""`${NAME}` in a unit's settings."""
+
+import re
+from collections.abc import Mapping
+
+from jobnet.text import quoted
+
+MAX_VALUE_BYTES = 100 * 1024
+_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]{0,254}")
+_REFERENCE = re.compile(r"\$\$\{|\$\{([^}]*)(\}?)")
+
+
+def variable_name(text: str) -> str:
+    if not _NAME.fullmatch(text):
+        raise ValueError(f'{quoted(text)} is not a variable name. Use letters, digits and "_", with no digit first.')
+    if text.startswith("JOBNET_"):
+        raise ValueError(f"{quoted(text)} starts with JOBNET_, which jobnet keeps for itself. Rename it.")
+    return text
+
+
+def process_text(text: str) -> str:
+    """The text, if a process can be given it as an argument or a variable."""
+    if "\0" in text:
+        raise ValueError("holds a NUL character, which no process can be given. Remove it.")
+    try:
+        size = len(text.encode())
+    except UnicodeEncodeError:
+        raise ValueError("is not valid Unicode text. Write it in UTF-8.") from None
+    if size > MAX_VALUE_BYTES:
+        raise ValueError("is over the limit of 100 KiB. Put it in a file on the host.")
+    return text
+
+
+def references(text: str) -> list[str]:
+    """The names that the text refers to."""
+    found = [match for match in _REFERENCE.finditer(text) if match[1] is not None]
+    if not all(match[2] for match in found):
+        raise ValueError('has a "${" with no "}". Close it, or write "$${" for the characters themselves.')
+    return [match[1] for match in found]
+
+
+def substitute(text: str, values: Mapping[str, str]) -> str:
+    """Replace each reference once: what a value holds is never read as a reference."""
+    if "${" not in text:
+        return text
+    size = 0
+
+    def replace(match: re.Match[str]) -> str:
+        nonlocal size
+        if match[1] is None:
+            return "${"
+        if match[1] not in values:
+            raise ValueError(f"{match[0]} has no value: no job before it wrote that output.")
+        size += len(values[match[1]])
+        if size > MAX_VALUE_BYTES:
+            raise ValueError(f"{quoted(text)} grows past the limit of 100 KiB.")
+        return values[match[1]]
+
+    return _REFERENCE.sub(replace, text)

@@ -1,0 +1,7 @@
+"""The run engine: events and orders in, decisions out. It does no I/O and has no clock of its own."""
+
+from jobnet_manager.engine.decisions import Decisions
+from jobnet_manager.engine.engine import Engine
+from jobnet_manager.engine.run import Run, Unit
+
+__all__ = ["Decisions", "Engine", "Run", "Unit"]

@@ -1,0 +1,121 @@
+"""All runs in memory. The manager feeds it from the broker, and the simulator from a virtual clock."""
+
+from collections.abc import Collection, Mapping
+from contextlib import suppress
+from heapq import heappop
+from itertools import count
+
+from jobnet.model.messages import Ended, Event, Order, split_attempt_id
+from jobnet.model.plan import Plan
+from jobnet.model.records import RunRecord, UnitRecord
+from jobnet_manager.engine import orders, progress, rerun, results, sending
+from jobnet_manager.engine.decisions import Decisions
+from jobnet_manager.engine.resources import Resource
+from jobnet_manager.engine.run import Run, Unit, World
+
+WAVE = 1000
+"""This many jobs of a run that become ready together go out in one set of decisions."""
+_WAVE_VISITS = 5 * WAVE
+_WAVE_BYTES = 8 * 1024 * 1024
+
+
+class Engine:
+    def __init__(self, resources: Mapping[str, int], known_hosts: Collection[str] | None = None) -> None:
+        """With `known_hosts`, a job for any other host fails at once instead of waiting for an agent."""
+        pools = {name: Resource(size) for name, size in resources.items()}
+        self._world = World(pools, None if known_hosts is None else frozenset(known_hosts))
+        self._numbers = count()
+        self.runs: dict[str, Run] = {}
+
+    def set_time(self, now: int) -> None:
+        """In milliseconds. It dates everything decided until the next call."""
+        self._world.now = now
+
+    def open(self, record: RunRecord, plan: Plan, records: Mapping[int, UnitRecord] | None = None) -> Run:
+        """A new run, or one as it was stored. Open stored ones oldest first, and all before `advance`."""
+        run = self.runs[record.id] = Run(self._world, next(self._numbers), record, plan, records or {})
+        self._world.namesakes[record.name].append(run)
+        run.root.touch()
+        return run
+
+    def close(self, run: Run) -> None:
+        """Forget an ended run, once its last decisions are stored."""
+        world = self._world
+        del self.runs[run.record.id]
+        world.busy.pop(run, None)
+        world.namesakes[run.record.name].remove(run)
+        if not world.namesakes[run.record.name]:
+            del world.namesakes[run.record.name]
+        for resource in world.resources.values():
+            resource.holders -= {holder for holder in resource.holders if holder.run is run}
+        run.discard()
+
+    @property
+    def under_way(self) -> Mapping[str, Mapping[str, Unit]]:
+        """The attempts that each host has yet to end, by id."""
+        return self._world.under_way
+
+    def observe(self, host: str, event: Event, at: int) -> None:
+        """Only an event for an attempt that was sent to this host has any effect."""
+        if job := self._world.under_way[host].get(event.attempt):
+            results.observe(job, host, event, at)
+        elif isinstance(event, Ended):
+            with suppress(ValueError):
+                run_id, path, number = split_attempt_id(event.attempt)
+                if (run := self.runs.get(run_id)) and (job := run.find(path)) and job.kind == "job":
+                    results.observe_late(job, number, host, event, at)
+
+    def carry_out(self, order: Order) -> str:
+        """Raises InputError, with nothing changed, if the order makes no sense. Check `is_reopening` first."""
+        return orders.carry_out(self.runs[order.run], order)
+
+    def is_reopening(self, run_id: str) -> bool:
+        """A rerun is still resetting its units. Orders for it must wait for `advance`."""
+        return run_id in self.runs and bool(self.runs[run_id].record.reopening)
+
+    def jobnet_ended_well(self, name: str, date: str) -> None:
+        sending.jobnet_ended_well(self._world, name, date)
+
+    def next_wake(self) -> int | None:
+        """When `advance` next has something to do, if no event comes first."""
+        world = self._world
+        if world.busy or world.decisions.changed:
+            return world.now
+        return world.timers[0][0] if world.timers else None
+
+    def advance(self) -> Decisions:
+        """Move units on, by a bounded amount of work, and hand over all that has been decided."""
+        world = self._world
+        while world.timers and world.timers[0][0] <= world.now:
+            _, run_id, index = heappop(world.timers)
+            if run := self.runs.get(run_id):
+                run.units[index].schedule()
+        for resource in world.resources.values():
+            resource.grant()
+        visits = 0
+        while world.busy and world.decisions.messages < WAVE and visits < _WAVE_VISITS:
+            run = next(iter(world.busy))
+            visits += self._wave(run)
+            del world.busy[run]
+            if run.agenda:
+                world.busy[run] = None
+            if world.decisions.message_bytes >= _WAVE_BYTES:
+                break
+        decisions, world.decisions = world.decisions, Decisions()
+        return decisions
+
+    def _wave(self, run: Run) -> int:
+        if run.record.reopening:
+            rerun.carry_on(run, WAVE)
+            run.root.touch()
+            return _WAVE_VISITS
+        decisions, visits = self._world.decisions, 0
+        last = decisions.messages + WAVE
+        while run.agenda and decisions.messages < last and visits < _WAVE_VISITS:
+            unit = run.units[heappop(run.agenda)]
+            unit.scheduled = False
+            progress.visit(unit)
+            visits += 1
+            if decisions.message_bytes >= _WAVE_BYTES:
+                break
+        return visits

@@ -1,0 +1,91 @@
+"""The start and end of a jobnet, of the group of a `for_each`, and of the run itself."""
+
+from jobnet.model.conditions import how_it_ended
+from jobnet.model.states import ENDED, ENDED_BADLY, ENDED_WELL, Reason, State
+from jobnet.text import listed
+from jobnet_manager.engine import sending
+from jobnet_manager.engine.decisions import Happening, Marker
+from jobnet_manager.engine.run import Run, Unit
+
+_WORST_FIRST = (({State.LOST}, State.LOST), (ENDED_BADLY, State.FAILED), ({State.WARNING}, State.WARNING))
+
+
+def start(group: Unit) -> None:
+    if group.record.started_at is None:
+        group.record.started_at = group.run.world.now
+    group.move(State.RUNNING)
+    group.schedule()
+    for child in group.children:
+        if not child.waits and child.record.state not in ENDED:
+            child.schedule()
+
+
+def end(group: Unit) -> None:
+    """Every unit in it has ended."""
+    run = group.run
+    group.record.ended_at = run.world.now
+    conclude(group)
+    if group.index in run.record.being_killed:
+        run.record.being_killed.remove(group.index)
+        set_markers(group, stands=False)
+    if not group.parent:
+        run.world.decisions.happenings.append(Happening("ended", group))
+        for other in run.world.namesakes[run.record.name]:
+            if other.root.record.state is State.PENDING:
+                other.root.schedule()
+
+
+def conclude(group: Unit) -> None:
+    """Take the state that its units' ends add up to. Called again when an operator marks one of them."""
+    record, run = group.record, group.run
+    if record.fate in (None, State.KILLED):
+        record.after_lost = any(child.record.in_doubt for child in group.children)
+    if record.fate:
+        group.move(record.fate, Reason.REQUESTED if record.fate is State.KILLED else None, record.message)
+    else:
+        state, message = _sum_up(group)
+        group.move(state, message=message)
+    if not group.parent and record.state in ENDED_WELL:
+        sending.jobnet_ended_well(run.world, run.record.name, run.record.date)
+
+
+def _sum_up(group: Unit) -> tuple[State, str | None]:
+    for states, state in _WORST_FIRST:
+        # A mark can leave nothing failed and yet work undone. That must not read as success.
+        if state is State.WARNING and (undone := [child.path for child in group.children if child.is_overdue()]):
+            return State.FAILED, f"{listed(undone)} did not run. Go on with: jobnet rerun {group.run.record.id}"
+        if causes := [child for child in group.children if child.record.outcome in states]:
+            how = "ended with a warning" if state is State.WARNING else how_it_ended(causes[0].record.outcome)
+            others = f", and {len(causes) - 1:,} more did not succeed" if len(causes) > 1 else ""
+            return state, f"{causes[0].path} {how}{others}."
+    return State.SUCCEEDED, None
+
+
+def set_markers(group: Unit, stands: bool) -> None:
+    """Killing a large group takes several commits. Markers keep a slot freed meanwhile from starting its jobs."""
+    run = group.run
+    prefix = f"{run.record.id}/{group.path}{'[' if group.kind == 'for_each' else '/' if group.path else ''}"
+    run.world.decisions.markers += [Marker(host, prefix, stands) for host in run.record.hosts]
+
+
+def run_in_the_way(run: Run) -> Run | None:
+    """The live run of the same name that `overlap` keeps this one behind."""
+    if run.plan.overlap != "allow":
+        for other in run.world.namesakes[run.record.name]:
+            state = other.root.record.state
+            if state is State.RUNNING or (state is State.PENDING and other.number < run.number):
+                return other
+    return None
+
+
+def watch_deadline(run: Run) -> None:
+    started_at, deadline = run.root.record.started_at, run.plan.deadline_ms
+    if deadline is None or started_at is None or run.record.late:
+        return
+    if run.world.now >= started_at + deadline:
+        run.record.late = True
+        run.root.touch()
+        run.world.decisions.happenings.append(Happening("late", run.root))
+    elif not run.deadline_set:
+        run.deadline_set = True
+        run.root.schedule_at(started_at + deadline)

@@ -1,0 +1,87 @@
+"""Operators' commands. Each is checked in full before it changes anything."""
+
+from msgspec.structs import replace
+
+from jobnet.errors import InputError
+from jobnet.model.messages import Ended, Order, attempt_id
+from jobnet.model.records import Action
+from jobnet.model.states import ENDED, Reason, State
+from jobnet.text import counted
+from jobnet_manager.engine import groups, progress, rerun, results, sending
+from jobnet_manager.engine.run import Run, Unit
+
+
+def carry_out(run: Run, order: Order) -> str:
+    """Returns what was done, in words."""
+    units = [run.unit_at(path) for path in order.paths]
+    unit = units[0] if units else run.root
+    match order.action:
+        case "rerun":
+            done = rerun.begin(run, units, order.force)
+        case "kill":
+            done = _kill(unit, order)
+        case "mark":
+            done = _mark(unit, order)
+        case "hold" | "release":
+            done = _hold(unit, order.action == "hold")
+    action = f"mark {order.state}" if order.state else f"{order.action} --force" if order.force else order.action
+    run.world.decisions.history.append(
+        (run.record.id, Action(run.world.now, order.by, action, order.paths, order.note))
+    )
+    return done
+
+
+def _kill(unit: Unit, order: Order) -> str:
+    run, strays = unit.run, 0
+    for job in run.units[unit.index : unit.end]:
+        for number, host in (job.record.strays or {}).items():
+            unstarted = Ended(attempt_id(run.record.id, job.path, number), "killed", Reason.REQUESTED)
+            sending.stop_attempt(run.world, host, unstarted)
+            strays += 1
+    if unit.record.state in ENDED:
+        if strays:
+            return f"Killing {counted(strays, 'lost job')}, if still running."
+        return f"{unit.label} had already ended: {unit.record.state}."
+    if unit.kind != "job" and unit.index not in run.record.being_killed:
+        run.record.being_killed.append(unit.index)
+        groups.set_markers(unit, stands=True)
+    progress.kill(unit, f"Killed by {order.by}.")
+    return f"Killing {unit.label}."
+
+
+def _mark(job: Unit, order: Order) -> str:
+    record, run = job.record, job.run
+    if order.state not in (State.SUCCEEDED, State.FAILED):
+        raise InputError("A job can be marked `succeeded` or `failed`.")
+    if job.kind != "job":
+        raise InputError(f"{job.label} is not a job: its state follows from the jobs in it. Mark one of those.")
+    if record.state not in ENDED:
+        raise InputError(
+            f"{job.path} is {record.state}, and only an ended job can be marked. "
+            f"Wait for it, or end it with `jobnet kill`."
+        )
+    if record.sent_at is not None and not record.marked:
+        results.archive(job, replace(record))
+    record.late = record.after_lost = False
+    record.marked = True
+    job.move(order.state, message=f"Marked {order.state} by {order.by}: {order.note}")
+    for group in job.ancestors():
+        if group.record.state in ENDED:
+            groups.conclude(group)
+    stuck = any(unit.is_overdue() for group in job.ancestors() for unit in group.children)
+    return f"Marked {job.path} {order.state}." + (f" Go on with: jobnet rerun {run.record.id}" if stuck else "")
+
+
+def _hold(unit: Unit, held: bool) -> str:
+    record = unit.record
+    if held and (record.state is not State.PENDING or record.fate):
+        raise InputError(
+            f"{unit.label} is {record.fate or record.state}, and only a pending unit can be held. "
+            "Hold a unit that comes after it."
+        )
+    if not held and (record.state is not State.PENDING or not unit.is_held(record)):
+        raise InputError(f"{unit.label} is not held. See what keeps it back with `jobnet why`.")
+    record.held = held
+    unit.touch()
+    unit.schedule()
+    return f"{'Holding' if held else 'Released'} {unit.label}."

@@ -1,0 +1,53 @@
+"""The outputs that reach a job: those of every unit that it, or a jobnet above it, depends on."""
+
+from collections.abc import Iterable
+
+from jobnet.model.states import ENDED
+from jobnet_manager.engine.run import Unit
+
+Written = dict[str, tuple[int, str]]
+"""Each value with its writer's index, because the last writer in file order wins."""
+
+
+def reaching(job: Unit) -> dict[str, str]:
+    if not job.run.has_outputs:
+        return {}
+    unended: list[Unit] = []
+    written = _merged(_upstream(unit, unended) for unit in job.lineage() if unit.after)
+    if unended:
+        # A rerun can leave a unit that ended well behind one that runs again, whose outputs are yet to come.
+        job.run.upstream_outputs.clear()
+    return {name: value for name, (_, value) in written.items()}
+
+
+def _upstream(unit: Unit, unended: list[Unit]) -> Written:
+    """From the siblings before it. Remembered, and found without recursion, as a chain can be very long."""
+    known, stack = unit.run.upstream_outputs, [unit]
+    while stack:
+        if stack[-1] in known:
+            stack.pop()
+            continue
+        earlier = stack[-1].predecessors()
+        if missing := [other for other in earlier if other not in known]:
+            stack += missing
+            continue
+        unended += (other for other in earlier if other.record.state not in ENDED)
+        known[stack.pop()] = _merged(part for other in earlier for part in (known[other], _written_in(other)))
+    return known[unit]
+
+
+def _written_in(unit: Unit) -> Written:
+    inside = unit.run.units[unit.index : unit.end]
+    return {name: (job.index, value) for job in inside for name, value in (job.record.outputs or {}).items()}
+
+
+def _merged(parts: Iterable[Written]) -> Written:
+    """Changes none of the parts, and shares one if it is the whole answer."""
+    filled = [part for part in parts if part]
+    if len(filled) == 1:
+        return filled[0]
+    merged: Written = {}
+    for part in filled:
+        for name, written in part.items():
+            merged[name] = max(written, merged.get(name, written))
+    return merged

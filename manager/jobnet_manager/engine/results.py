@@ -1,0 +1,122 @@
+"""What hosts report of attempts, and what follows from an end: a judgment, and perhaps a retry."""
+
+from contextlib import suppress
+
+from msgspec.structs import replace
+
+from jobnet.model.conditions import how_it_ended
+from jobnet.model.messages import Ended, Event, Running
+from jobnet.model.plan import includes
+from jobnet.model.records import PastAttempt, UnitRecord
+from jobnet.model.states import HOST_MOVES, WENT_WRONG, Reason, State
+from jobnet.model.variables import process_text
+from jobnet_manager.engine import wording
+from jobnet_manager.engine.decisions import Happening
+from jobnet_manager.engine.run import Unit
+
+_WITHDRAWN = (Reason.HOST_UNREACHABLE, Reason.REQUESTED)
+
+
+def observe(job: Unit, host: str, event: Event, at: int) -> None:
+    """An event for the attempt that is under way."""
+    record = job.record
+    if isinstance(event, Ended):
+        job.run.world.under_way[host].pop(event.attempt, None)
+        end_attempt(job, host, event, at)
+        return
+    state = State.RUNNING if isinstance(event, Running) else State.WAITING
+    if state in HOST_MOVES[record.state]:
+        record.started_at = at if state is State.RUNNING else None
+        job.move(state)
+    if isinstance(event, Running) and event.pid:
+        record.pid = event.pid
+        job.touch()
+
+
+def observe_late(job: Unit, number: int, host: str, event: Ended, at: int) -> None:
+    """A result for an attempt that has already ended here. It shows, and triggers nothing."""
+    record = job.record
+    strays, current = record.strays or {}, number == record.attempt and host == record.host
+    was_lost = strays.get(number) == host and not (event.state == "lost" and event.reason is Reason.HOST_UNREACHABLE)
+    # A broker restored from an older copy can withdraw an attempt that its host had already started.
+    ran_after_all = current and event.pid and not record.pid and record.reason in _WITHDRAWN
+    if not was_lost and not ran_after_all:
+        return
+    record.strays = {other: place for other, place in strays.items() if other != number} or None
+    job.touch()
+    shown = ran_after_all or (current and record.state is State.LOST)
+    result = record if shown else UnitRecord(host=host, attempt=number)
+    state = _fill_in(job, result, event, at)
+    message = wording.ending(job, host, state, event)
+    if state is not State.LOST:
+        message = f"{message or 'Succeeded.'} This result came late, so nothing follows from it until a rerun."
+    if shown:
+        record.late = state is not State.LOST
+        job.run.upstream_outputs.clear()
+        job.move(state, event.reason, message)
+    else:
+        archive(job, replace(result, state=state, reason=event.reason, message=message, late=True))
+
+
+def end_job(job: Unit, state: State, reason: Reason | None, message: str | None) -> None:
+    """For good: no retry follows."""
+    run = job.run
+    if job.record.ended_at is None:
+        job.record.ended_at = run.world.now
+    job.move(state, reason, message)
+    if state in WENT_WRONG and not run.record.failure_told:
+        run.record.failure_told = True
+        run.world.decisions.happenings.append(Happening("failed", job))
+
+
+def reset(job: Unit, message: str | None = None) -> None:
+    """Make way for another attempt."""
+    old = job.record
+    job.record = UnitRecord(old.state, attempt=old.attempt, held=old.held, strays=old.strays)
+    job.move(State.PENDING, message=message)
+
+
+def archive(job: Unit, record: UnitRecord) -> None:
+    job.run.world.decisions.history.append((job.run.record.id, PastAttempt(job.path, record)))
+
+
+def end_attempt(job: Unit, host: str, event: Ended, at: int) -> None:
+    record, retry = job.record, job.step.retry
+    state = _fill_in(job, record, event, at)
+    message = wording.ending(job, host, state, event)
+    if state is State.LOST:
+        record.strays = (record.strays or {}) | {record.attempt: host}
+    cause = "timeout" if state is State.KILLED and event.reason is Reason.TIMEOUT else state
+    if not retry or cause not in retry.on or record.retries >= retry.times or record.fate:
+        end_job(job, state, event.reason, message)
+        return
+    archive(job, replace(record, state=state, reason=event.reason, message=message))
+    retries = record.retries + 1
+    reset(job, f"Retry {retries} of {retry.times}, as attempt {record.attempt} {how_it_ended(state)}.")
+    job.record.retries, job.record.not_before = retries, at + retry.delay_ms
+    job.schedule()
+
+
+def _fill_in(job: Unit, record: UnitRecord, event: Ended, at: int) -> State:
+    """Put the event's facts in the record, and judge them."""
+    state = State(event.state) if event.state else _judge(job, event.exit_code)
+    record.exit_code, record.pid, record.ended_at = event.exit_code, event.pid or record.pid, at - event.ago_ms
+    if event.ran_ms is not None:
+        record.started_at = record.ended_at - event.ran_ms
+    elif state is State.FAILED_TO_START or (state is State.KILLED and job.step.command):
+        record.started_at = None
+    if record.started_at is not None:
+        record.ended_at = max(record.ended_at, record.started_at)
+    for name in job.step.outputs:
+        with suppress(KeyError, ValueError):
+            record.outputs = (record.outputs or {}) | {name: process_text(event.outputs[name])}
+    if event.tail:
+        job.run.world.decisions.tails.append((event.attempt, event.tail))
+    return state
+
+
+def _judge(job: Unit, code: int | None) -> State:
+    step = job.step
+    if not step.command or (code == 0 if step.success is None else includes(step.success, code)):
+        return State.SUCCEEDED
+    return State.WARNING if includes(step.warning, code) else State.FAILED

@@ -1,0 +1,45 @@
+"""Why an attempt ended as it did, in words."""
+
+import signal
+
+from jobnet.model.messages import Ended
+from jobnet.model.placement import Placement
+from jobnet.model.states import Reason, State
+from jobnet.model.times import format_duration
+from jobnet.text import printable, quoted
+from jobnet_manager.engine.run import Unit
+
+_SHELL_CODES = {126: "the command cannot be run", 127: "the command was not found"}
+_SHELL_CODES |= {128 + number: f"as after {number.name}" for number in signal.Signals}
+
+
+def ending(job: Unit, host: str, state: State, event: Ended) -> str | None:
+    class_name = job.record.class_name or ""
+    match event.reason:
+        case Reason.CLASS_WAITING_FULL | Reason.HOST_WAITING_FULL if load := event.load:
+            full = Placement(host, class_name if event.reason is Reason.CLASS_WAITING_FULL else "")
+            return (
+                f"{full} has {load.running} of {load.max_running} running and {load.waiting} of "
+                f"{load.max_waiting} waiting. Raise its max_waiting, or send fewer jobs at once."
+            )
+        case Reason.UNKNOWN_CLASS:
+            return f"{host} defines no class {quoted(class_name)}. Add it to that agent's `classes`."
+        case Reason.HOST_UNREACHABLE if state is State.LOST:
+            return (
+                f"{host} {printable(event.detail)}. The job may have run, or still be running: "
+                "look on the host, then mark it or rerun it with --force."
+            )
+        case Reason.HOST_UNREACHABLE:
+            return f"{host} {printable(event.detail)}. Start jobnet-agent there, then rerun."
+        case Reason.PROCESS_GONE:
+            return f"{printable(event.detail)} Check what it did, then mark it or rerun it with --force."
+        case Reason.TIMEOUT:
+            return f"Killed at its timeout of {format_duration(job.step.timeout_ms or 0)}."
+        case Reason.REQUESTED:
+            return "Killed on request." if event.pid else "Killed on request, before any command started."
+    if state is State.SUCCEEDED:
+        return None
+    if event.exit_code is None:
+        return printable(event.detail) or "Its host gave no reason."
+    meaning = f" ({_SHELL_CODES[event.exit_code]})" if event.exit_code in _SHELL_CODES else ""
+    return f"Exited with code {event.exit_code}{meaning}{', which is a warning' if state is State.WARNING else ''}."
