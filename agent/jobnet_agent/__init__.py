@@ -1,0 +1,1 @@
+"""The agent: it serves one host name, admits its jobs and runs them."""

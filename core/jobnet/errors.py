@@ -29,5 +29,9 @@ class BrokerFull(BrokerAway):
     """The broker is out of memory. The write did not happen."""
 
 
+class NoManager(BrokerError):
+    """The request needs a manager, and none is up. Nothing was changed."""
+
+
 class BrokerUnfit(BrokerError):
     """The broker answers, but is unsafe or unusable until someone changes it."""

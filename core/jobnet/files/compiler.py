@@ -96,7 +96,9 @@ class _Compiler:
             if total > MAX_UNITS:
                 self._problems.fatal(units.lines[name], _TOO_MANY)
         jobnet.steps = tuple(steps)
-        jobnet.size = 1 + sum(step.span for step in steps)
+        for step in steps:
+            step.offset = jobnet.size - 1
+            jobnet.size += step.span
         if len(self._problems.errors) == errors:
             order.check_conditions(units, steps, earliest_first, self._problems)
         return total

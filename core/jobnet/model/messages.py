@@ -8,6 +8,7 @@ from jobnet.model.admission import Load
 from jobnet.model.states import Reason, State
 
 TAIL_BYTES = 2048
+HEARTBEAT_MS = 1000
 _Span = Annotated[int, Meta(ge=0, le=10**12)]
 _Pid = Annotated[int, Meta(gt=0, lt=2**31)]
 
@@ -56,7 +57,7 @@ class Running(_Event):
 
 class Ended(_Event):
     state: Literal["failed_to_start", "killed", "lost"] | None = None
-    """None: the exit code decides."""
+    """None: the exit code decides, unless `detail` says what went wrong with its outputs."""
     reason: Reason | None = None
     detail: Annotated[str, Meta(max_length=2000)] = ""
     load: Load | None = None
@@ -71,6 +72,17 @@ class Ended(_Event):
 
 
 Event = Waiting | Running | Ended
+
+
+class Refusal(Struct):
+    """An attempt that failed to start."""
+
+    at: int
+    run: str
+    path: str
+    host: str
+    class_name: str
+    reason: Reason
 
 
 class Start(Struct, tag=True):

@@ -56,6 +56,8 @@ class Step(Struct, omit_defaults=True, gc=False):
     steps: "tuple[Step, ...]" = ()
     size: int = 1
     """Nodes in one copy of it, itself included."""
+    offset: int = 0
+    """Nodes that its earlier siblings take up."""
     items: Numbers | tuple[str, ...] | None = None
     after: tuple[int, ...] = ()
     """Positions among its siblings."""
@@ -173,16 +175,13 @@ class Node:
         return len(self.step.items or ()) if self.kind == "for_each" else len(self.step.steps)
 
     def expand(self, positions: Sequence[int] | None = None) -> Iterator[Self]:
-        """New nodes for its children, or for those at these rising positions."""
-        step, index, reached = self.step, self.index + 1, 0
+        """New nodes for its children, or for those at these positions."""
+        step, first = self.step, self.index + 1
         for position in range(self.child_count()) if positions is None else positions:
             if self.kind == "for_each" and step.items is not None:
-                yield type(self)(step, self, index + position * step.size, step.items[position])
-                continue
-            for passed in range(reached, position):
-                index += step.steps[passed].span
-            reached = position
-            yield type(self)(step.steps[position], self, index)
+                yield type(self)(step, self, first + position * step.size, step.items[position])
+            else:
+                yield type(self)(child := step.steps[position], self, first + child.offset)
 
     def walk(self) -> Iterator[Self]:
         """Itself and new nodes for all below it, in file order."""

@@ -57,7 +57,10 @@ class RunRecord(Struct, omit_defaults=True):
     name: str
     date: str
     submitted_at: int = 0
+    sequence: int = 0
+    """Orders runs that were submitted in the same millisecond."""
     by: str = ""
+    key: str = ""
     job_count: int = 0
     state: State = State.PENDING
     message: str | None = None
@@ -96,3 +99,12 @@ class Action(Struct, tag="action", omit_defaults=True):
 
 
 HistoryEntry = PastAttempt | Action
+
+
+class Settings(Struct):
+    """What clients need to know of the manager's configuration."""
+
+    local_host: str
+    resources: dict[str, int] = {}
+    channels: list[str] = []
+    """Their names only: their URLs are secrets."""

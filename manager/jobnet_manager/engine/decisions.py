@@ -4,7 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from jobnet.model.messages import Ended, Job
+from jobnet.model.messages import Ended, Job, Refusal
 from jobnet.model.records import HistoryEntry
 
 if TYPE_CHECKING:
@@ -37,6 +37,7 @@ class Decisions:
     history: list[tuple[str, HistoryEntry]] = field(default_factory=list)
     tails: list[tuple[str, bytes]] = field(default_factory=list)
     """The last output of attempts, by id."""
+    refusals: list[Refusal] = field(default_factory=list)
     happenings: list[Happening] = field(default_factory=list)
     questions: set[tuple[str, str]] = field(default_factory=set)
     """Has a run of this name and date ended well before? If so, call `Engine.jobnet_ended_well`."""

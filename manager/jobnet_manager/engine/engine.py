@@ -33,7 +33,8 @@ class Engine:
 
     def open(self, record: RunRecord, plan: Plan, records: Mapping[int, UnitRecord] | None = None) -> Run:
         """A new run, or one as it was stored. Open stored ones oldest first, and all before `advance`."""
-        run = self.runs[record.id] = Run(self._world, next(self._numbers), record, plan, records or {})
+        run = self.runs[record.id] = Run(self._world, number := next(self._numbers), record, plan, records or {})
+        record.sequence = number
         self._world.namesakes[record.name].append(run)
         run.root.touch()
         return run

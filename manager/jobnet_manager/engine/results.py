@@ -5,7 +5,7 @@ from contextlib import suppress
 from msgspec.structs import replace
 
 from jobnet.model.conditions import how_it_ended
-from jobnet.model.messages import Ended, Event, Running
+from jobnet.model.messages import Ended, Event, Refusal, Running
 from jobnet.model.plan import includes
 from jobnet.model.records import PastAttempt, UnitRecord
 from jobnet.model.states import HOST_MOVES, WENT_WRONG, Reason, State
@@ -69,6 +69,12 @@ def end_job(job: Unit, state: State, reason: Reason | None, message: str | None)
         run.world.decisions.happenings.append(Happening("failed", job))
 
 
+def note_refusal(job: Unit, reason: Reason) -> None:
+    record, world = job.record, job.run.world
+    refusal = Refusal(world.now, job.run.record.id, job.path, record.host or "", record.class_name or "", reason)
+    world.decisions.refusals.append(refusal)
+
+
 def reset(job: Unit, message: str | None = None) -> None:
     """Make way for another attempt."""
     old = job.record
@@ -86,6 +92,8 @@ def end_attempt(job: Unit, host: str, event: Ended, at: int) -> None:
     message = wording.ending(job, host, state, event)
     if state is State.LOST:
         record.strays = (record.strays or {}) | {record.attempt: host}
+    elif state is State.FAILED_TO_START and event.reason:
+        note_refusal(job, event.reason)
     cause = "timeout" if state is State.KILLED and event.reason is Reason.TIMEOUT else state
     if not retry or cause not in retry.on or record.retries >= retry.times or record.fate:
         end_job(job, state, event.reason, message)
@@ -99,7 +107,7 @@ def end_attempt(job: Unit, host: str, event: Ended, at: int) -> None:
 
 def _fill_in(job: Unit, record: UnitRecord, event: Ended, at: int) -> State:
     """Put the event's facts in the record, and judge them."""
-    state = State(event.state) if event.state else _judge(job, event.exit_code)
+    state = State(event.state) if event.state else _judge(job, event)
     record.exit_code, record.pid, record.ended_at = event.exit_code, event.pid or record.pid, at - event.ago_ms
     if event.ran_ms is not None:
         record.started_at = record.ended_at - event.ran_ms
@@ -115,8 +123,10 @@ def _fill_in(job: Unit, record: UnitRecord, event: Ended, at: int) -> State:
     return state
 
 
-def _judge(job: Unit, code: int | None) -> State:
-    step = job.step
+def _judge(job: Unit, event: Ended) -> State:
+    step, code = job.step, event.exit_code
+    if event.detail:
+        return State.FAILED
     if not step.command or (code == 0 if step.success is None else includes(step.success, code)):
         return State.SUCCEEDED
     return State.WARNING if includes(step.warning, code) else State.FAILED

@@ -17,6 +17,7 @@ def start(job: Unit) -> None:
     except CannotStart as refusal:
         if placement := refusal.placement:
             record.host, record.class_name = placement.host, placement.class_name or None
+        results.note_refusal(job, refusal.reason)
         results.end_job(job, State.FAILED_TO_START, refusal.reason, str(refusal))
         return
     record.attempt += 1

@@ -39,7 +39,7 @@ def ending(job: Unit, host: str, state: State, event: Ended) -> str | None:
             return "Killed on request." if event.pid else "Killed on request, before any command started."
     if state is State.SUCCEEDED:
         return None
-    if event.exit_code is None:
+    if event.exit_code is None or event.detail:
         return printable(event.detail) or "Its host gave no reason."
     meaning = f" ({_SHELL_CODES[event.exit_code]})" if event.exit_code in _SHELL_CODES else ""
     return f"Exited with code {event.exit_code}{meaning}{', which is a warning' if state is State.WARNING else ''}."

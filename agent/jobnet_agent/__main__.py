@@ -1,0 +1,3 @@
+from jobnet_agent.cli import main
+
+main()

@@ -1,0 +1,143 @@
+"""The host's record of every attempt that it has started or ruled out.
+
+The broker alone cannot promise a single start, because a restore brings old entries back. A start is on
+this disk before its process exists, and stays until its run has expired.
+"""
+
+import secrets
+import sqlite3
+import time
+from collections.abc import Collection, Mapping, Sequence
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+
+from jobnet.model.messages import Ended
+from jobnet.model.states import Reason
+
+_SCHEMA = """
+CREATE TABLE IF NOT EXISTS folder (id TEXT NOT NULL, host TEXT NOT NULL);
+CREATE TABLE IF NOT EXISTS runs (id TEXT PRIMARY KEY, expired_at REAL) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS attempts (id TEXT NOT NULL UNIQUE, at REAL NOT NULL, process BLOB, stop TEXT, result BLOB);
+CREATE INDEX IF NOT EXISTS unfinished ON attempts (id) WHERE result IS NULL;
+"""
+_OF_RUN = "id > :run || '/' AND id < :run || '0'"  # "0" is the character after "/".
+_TOMBSTONE_S = 400 * 86400
+
+
+class ProcessId(Struct, frozen=True, array_like=True):
+    """A pid is used again in time. With its start, in ticks since boot, it names one process of that boot."""
+
+    pid: int
+    start: int
+
+
+class Process(Struct, omit_defaults=True):
+    """What a later keeper needs to take an attempt over."""
+
+    class_name: str
+    boot: str
+    keeper: ProcessId
+    started_ms: int
+    """Since boot."""
+    timeout_ms: int | None = None
+    shell: ProcessId | None = None
+    """Recorded once it has lasted a moment."""
+
+
+class Result(Struct, tag=True):
+    event: Ended
+    at: float
+    """On this host's clock."""
+
+
+_encode = msgspec.json.Encoder().encode
+_PROCESS = msgspec.json.Decoder(Process)
+_RESULT = msgspec.json.Decoder(Result)
+
+
+class Journal:
+    """One connection. Several processes share the file: the agent, its keeper, and keepers of earlier agents."""
+
+    def __init__(self, path: Path) -> None:
+        if not path.exists():
+            path.touch(0o600)
+        self._db = sqlite3.connect(path, timeout=30, isolation_level=None)
+        self._db.executescript("PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 8000000")
+
+    def create(self, host: str) -> str:
+        """Unless it exists. Returns its id."""
+        self._db.executescript("PRAGMA journal_mode = WAL;" + _SCHEMA)
+        if not (row := self._db.execute("SELECT id, host FROM folder").fetchone()):
+            self._db.execute("INSERT INTO folder VALUES (?, ?)", row := (secrets.token_hex(12), host))
+        return str(row[0])
+
+    def host(self) -> str:
+        return str(self._db.execute("SELECT host FROM folder").fetchone()[0])
+
+    def close(self) -> None:
+        self._db.close()
+
+    def known(self, attempts: Collection[str]) -> set[str]:
+        """Those that must not be started: they are recorded, or their run's records have expired."""
+        rows = self._db.execute(
+            "SELECT value FROM json_each(?) WHERE value IN (SELECT id FROM attempts WHERE id = value) OR EXISTS "
+            "(SELECT 1 FROM runs WHERE id = substr(value, 1, instr(value, '/') - 1) AND expired_at IS NOT NULL)",
+            [_encode(list(attempts)).decode()],
+        )
+        return {attempt for (attempt,) in rows}
+
+    def result(self, attempt: str) -> Result | None:
+        row = self._db.execute("SELECT result FROM attempts WHERE id = ?", [attempt]).fetchone()
+        return _RESULT.decode(row[0]) if row and row[0] else None
+
+    def unfinished(self) -> dict[str, tuple[Process, Reason | None]]:
+        """Each with the reason for which it is being stopped, if it is."""
+        rows = self._db.execute("SELECT id, process, stop FROM attempts WHERE result IS NULL")
+        return {attempt: (_PROCESS.decode(process), stop and Reason(stop)) for attempt, process, stop in rows}
+
+    def unfinished_stops(self) -> dict[str, str | None]:
+        """The cheap part of `unfinished`, for polling."""
+        return dict(self._db.execute("SELECT id, stop FROM attempts WHERE result IS NULL"))
+
+    def write(self, processes: Mapping[str, Process], stops: Mapping[str, Reason], results: Sequence[Result]) -> None:
+        """All or none, and on the disk when this returns. An attempt keeps its first stop and its first result."""
+        now = time.time()
+        runs = {attempt.partition("/")[0] for attempt in (*processes, *(result.event.attempt for result in results))}
+        with self._db:
+            self._db.execute("BEGIN IMMEDIATE")
+            self._db.executemany("INSERT OR IGNORE INTO runs (id) VALUES (?)", [(run,) for run in runs])
+            self._db.executemany(
+                "INSERT INTO attempts (id, at, process) VALUES (?, ?, ?) "
+                "ON CONFLICT (id) DO UPDATE SET process = excluded.process WHERE result IS NULL",
+                [(attempt, now, _encode(process)) for attempt, process in processes.items()],
+            )
+            if stops:
+                self._db.executemany("UPDATE attempts SET stop = ?2 WHERE id = ?1 AND stop IS NULL", stops.items())
+            self._db.executemany(
+                "INSERT INTO attempts (id, at, result) VALUES (?, ?, ?) ON CONFLICT (id) "
+                "DO UPDATE SET at = excluded.at, process = NULL, result = excluded.result WHERE result IS NULL",
+                [(result.event.attempt, result.at, _encode(result)) for result in results],
+            )
+
+    def runs(self) -> set[str]:
+        """Those that still have records here."""
+        query = (
+            "SELECT id FROM runs WHERE expired_at IS NULL OR EXISTS "
+            "(SELECT 1 FROM attempts WHERE attempts.id > runs.id || '/' AND attempts.id < runs.id || '0')"
+        )
+        return {run for (run,) in self._db.execute(query)}
+
+    def is_idle_since(self, run: str, cutoff: float) -> bool:
+        query = f"SELECT 1 FROM attempts WHERE {_OF_RUN} AND (result IS NULL OR at > :cutoff) LIMIT 1"
+        return not self._db.execute(query, {"run": run, "cutoff": cutoff}).fetchone()
+
+    def expire(self, run: str) -> None:
+        """Its id alone stays for 400 days, so that a very old backup cannot start its jobs again."""
+        now = time.time()
+        self._db.execute("UPDATE runs SET expired_at = ? WHERE id = ?", [now, run])
+        self._db.execute("DELETE FROM runs WHERE expired_at < ?", [now - _TOMBSTONE_S])
+        some = f"DELETE FROM attempts WHERE id IN (SELECT id FROM attempts WHERE {_OF_RUN} LIMIT 1000)"
+        while self._db.execute(some, {"run": run}).rowcount:
+            time.sleep(0.01)  # Lets a keeper in between.

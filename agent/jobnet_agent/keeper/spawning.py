@@ -1,0 +1,114 @@
+"""Starting a job's shell."""
+
+import os
+import pwd
+import signal
+import subprocess
+import tempfile
+from pathlib import Path
+from typing import NamedTuple
+
+from jobnet.model.messages import Job, split_attempt_id
+from jobnet.text import quoted
+from jobnet_agent.state_folder import StateFolder
+
+_SHELL = "/bin/sh"
+_IGNORED = (signal.SIGPIPE, signal.SIGXFSZ)  # By Python. A job must not inherit that.
+_OUTPUT_FLAGS = os.O_WRONLY | os.O_CREAT | os.O_APPEND | os.O_CLOEXEC
+
+
+class SpawnError(Exception):
+    """The command was not run."""
+
+
+class Spawned(NamedTuple):
+    pid: int
+    values_file: str | None
+    """Where it may write its outputs."""
+
+
+def identifying_variables(attempt: str) -> dict[str, str]:
+    run, path, number = split_attempt_id(attempt)
+    return {"JOBNET_RUN": run, "JOBNET_JOB": path, "JOBNET_ATTEMPT": str(number)}
+
+
+class Spawner:
+    def __init__(self, folder: StateFolder, host: str) -> None:
+        self._folder = folder
+        self._environment = dict(os.environb) | {b"JOBNET_HOST": host.encode(), b"JOBNET_ITEM": b""}
+
+    def spawn(self, job: Job) -> Spawned:
+        """In a session of its own, with input from /dev/null and all output in one file."""
+        account = _account(job.user)
+        try:
+            output = self._open_output(job.attempt)
+            try:
+                values_file = self._values_file(job, account) if job.outputs else None
+                return Spawned(self._start(job, account, output, values_file), values_file)
+            finally:
+                os.close(output)
+        except OSError as error:
+            if job.workdir and error.filename == job.workdir.encode():
+                raise SpawnError(f"Cannot enter its workdir {job.workdir}: {error.strerror}.") from None
+            where = f" ({os.fsdecode(error.filename)})" if error.filename else ""
+            raise SpawnError(f"Cannot start its process: {error.strerror}{where}.") from None
+
+    def _start(self, job: Job, account: pwd.struct_passwd | None, output: int, values_file: str | None) -> int:
+        own = {"HOME": account.pw_dir, "USER": account.pw_name, "LOGNAME": account.pw_name} if account else {}
+        own |= job.env | identifying_variables(job.attempt)
+        own |= {"JOBNET_CLASS": job.class_name, "JOBNET_OUTPUT": values_file or os.devnull}
+        environment = self._environment | {name.encode(): value.encode() for name, value in own.items()}
+        arguments = [_SHELL.encode(), b"-c", b"--", job.command.encode()]
+        if not account and not job.workdir:
+            # Faster than Popen, but unable to change folder or user.
+            actions = [(os.POSIX_SPAWN_DUP2, output, 1), (os.POSIX_SPAWN_DUP2, output, 2)]
+            return os.posix_spawn(_SHELL, arguments, environment, file_actions=actions, setsid=True, setsigdef=_IGNORED)
+        if account:
+            os.fchown(output, account.pw_uid, account.pw_gid)  # So that it can write to /dev/stdout.
+        process = subprocess.Popen(
+            arguments,
+            stdout=output,
+            stderr=output,
+            cwd=job.workdir.encode() or None,
+            env=environment,
+            start_new_session=True,
+            user=account.pw_uid if account else None,
+            group=account.pw_gid if account else None,
+            extra_groups=os.getgrouplist(account.pw_name, account.pw_gid) if account else None,
+        )
+        process.returncode = 0  # The keeper reaps it. This keeps Popen from doing so first.
+        return process.pid
+
+    def _open_output(self, attempt: str) -> int:
+        path = self._folder.output(attempt)
+        try:
+            return os.open(path, _OUTPUT_FLAGS, 0o600)
+        except FileNotFoundError:
+            Path(path).parent.mkdir(0o700, parents=True, exist_ok=True)
+            return os.open(path, _OUTPUT_FLAGS, 0o600)
+
+    def _values_file(self, job: Job, account: pwd.struct_passwd | None) -> str:
+        """Another user cannot enter the state folder, so that user's goes in the temporary one."""
+        folder = None if account else Path(self._folder.output(job.attempt)).parent
+        descriptor, path = tempfile.mkstemp(".values", "jobnet-", folder)
+        try:
+            if account:
+                os.fchown(descriptor, account.pw_uid, account.pw_gid)
+        finally:
+            os.close(descriptor)
+        return path
+
+
+def _account(user: str) -> pwd.struct_passwd | None:
+    """None if there is no need to change user."""
+    if not user:
+        return None
+    try:
+        account = pwd.getpwnam(user)
+    except KeyError:
+        raise SpawnError(f"This host has no user {quoted(user)}. Create it, or change `user`.") from None
+    if account.pw_uid == os.geteuid():
+        return None
+    if os.geteuid() != 0:
+        raise SpawnError(f"Only an agent that runs as root can run a job as {quoted(user)}.")
+    return account

@@ -1,0 +1,38 @@
+"""Deletes the journal's records and the output of runs that have expired."""
+
+import logging
+import shutil
+import sqlite3
+import time
+from collections.abc import Collection
+from typing import NoReturn
+
+from jobnet.broker.seat import Seat
+from jobnet.errors import BrokerError
+from jobnet_agent.journal import Journal
+from jobnet_agent.state_folder import StateFolder
+
+log = logging.getLogger("jobnet")
+_SOONEST_S, _UNKNOWN_S, _LATEST_S = 1, 5, 300
+
+
+def sweep(journal: Journal, folder: StateFolder, kept: Collection[str], cutoff: float) -> list[str]:
+    """A run that the broker has lost, as in a restore, also stays until nothing of it is newer than the cutoff."""
+    expired = [run for run in journal.runs().difference(kept) if journal.is_idle_since(run, cutoff)]
+    for run in expired:
+        shutil.rmtree(folder.run_output(run), ignore_errors=True)  # First, as it makes room on a full disk.
+        journal.expire(run)
+    return expired
+
+
+def sweep_forever(seat: Seat, folder: StateFolder) -> NoReturn:
+    journal = Journal(folder.journal)
+    while True:
+        keep_ms, now = None, time.time()
+        try:
+            kept, keep_ms = seat.retention()
+            for run in sweep(journal, folder, kept, now - keep_ms / 1000) if keep_ms else ():
+                log.info("%s expired: its records and output are deleted", run)
+        except (BrokerError, sqlite3.Error):
+            pass  # The agent's loop and the keeper report these.
+        time.sleep(min(max(_SOONEST_S, keep_ms / 4000), _LATEST_S) if keep_ms else _UNKNOWN_S)

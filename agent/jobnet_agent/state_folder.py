@@ -1,0 +1,72 @@
+"""The folder that holds a host's record of what has started, and its jobs' output."""
+
+import fcntl
+import hashlib
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from jobnet.errors import InputError
+from jobnet.text import printable
+
+FORMAT_VERSION = 1
+_UNSAFE = re.compile(r"[^A-Za-z0-9_-]")
+
+
+@dataclass(frozen=True)
+class StateFolder:
+    path: Path
+
+    @property
+    def journal(self) -> Path:
+        return self.path / "journal.sqlite"
+
+    @property
+    def agent_lock(self) -> Path:
+        return self.path / "agent.lock"
+
+    @property
+    def keeper_lock(self) -> Path:
+        """Held by the one keeper that may start jobs."""
+        return self.path / "keeper.lock"
+
+    @property
+    def keeper_log(self) -> Path:
+        return self.path / "keeper.log"
+
+    def run_output(self, run: str) -> str:
+        return f"{self.path}/output/{_UNSAFE.sub('_', run)}"
+
+    def output(self, attempt: str) -> str:
+        """The job's path is in the name for people. The hash is what makes it unique."""
+        run, _, rest = attempt.partition("/")
+        digest = hashlib.blake2s(attempt.encode(), digest_size=8).hexdigest()
+        return f"{self.run_output(run)}/{_UNSAFE.sub('_', rest[-80:])}.{digest}.log"
+
+    def prepare(self) -> None:
+        """Create it, or check that this version of jobnet can use it."""
+        stamp = self.path / "format"
+        found = stamp.read_text("ascii", "replace").strip() if stamp.exists() else ""
+        if found not in ("", str(FORMAT_VERSION)):
+            raise InputError(
+                printable(
+                    f"The state folder {self.path} is in format {found[:20]}, and this jobnet knows only format "
+                    f"{FORMAT_VERSION}. Nothing was changed. Upgrade jobnet on this host."
+                )
+            )
+        if not found:
+            self.path.mkdir(0o700, parents=True, exist_ok=True)
+            stamp.write_text(f"{FORMAT_VERSION}\n")
+        (self.path / "output").mkdir(0o700, exist_ok=True)
+
+
+def try_lock(path: Path) -> int | None:
+    """A descriptor that holds the lock until it is closed or this process ends."""
+    descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        os.close(descriptor)
+        return None
+    return descriptor

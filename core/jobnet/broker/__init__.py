@@ -1,0 +1,1 @@
+"""Everything that speaks to Redis. Each atomic step is one script in `lua/`."""

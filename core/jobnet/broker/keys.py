@@ -1,0 +1,113 @@
+"""Every key and channel, spelled once. The scripts get these same names as tables."""
+
+from enum import StrEnum, auto
+
+FORMAT_VERSION = 1
+PREFIX = "jobnet:"
+
+
+class Key(StrEnum):
+    """The keys that belong to no one run or host."""
+
+    FORMAT = PREFIX + "format"
+    """String: the version of the format of all these keys."""
+    LEADER = PREFIX + "leader"
+    """Hash: the leading manager's `token` and `name`, its lease's end `until`, and the id of its last `commit`."""
+    SETTINGS = PREFIX + "settings"
+    """String: the `Settings` of the manager that led last."""
+    REQUESTS = PREFIX + "requests"
+    """Stream: `Request`s that no manager has handled yet."""
+    HOSTS = PREFIX + "hosts"
+    """Set: every host that has had an agent, a login or a job."""
+    RUNS = PREFIX + "runs"
+    """Hash: each run's `RunRecord`, by id."""
+    RUNS_BY_AGE = PREFIX + "runs:by-age"
+    """Sorted set: every run, by the time of its submission."""
+    RUNS_OPEN = PREFIX + "runs:open"
+    """Set: the runs that a manager must hold in memory."""
+    RUNS_ENDED = PREFIX + "runs:ended"
+    """Sorted set: ended runs, by the time of their end."""
+    RUNS_BY_KEY = PREFIX + "runs:by-key"
+    """Hash: the run that each `submit --key` started."""
+    REFUSALS = PREFIX + "refusals"
+    """Hash: how many attempts have failed to start, by "host class reason"."""
+    RECENT_REFUSALS = PREFIX + "refusals:recent"
+    """List: the latest `Refusal`s, newest first."""
+
+
+class RunKey(StrEnum):
+    PLAN = auto()
+    """Hash: the compressed `Plan`, in numbered chunks."""
+    UNITS = auto()
+    """Hash: each `UnitRecord`, by the unit's index."""
+    TAILS = auto()
+    """Hash: the last output of each attempt, by its id."""
+    HISTORY = auto()
+    """List: `HistoryEntry`s, oldest first."""
+    ENDED = auto()
+    """Stream: exists for a minute after the run's end, to wake those who wait for it."""
+
+    def of(self, run: str) -> str:
+        return f"{PREFIX}run:{run}:{self}"
+
+
+class HostKey(StrEnum):
+    """A host's own login reaches these and nothing else, so nothing in them is trusted."""
+
+    AGENT = auto()
+    """Hash: who serves the host and when it was last `heard`; `drained`; the manager's `keep`."""
+    CONFIGURED = auto()
+    """Hash: the limits in the agent's file, by "max_running CLASS" and "max_waiting CLASS". Empty if left out."""
+    OVERRIDES = auto()
+    """Hash: the limits that an operator has set, by the same fields."""
+    INBOX = auto()
+    """Stream: attempts sent and not yet decided. An entry holds the ids of those sent together."""
+    OUTBOX = auto()
+    """Stream: `Event`s that no manager has handled yet, a list to an entry."""
+    STOPS = auto()
+    """Stream: slot holders to kill, or not to start after all. An empty list only wakes the agent."""
+    WITHDRAWN = auto()
+    """Stream: attempts that the manager ended unstarted, for the agent's journal."""
+    JOBS = auto()
+    """Hash: the `Job` of each live attempt."""
+    PLACES = auto()
+    """Hash: "PHASE CLASS" for each live attempt: sent, waiting, running, or watching for a file."""
+    RUNNING = auto()
+    """Set: the slot holders. With ":CLASS" after it, those of one class."""
+    WAITING = auto()
+    """With ":CLASS" after it, a sorted set: that class's waiting attempts, by order of arrival."""
+    QUEUES = auto()
+    """Set: the classes in which attempts wait."""
+    INHERITED = auto()
+    """Set: slot holders from before the present state folder or boot, which must never be started."""
+    MARKERS = auto()
+    """Set: the id prefixes of groups that are being killed."""
+    RUNS = auto()
+    """Set: the runs that have sent jobs here and have not expired."""
+
+    def of(self, host: str) -> str:
+        return host_prefix(host) + self
+
+
+def host_prefix(host: str) -> str:
+    return f"{PREFIX}host:{{{host}}}:"
+
+
+def answer_key(request: str) -> str:
+    """Stream: the manager's `Answer` to an order. It expires."""
+    return f"{PREFIX}answer:{request}"
+
+
+def asked_key(request: str) -> str:
+    """String: an order with this id is recorded. It expires."""
+    return f"{PREFIX}asked:{request}"
+
+
+def ended_well_key(name: str, date: str) -> str:
+    """Set: the runs of this name and business date that ended well."""
+    return f"{PREFIX}ended-well:{date}:{name}"
+
+
+def output_channel(host: str, database: int, reader: str = "") -> str:
+    """Channel: requests for a job's output or, with `reader`, the replies. Channels span databases."""
+    return f"{host_prefix(host)}output:{database}:{reader}"

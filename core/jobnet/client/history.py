@@ -1,0 +1,72 @@
+"""A run's attempts and the actions taken on it, in the order in which they happened."""
+
+from collections.abc import Iterable
+from datetime import datetime
+
+from msgspec import Struct, field
+
+from jobnet.client.snapshot import Snapshot
+from jobnet.model.records import Action, HistoryEntry, PastAttempt
+from jobnet.model.states import Reason, State
+from jobnet.model.times import instant
+
+
+class AttemptEntry(Struct, tag="attempt", tag_field="kind"):
+    at: datetime | None
+    """When it started or, if it never did, when it was sent or refused."""
+    path: str
+    attempt: int
+    state: State
+    reason: Reason | None
+    message: str | None
+    host: str | None
+    class_name: str | None = field(name="class")
+    pid: int | None
+    exit_code: int | None
+    started_at: datetime | None
+    ended_at: datetime | None
+
+
+class ActionEntry(Struct, tag="action", tag_field="kind"):
+    at: datetime | None
+    by: str
+    action: str
+    paths: tuple[str, ...]
+    note: str | None
+
+
+def run_history(snapshot: Snapshot, stored: Iterable[HistoryEntry]) -> list[AttemptEntry | ActionEntry]:
+    snapshot.read_all()
+    run = snapshot.run
+    entries: list[HistoryEntry] = [Action(run.submitted_at, run.by, "submit"), *stored]
+    for node in snapshot.root.walk():
+        record = snapshot.record(node)
+        if node.kind == "job" and (record.host or record.sent_at is not None) and not record.marked:
+            entries.append(PastAttempt(node.path, record))
+    return [_public(entry) for entry in sorted(entries, key=_time)]
+
+
+def _time(entry: HistoryEntry) -> int:
+    if isinstance(entry, Action):
+        return entry.at
+    return entry.record.started_at or entry.record.sent_at or entry.record.ended_at or 0
+
+
+def _public(entry: HistoryEntry) -> AttemptEntry | ActionEntry:
+    if isinstance(entry, Action):
+        return ActionEntry(instant(entry.at), entry.by, entry.action, entry.paths, entry.note or None)
+    record = entry.record
+    return AttemptEntry(
+        instant(_time(entry)),
+        entry.path,
+        record.attempt,
+        record.state,
+        record.reason,
+        record.message,
+        record.host,
+        record.class_name,
+        record.pid,
+        record.exit_code,
+        instant(record.started_at),
+        instant(record.ended_at),
+    )

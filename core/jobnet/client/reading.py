@@ -1,0 +1,89 @@
+"""The client's questions. None needs a manager."""
+
+import time
+from collections.abc import Iterator
+from itertools import islice
+
+from jobnet.broker.hosts import HostStatus
+from jobnet.client.history import ActionEntry, AttemptEntry, run_history
+from jobnet.client.job_output import JobOutput
+from jobnet.client.session import Session, patiently
+from jobnet.client.snapshot import Snapshot
+from jobnet.client.status import RunStatus, RunSummary
+from jobnet.client.why import Why
+from jobnet.model.plan import Plan
+from jobnet.model.states import State
+
+_BLOCK_S = 1.0
+
+
+class Reading(Session):
+    _last_plan: tuple[tuple[str, int], Plan] | None = None
+
+    def summary(self, run: str) -> RunSummary:
+        """A run without its jobs. It takes the same time whatever the run's size."""
+        return RunSummary.of(self._runs.get(run))
+
+    def status(self, run: str) -> RunStatus:
+        return self.snapshot(run).status()
+
+    def snapshot(self, run: str) -> Snapshot:
+        """For reading a part of a large run."""
+        record, cached = self._runs.get(run), self._last_plan
+        if not cached or cached[0] != (run, record.submitted_at):
+            self._last_plan = cached = (run, record.submitted_at), self._runs.plan(run)
+        return Snapshot(self._runs, self._hosts, record, cached[1])
+
+    def wait(self, run: str, timeout: float | None = None) -> RunStatus:
+        """Until the run ends, through any absence of the broker. Raises TimeoutError after `timeout` seconds."""
+        deadline = None if timeout is None else time.monotonic() + timeout
+        summary = self.summary(run)
+        while not summary.has_ended:
+            left = _BLOCK_S if deadline is None else min(_BLOCK_S, deadline - time.monotonic())
+            if left <= 0:
+                raise TimeoutError(f"Run {run} is still {summary.state} after {timeout} s.")
+            summary = patiently(lambda: self.await_end(run, left), deadline)  # noqa: B023
+        return patiently(lambda: self.status(run), deadline)
+
+    def await_end(self, run: str, seconds: float) -> RunSummary:
+        """Its summary at its end, or after at most this long, which must be under the socket's timeout of 5 s."""
+        self._runs.await_end(run, max(1, int(seconds * 1000)))
+        return self.summary(run)
+
+    def runs(
+        self, *, name: str | None = None, state: State | None = None, date: str | None = None, limit: int | None = None
+    ) -> list[RunSummary]:
+        """Newest first."""
+        matching = (
+            record
+            for record in self._runs.newest_first()
+            if name in (None, record.name) and state in (None, record.state) and date in (None, record.date)
+        )
+        return [RunSummary.of(record) for record in islice(matching, limit)]
+
+    def hosts(self) -> list[HostStatus]:
+        return self._hosts.all()
+
+    def manager(self) -> str | None:
+        """Which manager leads, if one does."""
+        return self._runs.manager()[0]
+
+    def logs(self, run: str, path: str, *, attempt: int | None = None) -> bytes:
+        """A job's whole output. With its host away, the stored tail, and a warning on the "jobnet" logger."""
+        return b"".join(self.stream_logs(run, path, attempt=attempt))
+
+    def stream_logs(self, run: str, path: str, *, attempt: int | None = None, follow: bool = False) -> Iterator[bytes]:
+        """`logs` in pieces. With `follow`, as it grows, until the attempt ends."""
+        output = self.output(run, path, attempt)
+        return output.follow() if follow else output.read()
+
+    def output(self, run: str, path: str, attempt: int | None = None) -> JobOutput:
+        return JobOutput(self.broker, run, self.snapshot(run).root.locate(path), attempt)
+
+    def why(self, run: str, path: str = "") -> list[str]:
+        """A few lines on why a unit, or the run, is in its state, and what to do."""
+        snapshot = self.snapshot(run)
+        return Why(snapshot, self._runs, self._hosts, self.broker.time()).lines(snapshot.root.locate(path))
+
+    def history(self, run: str) -> list[AttemptEntry | ActionEntry]:
+        return run_history(self.snapshot(run), self._runs.history(run))

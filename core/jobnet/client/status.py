@@ -1,0 +1,90 @@
+"""What the client says of runs. `--json` prints these as they are, so users' scripts depend on every name."""
+
+from datetime import datetime
+from typing import Any, Self
+
+from msgspec import Struct, field
+
+from jobnet.model.records import RunRecord
+from jobnet.model.states import ENDED, ENDED_WELL, Reason, State
+from jobnet.model.times import instant
+
+
+class JobStatus(Struct, gc=False):
+    path: str
+    state: State
+    reason: Reason | None
+    message: str | None
+    host: str | None
+    class_name: str | None = field(name="class")
+    attempt: int
+    exit_code: int | None
+    started_at: datetime | None
+    ended_at: datetime | None
+    late: bool = False
+    """Its result came after it was given up on, and nothing follows from it until a rerun."""
+
+
+class JobnetStatus(Struct, gc=False):
+    path: str
+    state: State
+
+
+class RunSummary(Struct):
+    id: str
+    name: str
+    state: State
+    message: str | None
+    date: str
+    submitted_by: str
+    submitted_at: datetime | None
+    started_at: datetime | None
+    ended_at: datetime | None
+    late: bool
+    job_count: int
+    counts: dict[State, int]
+    """Its jobs, by state."""
+
+    @property
+    def has_ended(self) -> bool:
+        return self.state in ENDED
+
+    @property
+    def ended_well(self) -> bool:
+        """`succeeded` or `warning`."""
+        return self.state in ENDED_WELL
+
+    @classmethod
+    def of(cls, record: RunRecord, **more: Any) -> Self:
+        return cls(
+            record.id,
+            record.name,
+            record.state,
+            record.message,
+            record.date,
+            record.by,
+            instant(record.submitted_at),
+            instant(record.started_at),
+            instant(record.ended_at),
+            record.late,
+            record.job_count,
+            with_pending(record.counts, record.job_count),
+            **more,
+        )
+
+
+class RunStatus(RunSummary):
+    jobnets: list[JobnetStatus]
+    jobs: list[JobStatus]
+
+    def job(self, path: str) -> JobStatus:
+        for job in self.jobs:
+            if job.path == path:
+                return job
+        raise KeyError(path)
+
+
+def with_pending(counts: dict[State, int] | None, total: int) -> dict[State, int]:
+    """Stored counts leave out the pending jobs. These have them, and come in the order of the states."""
+    whole = (counts or {}) | {State.PENDING: total - sum((counts or {}).values())}
+    return {state: whole[state] for state in State if whole.get(state)}

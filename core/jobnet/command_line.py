@@ -1,0 +1,80 @@
+"""What the commands share: their common options, their log format, and how they end on an error."""
+
+import logging
+import os
+import signal
+import socket
+import sys
+import time
+from contextlib import suppress
+from typing import Annotated
+
+import typer
+
+from jobnet.errors import InputError, JobnetError
+from jobnet.model.placement import host_name
+from jobnet.text import printable
+
+BrokerOption = Annotated[
+    str | None,
+    typer.Option(
+        "--broker",
+        metavar="URL",
+        help="The Redis server. Default: $JOBNET_BROKER, the URL in $JOBNET_BROKER_FILE, or that of `jobnet up`.",
+    ),
+]
+
+
+def new_app(help: str | None = None, completion: bool = True) -> typer.Typer:
+    """Without typer's own tracebacks, which would show variables, and so passwords."""
+    return typer.Typer(
+        help=help,
+        add_completion=completion,
+        no_args_is_help=help is not None,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+    )
+
+
+def run_app(app: typer.Typer, name: str) -> None:
+    try:
+        app(prog_name=name)
+    except JobnetError as error:
+        tell(str(error))
+        sys.exit(error.exit_status)
+    except BrokenPipeError:
+        os._exit(128 + signal.SIGPIPE)
+
+
+def tell(message: str) -> None:
+    """To standard error, so that standard output holds the result alone."""
+    print("\n".join(map(printable, message.split("\n"))), file=sys.stderr, flush=True)
+
+
+def host_or_this_machine(host: str | None) -> str:
+    try:
+        return host_name(socket.gethostname() if host is None else host)
+    except ValueError as error:
+        raise InputError(f"--host: {error}") from None
+
+
+class _OneLine(logging.Handler):
+    def __init__(self, source: str | None) -> None:
+        super().__init__()
+        self._source = source
+
+    def emit(self, record: logging.LogRecord) -> None:
+        line = printable(record.getMessage().rstrip())
+        if self._source:
+            level = "" if record.levelno == logging.INFO else f"{record.levelname.lower()}: "
+            line = f"{time.strftime('%Y-%m-%dT%H:%M:%S%z')} {self._source}: {level}{line}"
+        with suppress(OSError):  # A log on a full disk must not stop the work.
+            sys.stderr.write(f"{line}\n")
+
+
+def log_to_stderr(source: str | None) -> None:
+    """One line for each event. A service names itself as `source`, and its lines carry the time."""
+    log = logging.getLogger("jobnet")
+    log.handlers, log.propagate = [_OneLine(source)], False
+    log.setLevel(logging.INFO)

@@ -1,0 +1,3 @@
+from jobnet_manager.cli import main
+
+main()

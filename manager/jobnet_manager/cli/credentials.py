@@ -1,0 +1,5 @@
+"""`jobnet credentials`."""
+
+import typer
+
+commands = typer.Typer()

@@ -1,0 +1,5 @@
+"""`jobnet import`."""
+
+import typer
+
+commands = typer.Typer()

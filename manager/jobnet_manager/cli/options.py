@@ -1,0 +1,75 @@
+"""Arguments that several commands take, and the forms in which commands answer."""
+
+import datetime
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import msgspec
+import typer
+
+from jobnet.client import Client
+from jobnet.errors import InputError, JobnetError
+from jobnet.model.times import parse_duration
+from jobnet.text import printable, quoted
+
+
+def _recent_runs(context: typer.Context, incomplete: str) -> list[tuple[str, str]]:
+    try:
+        runs = Client(context.params.get("broker")).runs(limit=50)
+    except JobnetError:
+        return []
+    return [(run.id, printable(f"{run.name} {run.state}")) for run in runs if run.id.startswith(incomplete)]
+
+
+def _hosts(context: typer.Context, incomplete: str) -> list[str]:
+    try:
+        return [host.host for host in Client(context.params.get("broker")).hosts() if host.host.startswith(incomplete)]
+    except JobnetError:
+        return []
+
+
+File = Annotated[Path, typer.Argument(metavar="FILE", help="A jobnet, in YAML or JSON.")]
+Run = Annotated[str, typer.Argument(metavar="RUN", help="A run's id.", autocompletion=_recent_runs)]
+UnitPath = Annotated[str, typer.Argument(metavar="PATH", help="A unit of the run, such as load/shard[3].")]
+OptionalPath = Annotated[
+    str, typer.Argument(metavar="[PATH]", help="A unit of the run. Default: the whole run.", show_default=False)
+]
+Host = Annotated[str, typer.Argument(metavar="HOST", help="A host's name.", autocompletion=_hosts)]
+Cluster = Annotated[
+    Path | None, typer.Option("--cluster", metavar="FILE", help="A cluster file: hosts and their limits.")
+]
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON value, and nothing else, to standard output.")]
+Wait = Annotated[bool, typer.Option("--wait", help="Follow the run to its end, and exit 1 unless it ends well.")]
+Set = Annotated[
+    list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help="Override one of the file's `vars`.")
+]
+Date = Annotated[str | None, typer.Option("--date", metavar="YYYY-MM-DD", help="The business date. Default: today.")]
+
+
+def variables(assignments: list[str] | None) -> dict[str, str]:
+    for assignment in assignments or ():
+        if "=" not in assignment:
+            raise InputError(f"--set takes NAME=VALUE, not {quoted(assignment)}.")
+    return {name: value for name, _, value in (assignment.partition("=") for assignment in assignments or ())}
+
+
+def business_date(text: str | None) -> datetime.date | None:
+    try:
+        return None if text is None else datetime.date.fromisoformat(text)
+    except ValueError:
+        raise InputError(f"--date takes a date like 2027-03-31, not {quoted(text or '')}.") from None
+
+
+def duration_ms(option: str, text: str) -> int:
+    try:
+        if ms := parse_duration(text):
+            return ms
+    except ValueError as error:
+        raise InputError(f"{option}: {error}") from None
+    raise InputError(f"{option} must be longer than 0s.")
+
+
+def print_json(value: object) -> None:
+    sys.stdout.buffer.write(msgspec.json.encode(value) + b"\n")
+    sys.stdout.flush()

@@ -1,0 +1,108 @@
+"""Commands that start a run or follow one to its end."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Annotated, NoReturn
+
+import typer
+
+from jobnet.client import Client, RunStatus
+from jobnet.command_line import BrokerOption, tell
+from jobnet.errors import BrokerAway
+from jobnet.model.plan import Plan
+from jobnet_manager.cli import options
+from jobnet_manager.cli.options import Cluster, Date, File, Json, Run, Set, Wait, print_json
+
+commands = typer.Typer()
+INTERRUPTED = 130
+
+
+@commands.command("try")
+def try_(file: File, cluster: Cluster = None, set_: Set = None, date: Date = None, json: Json = False) -> None:
+    """Run a jobnet on a throwaway cluster on this machine.
+
+    Each host is a real agent process, and the commands really run. Nothing of the cluster is left afterwards.
+    Without --cluster there is one host, with this machine's name.
+    """
+    from jobnet_manager.local.throwaway import throwaway_cluster
+
+    plan, day = read_plan(file, set_), options.business_date(date)
+    try:
+        with throwaway_cluster(cluster) as (client, _, check):
+            status = show_to_end(client, client.submit_plan(plan, date=day), json, check=check, lasts=False)
+    except KeyboardInterrupt:
+        tell("Stopped. The cluster and its jobs are gone.")
+        raise typer.Exit(INTERRUPTED) from None
+    raise typer.Exit(0 if status.ended_well else 1)
+
+
+@commands.command()
+def submit(
+    file: File,
+    wait: Wait = False,
+    key: Annotated[str | None, typer.Option(help="A key that was used before gives that earlier run.")] = None,
+    set_: Set = None,
+    date: Date = None,
+    json: Json = False,
+    broker: BrokerOption = None,
+) -> None:
+    """Start a run, and print its id."""
+    plan, client = read_plan(file, set_), Client(broker)
+    run = client.submit_plan(plan, date=options.business_date(date), key=key)
+    if not json:
+        print(run, flush=True)
+    elif not wait:
+        print_json({"id": run})
+    with suppress(BrokerAway):  # The run is stored, so this command has not failed.
+        for warning in client.warnings(plan):
+            tell(f"Warning: {warning}")
+    if wait:
+        wait_and_exit(client, run, json, to_stderr=True)
+
+
+@commands.command()
+def wait(run: Run, json: Json = False, broker: BrokerOption = None) -> None:
+    """Follow a run to its end, and exit 1 unless it ends well."""
+    client = Client(broker)
+    client.summary(run)  # An absent broker is an error now. Once the run is being followed, it is waited for.
+    wait_and_exit(client, run, json)
+
+
+def read_plan(file: File, assignments: list[str] | None) -> Plan:
+    from jobnet.files.compiler import load_jobnet
+
+    jobnet = load_jobnet(file, options.variables(assignments))
+    for warning in jobnet.warnings:
+        tell(f"Warning: {warning}")
+    return jobnet.plan
+
+
+def wait_and_exit(client: Client, run: str, json: bool, to_stderr: bool = False) -> NoReturn:
+    try:
+        status = show_to_end(client, run, json, to_stderr)
+    except KeyboardInterrupt:
+        tell(f"Run {run} goes on. Follow it with `jobnet wait {run}`, or stop it with `jobnet kill {run}`.")
+        raise typer.Exit(INTERRUPTED) from None
+    raise typer.Exit(0 if status.ended_well else 1)
+
+
+def show_to_end(
+    client: Client,
+    run: str,
+    json: bool,
+    to_stderr: bool = False,
+    check: Callable[[], None] = lambda: None,
+    lasts: bool = True,
+) -> RunStatus:
+    """`lasts` says whether the run can be asked about afterwards."""
+    from jobnet.client.session import patiently
+    from jobnet_manager.terminal.follow import follow
+    from jobnet_manager.terminal.runs import ending_lines
+    from jobnet_manager.terminal.screen import new_console, show
+
+    console = new_console(stderr=json or to_stderr)
+    status = follow(client, run, console, check)
+    show(patiently(lambda: list(ending_lines(client, status, with_advice=lasts))), console)
+    if json:
+        print_json(status)
+    return status

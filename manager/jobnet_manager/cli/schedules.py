@@ -1,0 +1,5 @@
+"""Commands for schedules and notices."""
+
+import typer
+
+commands = typer.Typer()

@@ -1,0 +1,5 @@
+"""`jobnet simulate`."""
+
+import typer
+
+commands = typer.Typer()

@@ -1,0 +1,5 @@
+"""`jobnet web`."""
+
+import typer
+
+commands = typer.Typer()

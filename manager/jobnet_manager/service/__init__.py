@@ -1,0 +1,1 @@
+"""The manager process: it feeds the engine from the broker, and commits what the engine decides."""

@@ -1,0 +1,94 @@
+"""Feeds the engine: stored runs, operators' requests and hosts' events."""
+
+import logging
+import random
+
+from jobnet.broker.commit import Commit
+from jobnet.broker.connection import Entry, entry_time
+from jobnet.broker.keys import HostKey, Key
+from jobnet.broker.leader import decode_events, decode_request
+from jobnet.broker.runs import Runs
+from jobnet.errors import InputError
+from jobnet.model.messages import Answer, Ended, Order, Start
+from jobnet.model.records import RunRecord, UnitRecord
+from jobnet_manager.engine import Engine
+from jobnet_manager.service.lease import Lease
+
+log = logging.getLogger("jobnet")
+_MOST_EVENTS = 1000
+_CLOCK_SLACK_MS = 1000
+
+
+class Intake:
+    def __init__(self, engine: Engine, runs: Runs, lease: Lease, local_host: str) -> None:
+        self._engine = engine
+        self._runs = runs
+        self._lease = lease
+        self._local_host = local_host
+        self._offenders: set[str] = set()
+
+    def load(self, record: RunRecord) -> None:
+        plan, units = self._runs.plan(record.id), dict[int, UnitRecord]()
+        for piece in self._runs.all_units(record.id) if record.local_host else ():
+            units |= piece
+            self._lease.renew_if_due()
+        if not record.local_host:
+            record.local_host = self._local_host
+            log.info("%s (%s) was submitted by %s.", record.id, record.name, record.by)
+        self._engine.open(record, plan, units)
+        self._lease.renew_if_due()
+
+    def requests(self, entries: list[Entry], commit: Commit) -> None:
+        handled = []
+        for entry in entries:
+            match decode_request(entry):
+                case Start(run) if run not in self._engine.runs and (record := self._runs.find(run)):
+                    self.load(record)
+                case Order(run) if self._engine.is_reopening(run):
+                    break
+                case Order() as order:
+                    commit.answer(order.id, self._carry_out(order))
+            handled.append(entry[0])
+        commit.handled(Key.REQUESTS, handled)
+
+    def events(self, outboxes: dict[str, list[Entry]], commit: Commit) -> None:
+        """Up to a commit's worth. Hosts come in random order, so that a noisy one cannot starve the rest."""
+        room, now = _MOST_EVENTS, self._lease.now()
+        for host in random.sample(list(outboxes), len(outboxes)):
+            handled = []
+            for entry in outboxes[host]:
+                if room <= 0:
+                    break
+                at = min(entry_time(entry[0]), now + _CLOCK_SLACK_MS)
+                self._engine.set_time(now := max(now, min(at, self._lease.now() + _CLOCK_SLACK_MS)))
+                room -= self._observe(host, entry, at)
+                handled.append(entry[0])
+            commit.handled(HostKey.OUTBOX.of(host), handled)
+
+    def _observe(self, host: str, entry: Entry, at: int) -> int:
+        engine, events = self._engine, decode_events(entry)
+        if events is None:
+            if host not in self._offenders:
+                self._offenders.add(host)
+                log.warning("%s wrote something other than events to its outbox. All such is dropped.", host)
+            return 1
+        looked_up = set()
+        for event in events:
+            # A late result may be for a run that has ended, and so is no longer in memory.
+            if isinstance(event, Ended) and (run := event.attempt.partition("/")[0]) not in engine.runs:
+                if run not in looked_up and (record := self._runs.find(run)) and host in record.hosts:
+                    self.load(record)
+                looked_up.add(run)
+            engine.observe(host, event, at)
+        return max(1, len(events))
+
+    def _carry_out(self, order: Order) -> Answer:
+        try:
+            if order.run not in self._engine.runs:
+                self.load(self._runs.get(order.run))
+            done = self._engine.carry_out(order)
+        except InputError as error:
+            log.info("%s: refused %s by %s. %s", order.run, order.action, order.by, error)
+            return Answer(False, str(error))
+        log.info("%s: %s by %s. %s", order.run, order.action, order.by, done)
+        return Answer(True, done)

@@ -1,0 +1,33 @@
+"""The leader's lease, and the broker's clock that comes with each renewal."""
+
+import time
+
+from jobnet.broker.leader import Leader
+
+_RENEW_MS = 1000
+_GAP_MS = 3000
+
+
+class Lease:
+    def __init__(self, leader: Leader, now: int) -> None:
+        self._leader = leader
+        self._renewed_at, self._monotonic = now, time.monotonic()
+        self.watching_since = now
+        """Since when this manager has seen the broker without a break. No host's silence counts from earlier."""
+
+    def now(self) -> int:
+        """On the broker's clock."""
+        return self._renewed_at + int((time.monotonic() - self._monotonic) * 1000)
+
+    @property
+    def due_at(self) -> int:
+        return self._renewed_at + _RENEW_MS
+
+    def renew_if_due(self) -> bool:
+        if self.now() < self.due_at:
+            return False
+        now = self._leader.renew()
+        if not 0 <= now - self._renewed_at <= _GAP_MS:
+            self.watching_since = now
+        self._renewed_at, self._monotonic = now, time.monotonic()
+        return True

@@ -1,0 +1,70 @@
+"""A manager's life: standing by, leading for a term, and waiting out the broker."""
+
+import gc
+import logging
+import os
+import time
+from contextlib import suppress
+
+from jobnet.broker.connection import Broker
+from jobnet.broker.fitness import require_durability, require_known_format, require_password
+from jobnet.broker.leader import Leader, NotLeading
+from jobnet.broker.outage import RETRY_S, Outage
+from jobnet.errors import BrokerAway, BrokerError
+from jobnet_manager.service.options import Options
+from jobnet_manager.service.term import Term
+
+log = logging.getLogger("jobnet")
+_STANDBY_S = 0.5
+
+
+class Manager:
+    def __init__(self, broker: Broker, options: Options) -> None:
+        self._broker = broker
+        self._options = options
+        self._leader = Leader(broker, f"process {os.getpid()} on {options.machine}")
+        self._outage = Outage()
+        self._is_fit = False
+        self._role = ""
+
+    def run(self) -> None:
+        """Until KeyboardInterrupt, which may come at any point: nothing counts before it is committed."""
+        gc.set_threshold(50_000)  # A large run is a million objects that stay, and need not be scanned so often.
+        try:
+            while True:
+                self._try_to_lead()
+        except KeyboardInterrupt:
+            if self._is_fit:
+                with suppress(BrokerError):
+                    self._leader.resign()
+            log.info("Stopped. Jobs that were sent go on.")
+
+    def _try_to_lead(self) -> None:
+        try:
+            self._check_broker()
+            now = self._leader.claim()
+            self._outage.ended()
+            self._take_role("Leading.")
+            Term(self._broker, self._leader, self._options, self._outage, now).serve()
+        except NotLeading as other:
+            self._outage.ended()
+            if other.args:
+                self._take_role(f"Standing by: {other.args[0]} leads.")
+            time.sleep(_STANDBY_S)
+        except BrokerAway as error:
+            self._is_fit = False
+            self._outage.began(error)
+            time.sleep(RETRY_S)
+
+    def _check_broker(self) -> None:
+        if not self._is_fit:
+            require_password(self._broker)
+            if not self._options.allow_volatile_broker:
+                require_durability(self._broker)
+        require_known_format(self._broker)
+        self._is_fit = True
+
+    def _take_role(self, role: str) -> None:
+        if role != self._role:
+            self._role = role
+            log.info("%s", role)

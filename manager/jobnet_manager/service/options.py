@@ -1,0 +1,18 @@
+"""How a manager was asked to run."""
+
+from dataclasses import dataclass
+
+from jobnet.files.manager_file import ManagerFile
+
+
+@dataclass(frozen=True)
+class Options:
+    config: ManagerFile
+    machine: str
+    local_host: str | None
+    """None keeps the stored one or, on a new broker, stores this machine's name."""
+    host_timeout_ms: int
+    keep_ms: int
+    allow_volatile_broker: bool = False
+    known_hosts: frozenset[str] | None = None
+    """Set for a throwaway cluster, to which no other host will ever come."""

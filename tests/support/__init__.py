@@ -1,0 +1,1 @@
+"""Real brokers, managers, agents and jobs for the tests."""
