@@ -33,6 +33,18 @@ class Key(StrEnum):
     """Hash: how many attempts have failed to start, by "host class reason"."""
     RECENT_REFUSALS = PREFIX + "refusals:recent"
     """List: the latest `Refusal`s, newest first."""
+    SCHEDULES = PREFIX + "schedules"
+    """Set: the names of the schedules."""
+    SCHEDULES_CHANGED = PREFIX + "schedules:changed"
+    """Stream: the names of schedules that were added or removed since a manager last looked."""
+    SCHEDULES_DUE = PREFIX + "schedules:due"
+    """Sorted set: schedules, by the time of their next tick."""
+    SCHEDULES_PROGRESS = PREFIX + "schedules:progress"
+    """Hash: each schedule's `Progress`, by name."""
+    NOTICES = PREFIX + "notices"
+    """Stream: `Notice`s that are neither delivered nor given up on. RQ's own keys, `rq:*`, pace their tries."""
+    OFFLINE_HOSTS = PREFIX + "hosts:offline"
+    """Set: the hosts whose present silence has had its notice."""
 
 
 class RunKey(StrEnum):
@@ -106,6 +118,16 @@ def asked_key(request: str) -> str:
 def ended_well_key(name: str, date: str) -> str:
     """Set: the runs of this name and business date that ended well."""
     return f"{PREFIX}ended-well:{date}:{name}"
+
+
+def schedule_key(name: str) -> str:
+    """Hash: the fields of a `Schedule`, its compressed `plan`, and the `manual_run` that was last started from it."""
+    return f"{PREFIX}schedule:{name}"
+
+
+def misses_key(name: str) -> str:
+    """List: a schedule's latest `Miss`es, newest first."""
+    return f"{PREFIX}misses:{name}"
 
 
 def output_channel(host: str, database: int, reader: str = "") -> str:

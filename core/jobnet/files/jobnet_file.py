@@ -25,6 +25,8 @@ from jobnet.files.fields import (
     VariableName,
 )
 from jobnet.files.for_each import ForEach
+from jobnet.files.manager_file import ChannelName
+from jobnet.files.schedule_keys import ScheduleKeys
 from jobnet.files.validation import FileModel
 from jobnet.model.placement import parse_exec_agent
 from jobnet.model.plan import Codes, Overlap, RetryOn, When, includes
@@ -107,7 +109,7 @@ class WaitFor(FileModel):
 
 
 class Notify(FileModel):
-    channel: Name
+    channel: ChannelName
     """One of the `channels` in the manager's file."""
     on: OneOrMany[Literal["failed", "late", "missed", "ended"]] = ["failed", "late", "missed"]
 
@@ -185,6 +187,7 @@ class JobnetFile(_Shared):
     """Default: the file's name without its ending."""
     vars: dict[VariableName, Text] = Field(default_factory=dict)
     """Variables for every job, which `--set NAME=value` overrides."""
+    schedule: ScheduleKeys | None = None
     overlap: Overlap | None = None
     """What a run does while another of this name is live. Default: queue with a schedule, else allow."""
     deadline: PositiveDuration | None = None
@@ -192,7 +195,7 @@ class JobnetFile(_Shared):
     notify: OneOrMany[Notify] = Field(default_factory=list)
 
     def overlap_policy(self) -> Overlap:
-        return self.overlap or "allow"
+        return self.overlap or ("queue" if self.schedule else "allow")
 
 
 def _keys(names: set[str]) -> str:

@@ -1,9 +1,50 @@
 """The manager's configuration."""
 
-from pydantic import Field
+from typing import Annotated, Any, Literal
 
-from jobnet.files.fields import Limit, Name
+from pydantic import AfterValidator, Field, SecretStr, ValidationInfo, WithJsonSchema, field_validator
+
+from jobnet.files.fields import ANY_SCALAR, Limit, Name, OneOrMany, unit_name
 from jobnet.files.validation import FileModel
+from jobnet.text import quoted, suggestion
+
+
+def channel_name(text: str) -> str:
+    try:
+        return unit_name(text)
+    except ValueError:
+        # The text is not shown: the likeliest mistake is a URL in place of its name.
+        raise ValueError("needs a channel's name, like ops. The manager's `channels` has `name: URL` lines.") from None
+
+
+def _channel_url(url: SecretStr) -> SecretStr:
+    from apprise import Apprise
+
+    url = SecretStr(url.get_secret_value().strip())
+    try:
+        is_valid = Apprise.instantiate(url.get_secret_value()) is not None
+    except Exception:  # Each service has a parser of its own, whose errors may quote the URL.
+        is_valid = False
+    if not is_valid:
+        raise ValueError(
+            "is not a URL that apprise accepts. Write it like slack://A/B/C, mailtos://USER:PASSWORD@HOST?to=ADDRESS "
+            "or, for a webhook, jsons://HOST/PATH."
+        )
+    return url
+
+
+ChannelName = Annotated[str, AfterValidator(channel_name), WithJsonSchema(ANY_SCALAR)]
+
+
+class ManagerNotify(FileModel):
+    channel: ChannelName
+    """One of `channels`."""
+    on: OneOrMany[Literal["failed", "late", "missed", "ended", "host_offline"]] = [
+        "failed",
+        "late",
+        "missed",
+        "host_offline",
+    ]
 
 
 class ManagerFile(FileModel):
@@ -11,3 +52,25 @@ class ManagerFile(FileModel):
 
     resources: dict[Name, Limit] = Field(default_factory=dict)
     """How many jobs, over all hosts and runs, may have each name in `uses` at once."""
+    channels: dict[Name, Annotated[SecretStr, AfterValidator(_channel_url)]] = Field(default_factory=dict)
+    """Where notices go: an apprise URL for each name. The URLs never reach the broker or a log."""
+    notify: OneOrMany[ManagerNotify] = Field(default_factory=list)
+    """Notices for all runs, schedules and hosts, besides those that a jobnet asks for."""
+
+    @field_validator("channels", mode="before")
+    @classmethod
+    def _no_url_as_a_name(cls, channels: Any) -> Any:
+        """Ahead of the other checks, whose messages quote the name."""
+        for name in channels if isinstance(channels, dict) else ():
+            channel_name(name)
+        return channels
+
+    @field_validator("notify")
+    @classmethod
+    def _channels_are_defined(cls, notify: list[ManagerNotify], info: ValidationInfo) -> list[ManagerNotify]:
+        channels = info.data.get("channels")
+        for name in (entry.channel for entry in notify):
+            if channels is not None and name not in channels:
+                fix = suggestion(name, channels) or " Add it there."
+                raise ValueError(f"names {quoted(name)}, which is not in `channels`.{fix}")
+        return notify

@@ -1,0 +1,169 @@
+"""The `schedule` of a jobnet file, and the calendar file that it may name.
+
+Libraries for cron lines, zones and holidays are imported only by a file that has a schedule.
+"""
+
+import re
+import time
+from functools import cache
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+from pydantic import AfterValidator, BeforeValidator, GetPydanticSchema, model_validator
+
+from jobnet.errors import InputError
+from jobnet.files.fields import OneOrMany, Text, from_text
+from jobnet.files.problems import Problems
+from jobnet.files.validation import FileModel, load
+from jobnet.model.business_days import day_name, public_holidays
+from jobnet.model.schedule import WEEKDAYS, Calendar, CatchUp, OnClosedDay, Rule
+from jobnet.text import quoted, suggestion
+
+_TEXT = {"type": "string"}
+_WEEKEND = WEEKDAYS[5:]
+
+
+def _cron(text: str) -> str:
+    from jobnet.model.ticks import cron_line
+
+    return cron_line(text)
+
+
+@cache
+def _zones() -> dict[str, str]:
+    from zoneinfo import available_timezones
+
+    # `localtime` would mean one thing here and another on the manager's machine.
+    return {zone.lower(): zone for zone in sorted(available_timezones() - {"localtime"})}
+
+
+def _zone(text: str) -> str:
+    if text.lower() not in _zones():
+        fix = suggestion(text, _zones().values()) or " Use a name like Asia/Tokyo, America/New_York or UTC."
+        raise ValueError(f"{quoted(text)} is not a known time zone.{fix}")
+    return _zones()[text.lower()]
+
+
+def _holidays(text: str) -> str:
+    public_holidays(text)
+    return text
+
+
+def _business_day(text: str) -> int:
+    if not re.fullmatch(r"[-+]?[0-9]{1,2}", text) or not 1 <= abs(int(text)) <= 31:
+        raise ValueError(f"must be from 1 to 31, or from -1 to -31 to count from the month's end, not {quoted(text)}.")
+    return int(text)
+
+
+def _minute_of_day(text: str) -> int:
+    found = re.fullmatch(r"([0-9]{1,2}):([0-5][0-9])", text)
+    if not found or int(found[1]) > 47:
+        raise ValueError(f"must be a time from 00:00 to 47:59, not {quoted(text)}.")
+    return int(found[1]) * 60 + int(found[2])
+
+
+def _one_day(text: str) -> str:
+    if text in WEEKDAYS:
+        raise ValueError(f"takes dates. To open every {text}, leave it out of `closed`.")
+    return text
+
+
+Day = Annotated[str, *from_text(day_name, _TEXT)]
+
+
+class CalendarFile(FileModel):
+    """The days on which nothing starts."""
+
+    holidays: Annotated[str, *from_text(_holidays, _TEXT)] = ""
+    """Close the public holidays of a country (JP), of a part of one (US-NY) or of a market (NYSE)."""
+    closed: OneOrMany[Day] | None = None
+    """Days like sat, 2027-12-31, or 12-31 for every year. Default: none, or for `business_day` sat and sun."""
+    open: OneOrMany[Annotated[Day, AfterValidator(_one_day)]] = []
+    """Dates that are open after all."""
+
+    @model_validator(mode="after")
+    def _no_day_in_both(self) -> Self:
+        if both := set(self.open).intersection(self.closed or ()):
+            raise ValueError(f"The calendar has {min(both)} under both `closed` and `open`. Keep it in one.")
+        return self
+
+
+class CalendarKeys(CalendarFile):
+    file: Text = ""
+    """A file that holds the other keys, beside the jobnet's. `calendar: FILE` is short for this."""
+
+    @model_validator(mode="after")
+    def _file_stands_alone(self) -> Self:
+        if self.file and self.model_fields_set != {"file"}:
+            raise ValueError("has a `file` and other keys. Move them to that file.")
+        return self
+
+
+def _keys_or_file_schema(schema: Any, handler: Any) -> dict[str, Any]:
+    return {"anyOf": [_TEXT, handler(schema)]}
+
+
+CalendarOrFile = Annotated[
+    CalendarKeys,
+    BeforeValidator(lambda value: {"file": value} if isinstance(value, str) else value),
+    GetPydanticSchema(get_pydantic_json_schema=_keys_or_file_schema),
+]
+
+
+class ScheduleKeys(FileModel):
+    """When the jobnet starts by itself, once `jobnet schedule add` has stored it."""
+
+    cron: Annotated[str, *from_text(_cron, _TEXT)] | None = None
+    """Minute, hour, day, month and weekday."""
+    business_day: Annotated[int, *from_text(_business_day, {"type": "integer"})] | None = None
+    """In place of `cron`: which open day of each month. -1 is the last."""
+    at: Annotated[int, *from_text(_minute_of_day, {"type": ["string", "integer"]})] | None = None
+    """The time for `business_day`. Hours from 24 to 47 fall on the next day, and keep the business date."""
+    timezone: Annotated[str, *from_text(_zone, _TEXT)]
+    """Such as Asia/Tokyo."""
+    calendar: CalendarOrFile | None = None
+    on_closed_day: OnClosedDay = "skip"
+    """Leave a closed day's ticks out, or move them to the open day before or after."""
+    catch_up: CatchUp = "latest"
+    """Which of the ticks that passed while no manager was up still start a run."""
+
+    @model_validator(mode="after")
+    def _one_kind_of_rule(self) -> Self:
+        if (self.cron is None) == (self.business_day is None):
+            raise ValueError("takes one of `cron` and `business_day`.")
+        if self.cron and self.at is not None:
+            raise ValueError("has `at`, which goes with `business_day`. Put the time in the `cron` line.")
+        if self.business_day and self.at is None:
+            raise ValueError('needs a time for its `business_day`. Add one, like `at: "18:00"`.')
+        return self
+
+
+def compile_rule(keys: ScheduleKeys, line: int, folder: Path | None, problems: Problems) -> Rule | None:
+    """Without a `folder`, no calendar file is read."""
+    from jobnet.model.ticks import HORIZON_YEARS, ticks
+
+    try:
+        days = _read_calendar(keys.calendar, folder)
+    except InputError as error:
+        for problem in str(error).splitlines():
+            problems.error(line, f"`calendar`: {problem}")
+        return None
+    closed = _WEEKEND if days.closed is None and keys.business_day else days.closed or ()
+    calendar = Calendar(days.holidays, tuple(sorted(closed)), tuple(sorted(days.open)))
+    when = keys.cron or "", keys.business_day or 0, keys.at or 0
+    rule = Rule(keys.timezone, *when, calendar, keys.on_closed_day, keys.catch_up)
+    if not next(ticks(rule, int(time.time()) * 1000), None):
+        problems.error(
+            line,
+            f"This schedule never fires: no open day in the next {HORIZON_YEARS} years fits {quoted(str(rule))}. "
+            "Change the rule, the calendar or `on_closed_day`.",
+        )
+    return rule
+
+
+def _read_calendar(keys: CalendarKeys | None, folder: Path | None) -> CalendarFile:
+    if not keys or not keys.file:
+        return keys or CalendarFile()
+    if folder is None:
+        raise InputError("No file can be read here. Write the calendar in the jobnet itself.")
+    return load(CalendarFile, folder / keys.file)

@@ -1,0 +1,68 @@
+"""When a jobnet starts by itself, and what the broker keeps of that. `ticks` turns a rule into times."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
+OnClosedDay = Literal["skip", "before", "after"]
+CatchUp = Literal["latest", "none", "all"]
+MissReason = Literal["manager_away", "paused", "overlap"]
+
+
+class Calendar(Struct, frozen=True, omit_defaults=True, cache_hash=True):
+    """A day is written `Saturday`, `12-31` for that day of every year, or `2027-12-31`."""
+
+    holidays: str = ""
+    closed: tuple[str, ...] = ()
+    open: tuple[str, ...] = ()
+
+
+class Rule(Struct, frozen=True, omit_defaults=True):
+    """It has either `cron` or `business_day`."""
+
+    timezone: str
+    cron: str = ""
+    business_day: int = 0
+    at_minute: int = 0
+    """With `business_day`: minutes after that day's midnight, on the wall clock."""
+    calendar: Calendar = Calendar()
+    on_closed_day: OnClosedDay = "skip"
+    catch_up: CatchUp = "latest"
+
+    def __str__(self) -> str:
+        return self.cron or f"business day {self.business_day} at {self.at_minute // 60:02}:{self.at_minute % 60:02}"
+
+
+class Schedule(Struct):
+    """What operators have asked for. Only they change it."""
+
+    name: str
+    rule: Rule
+    added_by: str
+    created_at: int
+    rule_since: int
+    paused_by: str | None = None
+    resumed_at: int = 0
+
+
+class Progress(Struct, omit_defaults=True):
+    """How far the manager has come with a schedule. Only it changes this."""
+
+    created_at: int
+    """Of the schedule, so that one which is removed and added again inherits nothing."""
+    rule: Rule
+    """The schedule's earlier rule, for as long as ticks of that one are owed."""
+    through: int
+    """Every tick up to this time has started a run or is recorded as missed."""
+    last_run: str | None = None
+    missed: int = 0
+
+
+class Miss(Struct):
+    """A tick that started no run."""
+
+    at: int
+    date: str
+    reason: MissReason
+    message: str
