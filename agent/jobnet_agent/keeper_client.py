@@ -7,6 +7,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Collection
+from itertools import islice
 
 import msgspec
 
@@ -36,7 +37,8 @@ class KeeperClient:
         self.is_ready = False
         self.running: dict[str, str] = {}
         """The class of each attempt that has been started and has not ended."""
-        self._unreported: list[Alive | Result] = []
+        self._unreported: dict[str, Alive | Result] = {}
+        """The latest word on each attempt."""
         self._journalled: dict[HostKey, bytes] = {}
 
     def start(self, job: Job) -> None:
@@ -66,9 +68,9 @@ class KeeperClient:
             match report:
                 case Result(event):
                     self.running.pop(event.attempt, None)
-                    self._unreported.append(report)
-                case Alive():
-                    self._unreported.append(report)
+                    self._unreported[event.attempt] = report
+                case Alive(attempt):
+                    self._unreported[attempt] = report
                 case Checkpoint(stream, entry):
                     self._journalled[HostKey(stream)] = entry
                 case Hello(running):
@@ -84,7 +86,7 @@ class KeeperClient:
 
     def take_news(self, most: int) -> tuple[list[Running | Ended], dict[HostKey, bytes]]:
         """If they never reach the broker, attaching again recalls them from the journal."""
-        reports, self._unreported = self._unreported[:most], self._unreported[most:]
+        reports = [self._unreported.pop(attempt) for attempt in list(islice(self._unreported, most))]
         journalled, self._journalled = self._journalled, {}
         return [_as_event(report) for report in reports], journalled
 

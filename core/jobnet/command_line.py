@@ -78,3 +78,5 @@ def log_to_stderr(source: str | None) -> None:
     log = logging.getLogger("jobnet")
     log.handlers, log.propagate = [_OneLine(source)], False
     log.setLevel(logging.INFO)
+    logging.logThreads = logging.logProcesses = logging.logMultiprocessing = False
+    logging._srcfile = None  # The logging manual's advice for speed. An agent logs two lines for each job.

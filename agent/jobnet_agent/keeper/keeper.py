@@ -43,10 +43,13 @@ class Keeper:
         processes = self._takeover.watched | {a: charge.process for a, charge in self._charges.by_attempt.items()}
         self._link.send(Hello({attempt: process.class_name for attempt, process in processes.items()}))
         while self._link.is_open or self._charges.by_attempt or self._ledger.due_ms:
-            if self._wakeup.wait(self._link, self._idle_s()):
+            has_chore = self._link.is_open and self._spawner.output_files.wants_spare
+            if self._wakeup.wait(self._link, 0 if has_chore else self._idle_s()):
                 self._obey(self._link.receive())
                 if not self._link.is_open:
                     self._take_leave()
+            elif has_chore and not self._wakeup.was_woken:
+                self._spawner.output_files.make_spare()
             self._tend()
 
     def _wait_for_lock(self) -> int:

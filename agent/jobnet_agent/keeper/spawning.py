@@ -10,11 +10,11 @@ from typing import NamedTuple
 
 from jobnet.model.messages import Job, split_attempt_id
 from jobnet.text import quoted
+from jobnet_agent.keeper.output_files import OutputFiles
 from jobnet_agent.state_folder import StateFolder
 
 _SHELL = "/bin/sh"
 _IGNORED = (signal.SIGPIPE, signal.SIGXFSZ)  # By Python. A job must not inherit that.
-_OUTPUT_FLAGS = os.O_WRONLY | os.O_CREAT | os.O_APPEND | os.O_CLOEXEC
 
 
 class SpawnError(Exception):
@@ -35,13 +35,14 @@ def identifying_variables(attempt: str) -> dict[str, str]:
 class Spawner:
     def __init__(self, folder: StateFolder, host: str) -> None:
         self._folder = folder
+        self.output_files = OutputFiles(folder)
         self._environment = dict(os.environb) | {b"JOBNET_HOST": host.encode(), b"JOBNET_ITEM": b""}
 
     def spawn(self, job: Job) -> Spawned:
         """In a session of its own, with input from /dev/null and all output in one file."""
         account = _account(job.user)
         try:
-            output = self._open_output(job.attempt)
+            output = self.output_files.open(job.attempt)
             try:
                 values_file = self._values_file(job, account) if job.outputs else None
                 return Spawned(self._start(job, account, output, values_file), values_file)
@@ -78,14 +79,6 @@ class Spawner:
         )
         process.returncode = 0  # The keeper reaps it. This keeps Popen from doing so first.
         return process.pid
-
-    def _open_output(self, attempt: str) -> int:
-        path = self._folder.output(attempt)
-        try:
-            return os.open(path, _OUTPUT_FLAGS, 0o600)
-        except FileNotFoundError:
-            Path(path).parent.mkdir(0o700, parents=True, exist_ok=True)
-            return os.open(path, _OUTPUT_FLAGS, 0o600)
 
     def _values_file(self, job: Job, account: pwd.struct_passwd | None) -> str:
         """Another user cannot enter the state folder, so that user's goes in the temporary one."""

@@ -1,10 +1,12 @@
 """Connections to the broker: raw RESP2 replies, no hidden retries, and errors that say what to do."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from functools import partial
 from typing import Any
 
-import redis
+import hiredis
 from redis import exceptions
 from redis.backoff import NoBackoff
 from redis.connection import Connection
@@ -20,7 +22,9 @@ Command = Sequence[Argument]
 Entry = tuple[bytes, bytes]
 """A stream entry's id, and the value of its one field."""
 
+_pack: Callable[[Any], bytes] = hiredis.pack_command
 TIMEOUT_S = 5
+_SURELY_OPEN_S = 0.005
 _PASSING_TROUBLE = ("MISCONF", "BUSY", "READONLY", "MASTERDOWN", "NOREPLICAS", "LOADING", "UNBLOCKED")
 
 
@@ -29,24 +33,30 @@ class Rejected(BrokerUnfit):
 
 
 class Broker:
-    """Safe to share between threads."""
+    """Safe to share between threads.
+
+    It keeps its own idle connections and packs its own commands, because redis-py's pool and encoder
+    cost more than most of our calls do in Redis.
+    """
 
     def __init__(self, address: Address) -> None:
         self.address = address
+        options = dict(address.options)
         # redis-py's own retries would run a script twice without a word. Callers decide what is safe to repeat.
-        self._pool = redis.ConnectionPool(
-            **address.options,
+        self._new_connection: Callable[[], Any] = partial(
+            options.pop("connection_class", Connection),
+            **options,
             protocol=2,
             retry=Retry(NoBackoff(), 0),
             socket_timeout=TIMEOUT_S,
             socket_connect_timeout=TIMEOUT_S,
-            max_connections=10_000,
             driver_info=None,
         )
+        self._idle: list[tuple[Any, float]] = []
 
     def call(self, *command: Argument) -> Any:
         with self.connection() as connection:
-            connection.send_command(*command)  # type: ignore[no-untyped-call]
+            connection.send_packed_command([_pack(command)])
             return connection.read_response()
 
     def call_each(self, commands: Sequence[Command]) -> list[Any]:
@@ -54,7 +64,7 @@ class Broker:
         if not commands:
             return []
         with self.connection() as connection:
-            connection.send_packed_command(connection.pack_commands(commands))  # type: ignore[no-untyped-call]
+            connection.send_packed_command([b"".join(_pack(tuple(command)) for command in commands)])
             return [self._reply_unless_wrong_type(connection) for _ in commands]
 
     def run(self, name: str, *arguments: Argument) -> Any:
@@ -62,10 +72,10 @@ class Broker:
         source, sha = script(name)
         with self.connection() as connection:
             try:
-                connection.send_command("EVALSHA", sha, 0, *arguments)  # type: ignore[no-untyped-call]
+                connection.send_packed_command([_pack(("EVALSHA", sha, 0, *arguments))])
                 return connection.read_response()
             except exceptions.NoScriptError:
-                connection.send_command("EVAL", source, 0, *arguments)  # type: ignore[no-untyped-call]
+                connection.send_packed_command([_pack(("EVAL", source, 0, *arguments))])
                 return connection.read_response()
 
     def read(self, streams: Sequence[str], count: int, block_ms: int = 0) -> dict[str, list[Entry]]:
@@ -91,23 +101,32 @@ class Broker:
         return int(seconds) * 1000 + int(micros) // 1000
 
     def close(self) -> None:
-        self._pool.disconnect()
+        idle, self._idle = self._idle, []
+        for connection, _ in idle:
+            connection.disconnect()
 
     @contextmanager
-    def connection(self) -> Iterator[Connection]:
-        connection = None
+    def connection(self) -> Iterator[Any]:
+        """A redis-py connection, which connects at its first command."""
+        connection = self._idle_connection() or self._new_connection()
         try:
-            connection = self._pool.get_connection()
             yield connection
         except BaseException as error:
-            if connection:
-                connection.disconnect()  # type: ignore[no-untyped-call]  # Replies may be left unread.
+            connection.disconnect()  # Replies may be left unread.
+            if isinstance(error, exceptions.ConnectionError | exceptions.TimeoutError):
+                self.close()  # The idle ones are dead too, or lead to where the broker was.
             if isinstance(error, exceptions.RedisError):
                 raise self._explain(error) from None
             raise
-        finally:
-            if connection:
-                self._pool.release(connection)
+        if connection.is_connected:
+            self._idle.append((connection, time.monotonic()))
+
+    def _idle_connection(self) -> Any:
+        with suppress(IndexError, exceptions.ConnectionError):
+            connection, since = self._idle.pop()
+            if time.monotonic() - since < _SURELY_OPEN_S or not connection.can_read():
+                return connection
+        return None
 
     @staticmethod
     def _reply_unless_wrong_type(connection: Connection) -> Any:

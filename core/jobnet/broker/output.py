@@ -6,11 +6,10 @@ It travels by publish and subscribe, a piece for each request, so the broker nei
 import secrets
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import NoReturn
+from typing import Any, NoReturn
 
 import msgspec
 from msgspec import Struct
-from redis.connection import Connection
 
 from jobnet.broker.connection import TIMEOUT_S, Broker
 from jobnet.broker.keys import output_channel
@@ -60,7 +59,7 @@ def serve_output(broker: Broker, host: str, read: Callable[[str, int], Piece]) -
     with _subscription(broker, output_channel(host, database)) as connection:
         while True:
             if not connection.can_read(_IDLE_S):
-                connection.send_command("PING")  # type: ignore[no-untyped-call]  # Finds a connection that died.
+                connection.send_command("PING")  # Finds a connection that died.
             kind, *_, payload = connection.read_response()
             try:
                 ask = msgspec.msgpack.decode(payload, type=Ask) if kind == b"message" else None
@@ -72,9 +71,9 @@ def serve_output(broker: Broker, host: str, read: Callable[[str, int], Piece]) -
 
 
 @contextmanager
-def _subscription(broker: Broker, channel: str) -> Iterator[Connection]:
+def _subscription(broker: Broker, channel: str) -> Iterator[Any]:
     with broker.connection() as connection:
-        connection.send_command("SUBSCRIBE", channel)  # type: ignore[no-untyped-call]
+        connection.send_command("SUBSCRIBE", channel)
         connection.read_response()
         yield connection
-        connection.disconnect()  # type: ignore[no-untyped-call]
+        connection.disconnect()

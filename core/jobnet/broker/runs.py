@@ -103,9 +103,12 @@ class Runs:
         tail: bytes | None = self._broker.call("HGET", RunKey.TAILS.of(run), attempt)
         return tail or b""
 
-    def await_end(self, run: str, block_ms: int) -> None:
+    def await_end(self, run: str, block_ms: int) -> RunRecord:
         """Returns early if the run ends, or has just ended."""
-        self._broker.read([RunKey.ENDED.of(run)], 1, block_ms)
+        wait = ("XREAD", "BLOCK", block_ms, "STREAMS", RunKey.ENDED.of(run), 0)
+        if found := self._broker.call_each([wait, ("HGET", Key.RUNS, run)])[1]:
+            return _RUN.decode(found)
+        raise _no_such_run(run)
 
     def order(self, order: Order) -> None:
         """Safe to repeat."""

@@ -2,7 +2,9 @@
 
 import time
 from collections.abc import Iterator
+from functools import partial
 from itertools import islice
+from math import ceil
 
 from jobnet.broker.hosts import HostStatus
 from jobnet.client.history import ActionEntry, AttemptEntry, run_history
@@ -12,7 +14,8 @@ from jobnet.client.snapshot import Snapshot
 from jobnet.client.status import RunStatus, RunSummary
 from jobnet.client.why import Why
 from jobnet.model.plan import Plan
-from jobnet.model.states import State
+from jobnet.model.records import RunRecord
+from jobnet.model.states import ENDED, State
 
 _BLOCK_S = 1.0
 
@@ -29,26 +32,29 @@ class Reading(Session):
 
     def snapshot(self, run: str) -> Snapshot:
         """For reading a part of a large run."""
-        record, cached = self._runs.get(run), self._last_plan
-        if not cached or cached[0] != (run, record.submitted_at):
-            self._last_plan = cached = (run, record.submitted_at), self._runs.plan(run)
+        return self._snapshot_of(self._runs.get(run))
+
+    def _snapshot_of(self, record: RunRecord) -> Snapshot:
+        which, cached = (record.id, record.submitted_at), self._last_plan
+        if not cached or cached[0] != which:
+            self._last_plan = cached = which, self._runs.plan(record.id)
         return Snapshot(self._runs, self._hosts, record, cached[1])
 
     def wait(self, run: str, timeout: float | None = None) -> RunStatus:
         """Until the run ends, through any absence of the broker. Raises TimeoutError after `timeout` seconds."""
         deadline = None if timeout is None else time.monotonic() + timeout
-        summary = self.summary(run)
-        while not summary.has_ended:
+        record = self._runs.get(run)
+        patiently(partial(self._snapshot_of, record), deadline)  # Fetches the plan while the run is still going.
+        while record.state not in ENDED:
             left = _BLOCK_S if deadline is None else min(_BLOCK_S, deadline - time.monotonic())
             if left <= 0:
-                raise TimeoutError(f"Run {run} is still {summary.state} after {timeout} s.")
-            summary = patiently(lambda: self.await_end(run, left), deadline)  # noqa: B023
-        return patiently(lambda: self.status(run), deadline)
+                raise TimeoutError(f"Run {run} is still {record.state} after {timeout} s.")
+            record = patiently(partial(self._runs.await_end, run, ceil(left * 1000)), deadline)
+        return patiently(lambda: self._snapshot_of(record).status(), deadline)
 
     def await_end(self, run: str, seconds: float) -> RunSummary:
         """Its summary at its end, or after at most this long, which must be under the socket's timeout of 5 s."""
-        self._runs.await_end(run, max(1, int(seconds * 1000)))
-        return self.summary(run)
+        return RunSummary.of(self._runs.await_end(run, max(1, ceil(seconds * 1000))))
 
     def runs(
         self, *, name: str | None = None, state: State | None = None, date: str | None = None, limit: int | None = None
