@@ -1,0 +1,31 @@
+"""Writing users' files so that no reader, and no crash, finds half of one."""
+
+import os
+import secrets
+import shutil
+from collections.abc import Mapping
+from pathlib import Path
+
+from jobnet.errors import InputError
+
+
+def save_all(texts: Mapping[Path, str]) -> None:
+    """Every file is on the disk before any takes its name, so a full disk changes none. A link is not followed."""
+    drafts: dict[Path, Path] = {}
+    try:
+        for path, text in texts.items():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with (draft := path.with_name(f".{secrets.token_hex(8)}.tmp")).open("x", encoding="utf-8") as file:
+                drafts[path] = draft
+                if path.is_file():
+                    shutil.copymode(path, draft)
+                file.write(text)
+                file.flush()
+                os.fsync(file.fileno())
+        for path, draft in drafts.items():
+            draft.replace(path)
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror}.") from None
+    finally:
+        for draft in drafts.values():
+            draft.unlink(missing_ok=True)
