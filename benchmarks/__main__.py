@@ -1,0 +1,12 @@
+import importlib
+
+from benchmarks.report import describe_machine, figure, heading, slowest_calls_ms
+
+describe_machine()
+for name in ("dispatch", "footprint", "scale", "fleet"):
+    importlib.import_module(f"benchmarks.{name}").main()
+longest = max(slowest_calls_ms)
+figure("Redis's longest call in all of the above", f"{longest:.0f} ms", "at most 100 ms", longest <= 100)
+for name in ("schedules", "jp1_import", "simulation", "web"):
+    heading(name)
+    importlib.import_module(f"benchmarks.{name}").main()
