@@ -1,5 +1,6 @@
 """What the commands share: their common options, their log format, and how they end on an error."""
 
+import io
 import logging
 import os
 import signal
@@ -38,6 +39,8 @@ def new_app(help: str | None = None, completion: bool = True) -> typer.Typer:
 
 
 def run_app(app: typer.Typer, name: str) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # A terminal that is not UTF-8 lacks some of the characters shown.
     try:
         app(prog_name=name)
     except JobnetError as error:
