@@ -85,7 +85,8 @@ class _Compiler:
         """Give the jobnet its steps. Returns how many units one copy of it holds."""
         units = data.get("jobs")
         if not isinstance(units, Mapping) or not units:
-            self._problems.error(data.line_of("jobs"), "A jobnet needs `jobs`, with a `name:` for each unit.")
+            shape = ", not a list: drop each `- `" if isinstance(units, list) else ""
+            self._problems.error(data.line_of("jobs"), f"A jobnet needs `jobs`, with each unit under its name{shape}.")
             return 0
         errors, steps, total = len(self._problems.errors), [], 0
         after = order.predecessors(units, self._problems)
@@ -106,7 +107,8 @@ class _Compiler:
     def _compile(self, step: Step, data: Value, line: int) -> int:
         _check_name(step.name, line, self._problems)
         if not isinstance(data, Mapping):
-            self._problems.error(line, f"{quoted(step.name)} needs keys under it, such as `command: ./run.sh`.")
+            fix = ' Put a space after ":".' if isinstance(data, str) and ":" in data else ""
+            self._problems.error(line, f"{quoted(step.name)} needs keys under it, such as `command: ./run.sh`.{fix}")
             return 1
         data.line = line
         inside = self.fill(step, data) if isinstance(data.get("jobs"), Mapping | list) else 0

@@ -69,12 +69,13 @@ def parse(data: bytes, problems: Problems) -> Mapping:
     tokenize = json_tokens if problems.source.lower().endswith(".json") else yaml_tokens
     tokens = tokenize(decode(data, problems), problems)
     builder = _Builder(tokens, problems)
-    values = [builder.value(token) for token in tokens]
-    match values:
-        case [Mapping() as document]:
-            return document
-        case [] | [Blank()]:
+    match [(token.line, value) for token in tokens if not isinstance(value := builder.value(token), Blank)]:
+        case []:
             return Mapping(1)
+        case [(_, Mapping() as document)]:
+            return document
+        case [_, (line, _), *_]:
+            problems.fatal(line, "A second document starts here. Put it in a file of its own.")
     problems.fatal(1, "The file must hold `key: value` lines, not a list or bare text.")
 
 
@@ -95,7 +96,8 @@ class _Builder:
         self._characters += len(token.text)
         value: Value = token.text
         if token.kind == "plain":
-            if token.text in ("", "~", "null"):
+            # Whoever writes `workdir: ~` means a folder, so the job must not run elsewhere in silence.
+            if token.text in ("", "null") or (token.text == "~" and key != "workdir"):
                 value = Blank(token.text)
         elif token.kind == "{":
             value = self._mapping(token.line, depth + 1)

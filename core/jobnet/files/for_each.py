@@ -15,6 +15,7 @@ from jobnet.model.plan import Numbers
 from jobnet.text import quoted
 
 MAX_UNITS = 1_000_000
+_RANGE = re.compile(r"([0-9]{1,18}) *\.\. *([0-9]{1,18})")
 _ITEM = re.compile(r"[^\[\]\x00-\x1f\x7f-\x9f]{1,1024}")
 
 
@@ -49,11 +50,13 @@ def _distinct(numbered: Iterable[tuple[int, object]], place: str) -> tuple[str, 
 
 def _parse(value: object) -> Numbers | tuple[str, ...] | Path:
     match value:
+        case [str(only)] if _RANGE.fullmatch(only):
+            raise ValueError(f"would make one copy, for the text {quoted(only)}. Write a range without the brackets.")
         case list():
             return _distinct(enumerate(value, 1), "item")
         case {"file": str(name), **others} if name and "\0" not in name and not others:
             return Path(name)
-        case str() if found := re.fullmatch(r"([0-9]{1,18}) *\.\. *([0-9]{1,18})", value):
+        case str() if found := _RANGE.fullmatch(value):
             first, last = int(found[1]), int(found[2])
             if first > last:
                 raise ValueError(f"counts upwards only. Write {found[2]}..{found[1]}, or a list.")

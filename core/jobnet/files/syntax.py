@@ -15,6 +15,7 @@ from jobnet.files.problems import Problems
 from jobnet.text import quoted
 
 _JSON_TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"|[{}\[\]\n]|[^\s,:{}\[\]"]+')
+_FALSE_SPACE = re.compile(r"(?:^ *|:)([\xa0\u3000])", re.MULTILINE)
 _QUOTE_IT = "Put the value in quotes."
 
 
@@ -51,12 +52,13 @@ def json_tokens(text: str, problems: Problems) -> Iterator[Token]:
 
 
 def yaml_tokens(text: str, problems: Problems) -> Iterator[Token]:
-    documents = 0
     try:
         for event in yaml.parse(text, yaml.CBaseLoader):
             line = event.start_mark.line + 1 if event.start_mark else 1
             match event:
                 case yaml.ScalarEvent(tag=None):
+                    if not event.style and event.value[:1].isspace():
+                        problems.fatal(line, _false_space(event.value[0]))
                     yield Token("quoted" if event.style else "plain", line, event.value, event.anchor)
                 case yaml.ScalarEvent():
                     yield _tagged(event, text, line, problems)
@@ -68,17 +70,20 @@ def yaml_tokens(text: str, problems: Problems) -> Iterator[Token]:
                     yield Token("end", line)
                 case yaml.AliasEvent():
                     yield Token("alias", line, event.anchor or "")
-                case yaml.DocumentStartEvent() if (documents := documents + 1) > 1:
-                    problems.fatal(line, "A second document starts here. Put it in a file of its own.")
     except yaml.MarkedYAMLError as error:
         _explain(error, text, problems)
     except yaml.reader.ReaderError as error:
         line = text.encode().count(b"\n", 0, error.position) + 1
-        problems.fatal(line, f"This line holds the control character U+{error.character:04X}. Remove it.")
+        fix = "Remove it." if error.character else "Save the file as UTF-8."
+        problems.fatal(line, f"This line holds the control character U+{error.character:04X}. {fix}")
 
 
 def tag_problem(tag: str) -> str:
     return f'YAML reads the leading "!" as a tag ({quoted(tag)}) and would drop it. {_QUOTE_IT}'
+
+
+def _false_space(character: str) -> str:
+    return f"U+{ord(character):04X} looks like a space, but YAML takes it for text. Replace it with plain spaces."
 
 
 def _tagged(event: yaml.ScalarEvent, text: str, line: int, problems: Problems) -> Token:
@@ -93,8 +98,12 @@ def _tagged(event: yaml.ScalarEvent, text: str, line: int, problems: Problems) -
 def _explain(error: yaml.MarkedYAMLError, text: str, problems: Problems) -> None:
     mark = error.problem_mark or error.context_mark
     line = mark.line + 1 if mark else 1
-    typed = "".join(text.split("\n", line)[line - 1 : line])
-    if "\t" in typed[: len(typed) - len(typed.lstrip())]:
+    *before, typed = text.split("\n", line)[:line][-2:]
+    if found := _FALSE_SPACE.search("\n".join([*before, typed])):
+        fix = _false_space(found[1])
+    elif "escape" in str(error.problem):
+        fix = "Put a value that holds a backslash in single quotes."
+    elif "\t" in typed[: len(typed) - len(typed.lstrip())]:
         fix = "Indent with spaces, not tabs."
     elif re.search(r":\s+!", typed):
         fix = f'YAML reads a leading "!" as a tag. {_QUOTE_IT}'

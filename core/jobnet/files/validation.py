@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, TypeVar, get_args
+from typing import Any, TypeVar, get_args, get_origin
 
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 from pydantic_core import ErrorDetails
@@ -78,9 +78,12 @@ def _in_words(error: ErrorDetails, model: type[BaseModel]) -> str:
 
 
 def _model_at(model: type[BaseModel], names: list[str]) -> type[BaseModel]:
-    for name in names:
-        if name in model.model_fields:
-            model = next(_models_in(model.model_fields[name].annotation), model)
+    rest = iter(names)
+    for name in rest:
+        if field := model.model_fields.get(name):
+            model = next(_models_in(field.annotation), model)
+            if get_origin(field.annotation) is dict:
+                next(rest, None)  # A name of the user's own, which may happen to be a key's too.
     return model
 
 
