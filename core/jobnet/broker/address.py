@@ -1,10 +1,12 @@
 """Which broker to use, and its URL taken apart."""
 
 import os
+import re
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
-from urllib.parse import quote, urlsplit
+from urllib.parse import SplitResult, parse_qsl, quote, urlencode, urlsplit
 
 from redis.connection import parse_url
 
@@ -13,7 +15,9 @@ from jobnet.text import printable
 
 BROKER_FOLDER = "broker"
 SOCKET_NAME = "redis.sock"
-_FROM_URL = {"connection_class", "host", "port", "path", "db", "username", "password"}
+_TLS_FILES = ("ssl_ca_certs", "ssl_certfile", "ssl_keyfile")
+_TLS_OPTIONS = (*_TLS_FILES, "ssl_password", "ssl_ca_path", "ssl_cert_reqs", "ssl_check_hostname")
+_OPTIONS = {"db", "username", "password", *_TLS_OPTIONS}
 
 
 def default_data_dir() -> Path:
@@ -47,19 +51,25 @@ class Address:
 
     @classmethod
     def parse(cls, url: str) -> "Address":
+        """No error shows the URL, because a password in a broken one cannot be told from the rest."""
         try:
-            options, parts = parse_url(url), urlsplit(url)  # type: ignore[no-untyped-call]
-            valid = "path" in options if parts.scheme == "unix" else "@" not in url.split(parts.netloc, 1)[1]
+            parts = urlsplit(url)
+            if printable(url) != url or not _is_well_formed(parts):
+                raise ValueError
+            options = parse_url(_join(parts, parts.netloc, _OPTIONS))  # type: ignore[no-untyped-call]
         except ValueError:
-            valid = False
-        if not valid:
-            # The URL is not shown, because a password in it cannot be told from the rest.
             raise InputError(
                 "The broker's URL is not valid. Write redis://:PASSWORD@HOST:6379, rediss://… or unix:///PATH, "
                 "with any / ? # or @ in the password percent-encoded."
-            )
-        tls = parts.scheme == "rediss"
-        return cls(url, {key: value for key, value in options.items() if key in _FROM_URL or (tls and "ssl_" in key)})
+            ) from None
+        _check_tls(parts)
+        return cls(url, options)
+
+    def url_for(self, user: str, password: str) -> str:
+        """This broker's URL for another login, with no secret of the present one."""
+        parts = urlsplit(self.url)
+        netloc = f"{quote(user, safe='')}:{quote(password, safe='')}@{parts.netloc.rpartition('@')[2]}"
+        return _join(parts, netloc, _OPTIONS - {"username", "password", "ssl_password"})
 
     @property
     def is_tcp(self) -> bool:
@@ -72,4 +82,33 @@ class Address:
     def __str__(self) -> str:
         """Without the password."""
         options = self.options
-        return printable(options.get("path") or f"{options.get('host', 'localhost')}:{options.get('port', 6379)}")
+        return printable(options.get("path") or f"{options['host']}:{options.get('port', 6379)}")
+
+
+def _is_well_formed(parts: SplitResult) -> bool:
+    """An @ further on means that a / ? or # cut the password short, and the rest of it would be shown."""
+    if parts.netloc and "@" in parts.path + parts.query + parts.fragment:
+        return False
+    if parts.scheme == "unix":
+        return parts.path.startswith("/") and not parts.netloc.rpartition("@")[2]
+    return bool(parts.hostname and parts.hostname.encode("idna") and re.fullmatch("/?[0-9]*/?", parts.path))
+
+
+def _join(parts: SplitResult, netloc: str, options: Collection[str]) -> str:
+    query = urlencode([(name, value) for name, value in parse_qsl(parts.query) if name in options], safe="/")
+    return f"{parts.scheme}://{netloc}{parts.path}{'?' if query else ''}{query}"
+
+
+def _check_tls(parts: SplitResult) -> None:
+    """These mistakes would otherwise pass in silence, or look like an outage that never ends."""
+    for name, value in parse_qsl(parts.query):
+        if not name.startswith("ssl"):
+            continue
+        if parts.scheme != "rediss":
+            raise InputError("The broker's URL has TLS options, but would not use TLS. Begin it with rediss://.")
+        if name not in _TLS_OPTIONS:
+            raise InputError(f"The broker's URL has an unknown TLS option. Use {', '.join(_TLS_OPTIONS)}.")
+        if name == "ssl_cert_reqs" and value not in ("required", "optional", "none"):
+            raise InputError("In the broker's URL, ssl_cert_reqs must be required, optional or none.")
+        if name in _TLS_FILES and not (os.path.isfile(value) and os.access(value, os.R_OK)):  # noqa: PTH113
+            raise InputError(f"Cannot read the file {printable(value)}, which {name} in the broker's URL names.")
