@@ -26,9 +26,13 @@ class Stale(Exception):
 class NameTaken(JobnetError):
     """A live agent with another state folder serves this host."""
 
+    exit_status = 4  # Its own, so that a supervisor can leave such an agent stopped.
+
 
 class Replaced(JobnetError):
     """Another agent took this host's name while this one was silent."""
+
+    exit_status = NameTaken.exit_status
 
 
 class Turn(NamedTuple):
