@@ -2,6 +2,7 @@
 
 import logging
 import os
+import signal
 import socket
 import subprocess
 import sys
@@ -77,7 +78,8 @@ class KeeperClient:
                     self.running, self.is_ready = running, True
                 case Trouble(message):
                     log.warning("%s", message)
-        if not self.link.is_open and not self.is_ready:
+        # One that is killed from outside is replaced, however early that comes.
+        if not self.link.is_open and not self.is_ready and self.wait() not in (-signal.SIGKILL, -signal.SIGTERM):
             raise JobnetError(f"The keeper could not start (status {self.wait()}). See {self._folder.keeper_log}.")
 
     @property

@@ -153,6 +153,8 @@ class Broker:
             return BrokerAway(f"{where} cannot serve now: {said}")
         if isinstance(error, exceptions.ResponseError):
             return Rejected(f"{where} refused a command: {said}")
+        if "No such file" in said:
+            return BrokerAway(f"{where} is not there. Start it with `jobnet up`, or name another with --broker.")
         return BrokerAway(f"{where} does not answer: {said}")
 
 

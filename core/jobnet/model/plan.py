@@ -168,6 +168,11 @@ class Node:
         """The first index past its descendants."""
         return self.index + (self.step.size if self.is_copy else self.step.span)
 
+    def attempt_prefix(self, run: str) -> str:
+        """What the id of every attempt at or below it starts with."""
+        follows = {"job": "#", "for_each": "[", "jobnet": "/" if self.path else ""}[self.kind]
+        return f"{run}/{self.path}{follows}"
+
     def job_count(self) -> int:
         return self.step.job_count() * (self.child_count() if self.kind == "for_each" else 1)
 
