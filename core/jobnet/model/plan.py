@@ -169,8 +169,8 @@ class Node:
         return self.index + (self.step.size if self.is_copy else self.step.span)
 
     def attempt_prefix(self, run: str) -> str:
-        """What the id of every attempt at or below it starts with."""
-        follows = {"job": "#", "for_each": "[", "jobnet": "/" if self.path else ""}[self.kind]
+        """Of a group: what the id of every attempt in it starts with."""
+        follows = "[" if self.kind == "for_each" else "/" if self.path else ""
         return f"{run}/{self.path}{follows}"
 
     def job_count(self) -> int:
