@@ -1,6 +1,5 @@
 """Connections to the broker: raw RESP2 replies, no hidden retries, and errors that say what to do."""
 
-import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
@@ -24,7 +23,6 @@ Entry = tuple[bytes, bytes]
 
 _pack: Callable[[Any], bytes] = hiredis.pack_command
 TIMEOUT_S = 5
-_SURELY_OPEN_S = 0.005
 _PASSING_TROUBLE = ("MISCONF", "BUSY", "READONLY", "MASTERDOWN", "NOREPLICAS", "LOADING", "UNBLOCKED")
 
 
@@ -39,8 +37,13 @@ class Broker:
     cost more than most of our calls do in Redis.
     """
 
-    def __init__(self, address: Address) -> None:
+    def __init__(self, address: Address, *, hides_breaks: bool = False) -> None:
+        """With `hides_breaks`, an idle connection that has closed is replaced instead of failing the next call.
+
+        A service must hear of every break: what it read before one may be gone after it, as in a restore.
+        """
         self.address = address
+        self._hides_breaks = hides_breaks
         options = dict(address.options)
         # redis-py's own retries would run a script twice without a word. Callers decide what is safe to repeat.
         self._new_connection: Callable[[], Any] = partial(
@@ -52,7 +55,7 @@ class Broker:
             socket_connect_timeout=TIMEOUT_S,
             driver_info=None,
         )
-        self._idle: list[tuple[Any, float]] = []
+        self._idle: list[Any] = []
 
     def call(self, *command: Argument) -> Any:
         with self.connection() as connection:
@@ -102,7 +105,7 @@ class Broker:
 
     def close(self) -> None:
         idle, self._idle = self._idle, []
-        for connection, _ in idle:
+        for connection in idle:
             connection.disconnect()
 
     @contextmanager
@@ -119,12 +122,12 @@ class Broker:
                 raise self._explain(error) from None
             raise
         if connection.is_connected:
-            self._idle.append((connection, time.monotonic()))
+            self._idle.append(connection)
 
     def _idle_connection(self) -> Any:
         with suppress(IndexError, exceptions.ConnectionError):
-            connection, since = self._idle.pop()
-            if time.monotonic() - since < _SURELY_OPEN_S or not connection.can_read():
+            connection = self._idle.pop()
+            if not self._hides_breaks or not connection.can_read():
                 return connection
         return None
 

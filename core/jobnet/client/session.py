@@ -23,7 +23,7 @@ _WRITE_TRIES = 5
 class Session:
     def __init__(self, broker: str | None = None, *, by: str | None = None) -> None:
         """`broker` is a URL, by default the one that commands use. `by` is who acts, for runs' histories."""
-        self._broker = Broker(Address.parse(find_url(broker)))
+        self._broker = Broker(Address.parse(find_url(broker)), hides_breaks=True)
         self._is_checked = False
         self.by = by or _this_user()
 
