@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 from zoneinfo import ZoneInfo
 
 from msgspec import Struct
@@ -16,12 +16,15 @@ from jobnet.broker.runs import Runs, unpack_plan
 from jobnet.broker.schedules import MISSES_KEPT, Stored, StoredSchedules
 from jobnet.client.client import Client
 from jobnet.client.status import RunSummary
-from jobnet.errors import BrokerAway, NotFound
+from jobnet.errors import BrokerAway, InputError, NotFound
 from jobnet.model.plan import Plan
 from jobnet.model.schedule import MissReason, Rule
 from jobnet.model.ticks import ticks
 from jobnet.model.times import instant
-from jobnet.text import quoted, suggestion
+from jobnet.text import printable, quoted, suggestion
+
+if TYPE_CHECKING:
+    from jobnet.files.compiler import Jobnet
 
 log = logging.getLogger("jobnet")
 _READ_AT_ONCE = 500
@@ -66,6 +69,24 @@ def next_runs(rule: Rule, after: int) -> Iterator[NextRun]:
         yield NextRun(datetime.datetime.fromtimestamp(tick.at // 1000, datetime.UTC), tick.date, tick.moved)
 
 
+def load_scheduled(file: Path, variables: Mapping[str, str] | None = None) -> "tuple[Jobnet, Rule]":
+    from jobnet.files.compiler import load_jobnet  # Not above: pydantic would slow every other command.
+    from jobnet.files.problems import Problems
+    from jobnet.files.schedule_keys import compile_rule
+
+    jobnet, problems = load_jobnet(file, variables), Problems(str(file))
+    rule = jobnet.file.schedule and compile_rule(
+        jobnet.file.schedule, jobnet.document.line_of("schedule"), file.parent, problems
+    )
+    problems.raise_any()
+    if not rule:
+        example = 'schedule: {cron: "30 2 * * *", timezone: Asia/Tokyo}'
+        raise InputError(printable(f"{file}:1: This jobnet has no `schedule`. Add one, like `{example}`."))
+    for warning in jobnet.warnings:
+        log.warning("%s", warning)
+    return jobnet, rule
+
+
 class Schedules:
     """A name that is not a schedule's raises NotFound.
 
@@ -77,12 +98,8 @@ class Schedules:
 
     def add(self, file: str | os.PathLike[str], *, variables: Mapping[str, str] | None = None) -> ScheduleStatus:
         """Store a copy of a jobnet and its calendar, in place of any of that name. A paused one stays paused."""
-        from jobnet.files.compiler import load_jobnet  # Not above: pydantic would slow every other command.
-
-        jobnet = load_jobnet(Path(file), variables)
-        for warning in jobnet.warnings:
-            log.warning("%s", warning)
-        return self.add_plan(jobnet.plan, jobnet.file.schedule)  # type: ignore[arg-type]
+        jobnet, rule = load_scheduled(Path(file), variables)
+        return self.add_plan(jobnet.plan, rule)
 
     def add_plan(self, plan: Plan, rule: Rule) -> ScheduleStatus:
         """`add`, for a jobnet that `jobnet.files.compiler` has already read."""

@@ -10,11 +10,11 @@ from datetime import date, datetime, time, timedelta
 from functools import lru_cache
 from itertools import product, takewhile
 from typing import NamedTuple
-from zoneinfo import ZoneInfo
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from cronsim import CronSim, CronSimError
 
-from jobnet.model.business_days import is_business_day, why_closed
+from jobnet.model.business_days import is_business_day, public_holidays, why_closed
 from jobnet.model.schedule import Rule
 from jobnet.text import quoted
 
@@ -52,6 +52,16 @@ def cron_line(text: str) -> str:
             'Write minute, hour, day, month and weekday, like "30 2 * * mon-fri".'
         ) from None
     return line
+
+
+def require_known(rule: Rule) -> None:
+    """The machine that checked the rule may know zones and countries which this one does not."""
+    try:
+        ZoneInfo(rule.timezone)
+    except ZoneInfoNotFoundError:
+        raise ValueError(f"{quoted(rule.timezone)} is not a known time zone.") from None
+    if rule.calendar.holidays:
+        public_holidays(rule.calendar.holidays)
 
 
 def ticks(rule: Rule, after: int) -> Iterator[Tick]:

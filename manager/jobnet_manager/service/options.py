@@ -16,3 +16,8 @@ class Options:
     allow_volatile_broker: bool = False
     known_hosts: frozenset[str] | None = None
     """Set for a throwaway cluster, to which no other host will ever come."""
+
+    @property
+    def sends_notices(self) -> bool:
+        """Trying a jobnet out must wake nobody."""
+        return self.known_hosts is None

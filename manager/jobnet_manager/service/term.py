@@ -7,8 +7,9 @@ from typing import NoReturn
 
 from jobnet.broker.commit import Commit
 from jobnet.broker.connection import Broker
-from jobnet.broker.hosts import Hosts
+from jobnet.broker.hosts import ONLINE_MS, Hosts
 from jobnet.broker.leader import Leader
+from jobnet.broker.notices import Notices
 from jobnet.broker.outage import RETRY_S, Outage
 from jobnet.broker.runs import Runs
 from jobnet.errors import BrokerFull
@@ -16,11 +17,15 @@ from jobnet.model.conditions import how_it_ended
 from jobnet.model.records import Settings
 from jobnet.model.states import ENDED
 from jobnet_manager.engine import Decisions, Engine
+from jobnet_manager.notices.notifier import Notifier
+from jobnet_manager.notices.supervisor import Supervisor
 from jobnet_manager.service.intake import Intake
 from jobnet_manager.service.lease import Lease
+from jobnet_manager.service.offline_hosts import tell_of_offline_hosts
 from jobnet_manager.service.options import Options
 from jobnet_manager.service.silent_hosts import give_up_on_silent_hosts
 from jobnet_manager.service.storing import store
+from jobnet_manager.service.ticker import Ticker
 
 log = logging.getLogger("jobnet")
 _MOST_EXPIRED = 200
@@ -35,7 +40,11 @@ class Term:
         self._lease = Lease(leader, now)
         self._engine = Engine(options.config.resources, options.known_hosts)
         self._engine.set_time(now)
-        self._intake = Intake(self._engine, self._runs, self._lease, self._publish_settings().local_host)
+        local_host = self._publish_settings().local_host
+        self._intake = Intake(self._engine, self._runs, self._lease, local_host)
+        self._notices, self._notifier = Notices(broker), Notifier(options)
+        self._ticker = Ticker(broker, self._engine, self._notifier, local_host)
+        self._notice_worker = Supervisor(broker.address, options)
         self._host_names = set(self._hosts.names())
         self._duties_at = now
         self._uneventful = 0
@@ -43,30 +52,38 @@ class Term:
             self._intake.load(record)
 
     def serve(self) -> NoReturn:
-        while True:
-            self._turn()
-            self._lease.renew_if_due()
-            if self._lease.now() >= self._duties_at:
-                self._do_duties()
+        try:
+            while True:
+                self._turn()
+                self._lease.renew_if_due()
+                if self._lease.now() >= self._duties_at:
+                    self._do_duties()
+        finally:
+            self._notice_worker.stop()
 
     def _publish_settings(self) -> Settings:
         options, (_, stored) = self._options, self._runs.manager()
         local_host = options.local_host or (stored.local_host if stored else options.machine)
-        commit, settings = Commit(when_full=True), Settings(local_host, options.config.resources)
+        settings = Settings(local_host, options.config.resources, list(options.config.channels))
+        commit = Commit(when_full=True)
         commit.settings(settings)
         self._leader.commit(commit)
         return settings
 
     def _turn(self) -> None:
         """Read, decide and commit. What was read is deleted in the same commit, so it counts exactly once."""
-        wake_at = min(filter(None, [self._engine.next_wake(), self._lease.due_at, self._duties_at]))
+        wake_at = min(
+            filter(None, [self._engine.next_wake(), self._ticker.wake_at, self._lease.due_at, self._duties_at])
+        )
         inbound = self._leader.read(self._host_names, wake_at - self._lease.now())
         commit = Commit()
         self._engine.set_time(now := self._lease.now())
         self._intake.requests(inbound.requests, commit)
         self._intake.events(inbound.outboxes, commit)
+        self._ticker.fire(commit, now)
         decisions = self._engine.advance()
         store(decisions, commit, now, self._options.keep_ms)
+        self._notifier.post_happenings(decisions, commit, now)
         if commit:
             self._commit(commit)
         self._follow_up(decisions)
@@ -112,8 +129,17 @@ class Term:
     def _do_duties(self) -> None:
         """Once a second, or again at once while there is more to do than fits in one commit."""
         self._host_names = set(self._hosts.names())
+        self._notice_worker.keep_running(self._lease.now())
+        self._tell_of_offline_hosts()
         gave_up, expired = self._give_up(), self._expire(spare=())
         self._duties_at = self._lease.now() if gave_up or expired else self._lease.due_at
+
+    def _tell_of_offline_hosts(self) -> None:
+        now = self._lease.now()
+        if self._notifier.audience("host_offline") and now - self._lease.watching_since >= ONLINE_MS:
+            pulses, told = self._leader.pulses(self._host_names), self._notices.offline_hosts()
+            if commit := tell_of_offline_hosts(pulses, told, self._notifier, self._options.host_timeout_ms, now):
+                self._leader.commit(commit)
 
     def _give_up(self) -> bool:
         now = self._lease.now()

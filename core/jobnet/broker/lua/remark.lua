@@ -1,0 +1,6 @@
+-- remark: add to a run's history, unless the run has expired.
+-- ARGV:    the run's id; its history's key; the HistoryEntry.
+-- Repeat:  adds the entry again.
+if redis.call('HEXISTS', KEY.runs, ARGV[1]) == 1 then
+  redis.call('RPUSH', ARGV[2], ARGV[3])
+end

@@ -1,0 +1,20 @@
+"""What is sent to a channel."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+Topic = Literal["failed", "late", "missed", "ended", "host_offline", "test"]
+
+
+class Notice(Struct, omit_defaults=True):
+    topic: Topic
+    title: str
+    body: str
+    channel: str = ""
+    """Its name only: the URL is a secret."""
+    run: str = ""
+    """The run whose history shows what became of it."""
+    is_bad_news: bool = True
+    request: str = ""
+    """Of a test: the id under which someone waits for the outcome."""
