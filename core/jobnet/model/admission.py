@@ -130,7 +130,8 @@ class Host:
         return orphans
 
     def _counted_against(self, class_name: str) -> list[Load]:
-        return [self.loads[name] for name in {NO_CLASS, class_name} if name in self.loads]
+        host, own = self.loads[NO_CLASS], self.loads.get(class_name)
+        return [host] if own is None or own is host else [host, own]
 
     def _fits(self, class_name: str) -> bool:
         return not self.drained and self.loads[NO_CLASS].can_run and self.loads[class_name].can_run

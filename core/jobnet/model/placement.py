@@ -1,6 +1,7 @@
 """Host and class names, and the `host!class` form that joins them."""
 
 import re
+from functools import lru_cache
 from typing import NamedTuple
 
 from jobnet.text import quoted
@@ -39,6 +40,7 @@ def class_name(text: str) -> str:
     return text
 
 
+@lru_cache(maxsize=4096)
 def parse_exec_agent(text: str) -> Placement:
     """Either part is empty where the text leaves it out."""
     host, _, name = (part.strip() for part in text.partition("!"))
