@@ -124,7 +124,7 @@ def assert_denied(host, *command):
         host.eval("return redis.call(unpack(ARGV))", 0, *command)
 
 
-def test_a_login_cannot_submit_a_run_make_a_login_or_serve_another_host(cluster):
+def test_a_login_cannot_submit_a_run_make_a_login_lead_or_serve_another_host(cluster):
     url = login(cluster, "agent1")
     with Client(url) as client, pytest.raises(BrokerUnfit, match="serves only its own agent"):
         client.submit(cluster.write({"jobs": {"job": {"command": "true"}}}))
@@ -134,9 +134,10 @@ def test_a_login_cannot_submit_a_run_make_a_login_or_serve_another_host(cluster)
     assert (done.returncode, done.stdout) == (3, "")
     assert "serves only its own agent" in done.stderr
 
-    impostor = cluster.start_agent("agent2", env={"JOBNET_BROKER": url}, wait=False)
-    assert impostor.wait() == 3
-    assert "serves only its own agent" in impostor.log
+    env = {"JOBNET_BROKER": url}
+    for impostor in (cluster.start_agent("agent2", env=env, wait=False), cluster.start_manager(env=env, wait=False)):
+        assert impostor.wait() == 3
+        assert "serves only its own agent" in impostor.log
 
 
 @pytest.mark.parametrize("kept_in", ["aclfile", "redis.conf"])

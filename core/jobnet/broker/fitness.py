@@ -39,6 +39,7 @@ def require_password(broker: Broker) -> None:
 
 
 def require_durability(broker: Broker) -> None:
+    broker.call("EXISTS", Key.LEADER)  # A wrong password, or a host's login, must not pass for hidden settings.
     try:
         found = {name: as_dict(broker.call("CONFIG", "GET", name)).get(name.encode(), b"").decode() for name in DURABLE}
     except Rejected:
