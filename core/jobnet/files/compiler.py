@@ -1,5 +1,6 @@
 """From a jobnet file to its `Plan`."""
 
+from collections.abc import Collection
 from collections.abc import Mapping as AnyMapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,9 +13,11 @@ from jobnet.files.for_each import MAX_UNITS, read_items
 from jobnet.files.jobnet_file import JobnetFile, Unit
 from jobnet.files.problems import Problems
 from jobnet.files.references import check_references
+from jobnet.files.schedule_keys import compile_rule
 from jobnet.files.validation import validate
 from jobnet.model.placement import parse_exec_agent
 from jobnet.model.plan import Numbers, Plan, Retry, Step, Subscription
+from jobnet.model.schedule import Rule
 from jobnet.model.variables import process_text
 from jobnet.text import listed, quoted, suggestion
 
@@ -31,6 +34,17 @@ class Jobnet:
     document: Mapping
     """For the lines of its keys."""
     warnings: list[str]
+    rule: Rule | None = None
+    """Its `schedule`, with the calendar read in."""
+
+    def require_channels(self, known: Collection[str], source: str) -> None:
+        problems = Problems(source)
+        for position, entry in enumerate(self.file.notify):
+            if entry.channel not in known:
+                fix = suggestion(entry.channel, known) or " Add it to `channels` in the manager's file."
+                line = self.document.line_of("notify", position, "channel")
+                problems.error(line, f"The manager defines no channel {quoted(entry.channel)}.{fix}")
+        problems.raise_any()
 
 
 def load_jobnet(path: Path, variables: AnyMapping[str, str] | None = None) -> Jobnet:
@@ -49,6 +63,8 @@ def parse_jobnet(
     _Compiler(problems, folder).fill(root, document)
     if file and not file.name:
         _check_name(root.name, 1, problems, " It comes from the file's name: add a `name`.")
+    schedule = file.schedule if file else None
+    rule = compile_rule(schedule, document.line_of("schedule"), folder, problems) if schedule else None
     problems.raise_any()
     assert file
     _copy_shared(file, root, document, problems)
@@ -57,7 +73,8 @@ def parse_jobnet(
     check_references(root, document, values, problems)
     problems.raise_any()
     notify = tuple(Subscription(entry.channel, tuple(entry.on)) for entry in file.notify)
-    return Jobnet(Plan(root, values, file.overlap_policy(), file.deadline, notify), file, document, problems.warnings)
+    plan = Plan(root, values, file.overlap_policy(), file.deadline, notify)
+    return Jobnet(plan, file, document, problems.warnings, rule)
 
 
 def _count_units(unit: Value, level: int, seen: dict[tuple[int, int], int], problems: Problems) -> int:

@@ -35,6 +35,8 @@ def check(file: File, cluster: Cluster = None, set_: Set = None, json: Json = Fa
 
     jobnet = load_jobnet(file, options.variables(set_))
     plan, hosts = jobnet.plan, load(ClusterFile, cluster) if cluster else None
+    if hosts:
+        jobnet.require_channels(hosts.channels, str(file))
     found, doomed = _forecast(plan, hosts)
     for warning in jobnet.warnings:
         tell(f"Warning: {warning}")
