@@ -27,10 +27,11 @@ class JobOutput:
         self._run, self._job = run, job
         current = self._current()
         if number is not None and not 1 <= number <= current.attempt:
-            raise InputError(f"{job.path} has no attempt {number}. Its last is {current.attempt}.")
+            raise InputError(f"{job.path} has no attempt {number}. It has had {current.attempt}.")
         self._number = number or current.attempt
         self._asked_for_latest = number is None
         self._offset = 0
+        self._host_is_away = False
 
     def piece(self, offset: int) -> Piece | None:
         """One piece, counted from the end if the offset is negative. None if its host does not answer."""
@@ -46,40 +47,47 @@ class JobOutput:
         """All of it so far. With its host away, the stored tail and a warning."""
         record = self._record()
         if not self._number or not record.host or not self._job.step.command:
-            log.warning("%s has no output: it is %s.", self._job.path, record.state)
+            self._say_there_is_none(record)
             return
         with output_reader(self._broker, record.host) as fetch:
             yield from self._rest(fetch, record)
 
     def follow(self) -> Iterator[bytes]:
-        """As it grows, until the attempt ends."""
+        """As it grows, until the attempt ends. It waits out the absence of the broker and of the host."""
         outage = Outage()
         while True:
             try:
-                yield from self._follow(outage)
+                self._await_sending()
+                outage.ended()
+                while (record := self._record()).state in UNDER_WAY and record.host:
+                    yield from self._while_answered(record.host)
+                yield from self.read()
                 return
             except BrokerAway as error:
                 outage.began(error)
                 time.sleep(RETRY_S)
 
-    def _follow(self, outage: Outage) -> Iterator[bytes]:
+    def _await_sending(self) -> None:
         while self._asked_for_latest and not self._offset and (current := self._current()).state is State.PENDING:
             self._number = current.attempt + 1
             time.sleep(_FOLLOW_S)
         self._number = min(self._number, self._current().attempt)
-        if (record := self._record()).state in UNDER_WAY and record.host:
-            with output_reader(self._broker, record.host) as fetch:
-                outage.ended()
-                while self._record().state not in ENDED:
-                    if (piece := fetch(self._attempt, self._offset)) is None:
-                        break  # A reply that is only slow must not be taken for the next one's.
-                    self._offset += len(piece.data)
-                    yield piece.data
-                    if self._offset >= (piece.size or 0):
-                        time.sleep(_FOLLOW_S)
-            if self._record().state not in ENDED:
-                raise BrokerAway(f"{record.host} does not answer.")
-        yield from self.read()
+
+    def _while_answered(self, host: str) -> Iterator[bytes]:
+        """A silence ends the subscription, so that a reply that is only slow is not taken for the next one's."""
+        with output_reader(self._broker, host) as fetch:
+            while self._record().state in UNDER_WAY:
+                if (piece := fetch(self._attempt, self._offset)) is None:
+                    if not self._host_is_away:
+                        log.warning("%s does not answer. Waiting for it.", host)
+                    self._host_is_away = True
+                    time.sleep(_FOLLOW_S)
+                    return
+                self._host_is_away = False
+                self._offset += len(piece.data)
+                yield piece.data
+                if self._offset >= (piece.size or 0):
+                    time.sleep(_FOLLOW_S)
 
     def _rest(self, fetch: Fetch, record: UnitRecord) -> Iterator[bytes]:
         size = None
@@ -95,13 +103,16 @@ class JobOutput:
     def _without_file(self, record: UnitRecord, answered: bool) -> Iterator[bytes]:
         if self._offset:
             raise JobnetError(f"{record.host} stopped answering after {self._offset:,} bytes. Try again.")
-        if record.started_at is None and record.state is not State.SENT:
-            log.warning("%s has no output: it is %s.", self._job.path, record.state)
+        if record.started_at is None or (answered and record.state in UNDER_WAY):
+            self._say_there_is_none(record)
             return
         tail, cause = self.stored_tail(), "no longer has the file" if answered else "is away"
         stored = f"this is only the stored tail, its last {len(tail):,} bytes" if tail else "no tail of it is stored"
         log.warning("%s %s, so %s.", record.host, cause, stored)
         yield tail
+
+    def _say_there_is_none(self, record: UnitRecord) -> None:
+        log.warning("%s has no output%s: it is %s.", self._job.path, " yet" * (record.state not in ENDED), record.state)
 
     @property
     def _attempt(self) -> str:

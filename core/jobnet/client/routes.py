@@ -26,6 +26,14 @@ class Route(NamedTuple):
     reason: Reason | None = None
     problem: str | None = None
 
+    @property
+    def pattern(self) -> str:
+        """Its job's path, with `*` for each item that it stands for together with the others."""
+        path = ""
+        for node in self.job.lineage()[1:]:
+            path += f"[{node.item if _hosts_may_differ(node) else '*'}]" if node.is_copy else f"/{node.step.name}"
+        return path[1:]
+
 
 def routes(plan: Plan, local_host: str, cluster: Cluster | None) -> Iterator[Route]:
     """In file order. The copies of a `for_each` share a route unless their hosts may differ."""
@@ -65,11 +73,15 @@ def _values(plan: Plan) -> dict[str, str]:
 def _representatives(node: Node, count: int) -> Iterator[tuple[Node, int]]:
     if node.kind == "job":
         yield node, count
-    elif node.kind == "for_each" and not any("${" in step.exec_agent for step in node.step.walk()):
+    elif node.kind == "for_each" and not _hosts_may_differ(node):
         yield from _representatives(next(node.expand()), count * node.child_count())
     else:
         for child in node.expand():
             yield from _representatives(child, count)
+
+
+def _hosts_may_differ(copies: Node) -> bool:
+    return any("${" in step.exec_agent for step in copies.step.walk())
 
 
 def _route(job: Node, count: int, local_host: str, values: Mapping[str, str], cluster: Cluster | None) -> Route:

@@ -107,7 +107,8 @@ def _show(plan: Plan, found: list[Route], doomed: list[Route]) -> None:
 
 
 def _name(route: Route) -> str:
-    return route.job.path if route.jobs == 1 else f"{route.job.path} and {route.jobs - 1:,} like it"
+    """The copies of a `for_each` that share a route are `shard[*] x16`."""
+    return route.job.path if route.jobs == 1 else f"{route.pattern} x{route.jobs:,}"
 
 
 def _nowhere(route: Route) -> str:

@@ -2,6 +2,7 @@
 
 import datetime
 import sys
+from itertools import islice
 from pathlib import Path
 from typing import Annotated
 
@@ -12,6 +13,8 @@ from jobnet.client import Client
 from jobnet.errors import InputError, JobnetError
 from jobnet.model.times import parse_duration
 from jobnet.text import printable, quoted
+
+_MOST_PATHS = 2000
 
 
 def _recent_runs(context: typer.Context, incomplete: str) -> list[tuple[str, str]]:
@@ -29,11 +32,24 @@ def _hosts(context: typer.Context, incomplete: str) -> list[str]:
         return []
 
 
+def _paths(context: typer.Context, incomplete: str) -> list[str]:
+    try:
+        root = Client(context.params.get("broker")).snapshot(context.params.get("run") or "").root
+    except JobnetError:
+        return []
+    return [node.path for node in islice(root.walk(), 1, _MOST_PATHS) if node.path.startswith(incomplete)]
+
+
 File = Annotated[Path, typer.Argument(metavar="FILE", help="A jobnet, in YAML or JSON.")]
 Run = Annotated[str, typer.Argument(metavar="RUN", help="A run's id.", autocompletion=_recent_runs)]
-UnitPath = Annotated[str, typer.Argument(metavar="PATH", help="A unit of the run, such as load/shard[3].")]
+UnitPath = Annotated[
+    str, typer.Argument(metavar="PATH", help="A unit of the run, such as load/shard[3].", autocompletion=_paths)
+]
 OptionalPath = Annotated[
-    str, typer.Argument(metavar="[PATH]", help="A unit of the run. Default: the whole run.", show_default=False)
+    str,
+    typer.Argument(
+        metavar="PATH", help="A unit of the run. Default: the whole run.", show_default=False, autocompletion=_paths
+    ),
 ]
 Host = Annotated[str, typer.Argument(metavar="HOST", help="A host's name.", autocompletion=_hosts)]
 Cluster = Annotated[

@@ -18,7 +18,14 @@ INTERRUPTED = 130
 
 
 @commands.command("try")
-def try_(file: File, cluster: Cluster = None, set_: Set = None, date: Date = None, json: Json = False) -> None:
+def try_(
+    file: File,
+    cluster: Cluster = None,
+    output: Annotated[bool, typer.Option("--output", help="Show the last lines of jobs that end well, too.")] = False,
+    set_: Set = None,
+    date: Date = None,
+    json: Json = False,
+) -> None:
     """Run a jobnet on a throwaway cluster on this machine.
 
     Each host is a real agent process, and the commands really run. Nothing of the cluster is left afterwards.
@@ -29,7 +36,8 @@ def try_(file: File, cluster: Cluster = None, set_: Set = None, date: Date = Non
     plan, day = read_plan(file, set_), options.business_date(date)
     try:
         with throwaway_cluster(cluster) as (client, _, check):
-            status = show_to_end(client, client.submit_plan(plan, date=day), json, check=check, lasts=False)
+            run = client.submit_plan(plan, date=day)
+            status = show_to_end(client, run, json, check=check, lasts=False, with_output=output)
     except KeyboardInterrupt:
         tell("Stopped. The cluster and its jobs are gone.")
         raise typer.Exit(INTERRUPTED) from None
@@ -40,13 +48,16 @@ def try_(file: File, cluster: Cluster = None, set_: Set = None, date: Date = Non
 def submit(
     file: File,
     wait: Wait = False,
-    key: Annotated[str | None, typer.Option(help="A key that was used before gives that earlier run.")] = None,
+    key: Annotated[str | None, typer.Option("--key", metavar="KEY", help="A key used before gives that run.")] = None,
     set_: Set = None,
     date: Date = None,
     json: Json = False,
     broker: BrokerOption = None,
 ) -> None:
-    """Start a run, and print its id."""
+    """Start a run, and print its id.
+
+    The id alone goes to standard output. With --key, a script can safely submit again after any failure.
+    """
     plan, client = read_plan(file, set_), Client(broker)
     run = client.submit_plan(plan, date=options.business_date(date), key=key)
     if not json:
@@ -62,7 +73,10 @@ def submit(
 
 @commands.command()
 def wait(run: Run, json: Json = False, broker: BrokerOption = None) -> None:
-    """Follow a run to its end, and exit 1 unless it ends well."""
+    """Follow a run to its end, and exit 1 unless it ends well.
+
+    Ctrl-C leaves the run going.
+    """
     client = Client(broker)
     client.summary(run)  # An absent broker is an error now. Once the run is being followed, it is waited for.
     wait_and_exit(client, run, json)
@@ -93,15 +107,18 @@ def show_to_end(
     to_stderr: bool = False,
     check: Callable[[], None] = lambda: None,
     lasts: bool = True,
+    with_output: bool = False,
 ) -> RunStatus:
     """`lasts` says whether the run can be asked about afterwards."""
     from jobnet.client.session import patiently
+    from jobnet_manager.terminal.ending import ending_lines, output_lines
     from jobnet_manager.terminal.follow import follow
-    from jobnet_manager.terminal.runs import ending_lines
     from jobnet_manager.terminal.screen import new_console, show
 
     console = new_console(stderr=json or to_stderr)
     status = follow(client, run, console, check)
+    if with_output:
+        show(output_lines(client, status), console)
     show(patiently(lambda: list(ending_lines(client, status, with_advice=lasts))), console)
     if json:
         print_json(status)

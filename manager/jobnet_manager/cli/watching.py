@@ -34,11 +34,11 @@ def status(
 
 @commands.command()
 def runs(
-    name: Annotated[str | None, typer.Option(help="Only runs of this jobnet.")] = None,
-    state: Annotated[State | None, typer.Option(metavar="STATE", help="Only runs in this state.")] = None,
+    name: Annotated[str | None, typer.Option("--name", metavar="NAME", help="Only runs of this jobnet.")] = None,
+    state: Annotated[State | None, typer.Option("--state", metavar="STATE", help="Only runs in this state.")] = None,
     date: Annotated[str | None, typer.Option(metavar="YYYY-MM-DD", help="Only runs for this business date.")] = None,
     limit: Annotated[
-        int | None, typer.Option(min=1, help="At most this many. Default: 50, or all with --json.")
+        int | None, typer.Option(min=1, metavar="N", help="At most this many. Default: 50, or all with --json.")
     ] = None,
     json: Json = False,
     broker: BrokerOption = None,
@@ -60,10 +60,13 @@ def logs(
     run: Run,
     path: UnitPath,
     follow: Annotated[bool, typer.Option("--follow", "-f", help="Go on as it grows, until the job ends.")] = False,
-    attempt: Annotated[int | None, typer.Option(help="Which attempt. Default: the latest.")] = None,
+    attempt: Annotated[int | None, typer.Option(metavar="N", help="Which attempt. Default: the latest.")] = None,
     broker: BrokerOption = None,
 ) -> None:
-    """Print a job's output, byte for byte, from its host."""
+    """Print a job's output, byte for byte, from its host.
+
+    With the host away it prints the stored tail, and says so.
+    """
     for piece in Client(broker).stream_logs(run, path, attempt=attempt, follow=follow):
         sys.stdout.buffer.write(piece)
         sys.stdout.flush()

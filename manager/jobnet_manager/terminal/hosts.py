@@ -11,12 +11,15 @@ from jobnet_manager.terminal.screen import Cell, columns, plain
 _GAUGE = 10
 
 
-def host_lines(hosts: Sequence[HostStatus]) -> list[Text]:
+def host_lines(hosts: Sequence[HostStatus], gauges: bool = True) -> list[Text]:
     rows: list[list[Cell]] = []
     for host in hosts:
         rows.append([plain(host.host, "bold"), _presence(host), *_load_cells(host, "", host.own_load)])
         rows += ([f"  !{name}", "", *_load_cells(host, f"{name}.", load)] for name, load in host.classes.items())
-    lines = columns(["HOST", "", "RUNNING", "", "WAITING", ""], rows)
+    if gauges:
+        lines = columns(["HOST", "", "RUNNING", "", "WAITING", ""], rows)
+    else:
+        lines = columns(["HOST", "", "RUNNING", "WAITING"], ([*row[:2], *row[3::2]] for row in rows))
     if any(host.overridden for host in hosts):
         lines.append(Text("* set with `jobnet limit`", "dim"))
     return lines
@@ -31,9 +34,9 @@ def _load_cells(host: HostStatus, prefix: str, load: Load) -> list[Cell]:
     running, waiting = ("*" if prefix + kind in host.overridden else "" for kind in ("max_running", "max_waiting"))
     return [
         _gauge(load.running, load.max_running, "blue"),
-        f"{load.running}/{load.max_running}{running}",
+        f"{load.running:,}/{load.max_running:,}{running}",
         _gauge(load.waiting, load.max_waiting, "yellow"),
-        f"{load.waiting}/{load.max_waiting}{waiting}",
+        f"{load.waiting:,}/{load.max_waiting:,}{waiting}",
     ]
 
 

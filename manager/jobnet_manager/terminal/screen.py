@@ -25,7 +25,6 @@ _LOOKS = {
     State.SKIPPED: ("-", "dim"),
     State.BYPASSED: ("»", "dim"),
 }
-_WIDEST_COLUMN = 60
 
 
 def new_console(stderr: bool = False) -> Console:
@@ -55,14 +54,14 @@ def progress_bar(counts: Mapping[State, int], width: int) -> Text:
     return Text.assemble(*(("━" * n if state in ENDED else "╍" * n, _LOOKS[state][1]) for state, n in cells.items()))
 
 
-def columns(header: Sequence[str] | None, rows: Iterable[Sequence[Cell]]) -> list[Text]:
+def columns(header: Sequence[str] | None, rows: Iterable[Sequence[Cell]], widest: int = 60) -> list[Text]:
     """Aligned lines. Unlike a rich Table they cut nothing off, and stay quick at 100,000 rows."""
     table = [[Text(title, "bold") for title in header]] if header else []
     table += [[cell if isinstance(cell, Text) else plain(cell) for cell in row] for row in rows]
-    widths = [min(_WIDEST_COLUMN, max(cell.cell_len for cell in column)) for column in zip(*table, strict=True)]
+    widths = [min(widest, max(cell.cell_len for cell in column)) for column in zip(*table, strict=True)]
     lines = []
     for row in table:
-        line = Text()
+        line = Text(overflow="ignore")
         for cell, width in zip(row, widths, strict=True):
             line.append_text(cell).append(" " * (max(0, width - cell.cell_len) + 2))
         line.rstrip()
@@ -71,10 +70,11 @@ def columns(header: Sequence[str] | None, rows: Iterable[Sequence[Cell]]) -> lis
 
 
 def show(lines: Iterable[Text], console: Console | None = None) -> None:
+    """On a terminal, sentences wrap between words. Rows of `columns` stay whole."""
     console = console or new_console()
     for line in lines:
         if console.is_terminal:
-            console.print(line)
+            console.print(line, soft_wrap=line.overflow == "ignore")
         else:
             print(line.plain, file=console.file)
     console.file.flush()
