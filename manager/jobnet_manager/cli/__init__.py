@@ -14,8 +14,10 @@ from jobnet_manager.cli import (
     watching,
     web,
 )
+from jobnet_manager.cli.overview import Overview, global_options
 
 app = new_app("Run batch jobs on many hosts: never twice, and never more at once than a host allows.")
+app.callback(cls=Overview)(global_options)
 for _module in (
     clusters,
     web,
