@@ -78,6 +78,11 @@ def test_a_host_in_trouble_keeps_its_lane_among_a_thousand():
     assert len(markup) < 1_000_000
 
 
+def test_classes_share_their_hosts_lane_when_there_are_too_many():
+    spans = [job(host=f"h{host}", class_name=name) for host in range(100) for name in ("x", "y")]
+    assert list(lanes(render_timeline(spans))) == [f"h{host}" for host in range(100)]
+
+
 def test_a_class_counts_against_its_host_too():
     spans = [job(class_name="db"), job(class_name="db", start=10, end=20), job()]
     shown = lanes(render_loads(spans, {Placement("a"): Load(4, 100), Placement("a", "db"): Load(1, 5)}))

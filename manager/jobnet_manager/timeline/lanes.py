@@ -40,7 +40,7 @@ class Chart:
             keys |= {"limit" for band in lane.bands if band.limit == band.top}
             for span, _ in lane.bars.placed if lane.bars else ():
                 keys |= {span.state, "critical"} if span.critical else {span.state}
-            if lane.bars and lane.bars.with_waits:
+            if lane.bars and lane.bars.with_waits and any(span.start != span.sent for span, _ in lane.bars.placed):
                 keys.add(State.WAITING)
         return keys
 
@@ -66,15 +66,20 @@ def _job_lane(name: str, spans: Sequence[Span], bars: shapes.Bars | None, axis: 
 
 
 def _grouped(spans: Sequence[Span]) -> tuple[dict[str, list[Span]], str]:
-    """By host and class. Past the most lanes, the quietest share one, but those with trouble keep their own first."""
-    places = _by_place(spans)
+    """By host and class, or by host if that makes too many lanes. Of too many hosts, the quietest share one."""
+    places, note = _by_place(spans), ""
+    if len(places) > _MOST_LANES:
+        hosts: defaultdict[Placement, list[Span]] = defaultdict(list)
+        for place, group in places.items():
+            hosts[Placement(place.host)] += group
+        places, note = hosts, "Each host's classes share its lane."
     kept = _most_telling(places)
     groups = {str(place): places[place] for place in kept}
     if len(kept) == len(places):
-        return groups, ""
+        return groups, note
     others = places.keys() - set(kept)
     groups[counted(len(others), "other")] = [span for place in sorted(others) for span in places[place]]
-    return groups, "The last lane adds up the hosts and classes that have the fewest jobs."
+    return groups, f"{note} The last lane adds up the hosts that have the fewest jobs."
 
 
 def of_loads(spans: Sequence[Span], limits: Mapping[Placement, Load], axis: Axis) -> Chart:
@@ -104,7 +109,7 @@ def _by_place(spans: Sequence[Span]) -> dict[Placement, list[Span]]:
 
 
 def _most_telling(places: Mapping[Placement, Sequence[Span]]) -> list[Placement]:
-    """Those that get a lane, with host2 before host10."""
+    """Those that get a lane: any in trouble, then the busiest. They come with host2 before host10."""
 
     def interest(place: Placement) -> tuple[bool, int]:
         return any(span.state in WENT_WRONG for span in places[place]), len(places[place])

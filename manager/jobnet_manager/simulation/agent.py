@@ -1,0 +1,58 @@
+"""A stand-in for one host's agent. It admits by the real rule, and runs nothing."""
+
+from collections.abc import Callable
+
+from msgspec.structs import replace
+
+from jobnet.model.admission import Host, HostLimits, empty_loads
+from jobnet.model.messages import Ended, Event, Job, Running
+from jobnet.model.placement import NO_CLASS, Placement
+from jobnet.model.states import Reason, State
+
+
+class VirtualAgent:
+    def __init__(self, name: str, limits: HostLimits, report: Callable[[str, Event], None]) -> None:
+        self._name = name
+        self._host = Host(empty_loads(limits))
+        self._report = report
+        self.peaks = empty_loads(limits)
+        """The limits, each with the highest counts that it has seen."""
+        self.queued_for: dict[str, Placement] = {}
+        """For each attempt that had to wait, the limit that was full when it came."""
+
+    def receive(self, job: Job) -> None:
+        if job.wait_file:
+            self._report(self._name, Running(job.attempt))
+            return
+        verdict = self._host.arrive(job.attempt, job.class_name)
+        if isinstance(verdict, Reason):
+            load = self._host.loads.get(refusing_class(job.class_name, verdict))
+            self._report(self._name, Ended(job.attempt, "failed_to_start", verdict, load=load and replace(load)))
+            return
+        self._note_peaks(job.class_name)
+        if verdict is State.WAITING:
+            self.queued_for[job.attempt] = self.full_limit(job.class_name)
+        else:
+            self._report(self._name, Running(job.attempt))
+
+    def end(self, event: Ended) -> None:
+        self._host.leave(event.attempt)
+        self._report(self._name, event)
+        for attempt in self._host.promote():
+            self._note_peaks(self._host.running[attempt])
+            self._report(self._name, Running(attempt))
+
+    def full_limit(self, class_name: str) -> Placement:
+        return Placement(self._name, NO_CLASS if self._host.loads[class_name].can_run else class_name)
+
+    def _note_peaks(self, class_name: str) -> None:
+        for name in (NO_CLASS, class_name):
+            load, peak = self._host.loads[name], self.peaks[name]
+            if load.running > peak.running:
+                peak.running = load.running
+            if load.waiting > peak.waiting:
+                peak.waiting = load.waiting
+
+
+def refusing_class(class_name: str, reason: Reason) -> str:
+    return NO_CLASS if reason is Reason.HOST_WAITING_FULL else class_name

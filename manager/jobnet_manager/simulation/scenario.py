@@ -1,0 +1,40 @@
+"""What is to be simulated: jobnets, when each starts, and the hosts that they share."""
+
+import sys
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple, Self
+
+from jobnet.model.admission import HostLimits, Limits
+from jobnet.model.placement import Placement
+from jobnet.model.plan import Plan
+from jobnet.model.records import UnitRecord
+
+
+class Submission(NamedTuple):
+    plan: Plan
+    at: int = 0
+    past: Mapping[str, UnitRecord] = {}
+    """How its jobs went in an earlier run, by path."""
+
+
+@dataclass(frozen=True)
+class Scenario:
+    submissions: Sequence[Submission]
+    hosts: Mapping[str, HostLimits]
+    local_host: str
+    resources: Mapping[str, int] = field(default_factory=dict)
+    default_estimate_ms: int | None = None
+
+    def with_unbounded_waiting(self) -> Self:
+        hosts = {
+            host: {name: Limits(own.max_running, sys.maxsize) for name, own in limits.items()}
+            for host, limits in self.hosts.items()
+        }
+        return replace(self, hosts=hosts)
+
+    def with_limit(self, place: Placement, **limit: int) -> Self:
+        """As if it were changed in the agent's file, so the defaults that follow from it change too."""
+        limits = self.hosts[place.host]
+        changed = {**limits, place.class_name: limits[place.class_name]._replace(**limit)}
+        return replace(self, hosts={**self.hosts, place.host: changed})
