@@ -3,6 +3,8 @@ BIN := .venv/bin
 # Debian's names. Only the tests need them all; a lasting cluster needs redis-server alone.
 SYSTEM_PACKAGES := redis-server iproute2 nftables openssl libfaketime docker-compose systemd chromium git
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
+# Debian 12 has Python 3.11.2, which needs one package more than later ones.
+COMPILE := uv pip compile --quiet --no-header --no-annotate --python-version 3.11.2 pyproject.toml
 
 .PHONY: demo test lint soak bench lock system-packages
 
@@ -26,9 +28,9 @@ bench: .venv/bench system-packages
 
 # Needs uv. Pins stay as they are unless pyproject.toml rules them out.
 lock:
-	uv pip compile -q --no-header --no-annotate pyproject.toml --group dev --group bench -o requirements/bench.txt
-	uv pip compile -q --no-header --no-annotate pyproject.toml --group dev -c requirements/bench.txt -o requirements/dev.txt
-	uv pip compile -q --no-header --no-annotate pyproject.toml -c requirements/bench.txt -o requirements/runtime.txt
+	$(COMPILE) --group dev --group bench -o requirements/bench.txt
+	$(COMPILE) --group dev -c requirements/bench.txt -o requirements/dev.txt
+	$(COMPILE) -c requirements/bench.txt -o requirements/runtime.txt
 
 system-packages:
 	@test "$$(dpkg-query -W -f '$${db:Status-Status}\n' $(SYSTEM_PACKAGES) 2>&1 | sort -u)" = installed || { \
