@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 # Debian's names. Only the tests need them all; a lasting cluster needs redis-server alone.
-SYSTEM_PACKAGES := redis-server iproute2 nftables openssl libfaketime docker-compose systemd chromium git
+SYSTEM_PACKAGES := redis-server iproute2 nftables openssl docker-compose systemd chromium git
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 # Debian 12 has Python 3.11.2, which needs one package more than later ones.
 COMPILE := uv pip compile --quiet --no-header --no-annotate --python-version 3.11.2 pyproject.toml
