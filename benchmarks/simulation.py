@@ -16,7 +16,7 @@ from tests.simulation import batches
 from tests.support.cluster import Cluster
 from tests.support.processes import BIN
 
-SEEDS, AT_ONCE = range(20), 5
+SEEDS, AT_ONCE = range(21), 7
 HOSTS, STORES_PER_HOST = 100, 250
 
 

@@ -91,12 +91,15 @@ def _draw_times(batch, random):
 
 
 def well_spaced_batch(seed, timers=True):
-    """Times are drawn again until no outcome can hang on a race."""
+    """One in which jobs both wait and are refused. Times are drawn again until no outcome can hang on a race."""
     random = Random(seed)
     while True:
         batch = random_batch(random, timers)
         for _ in range(100):
-            if _is_well_spaced(Playback(batch.scenario())):
+            played = Playback(batch.scenario())
+            if not played.refused or sum(len(agent.queued_for) for agent in played.agents.values()) < 2:
+                break
+            if _is_well_spaced(played):
                 return batch
             _draw_times(batch, random)
 
