@@ -49,7 +49,9 @@ class Process(Struct, omit_defaults=True):
 class Result(Struct, tag=True):
     event: Ended
     at: float
-    """On this host's clock."""
+    """On this host's wall clock, which may be set."""
+    boot: str
+    uptime_ms: int
 
 
 _encode = msgspec.json.Encoder().encode

@@ -17,6 +17,7 @@ from jobnet.broker.seat import Stops
 from jobnet.errors import JobnetError
 from jobnet.model.messages import Ended, Job, Running
 from jobnet_agent.journal import Result
+from jobnet_agent.keeper.procfs import boot_id, uptime_ms
 from jobnet_agent.link import Alive, Checkpoint, Hello, Link, Order, Recall, Report, Start, Stop, Trouble
 from jobnet_agent.state_folder import StateFolder
 
@@ -102,5 +103,6 @@ class KeeperClient:
 def _as_event(report: Alive | Result) -> Running | Ended:
     if isinstance(report, Alive):
         return Running(report.attempt, report.pid)
-    report.event.ago_ms = min(max(0, int((time.time() - report.at) * 1000)), 10**12)
+    ago_ms = uptime_ms() - report.uptime_ms if report.boot == boot_id() else int((time.time() - report.at) * 1000)
+    report.event.ago_ms = min(max(0, ago_ms), 10**12)
     return report.event

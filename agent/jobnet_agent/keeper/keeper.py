@@ -98,7 +98,8 @@ class Keeper:
         """The agent is gone. Orphans pass to the next keeper, and this one's own children stay with it."""
         self._takeover.watched.clear()
         self._charges.release_orphans()
-        self._ledger.write()
+        if not self._ledger.write():
+            self._ledger.forget_unstarted()
         os.close(self._lock)
         if self._throwaway:
             self._charges.grace_ms = 1000

@@ -7,7 +7,7 @@ from collections.abc import Collection, Mapping
 from jobnet.model.messages import Ended
 from jobnet.model.states import Reason
 from jobnet_agent.journal import Journal, Process, Result
-from jobnet_agent.keeper.procfs import uptime_ms
+from jobnet_agent.keeper.procfs import boot_id, uptime_ms
 from jobnet_agent.link import Checkpoint, Link, Order, Report, Trouble
 
 _SOON_MS = 50
@@ -44,7 +44,7 @@ class Ledger:
 
     def note_result(self, event: Ended) -> Result:
         self._write_soon()
-        return self._results.setdefault(event.attempt, Result(event, time.time()))
+        return self._results.setdefault(event.attempt, Result(event, time.time(), boot_id(), uptime_ms()))
 
     def note_checkpoint(self, checkpoint: Checkpoint) -> None:
         self._checkpoints.append(checkpoint)
@@ -66,6 +66,10 @@ class Ledger:
         self._processes, self._stops, self._results, self._checkpoints = {}, {}, {}, []
         self.error = self.due_ms = None
         return True
+
+    def forget_unstarted(self) -> None:
+        """The next keeper cannot see these ends and may start the jobs, whose results they would then replace."""
+        self._results = {attempt: self._results[attempt] for attempt in self.journal.known(self._results)}
 
     def _write_soon(self) -> None:
         self.due_ms = self.due_ms or uptime_ms() + _SOON_MS

@@ -75,6 +75,7 @@ class Commit:
             self.add("HDEL", Key.RUNS_BY_KEY, record.key)
         for host in record.hosts:
             self.add("SREM", HostKey.RUNS.of(host), record.id)
+            self.add("XTRIM", HostKey.WITHDRAWN.of(host), "MINID", (record.ended_at or 0) + 1)
 
     def history(self, run: str, entry: HistoryEntry) -> None:
         self.add("RPUSH", RunKey.HISTORY.of(run), _encode(entry))
@@ -99,12 +100,12 @@ class Commit:
     def marker(self, host: str, prefix: str, stands: bool) -> None:
         self.add("SADD" if stands else "SREM", HostKey.MARKERS.of(host), prefix)
 
-    def kill(self, host: str, unstarted: Sequence[Ended], oldest_kept: int) -> None:
-        self.add("kill", host_prefix(host), oldest_kept, *_outcomes(unstarted))
+    def kill(self, host: str, unstarted: Sequence[Ended]) -> None:
+        self.add("kill", host_prefix(host), *_outcomes(unstarted))
 
-    def give_up(self, host: str, attempts: Sequence[str], last_heard: bytes, detail: str, oldest_kept: int) -> None:
+    def give_up(self, host: str, attempts: Sequence[str], last_heard: bytes, detail: str) -> None:
         unstarted = [Ended(attempt, "failed_to_start", Reason.HOST_UNREACHABLE, detail) for attempt in attempts]
-        self.add("give_up", host_prefix(host), oldest_kept, last_heard, detail, *_outcomes(unstarted))
+        self.add("give_up", host_prefix(host), last_heard, detail, *_outcomes(unstarted))
 
 
 def _outcomes(outcomes: Sequence[Ended]) -> list[Argument]:

@@ -119,6 +119,10 @@ class Runs:
         found = self._broker.read([key := answer_key(order.id)], 1, block_ms)
         return msgspec.json.decode(found[key][0][1], type=Answer) if found else None
 
+    def require_room(self) -> None:
+        """Raises BrokerFull if it is. The key never exists, so nothing is written."""
+        self._broker.call("SET", asked_key(""), "", "XX")
+
     def manager(self) -> tuple[str | None, Settings | None]:
         """The name of the manager that leads now, and the settings of the one that led last."""
         (seconds, micros), (name, until), settings = self._broker.call_each(

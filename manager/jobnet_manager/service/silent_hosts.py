@@ -38,6 +38,6 @@ def give_up_on_silent_hosts(engine: Engine, pulses: Mapping[str, Pulse], options
     for host, pulse in pulses.items():
         if room > 0 and (attempts := overdue(engine.under_way[host], pulse, now - options.host_timeout_ms)):
             log.warning("%s %s. Giving up on %s there.", host, detail, counted(len(attempts), "job"))
-            commit.give_up(host, attempts, pulse.heard, detail, max(0, now - options.keep_ms))
+            commit.give_up(host, attempts, pulse.heard, detail)
             room -= len(attempts)
     return commit

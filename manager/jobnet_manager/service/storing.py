@@ -6,6 +6,8 @@ from jobnet_manager.engine import Decisions
 
 
 def store(decisions: Decisions, commit: Commit, now: int, keep_ms: int) -> None:
+    # Ends and kills go on in a full broker, as only runs that have ended can expire and make room.
+    commit.when_full = not decisions.sends
     for run, units in decisions.changed.items():
         had_ended = run.record.state in ENDED
         record = run.summary()
@@ -23,4 +25,4 @@ def store(decisions: Decisions, commit: Commit, now: int, keep_ms: int) -> None:
     for host, jobs in decisions.sends.items():
         commit.send(host, jobs, keep_ms)
     for host, unstarted in decisions.stops.items():
-        commit.kill(host, unstarted, max(0, now - keep_ms))
+        commit.kill(host, unstarted)

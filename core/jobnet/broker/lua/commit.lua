@@ -18,9 +18,28 @@ function steps.send(first, last)
   call('XADD', key.inbox, '*', 'attempts', table.concat(ids, '\n'))
 end
 
+-- Delete the oldest entries while none of their attempts is live. An absent agent would let them pile up.
+local function sweep_inbox(key)
+  local looks = 5000 -- A host can write its own inbox, and must not make a commit slow.
+  while looks > 0 do
+    local oldest = call('XRANGE', key.inbox, '-', '+', 'COUNT', 1)[1]
+    if not oldest then
+      return
+    end
+    for id in string.gmatch(oldest[2][2], '[^\n]+') do
+      looks = looks - 1
+      if looks < 0 or place_of(key, id) then
+        return
+      end
+    end
+    looks = looks - 1
+    call('XDEL', key.inbox, oldest[1])
+  end
+end
+
 -- End attempts that have not started, and tell the agent of those that hold a slot.
 -- This races admission atomically. Queued in the inbox, it would arrive after the job that it should stop.
-local function withdraw(key, first, last, oldest_kept, lost, drained)
+local function withdraw(key, first, last, lost, drained)
   local events, stops, withdrawn = {}, {}, {}
   for i = first, last, 2 do
     local id, unstarted = ARGV[i], ARGV[i + 1]
@@ -40,28 +59,23 @@ local function withdraw(key, first, last, oldest_kept, lost, drained)
   end
   publish(key.outbox, events)
   publish(key.stops, stops)
-  if call('HEXISTS', key.agent, 'identity') == 1 then
-    publish(key.withdrawn, withdrawn)
-    call('XTRIM', key.withdrawn, 'MINID', oldest_kept)
-  end
-  if call('XLEN', key.inbox) > 0 and call('EXISTS', key.places) == 0 then
-    call('XTRIM', key.inbox, 'MAXLEN', 0)
-  end
+  publish(key.withdrawn, withdrawn)
+  sweep_inbox(key)
 end
 
--- kill PREFIX OLDEST_KEPT (ID ENDED_IF_UNSTARTED)...
+-- kill PREFIX (ID ENDED_IF_UNSTARTED)...
 function steps.kill(first, last)
-  withdraw(host_keys(ARGV[first]), first + 2, last, ARGV[first + 1])
+  withdraw(host_keys(ARGV[first]), first + 1, last)
 end
 
--- give_up PREFIX OLDEST_KEPT LAST_HEARD DETAIL (ID ENDED_IF_UNSTARTED)...
+-- give_up PREFIX LAST_HEARD DETAIL (ID ENDED_IF_UNSTARTED)...
 -- Does nothing if the host has been heard since. A lost job keeps its slot until its agent reports.
 function steps.give_up(first, last)
   local key = host_keys(ARGV[first])
   local agent = call('HMGET', key.agent, 'heard', 'drained')
-  if (agent[1] or '') == ARGV[first + 2] then
-    local lost = ',"state":"lost","reason":"host_unreachable","detail":' .. cjson.encode(ARGV[first + 3])
-    withdraw(key, first + 4, last, ARGV[first + 1], lost, agent[2] == '1')
+  if (agent[1] or '') == ARGV[first + 1] then
+    local lost = ',"state":"lost","reason":"host_unreachable","detail":' .. cjson.encode(ARGV[first + 2])
+    withdraw(key, first + 3, last, lost, agent[2] == '1')
   end
 end
 
