@@ -6,6 +6,7 @@ from datetime import datetime
 from msgspec import Struct, field
 
 from jobnet.client.snapshot import Snapshot
+from jobnet.model.conditions import tells_of_an_attempt
 from jobnet.model.records import Action, HistoryEntry, PastAttempt
 from jobnet.model.states import Reason, State
 from jobnet.model.times import instant
@@ -25,6 +26,8 @@ class AttemptEntry(Struct, tag="attempt", tag_field="kind"):
     exit_code: int | None
     started_at: datetime | None
     ended_at: datetime | None
+    late: bool = False
+    """Its result came after it was given up on, and has not been heeded."""
 
 
 class ActionEntry(Struct, tag="action", tag_field="kind"):
@@ -41,7 +44,7 @@ def run_history(snapshot: Snapshot, stored: Iterable[HistoryEntry]) -> list[Atte
     entries: list[HistoryEntry] = [Action(run.submitted_at, run.by, "submit"), *stored]
     for node in snapshot.root.walk():
         record = snapshot.record(node)
-        if node.kind == "job" and (record.host or record.sent_at is not None) and not record.marked:
+        if node.kind == "job" and tells_of_an_attempt(record):
             entries.append(PastAttempt(node.path, record))
     return [_public(entry) for entry in sorted(entries, key=_time)]
 
@@ -69,4 +72,5 @@ def _public(entry: HistoryEntry) -> AttemptEntry | ActionEntry:
         record.exit_code,
         instant(record.started_at),
         instant(record.ended_at),
+        record.late,
     )

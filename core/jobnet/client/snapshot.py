@@ -1,6 +1,7 @@
 """A stored run, read as far as a question needs, with each unit's state put into words."""
 
-from collections.abc import Sequence
+from collections import deque
+from collections.abc import Iterator, Sequence
 from functools import cache
 
 from jobnet.broker.hosts import Hosts, HostStatus
@@ -50,6 +51,17 @@ class Snapshot:
     def predecessors(self, node: Node) -> list[Node]:
         return list(node.parent.expand(node.after)) if node.parent else []
 
+    def upstream(self, node: Node) -> Iterator[Node]:
+        """The siblings that it comes after, directly or not, nearest first."""
+        seen, line = set[int](), deque([node])
+        while line:
+            earlier = [other for other in self.predecessors(line.popleft()) if other.index not in seen]
+            seen.update(other.index for other in earlier)
+            line += earlier
+            yield from earlier
+            if line:
+                self.read_all()
+
     def counts(self, node: Node) -> dict[State, int]:
         """The jobs at or below the node, by state."""
         record = self.record(node)
@@ -94,13 +106,22 @@ class Snapshot:
         if record.state is State.PENDING:
             return None, self._blocker(node)
         if record.state is State.SENT:
-            host = self.host(record.host)
-            absent = "" if host and host.online else f" {record.host} is offline: start jobnet-agent there."
-            return None, f"Sent to {record.host}, which has not decided yet.{absent}"
+            return None, self._host_trouble(record) or f"Sent to {record.host}, which has not decided yet."
+        if record.awaited and record.host:
+            return None, f"Waits for {record.awaited} to exist on {record.host} and stop growing."
         if record.awaited:
-            what = f"a run of {record.awaited} for {self.run.date} to end well"
-            return None, f"Waits for {f'{record.awaited} on {record.host}' if record.host else what}."
+            return None, f"Waits for a run of {record.awaited} for {self.run.date} to end well."
         return None, None
+
+    def _host_trouble(self, record: UnitRecord) -> str | None:
+        """What keeps a job's host from starting any job."""
+        host = self.host(record.host)
+        if host and host.drained:
+            away = "" if host.online else " and offline"
+            return f"{host.host} is drained{away}. It starts in its turn after `jobnet undrain {host.host}`."
+        if not host:
+            return f"No agent has ever served {record.host}. Check the name, or start jobnet-agent there."
+        return None if host.online else f"{host.host} is offline. Start jobnet-agent there."
 
     def full_limit(self, record: UnitRecord) -> Placement:
         """What a waiting job waits for: its class if that is full, and else its host."""
@@ -108,15 +129,14 @@ class Snapshot:
         load = host.load(record.class_name) if host and record.class_name else None
         return Placement(record.host or "", (record.class_name or "") if load and not load.can_run else "")
 
-    def _why_waiting(self, record: UnitRecord) -> tuple[Reason, str]:
+    def _why_waiting(self, record: UnitRecord) -> tuple[Reason, str | None]:
         host, full = self.host(record.host), self.full_limit(record)
         reason = Reason.CLASS_RUNNING_FULL if full.class_name else Reason.HOST_RUNNING_FULL
-        if not host or not host.online:
-            return reason, f"{record.host} is offline. It starts in its turn once jobnet-agent is back."
-        if host.drained:
-            return reason, f"{host.host} is drained. It starts in its turn after `jobnet undrain {host.host}`."
-        load = host.load(full.class_name)
-        assert load
+        load = host.load(full.class_name) if host else None
+        if (trouble := self._host_trouble(record)) or not load:
+            return reason, trouble
+        if not load.max_running:
+            return reason, f"{full} is paused: its max_running is 0. It starts in its turn once that is raised."
         then = "It starts in its turn, or sooner if max_running is raised."
         return reason, f"{full} has {load.running} of {load.max_running} running. {then}"
 
@@ -139,4 +159,6 @@ class Snapshot:
             return record.message
         if parent.max_parallel:
             return f"Waits for its turn: {parent.label} has max_parallel {parent.max_parallel}."
+        if further_up := next((n for n in self.upstream(node) if self.record(n).state not in ENDED), None):
+            return f"Waits for {further_up.path}, further upstream."
         return "Ready, and waits for the manager to send it."

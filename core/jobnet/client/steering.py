@@ -1,7 +1,8 @@
 """The client's commands for runs and hosts."""
 
 import secrets
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import partial
 from typing import Literal
 
 from jobnet.broker.hosts import HostStatus
@@ -93,21 +94,24 @@ class Steering(Reading):
         raise NotFound(f"No agent has ever served a host named {name}.{fix}")
 
     def _order(self, order: Order, needs_answer: bool = False) -> str:
-        root = self.snapshot(order.run).root
-        order.paths = tuple(root.locate(path).path for path in order.paths)
-        order.by, order.id = self.by, secrets.token_hex(12)
+        snapshot = self.snapshot(order.run)
+        nodes = [snapshot.root.locate(path) for path in order.paths]
+        order.paths, order.by, order.id = tuple(node.path for node in nodes), self.by, secrets.token_hex(12)
         # Carried out at some unknown later time, a rerun would come as a surprise.
         if needs_answer and not self.manager():
             raise NoManager("No manager is up, so nothing was changed. Start one with `jobnet manager`.")
-        self._until_acknowledged(lambda: self._runs.order(order), "The command may or may not be recorded.")
-        answer = patiently(lambda: self._await_answer(order))
+        record = partial(self._runs.order, order)
+        if order.action == "kill" and (group := nodes[0] if nodes else snapshot.root).kind != "job":
+            record = partial(record, group.attempt_prefix(order.run), snapshot.run.hosts)
+        self._until_acknowledged(record, "The command may or may not be recorded.")
+        answer = patiently(lambda: self._await_answer(order, record))
         if not answer.accepted:
             raise InputError(answer.message)
         return answer.message
 
-    def _await_answer(self, order: Order) -> Answer:
+    def _await_answer(self, order: Order, record: Callable[[], None]) -> Answer:
         while not (answer := self._runs.answer(order, 500)):
             if not self.manager():
                 return Answer(True, _NO_MANAGER)
-            self._runs.order(order)  # Writes nothing, unless a restore has taken the order away.
+            record()  # Writes nothing, unless a restore has taken the order away.
         return answer

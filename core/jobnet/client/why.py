@@ -5,16 +5,18 @@ from collections.abc import Iterator
 
 from jobnet.broker.hosts import Hosts
 from jobnet.broker.runs import Runs
+from jobnet.client.causes import first_cause, only_needs_a_rerun
 from jobnet.client.snapshot import Snapshot
-from jobnet.model.conditions import judge
 from jobnet.model.messages import attempt_id
+from jobnet.model.placement import Placement
 from jobnet.model.plan import Node
 from jobnet.model.records import UnitRecord
 from jobnet.model.states import ENDED, ENDED_BADLY, UNDER_WAY, Reason, State
 from jobnet.model.times import format_duration
-from jobnet.text import listed
+from jobnet.text import listed, printable
 
 _MOST_HOLDERS = 5
+_MOST_OUTPUT = 200
 
 
 class Why:
@@ -25,48 +27,32 @@ class Why:
         self._now = now
 
     def lines(self, node: Node) -> list[str]:
-        cause = self._first_cause(node)
+        cause = first_cause(self._snapshot, node)
         lines = [self._headline(node)]
         if cause.index != node.index:
-            lines.append(f"It goes back to this: {self._headline(cause)}")
-        return [*lines, *self._advice(cause)]
+            lines.append(f"Look at {self._headline(cause)}")
+        lines += self._advice(cause)
+        if self._snapshot.run.state not in ENDED and not self._runs.manager()[0]:
+            lines.append("No manager is up, so states are out of date and nothing is sent. Start one: jobnet manager")
+        return lines
 
     def _headline(self, node: Node) -> str:
         record, (_, message) = self._snapshot.record(node), self._snapshot.explain(node)
-        where = f" on {record.host}" if record.host and record.state is not State.SENT else ""
-        since = record.ended_at or record.started_at or record.sent_at
-        span = format_duration(max(0, self._now - since)) if since else ""
-        when = f" ({span} ago)" if span and record.state in ENDED else f" (for {span})" if span else ""
-        return f"{node.label}: {record.state}{where}{when}. {message or ''}".rstrip()
-
-    def _first_cause(self, node: Node) -> Node:
-        """Follow skips and waits upstream, and a jobnet's state inwards, to the unit that an operator can act on."""
-        seen = set()
-        while node.index not in seen and (earlier := self._cause(node)):
-            seen.add(node.index)
-            self._snapshot.read_all()
-            node = earlier
-        return node
-
-    def _cause(self, node: Node) -> Node | None:
-        snapshot = self._snapshot
-        record, earlier = snapshot.record(node), snapshot.predecessors(node)
-        ends = list(zip(earlier, snapshot.read(earlier), strict=True))
-        if record.state in (State.PENDING, State.SKIPPED):
-            if record.state is State.PENDING and node.is_held(record):
-                return None
-            if node.parent and snapshot.record(node.parent).state is record.state:
-                return node.parent
-            if unended := [other for other, own in ends if own.state not in ENDED]:
-                return unended[0]
-            dismissal = judge(node, ends)
-            return dismissal.cause if dismissal else None
-        if node.kind == "job" or record.state not in (State.RUNNING, State.FAILED, State.LOST):
-            return None
-        children = list(node.expand())
-        states = [own.outcome for own in snapshot.read(children)]
-        wanted = (UNDER_WAY, {State.PENDING}) if record.state is State.RUNNING else ({State.LOST}, ENDED_BADLY)
-        return next((c for kind in wanted for c, state in zip(children, states, strict=True) if state in kind), None)
+        parts = [f"{node.label}: {record.state}"]
+        if record.host:
+            where = Placement(record.host, record.class_name or "")
+            parts.append(f"{'to' if record.state is State.SENT else 'on'} {where}")
+        if (since := record.ended_at or record.started_at or record.sent_at) and record.state is not State.PENDING:
+            span = format_duration(max(0, self._now - since))
+            parts.append(f"{span} ago" if record.state in ENDED else f"for {span}")
+        if record.attempt > 1 and record.sent_at:
+            parts.append(f"(attempt {record.attempt})")
+        if not node.parent and self._snapshot.run.late:
+            parts.append("(past its deadline)")
+        if node.kind != "job" and record.state is not State.PENDING:
+            counts = (f"{count:,} {state}" for state, count in self._snapshot.counts(node).items())
+            message = f"Jobs: {', '.join(counts)}. {message if record.fate and message else ''}"
+        return f"{' '.join(parts)}. {message or ''}".rstrip()
 
     def _advice(self, node: Node) -> Iterator[str]:
         record, run = self._snapshot.record(node), self._snapshot.run.id
@@ -75,27 +61,49 @@ class Why:
             yield from self._about_the_line(node, record)
         elif record.state is State.PENDING:
             yield from self._about_pending(node, record, unit)
+        elif record.state is State.RUNNING and node.kind == "job":
+            yield from self._about_running(node, record, unit)
         elif record.state is State.LOST:
-            yield f"Look at it on {record.host}{f' (pid {record.pid})' if record.pid else ''}. Then one of:"
-            yield f"  jobnet mark {unit} succeeded --note 'what you found'"
-            yield f"  jobnet rerun {unit} --force"
-        elif record.late or record.state in ENDED_BADLY or self._only_needs_a_rerun(node, record):
-            yield from self._about_failure(record, unit)
+            yield from self._about_lost(record, unit)
+        elif record.late or record.state in ENDED_BADLY or only_needs_a_rerun(self._snapshot, node):
+            yield from self._about_output(node, record, unit)
+            yield from self._about_refusal(record)
             yield f"To go on from here: jobnet rerun {run}"
-        elif record.state is State.RUNNING and node.step.command and node.kind == "job":
-            yield f"Watch it: jobnet logs {unit} --follow"
+        elif record.state is State.WARNING:
+            yield from self._about_output(node, record, unit)
 
-    def _only_needs_a_rerun(self, node: Node, record: UnitRecord) -> bool:
-        earlier = self._snapshot.predecessors(node)
-        ends = list(zip(earlier, self._snapshot.read(earlier), strict=True))
-        return record.state is State.SKIPPED and judge(node, ends) is None
+    def _about_running(self, node: Node, record: UnitRecord, unit: str) -> Iterator[str]:
+        if record.host and not ((host := self._snapshot.host(record.host)) and host.online):
+            yield f"{record.host} is offline, so it may have ended unreported. Start jobnet-agent there."
+        elif node.step.command:
+            yield f"To watch it: jobnet logs {unit} --follow"
+        if node.step.timeout_ms and (since := record.started_at if node.step.command else record.sent_at):
+            yield f"It times out in {format_duration(max(0, since + node.step.timeout_ms - self._now))}."
+        if not node.step.command and not record.fate:
+            yield f"To go on without waiting: jobnet kill {unit}, then mark it succeeded and rerun."
 
-    def _about_failure(self, record: UnitRecord, unit: str) -> Iterator[str]:
-        if record.pid:
+    def _about_lost(self, record: UnitRecord, unit: str) -> Iterator[str]:
+        if record.reason is Reason.PROCESS_GONE:
             yield f"Its output: jobnet logs {unit}"
-        elif record.reason in (Reason.CLASS_WAITING_FULL, Reason.HOST_WAITING_FULL):
+        elif record.pid:
+            yield f"Its process was pid {record.pid}."
+        yield f"If it did its work: jobnet mark {unit} succeeded --note 'what you found'"
+        yield f"If it is safe to run again: jobnet rerun {unit} --force"
+
+    def _about_output(self, node: Node, record: UnitRecord, unit: str) -> Iterator[str]:
+        run = self._snapshot.run.id
+        tail = self._runs.tail(run, attempt_id(run, node.path, record.attempt)) if record.pid else b""
+        if last := tail.decode(errors="replace").strip().splitlines()[-1:]:
+            yield f"Its last line: {printable(last[0].expandtabs()[-_MOST_OUTPUT:])}"
+            yield f"All its output: jobnet logs {unit}"
+
+    def _about_refusal(self, record: UnitRecord) -> Iterator[str]:
+        if record.reason in (Reason.CLASS_WAITING_FULL, Reason.HOST_WAITING_FULL):
             class_name = record.class_name if record.reason is Reason.CLASS_WAITING_FULL else None
-            yield f"To make room: {_limit_command(record.host, class_name)} --max-waiting N"
+            host = self._snapshot.host(record.host)
+            if host and (load := host.load(class_name)):
+                wanted = load.max_waiting + self._snapshot.run.counts.get(State.FAILED_TO_START, 1)
+                yield f"To make room: {_limit_command(host.host, class_name)} --max-waiting {wanted}"
 
     def _about_the_line(self, node: Node, record: UnitRecord) -> Iterator[str]:
         full, host = self._snapshot.full_limit(record), self._snapshot.host(record.host)
@@ -106,22 +114,29 @@ class Why:
             names = [self._short(holder.rpartition("#")[0]) for holder in holders[:_MOST_HOLDERS]]
             yield f"The slots are held by {', '.join(names)}{' and others' if holders[_MOST_HOLDERS:] else ''}."
         if host and host.online and not host.drained and (load := host.load(full.class_name)):
-            yield f"To start more at once: {_limit_command(*full)} --max-running {load.max_running + 1}"
+            paused = not load.max_running and f"{full.class_name}.max_running".lstrip(".") in host.overridden
+            change = "--reset" if paused else f"--max-running {load.max_running + 1}"
+            yield f"To start more: {_limit_command(*full)} {change}"
 
     def _about_pending(self, node: Node, record: UnitRecord, unit: str) -> Iterator[str]:
-        manager, settings = self._runs.manager()
         if node.is_held(record):
             yield f"To let it go: jobnet release {unit}"
         elif record.not_before and record.not_before > self._now:
             yield f"Its next attempt is due in {format_duration(record.not_before - self._now)}."
-        elif record.queued_at is not None and settings:
+        elif record.queued_at is not None and (settings := self._runs.manager()[1]):
             holders, ahead = self._resource_users(node, record)
             size = settings.resources.get(node.step.uses, 0)
             users = f", by {listed(holders, _MOST_HOLDERS)}" if holders else ""
             yield f"{node.step.uses} has {len(holders)} of {size} in use{users}."
             yield f"It is number {ahead + 1} in line."
-        if not manager:
-            yield "No manager is up, so nothing new is sent. Start one: jobnet manager"
+        elif node.parent and node.parent.max_parallel:
+            yield from self._about_places(node.parent)
+
+    def _about_places(self, group: Node) -> Iterator[str]:
+        children = list(group.expand())
+        pairs = zip(children, self._snapshot.read(children), strict=True)
+        if holders := [child.path for child, own in pairs if own.state in UNDER_WAY or own.queued_at is not None]:
+            yield f"The places are held by {listed(holders, _MOST_HOLDERS)}."
 
     def _resource_users(self, waiter: Node, own: UnitRecord) -> tuple[list[str], int]:
         holders, ahead = [], 0
@@ -144,5 +159,5 @@ class Why:
         return path if run == self._snapshot.run.id else f"{path} of run {run}"
 
 
-def _limit_command(host: str | None, class_name: str | None) -> str:
-    return shlex.join(["jobnet", "limit", host or "", *(["--class", class_name] if class_name else [])])
+def _limit_command(host: str, class_name: str | None) -> str:
+    return shlex.join(["jobnet", "limit", host, *(["--class", class_name] if class_name else [])])

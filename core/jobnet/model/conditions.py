@@ -7,37 +7,48 @@ from jobnet.model.plan import Node, includes
 from jobnet.model.records import UnitRecord
 from jobnet.model.states import ENDED_BADLY, LETS_SUCCESSORS_RUN, State
 
-_PAST_TENSE = {State.FAILED: "failed", State.FAILED_TO_START: "failed to start", State.LOST: "is lost"}
+_PAST_TENSE = {
+    State.FAILED: "failed",
+    State.FAILED_TO_START: "failed to start",
+    State.LOST: "is lost",
+    State.WARNING: "ended with a warning",
+}
 
 
 class Dismissal(NamedTuple):
     state: State
     message: str
     cause: Node | None = None
-    after_lost: bool = False
 
 
-def judge(node: Node, earlier: Sequence[tuple[Node, UnitRecord]]) -> Dismissal | None:
-    """None if it runs. Every unit in `earlier` has ended."""
-    for other, record in earlier:
-        if record.in_doubt:
-            what = "is lost" if record.outcome is State.LOST else "depends on a lost job"
-            return Dismissal(State.SKIPPED, f"Not run, because {other.path} {what}.", other, after_lost=True)
+def judge(node: Node, earlier: Sequence[tuple[Node, UnitRecord]], lost: Node | None) -> Dismissal | None:
+    """None if it runs. Every unit in `earlier` has ended. `lost` is a lost job anywhere upstream."""
+    if lost:
+        return _skipped(lost, State.LOST)
     if node.when == "always":
         return None
     if node.when == "failed":
-        if any(record.state in ENDED_BADLY for _, record in earlier):
+        if any(record.outcome in ENDED_BADLY for _, record in earlier):
             return None
         return Dismissal(State.SKIPPED, "Not needed: it runs only when a unit in its `after` fails.")
     for other, record in earlier:
-        if record.state not in LETS_SUCCESSORS_RUN:
-            return Dismissal(State.SKIPPED, f"Not run, because {other.path} {how_it_ended(record.state)}.", other)
+        if record.outcome not in LETS_SUCCESSORS_RUN:
+            return _skipped(other, record.outcome)
         if node.when == "exit_code" and not includes(node.step.when_codes, record.exit_code):
             code = "no exit code" if record.exit_code is None else f"exit code {record.exit_code}"
             return Dismissal(State.BYPASSED, f"Not needed: {other.path} had {code}, which is not in `when`.")
     return None
 
 
+def _skipped(cause: Node, state: State) -> Dismissal:
+    return Dismissal(State.SKIPPED, f"Not run, because {cause.path} {how_it_ended(state)}.", cause)
+
+
 def how_it_ended(state: State) -> str:
     """For a sentence that starts with a unit's name."""
     return _PAST_TENSE.get(state, f"was {state}")
+
+
+def tells_of_an_attempt(record: UnitRecord) -> bool:
+    """Whether a job's record belongs in the history: the job was sent or refused, and no mark has replaced that."""
+    return not record.marked and (record.sent_at is not None or record.state is State.FAILED_TO_START)

@@ -1,7 +1,6 @@
 """All runs in memory. The manager feeds it from the broker, and the simulator from a virtual clock."""
 
 from collections.abc import Collection, Mapping
-from contextlib import suppress
 from heapq import heappop
 from itertools import count
 
@@ -15,7 +14,8 @@ from jobnet_manager.engine.run import Run, Unit, World
 
 WAVE = 1000
 """This many jobs of a run that become ready together go out in one set of decisions."""
-_WAVE_VISITS = 5 * WAVE
+_WAVE_RECORDS = 5 * WAVE
+_WAVE_VISITS = 20 * WAVE
 _WAVE_BYTES = 8 * 1024 * 1024
 
 
@@ -61,10 +61,15 @@ class Engine:
         if job := self._world.under_way[host].get(event.attempt):
             results.observe(job, host, event, at)
         elif isinstance(event, Ended):
-            with suppress(ValueError):
-                run_id, path, number = split_attempt_id(event.attempt)
-                if (run := self.runs.get(run_id)) and (job := run.find(path)) and job.kind == "job":
-                    results.observe_late(job, number, host, event, at)
+            self._observe_late(host, event, at)
+
+    def _observe_late(self, host: str, event: Ended, at: int) -> None:
+        try:
+            run_id, path, number = split_attempt_id(event.attempt)
+        except ValueError:
+            return
+        if (run := self.runs.get(run_id)) and (job := run.jobs_by_path.get(path)):
+            results.observe_late(job, number, host, event, at)
 
     def carry_out(self, order: Order) -> str:
         """Raises InputError, with nothing changed, if the order makes no sense. Check `is_reopening` first."""
@@ -94,29 +99,33 @@ class Engine:
         for resource in world.resources.values():
             resource.grant()
         visits = 0
-        while world.busy and world.decisions.messages < WAVE and visits < _WAVE_VISITS:
+        while world.busy and world.decisions.messages < WAVE and visits < WAVE:
             run = next(iter(world.busy))
             visits += self._wave(run)
             del world.busy[run]
             if run.agenda:
                 world.busy[run] = None
-            if world.decisions.message_bytes >= _WAVE_BYTES:
-                break
         decisions, world.decisions = world.decisions, Decisions()
         return decisions
 
     def _wave(self, run: Run) -> int:
+        """One run's turn, whole whatever others sent. Returns the work done, which is WAVE if there is more."""
         if run.record.reopening:
             rerun.carry_on(run, WAVE)
-            run.root.touch()
-            return _WAVE_VISITS
+            return WAVE
         decisions, visits = self._world.decisions, 0
-        last = decisions.messages + WAVE
-        while run.agenda and decisions.messages < last and visits < _WAVE_VISITS:
+        last_message = decisions.messages + WAVE
+        last_record = len(decisions.changed.get(run, ())) + _WAVE_RECORDS
+        while run.agenda:
+            if (
+                decisions.messages >= last_message
+                or len(decisions.changed.get(run, ())) >= last_record
+                or decisions.message_bytes >= _WAVE_BYTES
+                or visits >= _WAVE_VISITS
+            ):
+                return WAVE
             unit = run.units[heappop(run.agenda)]
             unit.scheduled = False
             progress.visit(unit)
             visits += 1
-            if decisions.message_bytes >= _WAVE_BYTES:
-                break
         return visits

@@ -1,13 +1,13 @@
 """The start and end of a jobnet, of the group of a `for_each`, and of the run itself."""
 
+from collections.abc import Set
+
 from jobnet.model.conditions import how_it_ended
 from jobnet.model.states import ENDED, ENDED_BADLY, ENDED_WELL, Reason, State
 from jobnet.text import listed
 from jobnet_manager.engine import sending
 from jobnet_manager.engine.decisions import Happening, Marker
 from jobnet_manager.engine.run import Run, Unit
-
-_WORST_FIRST = (({State.LOST}, State.LOST), (ENDED_BADLY, State.FAILED), ({State.WARNING}, State.WARNING))
 
 
 def start(group: Unit) -> None:
@@ -38,33 +38,49 @@ def end(group: Unit) -> None:
 def conclude(group: Unit) -> None:
     """Take the state that its units' ends add up to. Called again when an operator marks one of them."""
     record, run = group.record, group.run
-    if record.fate in (None, State.KILLED):
-        record.after_lost = any(child.record.in_doubt for child in group.children)
-    if record.fate:
-        group.move(record.fate, Reason.REQUESTED if record.fate is State.KILLED else None, record.message)
+    state, message = _sum_up(group)
+    if record.fate is State.KILLED:
+        group.move(State.KILLED, Reason.REQUESTED, record.message)
+    elif record.fate:
+        # Skipped on a rerun, it can still hold a job that was lost earlier, and must not hide that.
+        group.move(state if state is State.LOST else record.fate, message=record.message)
     else:
-        state, message = _sum_up(group)
         group.move(state, message=message)
     if not group.parent and record.state in ENDED_WELL:
         sending.jobnet_ended_well(run.world, run.record.name, run.record.date)
 
 
 def _sum_up(group: Unit) -> tuple[State, str | None]:
-    for states, state in _WORST_FIRST:
-        # A mark can leave nothing failed and yet work undone. That must not read as success.
-        if state is State.WARNING and (undone := [child.path for child in group.children if child.is_overdue()]):
-            return State.FAILED, f"{listed(undone)} did not run. Go on with: jobnet rerun {group.run.record.id}"
-        if causes := [child for child in group.children if child.record.outcome in states]:
-            how = "ended with a warning" if state is State.WARNING else how_it_ended(causes[0].record.outcome)
-            others = f", and {len(causes) - 1:,} more did not succeed" if len(causes) > 1 else ""
-            return state, f"{causes[0].path} {how}{others}."
+    if message := _blame(group, {State.LOST}):
+        return State.LOST, message
+    if message := _blame(group, ENDED_BADLY):
+        return State.FAILED, message
+    # A mark can leave nothing failed and yet work undone. That must not read as success.
+    if undone := [child.path for child in group.children if child.is_overdue()]:
+        return State.FAILED, f"{listed(undone)} did not run. Go on with: jobnet rerun {group.run.record.id}"
+    if message := _blame(group, {State.WARNING}):
+        return State.WARNING, message
     return State.SUCCEEDED, None
+
+
+def _blame(group: Unit, states: Set[State]) -> str | None:
+    """Names the first job that gives the group one of these states, at whatever depth."""
+    cause = group
+    while inner := next((child for child in cause.children if child.record.outcome in states), None):
+        cause = inner
+    if cause is group:
+        return None
+    if cause.kind != "job":
+        return f"{cause.path} was killed." if cause.record.fate else cause.record.message
+    alike = sum(count for state, count in (group.record.counts or {}).items() if state in states)
+    others = f", one of {alike:,} such jobs" if alike > 1 else ""
+    return f"{cause.path} {how_it_ended(cause.record.outcome)}{others}."
 
 
 def set_markers(group: Unit, stands: bool) -> None:
     """Killing a large group takes several commits. Markers keep a slot freed meanwhile from starting its jobs."""
     run = group.run
-    prefix = f"{run.record.id}/{group.path}{'[' if group.kind == 'for_each' else '/' if group.path else ''}"
+    prefix = group.attempt_prefix(run.record.id)
     run.world.decisions.markers += [Marker(host, prefix, stands) for host in run.record.hosts]
 
 

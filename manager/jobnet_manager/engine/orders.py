@@ -1,7 +1,5 @@
 """Operators' commands. Each is checked in full before it changes anything."""
 
-from msgspec.structs import replace
-
 from jobnet.errors import InputError
 from jobnet.model.messages import Ended, Order, attempt_id
 from jobnet.model.records import Action
@@ -24,11 +22,14 @@ def carry_out(run: Run, order: Order) -> str:
             done = _mark(unit, order)
         case "hold" | "release":
             done = _hold(unit, order.action == "hold")
-    action = f"mark {order.state}" if order.state else f"{order.action} --force" if order.force else order.action
-    run.world.decisions.history.append(
-        (run.record.id, Action(run.world.now, order.by, action, order.paths, order.note))
-    )
+    action = Action(run.world.now, order.by, _as_typed(order), tuple(filter(None, order.paths)), order.note)
+    run.world.decisions.history.append((run.record.id, action))
     return done
+
+
+def _as_typed(order: Order) -> str:
+    everything = order.action == "rerun" and "" in order.paths
+    return " ".join(filter(None, [order.action, order.state, "--all" * everything, "--force" * order.force]))
 
 
 def _kill(unit: Unit, order: Order) -> str:
@@ -39,6 +40,8 @@ def _kill(unit: Unit, order: Order) -> str:
             sending.stop_attempt(run.world, host, unstarted)
             strays += 1
     if unit.record.state in ENDED:
+        if unit.kind != "job":
+            groups.set_markers(unit, stands=False)  # The client set them, with the order.
         if strays:
             return f"Killing {counted(strays, 'lost job')}, if still running."
         return f"{unit.label} had already ended: {unit.record.state}."
@@ -60,11 +63,12 @@ def _mark(job: Unit, order: Order) -> str:
             f"{job.path} is {record.state}, and only an ended job can be marked. "
             f"Wait for it, or end it with `jobnet kill`."
         )
-    if record.sent_at is not None and not record.marked:
-        results.archive(job, replace(record))
-    record.late = record.after_lost = False
-    record.marked = True
+    results.archive_present(job)
+    was_lost = record.outcome is State.LOST
+    record.late, record.marked = False, True
     job.move(order.state, message=f"Marked {order.state} by {order.by}: {order.note}")
+    if was_lost:
+        run.relink()
     for group in job.ancestors():
         if group.record.state in ENDED:
             groups.conclude(group)
@@ -75,9 +79,9 @@ def _mark(job: Unit, order: Order) -> str:
 def _hold(unit: Unit, held: bool) -> str:
     record = unit.record
     if held and (record.state is not State.PENDING or record.fate):
+        state = record.fate if record.state is State.PENDING else record.state
         raise InputError(
-            f"{unit.label} is {record.fate or record.state}, and only a pending unit can be held. "
-            "Hold a unit that comes after it."
+            f"{unit.label} is {state}, and only a pending unit can be held. Hold a unit that comes after it."
         )
     if not held and (record.state is not State.PENDING or not unit.is_held(record)):
         raise InputError(f"{unit.label} is not held. See what keeps it back with `jobnet why`.")

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 
-from jobnet.model.states import ENDED
 from jobnet_manager.engine.run import Unit
 
 Written = dict[str, tuple[int, str]]
@@ -12,17 +11,13 @@ Written = dict[str, tuple[int, str]]
 def reaching(job: Unit) -> dict[str, str]:
     if not job.run.has_outputs:
         return {}
-    unended: list[Unit] = []
-    written = _merged(_upstream(unit, unended) for unit in job.lineage() if unit.after)
-    if unended:
-        # A rerun can leave a unit that ended well behind one that runs again, whose outputs are yet to come.
-        job.run.upstream_outputs.clear()
+    written = _merged(_before(unit) for unit in job.lineage() if unit.after)
     return {name: value for name, (_, value) in written.items()}
 
 
-def _upstream(unit: Unit, unended: list[Unit]) -> Written:
-    """From the siblings before it. Remembered, and found without recursion, as a chain can be very long."""
-    known, stack = unit.run.upstream_outputs, [unit]
+def _before(unit: Unit) -> Written:
+    """From the siblings upstream of it. Remembered, and found without recursion, as a chain can be very long."""
+    known, stack = unit.run.outputs_before, [unit]
     while stack:
         if stack[-1] in known:
             stack.pop()
@@ -30,15 +25,17 @@ def _upstream(unit: Unit, unended: list[Unit]) -> Written:
         earlier = stack[-1].predecessors()
         if missing := [other for other in earlier if other not in known]:
             stack += missing
-            continue
-        unended += (other for other in earlier if other.record.state not in ENDED)
-        known[stack.pop()] = _merged(part for other in earlier for part in (known[other], _written_in(other)))
+        else:
+            known[stack.pop()] = _merged(part for other in earlier for part in (known[other], _written_in(other)))
     return known[unit]
 
 
 def _written_in(unit: Unit) -> Written:
-    inside = unit.run.units[unit.index : unit.end]
-    return {name: (job.index, value) for job in inside for name, value in (job.record.outputs or {}).items()}
+    known = unit.run.outputs_in
+    if unit not in known:
+        inside = unit.run.units[unit.index : unit.end]
+        known[unit] = {name: (job.index, text) for job in inside for name, text in (job.record.outputs or {}).items()}
+    return known[unit]
 
 
 def _merged(parts: Iterable[Written]) -> Written:

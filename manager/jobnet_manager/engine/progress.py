@@ -45,11 +45,10 @@ def _share_fate(unit: Unit, parent: Unit) -> None:
     elif fate is State.KILLED:
         _dismiss(unit, Dismissal(State.SKIPPED, f"Not run, because {parent.label} was killed."))
     else:
-        _dismiss(unit, Dismissal(fate, parent.record.message or "", after_lost=parent.record.after_lost))
+        _dismiss(unit, Dismissal(fate, parent.record.message or ""))
 
 
 def _dismiss(unit: Unit, dismissal: Dismissal) -> None:
-    unit.record.after_lost = dismissal.after_lost
     if unit.kind == "job":
         results.end_job(unit, dismissal.state, None, dismissal.message)
     else:
@@ -66,16 +65,16 @@ def _seal(group: Unit, fate: State, message: str) -> None:
 
 
 def _tend(group: Unit) -> None:
-    if not group.open_children:
-        groups.end(group)
-        return
     if not group.parent:
         groups.watch_deadline(group.run)
-    if group.line and group.active < (group.max_parallel or 0):
+    if not group.open_children:
+        groups.end(group)
+    while group.line and group.active < (group.max_parallel or 0):
         child = group.run.units[heappop(group.line)]
         child.in_line = False
-        visit(child)
-        group.schedule()
+        if child.record.state is State.PENDING and not child.placed:
+            child.take_place()
+            child.schedule()
 
 
 def _try_to_start(unit: Unit) -> None:
@@ -87,6 +86,7 @@ def _try_to_start(unit: Unit) -> None:
     elif unit.is_held(record):
         unit.step_back()
     elif record.not_before and record.not_before > world.now:
+        unit.step_back()
         unit.schedule_at(record.not_before)
     elif not unit.parent:
         _try_to_start_run(unit)
@@ -108,8 +108,7 @@ def _takes_place(unit: Unit, parent: Unit) -> bool:
     if unit.placed or not parent.max_parallel:
         return True
     if parent.active < parent.max_parallel:
-        unit.placed = True
-        parent.active += 1
+        unit.take_place()
     elif not unit.in_line:
         unit.in_line = True
         parent.line = parent.line or []

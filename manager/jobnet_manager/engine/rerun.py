@@ -11,30 +11,36 @@ from jobnet.errors import InputError
 from jobnet.model.records import UnitRecord
 from jobnet.model.states import ENDED, ENDED_BADLY, ENDED_WELL, UNDER_WAY, State
 from jobnet.text import counted, listed
-from jobnet_manager.engine import results
+from jobnet_manager.engine import results, wording
 from jobnet_manager.engine.run import Run, Unit
 
 _NOT_RUN = (State.SKIPPED, State.BYPASSED)
+_ABOUT_LOST = "a lost job is rerun only if it is named, with --force. If you know how it ended, use `jobnet mark`."
 
 
 def begin(run: Run, named: list[Unit], force: bool) -> str:
-    chosen, accepted = (_named(run, named, force), []) if named else _what_went_wrong(run)
-    reopened = _with_ancestors([*chosen, *accepted])
-    for unit in reopened:
-        if unit.record.state not in ENDED and unit.record.fate:
-            raise InputError(f"{unit.label} is still being {unit.record.fate}. Wait for it to end, then rerun.")
-    for job in accepted:
-        job.record.late = False
+    heeded = [] if named else [job for job in run.units if job.record.late and job.record.state in ENDED_WELL]
+    chosen = _from_named(run, named, force) if named else _what_went_wrong(run, heeded)
+    reopened = _with_ancestors([*chosen, *heeded]).difference(heeded)
+    _refuse_while_ending(reopened)
+    for job in heeded:
+        job.record.late, job.record.message = False, wording.heeded(job.record.message)
         job.touch()
-    indexes = {unit.index for unit in reopened if unit.record.state in ENDED} - {job.index for job in accepted}
+    indexes = {unit.index for unit in reopened if unit.record.state in ENDED}
     run.record.reopening = list(_ranges(sorted(indexes)))[::-1]
     run.record.failure_told = False
-    run.root.touch()
-    run.root.schedule()
-    carry_on(run, most=1)
-    lost = _lost(unit for unit in run.units if unit.index not in indexes)
-    left = f" Left as lost: {listed(lost)}. Name one with --force, or mark it." if lost else ""
-    return f"Rerunning {counted(sum(unit.kind == 'job' for unit in chosen), 'job')}.{left}"
+    carry_on(run, most=1)  # The outermost comes first, so the run is live again as soon as the order is answered.
+    return _outline(chosen, heeded, _lost(unit for unit in run.units if unit.index not in indexes))
+
+
+def _outline(chosen: list[Unit], heeded: list[Unit], lost: list[str]) -> str:
+    jobs = [unit.path for unit in chosen if unit.kind == "job"]
+    sentences = [f"Rerunning {counted(len(jobs), 'job')}: {listed(jobs)}." if jobs else "No job needs to run again."]
+    if heeded:
+        sentences.append(f"The late result of {listed([job.path for job in heeded])} now counts.")
+    if lost:
+        sentences.append(f"Left as lost: {listed(lost)}. Name one with --force, or mark it.")
+    return " ".join(sentences)
 
 
 def carry_on(run: Run, most: int) -> None:
@@ -46,64 +52,61 @@ def carry_on(run: Run, most: int) -> None:
             ranges.append((first + 1, end))
         _reset(run.units[first])
         most -= 1
+    run.root.touch()
+    run.root.schedule()
     if not ranges:
         run.relink()
 
 
 def _reset(unit: Unit) -> None:
-    old = unit.record
-    if unit.kind != "job":
+    if unit.kind == "job":
+        results.archive_present(unit)
+        results.reset(unit)
+    else:
+        old = unit.record
         unit.record = UnitRecord(old.state, started_at=old.started_at, counts=old.counts, held=old.held)
         unit.move(State.PENDING)
-        return
-    if old.sent_at is not None and not old.marked:
-        results.archive(unit, old)
-    results.reset(unit)
 
 
-def _named(run: Run, named: list[Unit], force: bool) -> list[Unit]:
+def _from_named(run: Run, named: list[Unit], force: bool) -> list[Unit]:
     """The named units and all after them, however they ended."""
     for unit in named:
         if unit.record.state is State.PENDING:
             raise InputError(f"{unit.label} has not run yet. See what keeps it back with `jobnet why`.")
-    affected = _downstream(run, named)
-    if lost := _lost(unit for unit in affected if not force or unit not in named):
-        raise InputError(
-            f"{listed(lost)} may still be running: a lost job is rerun only if it is named, with --force. "
-            "If you know how it ended, use `jobnet mark`."
-        )
+        if unit.record.state in UNDER_WAY:
+            raise InputError(f"{unit.label} is still {unit.record.state}. Wait for it, or end it with `jobnet kill`.")
+    affected, forced = _at_rest(run, {*named, *_downstream(named)}), set(named if force else ())
+    if lost := _lost(unit for unit in affected if unit not in forced):
+        raise InputError(f"{listed(lost)} may still be running: {_ABOUT_LOST}")
     reopened = _with_ancestors(affected)
-    for unit in _with_ancestors(named):
+    for unit in sorted(_with_ancestors(named), key=lambda unit: unit.index):
         unchanged = unit.record.state in ENDED and not unit.waits and reopened.isdisjoint(unit.predecessors())
         if unchanged and (dismissal := unit.judge()):
             raise InputError(
-                f"{unit.label} would be {dismissal.state} again. {dismissal.message} Rerun or mark the unit before it."
+                f"{unit.label} would be {dismissal.state}. {dismissal.message} Rerun or mark the unit before it."
             )
     return [unit for unit in affected if unit.record.state in ENDED]
 
 
-def _what_went_wrong(run: Run) -> tuple[list[Unit], list[Unit]]:
-    """The units to run again, and the jobs whose late success now counts."""
-    accepted = [job for job in run.units if job.record.late and job.record.state in ENDED_WELL]
+def _what_went_wrong(run: Run, heeded: list[Unit]) -> list[Unit]:
+    """What failed, was killed or was skipped, and the `always` units after it."""
     roots = [unit for unit in run.units if _needs_another_go(unit)]
-    # Killed just as its last job ended well: it only has to be summed up again.
-    hollow = [unit for unit in run.units if unit.kind != "job" and unit.record.state is State.KILLED]
-    if not (roots or accepted or hollow):
+    # Even if it was killed just as its last job ended well, it has to be summed up again.
+    killed = [unit for unit in run.units if unit.kind != "job" and unit.record.state is State.KILLED]
+    if not (roots or heeded or killed):
         if lost := _lost(run.units):
-            raise InputError(
-                f"Nothing failed, but {listed(lost)} may still be running: a lost job is rerun only if it is "
-                "named, with --force. If you know how it ended, use `jobnet mark`."
-            )
+            raise InputError(f"Nothing failed, but {listed(lost)} may still be running: {_ABOUT_LOST}")
         raise InputError("Nothing in this run has failed. To repeat work, name its path or use --all.")
-    chosen, repeat_until = hollow, 0
-    for unit in _downstream(run, roots, after=[*accepted, *hollow]):
+    later = _downstream([*roots, *heeded, *killed])
+    chosen, repeat_until = [], 0
+    for unit in _at_rest(run, {*roots, *later}):
         state = unit.record.state
-        if unit.when == "always":
+        if unit.when == "always" and unit in later:
             repeat_until = max(repeat_until, unit.end)
         repeats = unit.index < repeat_until and state in ENDED_WELL and not unit.record.late
         if repeats or state in _NOT_RUN or (unit.kind == "job" and state in ENDED_BADLY):
             chosen.append(unit)
-    return chosen, accepted
+    return [*killed, *chosen]
 
 
 def _needs_another_go(unit: Unit) -> bool:
@@ -112,26 +115,37 @@ def _needs_another_go(unit: Unit) -> bool:
     return unit.is_overdue() and not (unit.parent and unit.parent.record.state in _NOT_RUN)
 
 
-def _downstream(run: Run, roots: list[Unit], after: Iterable[Unit] = ()) -> list[Unit]:
-    """In file order: the roots, all that depends on them or on `after`, and all inside any of those."""
-    covered, followed = bytearray(len(run.units)), set[Unit]()
-    to_cover, to_follow = list(roots), list(after)
-    while to_cover or to_follow:
-        if to_cover:
-            if not covered[(unit := to_cover.pop()).index]:
-                covered[unit.index : unit.end] = b"\1" * (unit.end - unit.index)
-                to_follow.append(unit)
-        elif (unit := to_follow.pop()) not in followed:
-            followed.add(unit)
-            to_cover += unit.successors or ()
-            to_follow += [unit.parent] if unit.parent else []
-    affected = [unit for unit in run.units if covered[unit.index]]
+def _downstream(units: list[Unit]) -> set[Unit]:
+    """All that comes after one of these, or after a jobnet that holds one."""
+    found, to_follow = set[Unit](), list(_with_ancestors(units))
+    while to_follow:
+        fresh = [successor for successor in to_follow.pop().successors or () if successor not in found]
+        found.update(fresh)
+        to_follow += fresh
+    return found
+
+
+def _at_rest(run: Run, units: set[Unit]) -> list[Unit]:
+    """These and all inside them, in file order. None may be under way, or it would overlap what it depends on."""
+    affected, end = [], 0
+    for unit in run.units:
+        if unit in units:
+            end = max(end, unit.end)
+        if unit.index < end:
+            affected.append(unit)
     if live := next((unit for unit in affected if unit.record.state in UNDER_WAY), None):
         raise InputError(
-            f"{live.label} is still {live.record.state}, and the rerun would reach it. "
+            f"{live.label} is still {live.record.state}, and comes after a unit that would run again. "
             "Wait for it, or end it with `jobnet kill`."
         )
+    _refuse_while_ending(affected)
     return affected
+
+
+def _refuse_while_ending(units: Iterable[Unit]) -> None:
+    for unit in units:
+        if unit.record.fate and unit.record.state not in ENDED:
+            raise InputError(f"{unit.label} is still being {unit.record.fate}. Wait for it to end, then rerun.")
 
 
 def _with_ancestors(units: Iterable[Unit]) -> set[Unit]:

@@ -4,7 +4,7 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
-from jobnet.model.conditions import how_it_ended
+from jobnet.model.conditions import how_it_ended, tells_of_an_attempt
 from jobnet.model.messages import Ended, Event, Refusal, Running
 from jobnet.model.plan import includes
 from jobnet.model.records import PastAttempt, UnitRecord
@@ -49,10 +49,10 @@ def observe_late(job: Unit, number: int, host: str, event: Ended, at: int) -> No
     state = _fill_in(job, result, event, at)
     message = wording.ending(job, host, state, event)
     if state is not State.LOST:
-        message = f"{message or 'Succeeded.'} This result came late, so nothing follows from it until a rerun."
+        message = wording.late(message, counts_after_a_rerun=bool(shown))
     if shown:
-        record.late = state is not State.LOST
-        job.run.upstream_outputs.clear()
+        record.late, job.doubt = state is not State.LOST, job
+        job.run.forget_outputs()
         job.move(state, event.reason, message)
     else:
         archive(job, replace(result, state=state, reason=event.reason, message=message, late=True))
@@ -86,6 +86,12 @@ def archive(job: Unit, record: UnitRecord) -> None:
     job.run.world.decisions.history.append((job.run.record.id, PastAttempt(job.path, record)))
 
 
+def archive_present(job: Unit) -> None:
+    """Before a rerun or a mark replaces its record."""
+    if tells_of_an_attempt(job.record):
+        archive(job, replace(job.record))
+
+
 def end_attempt(job: Unit, host: str, event: Ended, at: int) -> None:
     record, retry = job.record, job.step.retry
     state = _fill_in(job, record, event, at)
@@ -100,7 +106,8 @@ def end_attempt(job: Unit, host: str, event: Ended, at: int) -> None:
         return
     archive(job, replace(record, state=state, reason=event.reason, message=message))
     retries = record.retries + 1
-    reset(job, f"Retry {retries} of {retry.times}, as attempt {record.attempt} {how_it_ended(state)}.")
+    how = "timed out" if cause == "timeout" else how_it_ended(state)
+    reset(job, f"Waits for retry {retries} of {retry.times}, as attempt {record.attempt} {how}.")
     job.record.retries, job.record.not_before = retries, at + retry.delay_ms
     job.schedule()
 

@@ -7,6 +7,7 @@ loaded again after any commit carries on as if nothing had happened.
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from heapq import heappush
 
 from jobnet.model.conditions import Dismissal, judge
@@ -33,7 +34,7 @@ class World:
     under_way: "defaultdict[str, dict[str, Unit]]" = field(default_factory=lambda: defaultdict(dict))
     """By host and attempt id, oldest first."""
     namesakes: "defaultdict[str, list[Run]]" = field(default_factory=lambda: defaultdict(list))
-    awaiting: "dict[tuple[str, str], set[Unit]]" = field(default_factory=dict)
+    awaiting: "dict[tuple[str, str], dict[Unit, None]]" = field(default_factory=dict)
     """The jobs that wait for a jobnet, by its name and date."""
 
 
@@ -41,6 +42,7 @@ class Unit(Node):
     __slots__ = (
         "active",
         "children",
+        "doubt",
         "in_line",
         "line",
         "open_children",
@@ -57,7 +59,9 @@ class Unit(Node):
     successors: "list[Unit] | None"
     scheduled: bool
     waits: int
-    """Predecessors that have not ended."""
+    """Predecessors that have not ended, or that have something upstream of them that has not."""
+    doubt: "Unit | None"
+    """A lost job: itself, or one inside it or upstream of it."""
     open_children: int
     placed: bool
     """It holds one of its parent's `max_parallel` places."""
@@ -84,7 +88,9 @@ class Unit(Node):
             yield (unit := unit.parent)
 
     def judge(self) -> Dismissal | None:
-        return judge(self, [(other, other.record) for other in self.predecessors()])
+        earlier = self.predecessors()
+        lost = next((other.doubt for other in earlier if other.doubt), None)
+        return judge(self, [(other, other.record) for other in earlier], lost)
 
     def is_overdue(self) -> bool:
         """It was skipped for a cause that has since gone, so only a rerun stands between it and running."""
@@ -116,7 +122,12 @@ class Unit(Node):
         if state in ENDED or state is State.PENDING:
             self.step_back()
         if state in ENDED and before not in ENDED:
-            self._wake_dependants()
+            self._end()
+
+    def take_place(self) -> None:
+        assert self.parent
+        self.placed = True
+        self.parent.active += 1
 
     def step_back(self) -> None:
         """Give up its places. A lost job keeps its resource, which it may still be using."""
@@ -141,15 +152,35 @@ class Unit(Node):
             changed.add(group)
             group = group.parent
 
-    def _wake_dependants(self) -> None:
-        for successor in self.successors or ():
-            successor.waits -= 1
-            if not successor.waits:
-                successor.schedule()
+    def _end(self) -> None:
+        if not self.waits:
+            self.clear_the_way()
         if self.parent:
             self.parent.open_children -= 1
             if not self.parent.open_children:
                 self.parent.schedule()
+
+    def clear_the_way(self) -> None:
+        """It and all upstream of it have ended.
+
+        A kill or a rerun can leave an ended unit behind one that has not. The order holds through it all the same.
+        """
+        cleared = [self]
+        while cleared:
+            unit = cleared.pop()
+            if unit.kind == "job" and unit.record.outcome is State.LOST:
+                unit.doubt = unit
+            if unit.doubt and unit.parent:
+                unit.parent.doubt = unit.parent.doubt or unit.doubt
+            for successor in unit.successors or ():
+                successor.doubt = successor.doubt or unit.doubt
+                successor.waits -= 1
+                if successor.waits:
+                    continue
+                if successor.record.state in ENDED:
+                    cleared.append(successor)
+                else:
+                    successor.schedule()
 
 
 class Run:
@@ -163,7 +194,6 @@ class Run:
         self.plan = plan
         self.agenda: list[int] = []
         self.has_outputs = any(step.outputs for step in plan.root.walk())
-        self.upstream_outputs: dict[Unit, dict[str, tuple[int, str]]] = {}
         self.deadline_set = False
         self.root = Unit(plan.root)
         self.units: list[Unit] = []
@@ -185,33 +215,46 @@ class Run:
 
     def relink(self) -> None:
         """Derive the counters from the records, and look again at every unit that could move."""
-        self.upstream_outputs.clear()
+        self.forget_outputs()
         for unit in self.units:
-            record, parent = unit.record, unit.parent
             unit.open_children = unit.active = 0
             unit.placed = unit.in_line = False
-            unit.line = None
-            unit.waits = sum(other.record.state not in ENDED for other in unit.predecessors()) if unit.after else 0
-            if unit.step.uses and (resource := unit.resource):
-                if record.state in UNDER_WAY or record.state is State.LOST:
-                    resource.holders.add(unit)
-                elif record.queued_at is not None:
-                    resource.join_line(unit)
-            if record.state in ENDED:
-                continue
-            if record.host and record.state in UNDER_WAY:
-                self.world.under_way[record.host][unit.attempt] = unit
-            if parent:
-                parent.open_children += 1
-                if parent.max_parallel and (record.state in UNDER_WAY or record.queued_at is not None):
-                    unit.placed = True
-                    parent.active += 1
-            if not parent or parent.record.state is State.RUNNING or parent.record.fate:
-                unit.schedule()
+            unit.line = unit.doubt = None
+            unit.waits = len(unit.after)
+            self._restore_resource(unit)
+            if unit.record.state not in ENDED:
+                self._restore_open(unit)
+        for group in reversed(self.units):  # Innermost first, so that a group knows of the lost jobs in it.
+            for child in group.children:
+                if child.record.state in ENDED and not child.after:
+                    child.clear_the_way()
 
-    def find(self, path: str) -> Unit | None:
-        node = Node(self.plan.root).find(path)
-        return self.units[node.index] if node else None
+    def _restore_resource(self, job: Unit) -> None:
+        if job.step.uses and (resource := job.resource):
+            if job.record.state in UNDER_WAY or job.record.state is State.LOST:
+                resource.holders.add(job)
+            elif job.record.queued_at is not None:
+                resource.join_line(job)
+
+    def _restore_open(self, unit: Unit) -> None:
+        record, parent = unit.record, unit.parent
+        if record.host and record.state in UNDER_WAY:
+            self.world.under_way[record.host][unit.attempt] = unit
+        if parent:
+            parent.open_children += 1
+            if parent.max_parallel and (record.state in UNDER_WAY or record.queued_at is not None):
+                unit.take_place()
+        if not parent or parent.record.state is State.RUNNING or parent.record.fate:
+            unit.schedule()
+
+    def forget_outputs(self) -> None:
+        """These remember what has been worked out so far: the outputs written in each unit, and upstream of it."""
+        self.outputs_in: dict[Unit, dict[str, tuple[int, str]]] = {}
+        self.outputs_before: dict[Unit, dict[str, tuple[int, str]]] = {}
+
+    @cached_property
+    def jobs_by_path(self) -> dict[str, Unit]:
+        return {unit.path: unit for unit in self.units if unit.kind == "job"}
 
     def unit_at(self, path: str) -> Unit:
         return self.units[Node(self.plan.root).locate(path).index]
@@ -233,6 +276,7 @@ class Run:
     def discard(self) -> None:
         """Break its cycles, so that the memory comes back now and not at some later collection."""
         for unit in self.units:
-            unit.children, unit.successors = (), None
+            unit.children, unit.successors, unit.doubt = (), None, None
         self.units = []
-        self.upstream_outputs.clear()
+        self.forget_outputs()
+        vars(self).pop("jobs_by_path", None)

@@ -1,5 +1,6 @@
 """Starting a job that is ready: sending it to its host, or beginning to wait for a jobnet."""
 
+from jobnet.model.jp1 import add_jp1_variables
 from jobnet.model.messages import Ended, Job
 from jobnet.model.setting import CannotStart, Setting, resolve
 from jobnet.model.states import Reason, State
@@ -43,7 +44,7 @@ def keep_waiting(job: Unit) -> None:
         job.schedule_at(record.sent_at + timeout)
     if job.step.wait_jobnet:
         key = record.awaited, job.run.record.date
-        world.awaiting.setdefault(key, set()).add(job)
+        world.awaiting.setdefault(key, {})[job] = None
         world.decisions.questions.add(key)
 
 
@@ -59,7 +60,7 @@ def stop(job: Unit, reason: Reason) -> None:
         stop_attempt(world, record.host, Ended(job.attempt, "killed", reason))
         return
     key = record.awaited or "", job.run.record.date
-    world.awaiting.setdefault(key, set()).discard(job)
+    world.awaiting.setdefault(key, {}).pop(job, None)
     if not world.awaiting[key]:
         del world.awaiting[key]
     results.end_attempt(job, "", Ended(job.attempt, "killed", reason), world.now)
@@ -73,7 +74,7 @@ def stop_attempt(world: World, host: str, unstarted: Ended) -> None:
 def _setting(job: Unit) -> Setting:
     run = job.run
     values = run.plan.vars | outputs.reaching(job) | {"JOBNET_DATE": run.record.date, "JOBNET_RUN": run.record.id}
-    return resolve(job, run.record.local_host, values)
+    return add_jp1_variables(resolve(job, run.record.local_host, values), job.path, run.record.local_host)
 
 
 def _check_known(job: Unit, setting: Setting) -> None:

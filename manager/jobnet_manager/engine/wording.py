@@ -11,6 +11,15 @@ from jobnet_manager.engine.run import Unit
 
 _SHELL_CODES = {126: "the command cannot be run", 127: "the command was not found"}
 _SHELL_CODES |= {128 + number: f"as after {number.name}" for number in signal.Signals}
+_UNHEEDED = " Nothing follows from it until a rerun."
+
+
+def late(message: str | None, counts_after_a_rerun: bool) -> str:
+    return f"{message or 'Succeeded.'} This result came late.{_UNHEEDED if counts_after_a_rerun else ''}"
+
+
+def heeded(late_message: str | None) -> str:
+    return (late_message or "").removesuffix(_UNHEEDED)
 
 
 def ending(job: Unit, host: str, state: State, event: Ended) -> str | None:
@@ -33,6 +42,9 @@ def ending(job: Unit, host: str, state: State, event: Ended) -> str | None:
             return f"{host} {printable(event.detail)}. Start jobnet-agent there, then rerun."
         case Reason.PROCESS_GONE:
             return f"{printable(event.detail)} Check what it did, then mark it or rerun it with --force."
+        case Reason.TIMEOUT if not job.step.command:
+            what = "did not arrive" if job.step.wait_file else f"had not ended well for {job.run.record.date}"
+            return f"{job.record.awaited} {what} within the timeout of {format_duration(job.step.timeout_ms or 0)}."
         case Reason.TIMEOUT:
             return f"Killed at its timeout of {format_duration(job.step.timeout_ms or 0)}."
         case Reason.REQUESTED:

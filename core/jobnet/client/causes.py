@@ -1,0 +1,76 @@
+"""Tracing a unit's state back to the unit that an operator can act on."""
+
+from collections.abc import Iterable
+
+from jobnet.client.snapshot import Snapshot
+from jobnet.model.conditions import Dismissal, judge
+from jobnet.model.plan import Node
+from jobnet.model.states import ENDED, ENDED_BADLY, UNDER_WAY, State
+
+_MOST_URGENT_FIRST = ({State.LOST}, ENDED_BADLY, UNDER_WAY, {State.PENDING})
+
+
+def first_cause(snapshot: Snapshot, node: Node) -> Node:
+    """Follows skips and waits upstream, and a jobnet's state inwards."""
+    seen = {node.index}
+    while (earlier := _cause(snapshot, node)) and earlier.index not in seen:
+        seen.add(earlier.index)
+        snapshot.read_all()
+        node = earlier
+    return node
+
+
+def only_needs_a_rerun(snapshot: Snapshot, node: Node) -> bool:
+    """It was skipped for a cause that has since gone."""
+    if snapshot.record(node).state is not State.SKIPPED:
+        return False
+    dismissal = _judge(snapshot, node)
+    return dismissal is None or dismissal.state is not State.SKIPPED
+
+
+def _cause(snapshot: Snapshot, node: Node) -> Node | None:
+    record = snapshot.record(node)
+    if record.state is State.PENDING and node.is_held(record):
+        return None
+    if record.state in (State.PENDING, State.SKIPPED, State.BYPASSED):
+        if node.parent and snapshot.record(node.parent).state is record.state:
+            return node.parent
+        if record.state is State.PENDING:
+            return next((n for n in snapshot.upstream(node) if snapshot.record(n).state not in ENDED), None)
+        return _cause_of_skip(snapshot, node) if record.state is State.SKIPPED else None
+    if node.kind == "job" or record.state is State.SUCCEEDED:
+        return None
+    if record.state is State.KILLED:
+        return _first_in(snapshot, node.expand(), State.LOST)
+    return _cause_within(snapshot, node)
+
+
+def _cause_of_skip(snapshot: Snapshot, node: Node) -> Node | None:
+    if (dismissal := _judge(snapshot, node)) and dismissal.cause:
+        return dismissal.cause
+    if node.parent and snapshot.record(node.parent).state is State.KILLED:
+        return node.parent
+    return _first_in(snapshot, snapshot.upstream(node), State.LOST)
+
+
+def _cause_within(snapshot: Snapshot, group: Node) -> Node | None:
+    children, state = list(group.expand()), snapshot.record(group).state
+    snapshot.read(children)
+    for states in ({State.WARNING},) if state is State.WARNING else _MOST_URGENT_FIRST:
+        if cause := _first_in(snapshot, children, *states):
+            return cause
+    return next((child for child in children if only_needs_a_rerun(snapshot, child)), None)
+
+
+def _first_in(snapshot: Snapshot, nodes: Iterable[Node], *states: State) -> Node | None:
+    """The first that is in one of these states, or holds a job that is."""
+    for node in nodes:
+        record = snapshot.record(node)
+        if record.outcome in states or any(state in states for state in record.counts or ()):
+            return node
+    return None
+
+
+def _judge(snapshot: Snapshot, node: Node) -> Dismissal | None:
+    earlier = snapshot.predecessors(node)
+    return judge(node, list(zip(earlier, snapshot.read(earlier), strict=True)), lost=None)
