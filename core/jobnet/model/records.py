@@ -37,8 +37,6 @@ class UnitRecord(Struct, omit_defaults=True, gc=False):
     """How it will end once what is under way in it has: killed, skipped or bypassed."""
     late: bool = False
     """Its result came after it was given up on. Others treat it as lost until a rerun."""
-    after_lost: bool = False
-    """Something upstream of it or inside it is lost, so not even `when: always` may follow."""
     strays: dict[int, str] | None = None
     """The host of each lost attempt that may still be running."""
 
@@ -46,10 +44,6 @@ class UnitRecord(Struct, omit_defaults=True, gc=False):
     def outcome(self) -> State:
         """Its state as other units see it."""
         return State.LOST if self.late else self.state
-
-    @property
-    def in_doubt(self) -> bool:
-        return self.after_lost or self.outcome is State.LOST
 
 
 class RunRecord(Struct, omit_defaults=True):
