@@ -4,8 +4,12 @@ import json
 from contextlib import closing
 
 import psutil
+import pytest
+from redis.exceptions import NoPermissionError
 
+from jobnet.client.notices import send_test_notice
 from tests.schedules.endpoints import SECRET, MailServer
+from tests.support.logins import ADMIN_PASSWORD, connect, login
 from tests.support.waiting import eventually
 
 FAILING = {"load": {"command": "exit 3"}}
@@ -82,6 +86,20 @@ def test_a_channel_that_hangs_delays_no_job(cluster, hook):
     assert not notes(cluster, run)
 
 
+def test_a_channel_that_hangs_holds_the_backlog_of_another_up_for_one_try(cluster, hook, other_hook):
+    hook.answering.clear()
+    channels = {"dead": hook.url, "well": other_hook.url}
+    cluster.start(config={"channels": channels, "notify": [{"channel": name} for name in channels]})
+    for _ in range(4):
+        cluster.submit(FAILING)
+    redis = cluster.redis.client
+    eventually(lambda: hook.tries and len(redis.keys("rq:job:*")) + len(other_hook.received) == 8)
+    hook.answering.set()  # Fails the try that hangs. The next one hangs again.
+    hook.answering.clear()
+    other_hook.await_notices(4)
+    assert len(hook.tries) <= 2
+
+
 def test_a_notice_survives_the_crash_of_its_worker_and_then_of_its_manager(cluster, hook):
     hook.answering.clear()
     cluster.start(config={"channels": {"ops": hook.url}})
@@ -121,6 +139,18 @@ def test_an_undelivered_notice_shows_in_history_and_its_url_shows_nowhere(cluste
     assert b"Next: jobnet why" in stored
     shown = [history, bad.stderr, unknown.stderr, cluster.manager.log, *worker_of(cluster.manager).cmdline()]
     assert SECRET not in stored.decode(errors="replace") + "".join(shown)
+
+
+def test_a_hosts_login_reaches_neither_the_notices_nor_the_workers_keys(make_cluster, hook):
+    cluster = make_cluster(tcp=True, password=ADMIN_PASSWORD)
+    cluster.start_manager(config={"channels": {"ops": hook.url}})
+    send_test_notice(cluster.client, "ops")
+    keys = cluster.redis.client.keys("rq:*")
+    assert keys
+    with connect(login(cluster, "agent1")) as host:
+        for key in [*keys, "rq:job:new", "jobnet:notices"]:
+            with pytest.raises(NoPermissionError, match="key"):
+                host.hset(key, "data", "x")
 
 
 def test_without_channels_there_is_no_worker_and_history_says_that_nothing_was_delivered(cluster):

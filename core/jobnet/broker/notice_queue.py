@@ -1,4 +1,4 @@
-"""RQ paces the tries of notices: a queue for each channel, served in turn, with growing pauses between tries.
+"""RQ paces the tries of notices: a queue for each channel, with growing pauses between tries.
 
 The stream stays the record of what is undelivered, and a job holds only an entry's id. So a job that a crash
 took from RQ is simply made again.
@@ -8,17 +8,17 @@ import os
 from collections.abc import Callable, Collection, Sequence
 from hashlib import sha256
 from types import FrameType
+from typing import Any
 
 import redis
 from rq import Queue, Retry, SimpleWorker
 from rq.job import Job, JobStatus
 from rq.scheduler import RQScheduler
 from rq.serializers import JSONSerializer
-from rq.worker import DequeueStrategy
 
 from jobnet.broker.address import Address
 
-_TRY_TIMEOUT_S = 60
+_TRY_TIMEOUT_S = 30
 Deliver = Callable[[str, int, bool], bool]
 """Takes an entry's id, the number of this try, and whether it is the last. False asks for another."""
 
@@ -31,6 +31,11 @@ class _Worker(SimpleWorker):
     def request_stop(self, signum: int, frame: FrameType | None) -> None:
         """At once, so that it never outlives its manager. The next worker repeats a try that was cut short."""
         os._exit(0)
+
+    def handle_job_failure(self, job: Job, queue: Queue, *arguments: Any, **options: Any) -> None:
+        """A channel that fails goes last, so that the others' backlogs never wait for its."""
+        self._ordered_queues.sort(key=lambda other: other.name == queue.name)
+        super().handle_job_failure(job, queue, *arguments, **options)
 
 
 class NoticeQueue:
@@ -75,8 +80,7 @@ class NoticeQueue:
                     raise _TryAgain
 
         queues = list(self._queues.values())
-        worker = _Worker(queues, connection=self._redis, job_class=Delivery, serializer=JSONSerializer)
-        worker.work(dequeue_strategy=DequeueStrategy.ROUND_ROBIN)
+        _Worker(queues, connection=self._redis, job_class=Delivery, serializer=JSONSerializer).work()
 
 
 def _queue_name(channel: str) -> str:

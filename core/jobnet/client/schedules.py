@@ -71,20 +71,14 @@ def next_runs(rule: Rule, after: int) -> Iterator[NextRun]:
 
 def load_scheduled(file: Path, variables: Mapping[str, str] | None = None) -> "tuple[Jobnet, Rule]":
     from jobnet.files.compiler import load_jobnet  # Not above: pydantic would slow every other command.
-    from jobnet.files.problems import Problems
-    from jobnet.files.schedule_keys import compile_rule
 
-    jobnet, problems = load_jobnet(file, variables), Problems(str(file))
-    rule = jobnet.file.schedule and compile_rule(
-        jobnet.file.schedule, jobnet.document.line_of("schedule"), file.parent, problems
-    )
-    problems.raise_any()
-    if not rule:
+    jobnet = load_jobnet(file, variables)
+    if not jobnet.rule:
         example = 'schedule: {cron: "30 2 * * *", timezone: Asia/Tokyo}'
         raise InputError(printable(f"{file}:1: This jobnet has no `schedule`. Add one, like `{example}`."))
     for warning in jobnet.warnings:
         log.warning("%s", warning)
-    return jobnet, rule
+    return jobnet, jobnet.rule
 
 
 class Schedules:
@@ -99,6 +93,9 @@ class Schedules:
     def add(self, file: str | os.PathLike[str], *, variables: Mapping[str, str] | None = None) -> ScheduleStatus:
         """Store a copy of a jobnet and its calendar, in place of any of that name. A paused one stays paused."""
         jobnet, rule = load_scheduled(Path(file), variables)
+        manager, settings = Runs(self._client.broker).manager()
+        if manager and settings:
+            jobnet.require_channels(settings.channels, str(file))
         return self.add_plan(jobnet.plan, rule)
 
     def add_plan(self, plan: Plan, rule: Rule) -> ScheduleStatus:

@@ -1,5 +1,6 @@
 """The manager's configuration."""
 
+import logging
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, Field, SecretStr, ValidationInfo, WithJsonSchema, field_validator
@@ -21,10 +22,13 @@ def _channel_url(url: SecretStr) -> SecretStr:
     from apprise import Apprise
 
     url = SecretStr(url.get_secret_value().strip())
+    its_log = logging.getLogger("apprise")
+    its_log.disabled = True  # It logs a URL that it cannot read.
     try:
         is_valid = Apprise.instantiate(url.get_secret_value()) is not None
     except Exception:  # Each service has a parser of its own, whose errors may quote the URL.
         is_valid = False
+    its_log.disabled = False
     if not is_valid:
         raise ValueError(
             "is not a URL that apprise accepts. Write it like slack://A/B/C, mailtos://USER:PASSWORD@HOST?to=ADDRESS "

@@ -4,7 +4,7 @@ import logging
 import re
 from collections.abc import Mapping
 
-from apprise import Apprise, NotifyFormat, NotifyType
+from apprise import Apprise, AppriseAsset, NotifyFormat, NotifyType
 
 from jobnet.broker.connection import Broker, entry_time
 from jobnet.broker.notices import Notices
@@ -15,16 +15,15 @@ from jobnet.text import quoted
 from jobnet_manager.notices.notifier import no_such_channel
 
 log = logging.getLogger("jobnet")
-_SEND_TIMEOUT_S = 30
 _STALE_MS = 24 * 3_600_000
 
 
 def send(url: str, notice: Notice) -> str | None:
     """Why it failed, if it did. In our own words, because apprise's quote parts of the URL."""
     kind = NotifyType.FAILURE if notice.is_bad_news else NotifyType.SUCCESS
-    result = Apprise([url]).notify(
-        notice.body, notice.title, kind, NotifyFormat.TEXT, timeout=_SEND_TIMEOUT_S, log_level=logging.WARNING
-    )
+    # The time limit is RQ's, whose signal apprise takes for a failure. Its own would leave a thread hanging.
+    channel = Apprise([url], AppriseAsset(service_timeout=0))
+    result = channel.notify(notice.body, notice.title, kind, NotifyFormat.TEXT, log_level=logging.WARNING)
     if result:
         return None
     if status := re.search(r"error=([1-5][0-9][0-9])\b", " ".join(entry.message for entry in result.logs())):

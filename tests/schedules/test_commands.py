@@ -1,0 +1,62 @@
+"""`jobnet schedule`, as an operator types it."""
+
+import json
+
+from jobnet.client.schedules import Schedules
+
+NIGHTLY = """\
+name: 夜間
+jobs: {job: {command: "true"}}
+schedule:
+  cron: "0 6 3 * *"
+  timezone: Asia/Tokyo
+  calendar: {holidays: JP}
+  on_closed_day: after
+"""
+
+
+def test_a_schedule_is_added_paused_run_resumed_and_removed_with_no_manager(cluster):
+    def answer(*arguments):
+        return json.loads(cluster.jobnet("schedule", *arguments, "--json").stdout)
+
+    assert "夜間 is stored. Its next run is at " in cluster.jobnet("schedule", "add", cluster.write(NIGHTLY)).stdout
+    assert answer("pause", "夜間")["paused"]
+    run = answer("run", "夜間", "--date", "2027-01-31")["id"]
+    row = cluster.jobnet("schedule", "list").stdout.splitlines()[1]
+    assert all(part in row for part in ("夜間", "0 6 3 * *", "paused", run, "pending"))
+    assert not answer("resume", "夜間")["paused"]
+    [listed] = answer("list")
+    assert (listed["last_run"]["date"], listed["missed"]) == ("2027-01-31", 0)
+    assert listed["next_runs"][0]["at"].endswith("T21:00:00Z")
+    assert answer("remove", "夜間") == {"name": "夜間"}
+    gone = cluster.jobnet("schedule", "pause", "夜間")
+    assert (gone.returncode, 'There is no schedule "夜間"' in gone.stderr) == (2, True)
+
+
+def test_next_shows_local_time_and_why_a_date_moved(cluster):
+    file = cluster.write(NIGHTLY)
+    shown = cluster.jobnet("schedule", "next", file, "--from", "2027-05-01", "--count", "1").stdout
+    assert " ".join(shown.splitlines()[1].split()) == (
+        "Thu 2027-05-06 06:00 JST 2027-05-05 21:00 2027-05-03 Moved: 2027-05-03 is Constitution Day."
+    )
+    assert cluster.jobnet("schedule", "next", file, "--from", "soon").returncode == 2
+
+
+def test_a_refused_file_leaves_the_schedule_that_it_would_replace(cluster):
+    cluster.start_manager(config={"channels": {"ops": "json://localhost"}})
+    schedules = Schedules(cluster.client)
+    before = schedules.add(cluster.write(NIGHTLY)).rule
+    other = NIGHTLY.replace("0 6 3", "0 7 4")
+    misspelled = cluster.write(f"{other}notify:\n  - channel: opps\n")
+    for file, said in [
+        (cluster.write(other.replace("JP", "XX")), 'jobnet.yaml:6: `holidays`: "XX" is not a known country'),
+        (cluster.write(other.partition("schedule")[0]), "jobnet.yaml:1: This jobnet has no `schedule`"),
+        (misspelled, 'jobnet.yaml:9: The manager defines no channel "opps". Did you mean "ops"?'),
+    ]:
+        refused = cluster.jobnet("schedule", "add", file)
+        assert (refused.returncode, said in refused.stderr) == (2, True), refused.stderr
+    assert schedules.get("夜間").rule == before
+
+    hosts = cluster.write({"hosts": {"agent1": {}}, "channels": {"ops": "json://localhost"}}, "cluster")
+    checked = cluster.jobnet("check", misspelled, "--cluster", hosts)
+    assert (checked.returncode, "jobnet.yaml:9: " in checked.stderr) == (2, True)
