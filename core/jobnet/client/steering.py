@@ -8,7 +8,7 @@ from typing import Literal
 from jobnet.broker.hosts import HostStatus
 from jobnet.client.reading import Reading
 from jobnet.client.session import patiently
-from jobnet.errors import InputError, NoManager, NotFound
+from jobnet.errors import BrokerFull, InputError, NoManager, NotFound
 from jobnet.model.admission import MAX_LIMIT, Limits
 from jobnet.model.messages import Answer, Order
 from jobnet.model.placement import NO_CLASS, host_name
@@ -97,9 +97,10 @@ class Steering(Reading):
         snapshot = self.snapshot(order.run)
         nodes = [snapshot.root.locate(path) for path in order.paths]
         order.paths, order.by, order.id = tuple(node.path for node in nodes), self.by, secrets.token_hex(12)
-        # Carried out at some unknown later time, a rerun would come as a surprise.
-        if needs_answer and not self.manager():
-            raise NoManager("No manager is up, so nothing was changed. Start one with `jobnet manager`.")
+        if needs_answer:  # Carried out at some unknown later time, a rerun would come as a surprise.
+            self._runs.require_room()
+            if not self.manager():
+                raise NoManager("No manager is up, so nothing was changed. Start one with `jobnet manager`.")
         record = partial(self._runs.order, order)
         if order.action == "kill" and (group := nodes[0] if nodes else snapshot.root).kind != "job":
             record = partial(record, group.attempt_prefix(order.run), snapshot.run.hosts)
@@ -113,5 +114,9 @@ class Steering(Reading):
         while not (answer := self._runs.answer(order, 500)):
             if not self.manager():
                 return Answer(True, _NO_MANAGER)
+            try:
+                self._runs.require_room()
+            except BrokerFull as error:
+                return Answer(True, f"Recorded. {error} The manager will carry it out once there is room.")
             record()  # Writes nothing, unless a restore has taken the order away.
         return answer
