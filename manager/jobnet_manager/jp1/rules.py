@@ -97,7 +97,7 @@ def _day_of_month(day: str) -> Days | None:
         return Days(weekday=f"{number}L" if weekday[2] == "b" else f"{number}#{weekday[2]}")
     if day in ("b", "+b"):
         return Days("L")
-    if found := re.fullmatch(r"\*b(?:-([0-9]{1,2}))?", day):
+    if found := re.fullmatch(r"\*b(?:-([0-2]?[0-9]))?", day):
         return Days(business_day=-1 - int(found[1] or 0))
     if (found := re.fullmatch(r"([+*]?)([0-9]{1,2})", day)) and 1 <= int(found[2]) <= 28:
         return Days(business_day=int(found[2])) if found[1] == "*" else Days(str(int(found[2])))

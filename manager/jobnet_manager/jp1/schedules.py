@@ -31,6 +31,8 @@ def convert(jobnet: Reading, calendars: Sequence[Calendar], timezone: str | None
             schedule = _times(rules) | {"timezone": timezone or _LIKELY_ZONE} | _closed_days(rules[0], calendars, today)
             _require_valid(schedule)
             jobnet.entry.keys["schedule"] = schedule
+            if "on_closed_day" in schedule:
+                jobnet.entry.comments.append("A run that is moved off a closed day keeps that day in AJSEXDATE.")
             if not timezone:
                 why = "Definitions name no time zone. Check `timezone`, or import with --timezone."
                 jobnet.mark("schedule without --timezone", why, given[0])
