@@ -65,7 +65,7 @@ def test_an_agent_with_its_own_login_can_do_all_its_work(cluster):
     }
 
 
-@pytest.mark.parametrize("name", ["attach", "configure", "admit", "report", "leave"])
+@pytest.mark.parametrize("name", ["attach", "configure", "admit", "report", "leave", "describe"])
 def test_a_login_allows_the_commands_on_every_path_of_an_agents_scripts(name):
     called = re.findall(r"\bcall\('(\w+)'", script(name).source)
     assert called

@@ -12,7 +12,7 @@ from jobnet.errors import BrokerError, BrokerUnfit
 # Named one by one. Even `+@all -@dangerous` would let a host list all keys and flush the scripts.
 AGENT_COMMANDS = frozenset(
     {"eval", "evalsha", "ping", "time", "publish", "subscribe", "del", "exists", "get"}
-    | {"hdel", "hget", "hgetall", "hincrby", "hmget", "hscan", "hset"}
+    | {"hdel", "hget", "hgetall", "hincrby", "hkeys", "hmget", "hscan", "hset"}
     | {"sadd", "scard", "smembers", "srem", "sunionstore"}
     | {"xadd", "xdel", "xlen", "xread", "xtrim"}
     | {"zadd", "zcard", "zrange", "zrem"}
