@@ -152,3 +152,7 @@ def test_nothing_starts_with_a_bad_file_an_unknown_host_or_no_broker(cluster, sh
     assert 'Did you mean "node2"' in shell("ajsqlstart -h node3", status=2)
     shell("ajsqlstart -h JP1_DEFAULT --broker unix://$PWD/absent.sock", status=3)
     assert not (cluster.folder / "state").exists()
+
+
+def test_a_logical_host_can_have_a_login_of_its_own(cluster, shell):
+    shell(LOGICAL + "JOBNET_BROKER=$(jobnet credentials node2); ajsqlstart -h node2; " + MONITOR.format("-h node2"))
