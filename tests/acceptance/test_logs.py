@@ -1,0 +1,67 @@
+"""`jobnet logs`: a job's exact bytes, fetched from its host."""
+
+from tests.support.command import in_background, on_terminal
+from tests.support.waiting import eventually
+
+GARBLED = "日本語".encode("shift_jis") + b"\xff\x00\x1b]0;title\x07\r\n" + "あ".encode()
+
+
+def test_output_and_errors_come_back_byte_for_byte_and_upset_no_view(cluster):
+    cluster.start()
+    first, second = ("".join(f"\\{byte:03o}" for byte in part) for part in (GARBLED[:-1], GARBLED[-1:]))
+    run = cluster.submit({"job": {"command": f"printf '{first}'; printf '{second}' >&2; false"}})
+
+    shown = b"".join(on_terminal("wait", run, env=cluster.env))
+
+    assert cluster.jobnet("logs", run, "job", text=False).stdout == GARBLED
+    assert rb"\x1b]0;title" in shown
+    assert b"\x1b]0;" not in shown
+    assert "あ".encode() in shown
+
+
+def test_follow_waits_for_the_job_and_its_host_and_ends_with_it(cluster):
+    agent = cluster.start().agents["agent1"]
+    job = {"after": "first", "command": f"echo one; {cluster.witness.command('second', then='echo two')}"}
+    run = cluster.submit({"first": {"command": cluster.witness.command("first")}, "job": job})
+    assert cluster.jobnet("logs", run, "job").stderr == "job has no output yet: it is pending.\n"
+
+    with in_background(cluster.folder, "logs", run, "job", "--follow", env=cluster.env) as following:
+        cluster.witness.open("first")
+        eventually(lambda: following.log == "one\n")
+        agent.stop()
+        eventually(lambda: "does not answer" in following.log)
+        agent.start()
+        cluster.witness.open("second")
+        assert following.wait() == 0
+    assert following.log == "one\nagent1 does not answer. Waiting for it.\ntwo\n"
+
+
+def test_each_attempt_has_its_own_output(cluster):
+    cluster.start()
+    run = cluster.submit(
+        {"net": {"jobs": {"job": {"command": "echo try $JOBNET_ATTEMPT; false", "retry": {"times": 1}}}}}
+    )
+    cluster.wait(run)
+
+    assert cluster.client.logs(run, "net/job") == b"try 2\n"
+    assert cluster.jobnet("logs", run, "net/job", "--attempt", 1, "--follow").stdout == "try 1\n"
+    for wrong, says in [
+        (["net/job", "--attempt", 3], "no attempt 3"),
+        (["net"], "not a job"),
+        (["net/jb"], '"net/job"'),
+    ]:
+        refused = cluster.jobnet("logs", run, *wrong)
+        assert (refused.returncode, refused.stdout, says in refused.stderr) == (2, "", True)
+
+
+def test_with_the_host_away_it_prints_the_stored_tail_and_says_so(cluster):
+    agent = cluster.start().agents["agent1"]
+    cluster.wait(run := cluster.submit({"job": {"command": "seq 200000"}}))
+    whole = "".join(f"{n}\n" for n in range(1, 200_001))
+    assert cluster.jobnet("logs", run, "job").stdout == whole
+
+    agent.stop()
+    away = cluster.jobnet("logs", run, "job")
+
+    assert (away.returncode, away.stdout) == (0, whole[-2048:])
+    assert "agent1 is away, so this is only the stored tail" in away.stderr
