@@ -1,7 +1,6 @@
 """`jobnet try`: a throwaway cluster that leaves nothing behind."""
 
 import json
-import os
 import signal
 import socket
 
@@ -16,7 +15,7 @@ def sandbox(cluster):
     """Every folder that it might write to. The cluster's own broker is there only to show that it is not used."""
     (home := cluster.folder / "home").mkdir()
     yield dict.fromkeys(["HOME", "TMPDIR", "XDG_STATE_HOME", "XDG_DATA_HOME"], str(home)) | cluster.env
-    assert os.listdir(home) == []
+    assert list(home.iterdir()) == []
     assert [process for process in cluster.leftovers() if process.pid != cluster.redis.pid] == []
     assert cluster.redis.client.keys() == []
 

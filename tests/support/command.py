@@ -31,7 +31,7 @@ def on_terminal(*arguments, env):
         [BIN / "jobnet", *arguments], stdin=theirs, stdout=theirs, stderr=theirs, env=environment
     )
     os.close(theirs)
-    with open(ours, "rb", buffering=0) as screen, suppress(OSError):  # EIO, once the command has ended.
+    with os.fdopen(ours, "rb", buffering=0) as screen, suppress(OSError):  # EIO, once the command has ended.
         while written := screen.read(65536):
             yield written
     assert process.wait() in (0, 1)

@@ -25,6 +25,7 @@ def ending_lines(client: Client, run: RunStatus, with_advice: bool = True) -> It
         first = jobs[0]
         where = f" on {first.host}" if first.started_at and first.host else ""
         ended = "reported late" if first.late else how_it_ended(first.state)
+        ended = ended.replace("was ", "were ").replace("is ", "are ") if len(jobs) > 1 else ended
         paths = plain(listed([job.path for job in jobs]), "bold")
         yield Text.assemble(paths, plain(f" {ended}{where}: ", "red"), plain(first.message or ""))
         if len(jobs) == 1:
