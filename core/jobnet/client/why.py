@@ -65,7 +65,9 @@ class Why:
             yield from self._about_running(node, record, unit)
         elif record.state is State.LOST:
             yield from self._about_lost(record, unit)
-        elif record.late or record.state in ENDED_BADLY or only_needs_a_rerun(self._snapshot, node):
+        elif only_needs_a_rerun(self._snapshot, node):
+            yield f"Nothing keeps it back any more. To go on from here: jobnet rerun {run}"
+        elif record.late or record.state in ENDED_BADLY:
             yield from self._about_output(node, record, unit)
             yield from self._about_refusal(record)
             yield f"To go on from here: jobnet rerun {run}"
@@ -79,8 +81,12 @@ class Why:
             yield f"To watch it: jobnet logs {unit} --follow"
         if node.step.timeout_ms and (since := record.started_at if node.step.command else record.sent_at):
             yield f"It times out in {format_duration(max(0, since + node.step.timeout_ms - self._now))}."
+        if node.step.wait_jobnet:
+            key = record.awaited, self._snapshot.run.date
+            latest = next((run for run in self._runs.newest_first() if (run.name, run.date) == key), None)
+            yield f"The latest is {latest.state}: jobnet why {latest.id}" if latest else "None has been submitted."
         if not node.step.command and not record.fate:
-            yield f"To go on without waiting: jobnet kill {unit}, then mark it succeeded and rerun."
+            yield "To go on without waiting, kill this job, mark it succeeded, and rerun."
 
     def _about_lost(self, record: UnitRecord, unit: str) -> Iterator[str]:
         if record.reason is Reason.PROCESS_GONE:
@@ -92,7 +98,8 @@ class Why:
 
     def _about_output(self, node: Node, record: UnitRecord, unit: str) -> Iterator[str]:
         run = self._snapshot.run.id
-        tail = self._runs.tail(run, attempt_id(run, node.path, record.attempt)) if record.pid else b""
+        ran = record.pid or record.retries
+        tail = self._runs.tail(run, attempt_id(run, node.path, record.attempt)) if ran else b""
         if last := tail.decode(errors="replace").strip().splitlines()[-1:]:
             yield f"Its last line: {printable(last[0].expandtabs()[-_MOST_OUTPUT:])}"
             yield f"All its output: jobnet logs {unit}"
@@ -123,6 +130,7 @@ class Why:
             yield f"To let it go: jobnet release {unit}"
         elif record.not_before and record.not_before > self._now:
             yield f"Its next attempt is due in {format_duration(record.not_before - self._now)}."
+            yield from self._about_output(node, record, unit)
         elif record.queued_at is not None and (settings := self._runs.manager()[1]):
             holders, ahead = self._resource_users(node, record)
             size = settings.resources.get(node.step.uses, 0)
