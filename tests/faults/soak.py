@@ -8,6 +8,7 @@ import shutil
 import sys
 import tempfile
 import time
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 from tests.faults.chaos.night import run_night
@@ -28,10 +29,13 @@ def main():
     options = parser.parse_args()
     modes = [options.mode] if options.mode else list(_MODES)
     folder = Path(tempfile.mkdtemp(prefix="jn-soak-"))
-    logging.basicConfig(filename=folder / "faults.log", level=logging.DEBUG, format="%(asctime)s %(message)s")
-    print(f"Seed {options.seed}, in {folder}")
+    print(f"Seed {options.seed}, in {folder}. With the default counts it takes about ten minutes.", flush=True)
     shares = math.ceil(options.faults / len(modes)), math.ceil(options.jobs / len(modes))
-    outcomes = [_soak(folder / mode, options.seed, mode, *shares) for mode in modes]
+    with ProcessPoolExecutor(len(modes)) as pool:  # Side by side, as a night is spent mostly waiting out its faults.
+        nights = [pool.submit(_soak, folder / mode, options.seed, mode, *shares) for mode in modes]
+    outcomes = [night.result() for night in nights]
+    for mode, outcome in zip(modes, outcomes, strict=True):
+        _show(mode, outcome)
     faults, jobs = (sum(outcome.figures[name] for outcome in outcomes) for name in ("faults", "jobs started"))
     violations = sum(len(outcome.violations) for outcome in outcomes)
     print(f"\nSeed {options.seed}: {faults:,} faults over {jobs:,} jobs, {violations:,} violations.")
@@ -41,17 +45,22 @@ def main():
 
 
 def _soak(folder, seed, mode, faults, jobs):
-    print(f"\n{mode.capitalize()}: {_MODES[mode]}.", flush=True)
     folder.mkdir()
+    logging.basicConfig(filename=folder / "faults.log", level=logging.DEBUG, format="%(asctime)s %(message)s")
     began = time.monotonic()
     outcome = run_night(folder, seed, mode == "harsh", faults, jobs)
-    for name, figure in (outcome.figures | {"seconds": round(time.monotonic() - began)}).items():
+    outcome.figures["seconds"] = round(time.monotonic() - began)
+    (folder / "violations").write_text("".join(f"{violation}\n" for violation in outcome.violations))
+    return outcome
+
+
+def _show(mode, outcome):
+    print(f"\n{mode.capitalize()}: {_MODES[mode]}.")
+    for name, figure in outcome.figures.items():
         print(f"  {figure:>7,}  {name}")
     print("  Faults:", ", ".join(f"{kind} {count}" for kind, count in sorted(outcome.faults.items())))
-    (folder / "violations").write_text("".join(f"{violation}\n" for violation in outcome.violations))
     for violation in outcome.violations[:_MOST_SHOWN]:
         print("  VIOLATION", violation)
-    return outcome
 
 
 if __name__ == "__main__":
