@@ -1,5 +1,7 @@
 """The manager's duties for schedules and notices, on a real broker, with the time passed in."""
 
+from dataclasses import replace
+
 import pytest
 
 from jobnet.broker.commit import Commit
@@ -146,6 +148,22 @@ def test_overlap_skip_records_a_miss_and_queue_waits(bench):
     assert [run.state for run in bench.client.runs()] == ["pending", "running"]
 
 
+def test_catching_up_under_overlap_skip_starts_only_the_first(bench):
+    bench.add(f"{DAILY}, catch_up: all", "2027-01-01T00:00", "overlap: skip")
+    bench.fire("2027-01-02T07:00")
+    assert (bench.dates, bench.misses) == (["01-01"], [("01-02", "overlap")])
+
+
+def test_a_clock_that_goes_back_does_not_reopen_the_run_of_a_tick(bench):
+    bench.add(DAILY, "2027-01-01T00:00")
+    bench.fire("2027-01-01T06:00")
+    bench.schedules.remove("nightly")
+    bench.add(DAILY, "2027-01-01T05:00")
+    bench.restart()
+    bench.fire("2027-01-01T06:00")
+    assert (bench.dates, bench.engine.runs) == (["01-01"], {})
+
+
 def test_paused_ticks_are_missed_in_silence_and_never_caught_up(bench):
     bench.add(f"{DAILY}, catch_up: all", "2027-01-01T00:00")
     bench.schedules.pause("nightly")
@@ -201,6 +219,12 @@ def test_each_silence_of_a_host_is_told_once_unless_it_is_drained(bench):
     assert look(1000, 10_999) == []
     assert look(1000, 11_000) == look(1000, 99_000) == look(99_000, 99_500) == ["jobnet: a is offline"]
     assert look(99_000, 200_000) == ["jobnet: a is offline"] * 2
+
+
+def test_a_throwaway_cluster_tells_nobody():
+    options = Options(ManagerFile.model_validate(CONFIG), "here", None, 1, 1)
+    assert Notifier(options).audience("failed") == ["ops"]
+    assert Notifier(replace(options, known_hosts=frozenset(["here"]))).audience("failed") == []
 
 
 def test_a_notice_is_given_up_on_after_its_last_try_and_history_says_so(bench, hook):

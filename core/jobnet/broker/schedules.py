@@ -1,6 +1,8 @@
 """Stored schedules. Operators write what a schedule is, and the manager how far it has come, so they never race."""
 
+from bisect import bisect_right
 from collections.abc import Sequence
+from itertools import accumulate
 from typing import Literal, NamedTuple
 
 import msgspec
@@ -14,6 +16,7 @@ from jobnet.model.records import RunRecord
 from jobnet.model.schedule import Miss, Progress, Rule, Schedule
 
 MISSES_KEPT = 100
+_PLAN_BYTES_AT_ONCE = 1024 * 1024
 _FIELDS = ("rule", "added_by", "created_at", "rule_since", "paused_by", "resumed_at", "manual_run")
 _RULE = msgspec.json.Decoder(Rule)
 _PROGRESS = msgspec.json.Decoder(Progress)
@@ -52,9 +55,16 @@ class StoredSchedules:
         rows = zip(names, found, progress, strict=True)
         return {name: _stored(name, fields, progress) for name, fields, progress in rows if fields[0]}
 
-    def packed_plan(self, name: str) -> bytes | None:
-        packed: bytes | None = self._broker.call("HGET", schedule_key(name), "plan")
-        return packed
+    def packed_plans(self, names: Sequence[str]) -> dict[str, bytes | None]:
+        """Of as many of the first names as fit in one commit, and always of one. None if it does not exist."""
+        sizes = self._broker.call_each([("HSTRLEN", schedule_key(name), "plan") for name in names])
+        names = names[: max(1, bisect_right(list(accumulate(sizes)), _PLAN_BYTES_AT_ONCE))]
+        plans = self._broker.call_each([("HGET", schedule_key(name), "plan") for name in names])
+        return dict(zip(names, plans, strict=True))
+
+    def stored_runs(self, runs: Sequence[str]) -> set[str]:
+        found = self._broker.call("HMGET", Key.RUNS, *runs) if runs else []
+        return {run for run, record in zip(runs, found, strict=True) if record}
 
     def misses(self, name: str, most: int) -> list[Miss]:
         """Newest first."""

@@ -128,7 +128,7 @@ class Schedules:
 
     def run(self, name: str, *, date: datetime.date | None = None) -> str:
         """Start an extra run now, even if it is paused, and return its id. The date is today's in its zone."""
-        zone, packed = ZoneInfo(self._read(name).schedule.rule.timezone), self._stored.packed_plan(name)
+        zone, packed = ZoneInfo(self._read(name).schedule.rule.timezone), self._stored.packed_plans([name])[name]
         if not packed:
             raise self._not_found(name)
         run = self._client.submit_plan(unpack_plan([packed]), date=date or datetime.datetime.now(zone).date())

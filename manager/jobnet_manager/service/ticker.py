@@ -5,13 +5,14 @@ nothing to load.
 """
 
 import logging
+from dataclasses import dataclass
 from functools import cached_property
 
 from jobnet.broker import schedules as writes
 from jobnet.broker.commit import Commit
 from jobnet.broker.connection import Broker
 from jobnet.broker.keys import Key
-from jobnet.broker.runs import Runs, unpack_plan
+from jobnet.broker.runs import unpack_plan
 from jobnet.broker.schedules import StoredSchedules
 from jobnet.model.plan import Plan
 from jobnet.model.records import RunRecord
@@ -34,8 +35,8 @@ _ROOM, _RUN_COST, _BYTES_A_UNIT = 5000, 20, 200
 
 class Ticker:
     def __init__(self, broker: Broker, engine: Engine, notifier: Notifier, local_host: str) -> None:
-        self.schedules, self.runs = StoredSchedules(broker), Runs(broker)
-        self.engine, self.notifier, self.local_host = engine, notifier, local_host
+        self._schedules = StoredSchedules(broker)
+        self._engine, self._notifier, self._local_host = engine, notifier, local_host
         self.wake_at = 1
         """When `fire` next has something to do."""
 
@@ -43,51 +44,78 @@ class Ticker:
         """Runs open in the engine, whose next decisions must go into the same commit."""
         if now < self.wake_at <= now + _LOOK_MS:
             return
-        changes, soonest = self.schedules.changes(_MOST_SCHEDULES), self.schedules.soonest(_MOST_SCHEDULES)
+        changes, soonest = self._schedules.changes(_MOST_SCHEDULES), self._schedules.soonest(_MOST_SCHEDULES)
         due = [name for name, at in soonest if at <= now]
         names = list(dict.fromkeys([*due, *(name.decode() for _, name in changes)]))
-        settled = _Pass(self, commit, now).settle_all(names)
+        settled = self._settle(names, commit, now)
         commit.handled(Key.SCHEDULES_CHANGED, [entry for entry, name in changes if name.decode() in settled])
         self.wake_at = now if names else min([now + _LOOK_MS, *(at for _, at in soonest[:1])])
 
-
-class _Pass:
-    def __init__(self, ticker: Ticker, commit: Commit, now: int) -> None:
-        self._ticker, self._commit, self._now = ticker, commit, now
-        self._room = _ROOM
-
-    def settle_all(self, names: list[str]) -> set[str]:
+    def _settle(self, names: list[str], commit: Commit, now: int) -> set[str]:
         """Those for which there was room."""
-        found, settled = self._ticker.schedules.read(names), set[str]()
-        for name in names:
-            if self._room <= 0:
+        found, settled = self._schedules.read(names), set[str]()
+        this_pass = _Pass(self._engine, self._notifier, commit, now)
+        for name, packed in self._schedules.packed_plans(names).items():
+            if this_pass.room <= 0:
                 break
-            if stored := found.get(name):
-                self._settle_or_postpone(stored.schedule, stored.progress)
+            if packed and (stored := found.get(name)):
+                this_pass.settle(stored.schedule, stored.progress, _Jobnet(packed))
             else:
-                writes.forget(self._commit, name)
+                writes.forget(commit, name)
             settled.add(name)
+        self._open(this_pass.starts, commit)
         return settled
 
-    def _settle_or_postpone(self, schedule: Schedule, progress: Progress) -> None:
+    def _open(self, starts: list[tuple[RunRecord, "_Jobnet"]], commit: Commit) -> None:
+        # One is there already only if the broker's clock went back and its schedule was added anew.
+        taken = self._schedules.stored_runs([record.id for record, _ in starts])
+        for record, jobnet in starts:
+            if record.id not in taken:
+                record.local_host = self._local_host
+                writes.store_run(commit, record, jobnet.packed)
+                self._engine.open(record, jobnet.plan)
+                log.info("%s (%s) was started by its schedule, for %s.", record.id, record.name, record.date)
+
+
+@dataclass
+class _Jobnet:
+    packed: bytes
+
+    @cached_property
+    def plan(self) -> Plan:
+        """Unpacked only if a tick is due."""
+        return unpack_plan([self.packed])
+
+
+class _Pass:
+    """The ticks that fit in one commit."""
+
+    def __init__(self, engine: Engine, notifier: Notifier, commit: Commit, now: int) -> None:
+        self._engine, self._notifier, self._commit, self._now = engine, notifier, commit, now
+        self.room = _ROOM
+        self.starts: list[tuple[RunRecord, _Jobnet]] = []
+
+    def settle(self, schedule: Schedule, progress: Progress, jobnet: _Jobnet) -> None:
         try:
             for rule in {progress.rule, schedule.rule}:
                 require_known(rule)
         except ValueError as error:
             log.error("Schedule %s cannot fire: %s Upgrade this manager's tzdata and holidays.", schedule.name, error)
-            writes.store_progress(self._commit, schedule.name, progress, self._now + _RETRY_MS)
+            next_at: int | None = self._now + _RETRY_MS
         else:
-            self._settle(schedule, progress)
+            next_at = self._advance(schedule, progress, jobnet)
+        writes.store_progress(self._commit, schedule.name, progress, next_at)
 
-    def _settle(self, schedule: Schedule, progress: Progress) -> None:
-        jobnet, misses, next_at = _Jobnet(self._ticker.schedules, schedule.name), list[Miss](), None
+    def _advance(self, schedule: Schedule, progress: Progress, jobnet: _Jobnet) -> int | None:
+        """Returns the time of the first tick that is left."""
+        misses, next_at = list[Miss](), None
         for tick, following in catch_up.owed(schedule, progress):
-            if tick.at > self._now or self._room <= 0 or not jobnet.packed:
+            if tick.at > self._now or self.room <= 0:
                 next_at = tick.at
                 break
             if miss := catch_up.judge(schedule, tick, following, self._now) or self._overlap(jobnet.plan, tick):
                 misses.append(miss)
-                self._room -= 1
+                self.room -= 1
             else:
                 progress.last_run = self._start(jobnet, tick)
             progress.through = tick.at
@@ -96,50 +124,31 @@ class _Pass:
         if misses:
             progress.missed += len(misses)
             writes.store_misses(self._commit, schedule.name, misses, progress.missed)
-            self._tell(schedule, jobnet.plan, [miss for miss in misses if miss.reason != "paused"])
-        writes.store_progress(self._commit, schedule.name, progress, next_at)
+            self._tell(schedule, jobnet, [miss for miss in misses if miss.reason != "paused"])
+        return next_at
 
     def _overlap(self, plan: Plan, tick: Tick) -> Miss | None:
-        live_run = plan.overlap == "skip" and self._live_runs.get(plan.name)
+        if plan.overlap != "skip":
+            return None
+        starting = (record.id for record, _ in self.starts if record.name == plan.name)
+        live_run = self._live_runs.get(plan.name) or next(starting, None)
         return catch_up.overlapping(tick, live_run) if live_run else None
 
     @cached_property
     def _live_runs(self) -> dict[str, str]:
-        runs = self._ticker.engine.runs.values()
+        runs = self._engine.runs.values()
         return {run.record.name: run.record.id for run in runs if run.root.record.state not in ENDED}
 
-    def _start(self, jobnet: "_Jobnet", tick: Tick) -> str:
-        ticker, plan = self._ticker, jobnet.plan
-        run = catch_up.run_id(plan.name, tick)
-        # It exists only if the broker's clock went back and the schedule was added anew.
-        if not ticker.runs.find(run):
-            record = RunRecord(run, plan.name, tick.date.isoformat(), self._now, by="schedule", schedule=plan.name)
-            record.job_count, record.local_host = plan.root.job_count(), ticker.local_host
-            writes.store_run(self._commit, record, jobnet.packed)
-            ticker.engine.open(record, plan)
-            self._live_runs[plan.name] = run
-            log.info("%s (%s) was started by its schedule, for %s.", run, plan.name, record.date)
-        self._room -= _RUN_COST + plan.root.size + len(jobnet.packed) // _BYTES_A_UNIT
-        return run
+    def _start(self, jobnet: _Jobnet, tick: Tick) -> str:
+        name, root = jobnet.plan.name, jobnet.plan.root
+        record = RunRecord(catch_up.run_id(name, tick), name, tick.date.isoformat(), self._now, by="schedule")
+        record.schedule, record.job_count = name, root.job_count()
+        self.starts.append((record, jobnet))
+        self.room -= _RUN_COST + root.size + len(jobnet.packed) // _BYTES_A_UNIT
+        return record.id
 
-    def _tell(self, schedule: Schedule, plan: Plan, misses: list[Miss]) -> None:
+    def _tell(self, schedule: Schedule, jobnet: _Jobnet, misses: list[Miss]) -> None:
         if misses:
             log.warning("Schedule %s missed %s. %s", schedule.name, counted(len(misses), "run"), misses[-1].message)
-            channels = self._ticker.notifier.audience("missed", plan.notify)
-            self._ticker.notifier.post(wording.missed(schedule, misses), channels, self._commit, self._now)
-
-
-class _Jobnet:
-    """A schedule's jobnet, read only if a tick is due."""
-
-    def __init__(self, schedules: StoredSchedules, name: str) -> None:
-        self._schedules, self._name = schedules, name
-
-    @cached_property
-    def packed(self) -> bytes:
-        """Empty if the schedule has just been removed."""
-        return self._schedules.packed_plan(self._name) or b""
-
-    @cached_property
-    def plan(self) -> Plan:
-        return unpack_plan([self.packed])
+            channels = self._notifier.audience("missed", jobnet.plan.notify)
+            self._notifier.post(wording.missed(schedule, misses), channels, self._commit, self._now)
