@@ -5,7 +5,7 @@ from jobnet.model.states import ENDED
 from jobnet_manager.engine import Decisions
 
 
-def store(decisions: Decisions, commit: Commit, now: int, keep_ms: int) -> None:
+def store(decisions: Decisions, commit: Commit, keep_ms: int) -> None:
     # Ends and kills go on in a full broker, as only runs that have ended can expire and make room.
     commit.when_full = not decisions.sends
     for run, units in decisions.changed.items():

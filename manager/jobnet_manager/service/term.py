@@ -82,7 +82,7 @@ class Term:
         self._intake.events(inbound.outboxes, commit)
         self._ticker.fire(commit, now)
         decisions = self._engine.advance()
-        store(decisions, commit, now, self._options.keep_ms)
+        store(decisions, commit, self._options.keep_ms)
         self._notifier.post_happenings(decisions, commit, now)
         if commit:
             self._commit(commit)
