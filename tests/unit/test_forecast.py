@@ -1,0 +1,53 @@
+"""What `jobnet check` foretells: where jobs go, and which are certain to fail to start."""
+
+import pytest
+
+from jobnet.client.routes import overflows, routes
+from jobnet.model.admission import Limits, empty_loads
+from tests.support.jobnet_text import read
+
+CLUSTER = {"a": empty_loads({"": Limits(3, 1), "c": Limits(1, 1)}), "b": empty_loads({})}
+THREE = "for_each: 1..3, exec_agent: a!c, command: x"
+ONE = "exec_agent: a!c, command: x"
+
+
+def test_copies_share_a_route_unless_their_hosts_may_differ():
+    jobnet = read("""
+        jobs:
+          find: {command: x, outputs: [WHERE]}
+          follow: {command: x, after: find, exec_agent: "${WHERE}"}
+          site:
+            for_each: [b, gone]
+            exec_agent: ${JOBNET_ITEM}
+            jobs:
+              part: {for_each: 1..500, command: x}
+    """)
+
+    found = [(route.pattern, route.jobs, route.placement, route.reason) for route in routes(jobnet.plan, "a", CLUSTER)]
+
+    assert found == [
+        ("find", 1, ("a", ""), None),
+        ("follow", 1, None, None),
+        ("site[b]/part[*]", 500, ("b", ""), None),
+        ("site[gone]/part[*]", 500, ("gone", ""), "host_unreachable"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("units", "refused"),
+    [
+        (f"j: {{{THREE}}}", {"j[3]": "class_waiting_full"}),
+        ("j: {for_each: 1..5, command: x}", {"j[5]": "host_waiting_full"}),
+        (f"n: {{for_each: 1..3, jobs: {{j: {{{ONE}}}}}}}", {"n[3]/j": "class_waiting_full"}),
+        (f"first: {{{ONE}}}, j: {{{THREE}, after: first}}", {"j[3]": "class_waiting_full"}),
+        (f"i: {{{ONE}}}, j: {{{ONE}}}, k: {{{ONE}, after: i}}", {}),
+        (f"j: {{{THREE}, max_parallel: 2}}", {}),
+        (f"j: {{{THREE}, uses: db}}", {}),
+        (f"j: {{{THREE}, retry: {{times: 1, on: failed_to_start}}}}", {}),
+        (f"i: {{{ONE}}}, j: {{{ONE}}}, k: {{{ONE}, hold: true}}", {}),
+    ],
+)
+def test_only_jobs_that_must_arrive_together_are_said_to_overflow(units, refused):
+    plan = read(f"jobs: {{{units}}}").plan
+
+    assert {route.job.path: route.reason for route in overflows(plan, "a", CLUSTER)} == refused
