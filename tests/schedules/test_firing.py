@@ -53,7 +53,7 @@ class Bench:
     def decide(self, time):
         self.engine.set_time(now := ms(time))
         self.ticker.fire(commit := Commit(), now)
-        store(self.engine.advance(), commit, now, 10**9)
+        store(self.engine.advance(), commit, 10**9)
         return commit
 
     def fire(self, *times):

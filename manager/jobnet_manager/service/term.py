@@ -17,6 +17,7 @@ from jobnet.model.conditions import how_it_ended
 from jobnet.model.records import Settings
 from jobnet.model.states import ENDED
 from jobnet_manager.engine import Decisions, Engine
+from jobnet_manager.engine.decisions import Happening
 from jobnet_manager.notices.notifier import Notifier
 from jobnet_manager.notices.supervisor import Supervisor
 from jobnet_manager.service.intake import Intake
@@ -55,8 +56,7 @@ class Term:
         try:
             while True:
                 self._turn()
-                self._lease.renew_if_due()
-                if self._lease.now() >= self._duties_at:
+                if self._lease.renew_if_due() or self._lease.now() >= self._duties_at:
                     self._do_duties()
         finally:
             self._notice_worker.stop()
@@ -109,19 +109,8 @@ class Term:
         for name, date in decisions.questions:
             if self._runs.any_ended_well(name, date):
                 self._engine.jobnet_ended_well(name, date)
-        for kind, unit in decisions.happenings:
-            run = unit.run.record
-            if kind == "failed":
-                log.warning(
-                    "%s (%s): %s %s. %s",
-                    run.id,
-                    run.name,
-                    unit.path,
-                    how_it_ended(unit.record.state),
-                    unit.record.message,
-                )
-            else:
-                log.info("%s (%s) %s.", run.id, run.name, "is late" if kind == "late" else f"ended {run.state}")
+        for happening in decisions.happenings:
+            _log(happening)
         for changed in decisions.changed:
             if not changed.is_open:
                 self._engine.close(changed)
@@ -164,3 +153,13 @@ class Term:
         if commit:
             self._leader.commit(commit)
         return bool(commit)
+
+
+def _log(happening: Happening) -> None:
+    unit, run = happening.unit, happening.unit.run.record
+    if happening.kind == "failed":
+        log.warning(
+            "%s (%s): %s %s. %s", run.id, run.name, unit.path, how_it_ended(unit.record.state), unit.record.message
+        )
+    else:
+        log.info("%s (%s) %s.", run.id, run.name, "is late" if happening.kind == "late" else f"ended {run.state}")
