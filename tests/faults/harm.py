@@ -14,6 +14,7 @@ from jobnet.broker.keys import HostKey, Key
 from tests.support.waiting import eventually
 
 ONE_SLOT = {"max_running": 1}
+_STARTUP = {"PYTHONPATH": str(Path(__file__).with_name("startup"))}
 
 
 class Tripwire:
@@ -23,10 +24,23 @@ class Tripwire:
         self._fuse = cluster.folder / "fuse"
         self._fuse.touch()
         wire = {"function": function, "when": when, "containing": containing, "number": number, "fuse": str(self._fuse)}
-        self.env = {"PYTHONPATH": str(Path(__file__).with_name("tripwire")), "TRIPWIRE": json.dumps(wire)}
+        self.env = _STARTUP | {"TRIPWIRE": json.dumps(wire)}
 
     def wait(self):
         eventually(lambda: not self._fuse.exists())
+
+
+class WallClock:
+    """`time.time` in the processes that have `env`. Their monotonic clocks stay true."""
+
+    def __init__(self, file, offset_s):
+        self._file = file
+        self.set(offset_s)
+        self.env = _STARTUP | {"WALL_CLOCK_OFFSET_FILE": str(file)}
+
+    def set(self, offset_s):
+        (draft := self._file.with_suffix(".new")).write_text(str(offset_s))
+        draft.replace(self._file)
 
 
 def through(proxy):

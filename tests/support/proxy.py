@@ -52,7 +52,7 @@ class Proxy:
         self._target = str(redis.socket)
         self._listener = socket.create_server(str(path), family=socket.AF_UNIX)
         self._lock = threading.Lock()
-        self._traps, self._armed, self._sockets, self._is_cut = [], [], set(), False
+        self._traps, self._armed, self._clients, self._is_cut = [], [], set(), False
         self.refused = 0
         """How many connections it has turned away while cut."""
         _in_background(self._accept)
@@ -65,11 +65,15 @@ class Proxy:
         """The broker runs the next such call, and the caller does not hear of it."""
         return self._arm(Trap(name, containing, holds_reply=True))
 
+    def hang_up(self):
+        """Close every caller's connection. A held request can still be released."""
+        with self._lock:
+            _shut(*self._clients)
+
     def cut(self):
         """Close every connection, and each new one until `mend`."""
-        with self._lock:
-            self._is_cut = True
-            _shut(*self._sockets)
+        self._is_cut = True
+        self.hang_up()
 
     def mend(self):
         self._is_cut = False
@@ -104,13 +108,13 @@ class Proxy:
                 if self._is_cut:
                     self.refused += 1
                     return
-                self._sockets |= {client, server}
+                self._clients.add(client)
             in_flight = []
             requests = _in_background(self._pass_requests, client, server, in_flight)
             self._pass_replies(server, client, in_flight)
             requests.join()
             with self._lock:
-                self._sockets -= {client, server}
+                self._clients.remove(client)
 
     def _pass_requests(self, client, server, in_flight):
         reader = hiredis.Reader()
