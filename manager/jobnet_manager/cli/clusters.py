@@ -2,6 +2,8 @@
 
 import shlex
 import signal
+import time
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -9,31 +11,51 @@ import typer
 
 from jobnet.broker.address import BROKER_FOLDER, Address, default_data_dir, find_url, socket_url
 from jobnet.broker.connection import Broker
+from jobnet.client import RunStatus
 from jobnet.command_line import BrokerOption, host_or_this_machine, log_to_stderr, tell
 from jobnet.errors import InputError
+from jobnet.model.plan import Plan
 from jobnet.text import listed
 from jobnet_manager.cli.options import Json, duration_ms
 from jobnet_manager.cli.running import INTERRUPTED, read_plan, show_to_end
+from jobnet_manager.cli.web import DEFAULT_ADDRESS, Listen
 
 commands = typer.Typer()
 _DEMO = Path(__file__).parent.parent / "demo"
 
 
 @commands.command()
-def demo(json: Json = False) -> None:
+def demo(
+    web: Annotated[bool, typer.Option("--web", help="Serve the web page too, and stay up until Ctrl-C.")] = False,
+    listen: Listen = DEFAULT_ADDRESS,
+    json: Json = False,
+) -> None:
     """Watch jobs find their hosts and meet their limits.
 
     It runs on a throwaway cluster of three hosts, and needs nothing else installed.
     """
     from jobnet_manager.local.throwaway import throwaway_cluster
+    from jobnet_manager.local.web_page import WebPage
 
-    plan = read_plan(_DEMO / "demo.yaml", None)
-    tell(plan.root.description)
+    plan, page = read_plan(_DEMO / "demo.yaml", None), WebPage(listen) if web else None
     try:
-        with throwaway_cluster(_DEMO / "cluster.yaml") as (client, _, check):
-            status = show_to_end(client, client.submit_plan(plan), json, check=check, lasts=False)
+        with throwaway_cluster(_DEMO / "cluster.yaml") as (client, url, check), ExitStack() as stack:
+            if page:
+                _, announcement = stack.enter_context(page.serving(url))
+                tell(f"{announcement}\n")
+            tell(plan.root.description)
+            _close_demo(plan, show_to_end(client, client.submit_plan(plan), json, check=check, lasts=False), json)
+            if page:
+                tell(f"\n{announcement}\nRaise the limit there and rerun. Ctrl-C ends the demo.")
+                with suppress(KeyboardInterrupt):
+                    while True:
+                        time.sleep(1)
+                        check()
     except KeyboardInterrupt:
         raise typer.Exit(INTERRUPTED) from None
+
+
+def _close_demo(plan: Plan, status: RunStatus, json: bool) -> None:
     if not json:
         from jobnet_manager.terminal.demo import resolution_lines
         from jobnet_manager.terminal.screen import show
@@ -48,21 +70,26 @@ def up(
     data: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Where it keeps its state.", show_default="~/.local/share/jobnet")
     ] = None,
+    web: Annotated[bool, typer.Option(help="Serve the web page, on a free port if --listen's is taken.")] = True,
+    listen: Listen = DEFAULT_ADDRESS,
 ) -> None:
     """Run a lasting cluster on this machine, until stopped.
 
-    It starts redis-server, a manager and an agent for each host. Running jobs outlive it, and the next
-    `jobnet up` takes them over.
+    It starts redis-server, a manager, an agent for each host and the web page. Running jobs outlive it, and
+    the next `jobnet up` takes them over.
     """
     from jobnet_manager.local.lasting import serve_cluster
+    from jobnet_manager.local.web_page import WebPage
 
-    def on_ready(url: str, hosts: list[str]) -> None:
+    def on_ready(url: str, hosts: list[str], about_the_page: str) -> None:
         print(f"Ready with {listed(hosts, 10)}. The broker is {url}", flush=True)
         if url != socket_url(default_data_dir() / BROKER_FOLDER):
             print(f"For other commands: export JOBNET_BROKER={shlex.quote(url)}", flush=True)
+        if about_the_page:
+            print(about_the_page, flush=True)
 
     log_to_stderr("up")
-    serve_cluster(cluster, data or default_data_dir(), on_ready)
+    serve_cluster(cluster, data or default_data_dir(), WebPage(listen) if web else None, on_ready)
 
 
 @commands.command()

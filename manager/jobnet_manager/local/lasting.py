@@ -18,6 +18,7 @@ from jobnet.errors import BrokerUnfit, InputError
 from jobnet.files.cluster_file import ClusterFile
 from jobnet.files.validation import load
 from jobnet_manager.local.processes import Service, await_ready, is_serving, python_service, signal_all, stop_together
+from jobnet_manager.local.web_page import WebPage
 
 log = logging.getLogger("jobnet")
 _LONGEST_SOCKET_PATH = 107
@@ -32,8 +33,10 @@ _REDIS_SETTINGS = DURABLE | {
 }
 
 
-def serve_cluster(cluster: Path | None, data: Path, on_ready: Callable[[str, list[str]], None]) -> None:
-    """Until stopped. `on_ready` gets the broker's URL and the hosts."""
+def serve_cluster(
+    cluster: Path | None, data: Path, page: WebPage | None, on_ready: Callable[[str, list[str], str], None]
+) -> None:
+    """Until stopped. `on_ready` gets the broker's URL, the hosts, and the words that announce the page."""
     hosts = list(load(ClusterFile, cluster).hosts) if cluster else [host_or_this_machine(None)]
     data, url = data.absolute(), socket_url(data / BROKER_FOLDER)
     shared: list[str | Path] = ["--cluster", cluster] if cluster else []
@@ -57,8 +60,9 @@ def serve_cluster(cluster: Path | None, data: Path, on_ready: Callable[[str, lis
         for service in services:
             service.start()
         await_ready([redis, *services], lambda: is_serving(client, hosts))
-        on_ready(url, hosts)
-        _supervise([redis, *services])
+        web, announcement = stack.enter_context(page.serving(url)) if page else (None, "")
+        on_ready(url, hosts, announcement)
+        _supervise([redis, *services, *filter(None, [web])])
 
 
 def _state(data: Path, host: str) -> list[str | Path]:

@@ -28,6 +28,8 @@ class Service:
     cwd: Path | None = None
     log: IO[bytes] | None = None
     """Default: this process's standard error."""
+    inherits: tuple[int, ...] = ()
+    """File descriptors."""
     process: subprocess.Popen[bytes] | None = None
 
     def start(self) -> None:
@@ -39,6 +41,7 @@ class Service:
             stderr=self.log,
             cwd=self.cwd,
             env=os.environ | self.env,
+            pass_fds=self.inherits,
             start_new_session=True,
             preexec_fn=lambda: _prctl(_PR_SET_PDEATHSIG, signal.SIGTERM),
         )

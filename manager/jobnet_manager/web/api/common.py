@@ -1,0 +1,78 @@
+"""What the routes share: a client that knows who calls, jobnets as request bodies, and described answers."""
+
+from copy import copy
+from typing import Annotated, Any
+
+import msgspec
+from fastapi import Depends, HTTPException, Query, Request, Response
+from pydantic import BaseModel, ConfigDict
+from starlette.concurrency import run_in_threadpool
+
+from jobnet.client import Client
+from jobnet.errors import InputError
+from jobnet.files.compiler import Jobnet, parse_jobnet
+from jobnet.text import quoted
+
+MOST_FILE_BYTES = 32 * 1024 * 1024
+SCHEMAS: dict[str, Any] = {}
+"""Of every type that a route answers with, for the OpenAPI document."""
+
+
+class Body(BaseModel):
+    """A misspelt key is refused: dropping `path` would turn the kill of a job into that of its run."""
+
+    model_config = ConfigDict(extra="forbid", strict=True)
+
+
+class Json(Response):
+    media_type = "application/json"
+
+    def render(self, content: object) -> bytes:
+        return msgspec.json.encode(content)
+
+
+def answers(kind: Any) -> dict[str, Any]:
+    """A route's options. FastAPI cannot describe msgspec's types itself."""
+    [schema], named = msgspec.json.schema_components([kind], ref_template="#/components/schemas/{name}")
+    SCHEMAS.update(named)
+    return {"response_model": None, "responses": {200: {"content": {"application/json": {"schema": schema}}}}}
+
+
+def takes_a_jobnet() -> dict[str, Any]:
+    """A route's options."""
+    content = {"application/yaml": {"schema": {"type": "string"}}, "application/json": {"schema": {"type": "object"}}}
+    return {"max_body_size": MOST_FILE_BYTES, "openapi_extra": {"requestBody": {"required": True, "content": content}}}
+
+
+async def _caller(request: Request) -> Client:
+    client: Client = copy(request.app.state.client_for(request.path_params.get("run", "")))
+    client.by = f"{request.state.visitor.name}@{request.client.host if request.client else 'unknown'}"
+    return client
+
+
+async def _posted_jobnet(
+    request: Request,
+    name: Annotated[str, Query(pattern="^[^/]+$", description="Stands for the file's name.")] = "unnamed",
+    assignments: Annotated[list[str] | None, Query(alias="set", description="NAME=VALUE, for one of `vars`.")] = None,
+) -> Jobnet:
+    # A browser sends its cookie to every port of this machine, so a cookie must not be enough to run new commands.
+    if request.state.visitor.proof:
+        raise HTTPException(403, "Sending a jobnet needs the token itself, as `Authorization: Bearer TOKEN`.")
+    for assignment in assignments or ():
+        if "=" not in assignment:
+            raise InputError(f"`set` takes NAME=VALUE, not {quoted(assignment)}.")
+    variables = dict(assignment.split("=", 1) for assignment in assignments or ())
+    ending = "json" if "json" in request.headers.get("Content-Type", "").lower() else "yaml"
+    return await run_in_threadpool(parse_jobnet, await request.body(), f"{name}.{ending}", variables)
+
+
+async def refuse_unknown_parameters(request: Request) -> None:
+    """`kill?path=job` must not kill the whole run, nor `?dat=…` start one for today."""
+    known = request.app.state.parameters[request.scope["route"].unique_id]
+    for name in request.query_params.keys() - known:
+        takes = f"It takes {', '.join(sorted(known))}." if known else "It takes none."
+        raise InputError(f"This route has no query parameter {quoted(name)}. {takes} See /openapi.json.")
+
+
+Caller = Annotated[Client, Depends(_caller)]
+PostedJobnet = Annotated[Jobnet, Depends(_posted_jobnet)]

@@ -1,0 +1,109 @@
+"""Templates, and the words and addresses that they share. Everything is escaped unless it is `Markup`."""
+
+from collections.abc import Mapping
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any, NamedTuple
+from urllib.parse import quote, urlencode
+from zoneinfo import ZoneInfo
+
+from fastapi import Request
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from markupsafe import Markup
+from starlette.responses import HTMLResponse
+
+from jobnet.model.placement import Placement
+from jobnet.model.states import ENDED, UNDER_WAY, WENT_WRONG, State
+from jobnet.model.times import format_duration, instant
+from jobnet.text import counted, printable
+
+FOLDER = Path(__file__).parent
+_BAR_ORDER = [*(state for state in State if state in ENDED), State.RUNNING, State.WAITING, State.SENT, State.PENDING]
+_THINNEST_SHARE = 0.02
+
+
+class Part(NamedTuple):
+    """What a page shows inside its frame, and refreshes."""
+
+    title: str
+    html: Markup
+
+
+def render_part(template: str, context: Mapping[str, Any]) -> Part:
+    module = _templates.get_template(template).make_module(dict(context))
+    return Part(getattr(module, "title", ""), Markup(module))
+
+
+def whole_page(template: str, status: int = 200, /, **context: Any) -> HTMLResponse:
+    return HTMLResponse(_templates.get_template(template).render(context), status)
+
+
+def framed(request: Request, part: Part, status: int = 200) -> HTMLResponse:
+    return whole_page("frame.html", status, part=part, visitor=request.state.visitor, path=request.scope["path"])
+
+
+def wants_a_page(request: Request) -> bool:
+    is_for_programs = request.scope["path"].startswith(("/api/", "/metrics", "/openapi.json"))
+    return request.method == "GET" and "text/html" in request.headers.get("Accept", "") and not is_for_programs
+
+
+def url(*segments: str, **query: object) -> str:
+    """Empty values are left out. A unit's path goes in the query, where a name like `..` means nothing."""
+    asked = urlencode({name: value for name, value in query.items() if value}, safe="/", quote_via=quote)
+    return "".join(f"/{quote(segment, safe='')}" for segment in segments) + (f"?{asked}" if asked else "")
+
+
+def _shares(counts: Mapping[State, int]) -> list[tuple[State, float, float]]:
+    """Where each state's piece of a bar starts and how wide it is, in percent. One job in a million still shows."""
+    least = sum(counts.values()) * _THINNEST_SHARE
+    weights = {state: max(counts[state], least) for state in _BAR_ORDER if counts.get(state)}
+    pieces, start, total = [], 0.0, sum(weights.values())
+    for state, weight in weights.items():
+        pieces.append((state, round(start, 2), round(width := 100 * weight / total, 2)))
+        start += width
+    return pieces
+
+
+def _took(start: datetime | None, end: datetime | None = None) -> str:
+    """So far, if it has not ended."""
+    if not start:
+        return ""
+    ms = max(0, ((end or datetime.now(UTC)) - start).total_seconds() * 1000)
+    return format_duration(ms if end else ms // 1000 * 1000)
+
+
+def _prose(message: str | None) -> Markup:
+    """A message, with what it has in backticks set as code."""
+    pieces = printable(message or "").split("`")
+    if len(pieces) % 2 == 0:
+        pieces = ["`".join(pieces)]
+    return Markup().join(Markup("<code>{}</code>").format(text) if n % 2 else text for n, text in enumerate(pieces))
+
+
+_templates = Environment(
+    loader=FileSystemLoader(FOLDER / "templates"),
+    autoescape=True,
+    auto_reload=False,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    undefined=StrictUndefined,
+)
+_templates.globals.update(
+    url=url,
+    took=_took,
+    counted=counted,
+    now=lambda: datetime.now(UTC),
+    place=lambda host, class_name: str(Placement(host or "", class_name or "")),
+    ENDED=ENDED,
+    UNDER_WAY=UNDER_WAY,
+    WENT_WRONG=WENT_WRONG,
+)
+_templates.filters.update(
+    instant=instant,
+    shares=_shares,
+    prose=_prose,
+    printable=printable,
+    number="{:,}".format,
+    words=lambda name: name.replace("_", " "),
+    in_zone=lambda time, zone: f"{time.astimezone(ZoneInfo(zone)):%a %Y-%m-%d %H:%M}",
+)
