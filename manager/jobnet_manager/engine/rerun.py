@@ -52,7 +52,6 @@ def carry_on(run: Run, most: int) -> None:
             ranges.append((first + 1, end))
         _reset(run.units[first])
         most -= 1
-    run.root.touch()
     run.root.schedule()
     if not ranges:
         run.relink()
