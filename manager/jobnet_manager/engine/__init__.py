@@ -2,6 +2,7 @@
 
 from jobnet_manager.engine.decisions import Decisions
 from jobnet_manager.engine.engine import Engine
-from jobnet_manager.engine.run import Run, Unit
+from jobnet_manager.engine.run import Run
+from jobnet_manager.engine.unit import Unit
 
 __all__ = ["Decisions", "Engine", "Run", "Unit"]

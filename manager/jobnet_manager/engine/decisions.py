@@ -8,7 +8,8 @@ from jobnet.model.messages import Ended, Job, Refusal
 from jobnet.model.records import HistoryEntry
 
 if TYPE_CHECKING:
-    from jobnet_manager.engine.run import Run, Unit
+    from jobnet_manager.engine.run import Run
+    from jobnet_manager.engine.unit import Unit
 
 
 class Marker(NamedTuple):

@@ -10,7 +10,8 @@ from jobnet.model.records import RunRecord, UnitRecord
 from jobnet_manager.engine import orders, progress, rerun, results, sending
 from jobnet_manager.engine.decisions import Decisions
 from jobnet_manager.engine.resources import Resource
-from jobnet_manager.engine.run import Run, Unit, World
+from jobnet_manager.engine.run import Run, World
+from jobnet_manager.engine.unit import Unit
 
 WAVE = 1000
 """This many jobs of a run that become ready together go out in one set of decisions."""

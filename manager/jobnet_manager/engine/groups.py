@@ -7,7 +7,8 @@ from jobnet.model.states import ENDED, ENDED_BADLY, ENDED_WELL, Reason, State
 from jobnet.text import listed
 from jobnet_manager.engine import sending
 from jobnet_manager.engine.decisions import Happening, Marker
-from jobnet_manager.engine.run import Run, Unit
+from jobnet_manager.engine.run import Run
+from jobnet_manager.engine.unit import Unit
 
 
 def start(group: Unit) -> None:

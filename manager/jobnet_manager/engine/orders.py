@@ -6,7 +6,8 @@ from jobnet.model.records import Action
 from jobnet.model.states import ENDED, Reason, State
 from jobnet.text import counted
 from jobnet_manager.engine import groups, progress, rerun, results, sending
-from jobnet_manager.engine.run import Run, Unit
+from jobnet_manager.engine.run import Run
+from jobnet_manager.engine.unit import Unit
 
 
 def carry_out(run: Run, order: Order) -> str:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from jobnet_manager.engine.run import Unit
+from jobnet_manager.engine.unit import Unit
 
 Written = dict[str, tuple[int, str]]
 """Each value with its writer's index, because the last writer in file order wins."""

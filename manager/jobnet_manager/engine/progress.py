@@ -8,7 +8,7 @@ from heapq import heappop, heappush
 from jobnet.model.conditions import Dismissal
 from jobnet.model.states import ENDED, Reason, State
 from jobnet_manager.engine import groups, results, sending
-from jobnet_manager.engine.run import Unit
+from jobnet_manager.engine.unit import Unit
 
 
 def visit(unit: Unit) -> None:

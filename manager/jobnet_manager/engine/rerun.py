@@ -12,7 +12,8 @@ from jobnet.model.records import UnitRecord
 from jobnet.model.states import ENDED, ENDED_BADLY, ENDED_WELL, UNDER_WAY, State
 from jobnet.text import counted, listed
 from jobnet_manager.engine import results, wording
-from jobnet_manager.engine.run import Run, Unit
+from jobnet_manager.engine.run import Run
+from jobnet_manager.engine.unit import Unit
 
 _NOT_RUN = (State.SKIPPED, State.BYPASSED)
 _ABOUT_LOST = "a lost job is rerun only if it is named, with --force. If you know how it ended, use `jobnet mark`."

@@ -4,7 +4,8 @@ from heapq import heappop, heappush
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from jobnet_manager.engine.run import Run, Unit
+    from jobnet_manager.engine.run import Run
+    from jobnet_manager.engine.unit import Unit
 
 
 class Resource:

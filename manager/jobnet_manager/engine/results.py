@@ -12,7 +12,7 @@ from jobnet.model.states import HOST_MOVES, WENT_WRONG, Reason, State
 from jobnet.model.variables import process_text
 from jobnet_manager.engine import wording
 from jobnet_manager.engine.decisions import Happening
-from jobnet_manager.engine.run import Unit
+from jobnet_manager.engine.unit import Unit
 
 _WITHDRAWN = (Reason.HOST_UNREACHABLE, Reason.REQUESTED)
 

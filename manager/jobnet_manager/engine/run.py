@@ -1,22 +1,20 @@
-"""A run in memory, and the one place where a unit changes state.
+"""A run in memory.
 
 Records are what is stored. Everything else here is derived from them by `Run.relink`, so a run that is
 loaded again after any commit carries on as if nothing had happened.
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from heapq import heappush
 
-from jobnet.model.conditions import Dismissal, judge
-from jobnet.model.messages import attempt_id
 from jobnet.model.plan import Node, Plan
 from jobnet.model.records import RunRecord, UnitRecord
-from jobnet.model.states import ENDED, UNDER_WAY, Reason, State
+from jobnet.model.states import ENDED, UNDER_WAY, State
 from jobnet_manager.engine.decisions import Decisions
 from jobnet_manager.engine.resources import Resource
+from jobnet_manager.engine.unit import Unit
 
 
 @dataclass
@@ -31,156 +29,11 @@ class World:
     """Runs with units to look at, in turn."""
     timers: list[tuple[int, str, int]] = field(default_factory=list)
     """A heap of (time, run, index): when to look at a unit again."""
-    under_way: "defaultdict[str, dict[str, Unit]]" = field(default_factory=lambda: defaultdict(dict))
+    under_way: defaultdict[str, dict[str, Unit]] = field(default_factory=lambda: defaultdict(dict))
     """By host and attempt id, oldest first."""
     namesakes: "defaultdict[str, list[Run]]" = field(default_factory=lambda: defaultdict(list))
-    awaiting: "dict[tuple[str, str], dict[Unit, None]]" = field(default_factory=dict)
+    awaiting: dict[tuple[str, str], dict[Unit, None]] = field(default_factory=dict)
     """The jobs that wait for a jobnet, by its name and date."""
-
-
-class Unit(Node):
-    __slots__ = (
-        "active",
-        "children",
-        "doubt",
-        "in_line",
-        "line",
-        "open_children",
-        "placed",
-        "record",
-        "run",
-        "scheduled",
-        "successors",
-        "waits",
-    )
-    run: "Run"
-    record: UnitRecord
-    children: "Sequence[Unit]"
-    successors: "list[Unit] | None"
-    scheduled: bool
-    waits: int
-    """Predecessors that have not ended, or that have something upstream of them that has not."""
-    doubt: "Unit | None"
-    """A lost job: itself, or one inside it or upstream of it."""
-    open_children: int
-    placed: bool
-    """It holds one of its parent's `max_parallel` places."""
-    in_line: bool
-    active: int
-    """Children that hold a place."""
-    line: list[int] | None
-    """A heap of the children that wait for a place."""
-
-    @property
-    def attempt(self) -> str:
-        return attempt_id(self.run.record.id, self.path, self.record.attempt)
-
-    @property
-    def resource(self) -> Resource | None:
-        return self.run.world.resources.get(self.step.uses) if self.kind == "job" else None
-
-    def predecessors(self) -> "list[Unit]":
-        return [self.parent.children[position] for position in self.after] if self.parent else []
-
-    def ancestors(self) -> "Iterator[Unit]":
-        unit = self
-        while unit.parent:
-            yield (unit := unit.parent)
-
-    def judge(self) -> Dismissal | None:
-        earlier = self.predecessors()
-        lost = next((other.doubt for other in earlier if other.doubt), None)
-        return judge(self, [(other, other.record) for other in earlier], lost)
-
-    def is_overdue(self) -> bool:
-        """It was skipped for a cause that has since gone, so only a rerun stands between it and running."""
-        if self.record.state is not State.SKIPPED or self.waits:
-            return False
-        dismissal = self.judge()
-        return dismissal is None or dismissal.state is not State.SKIPPED
-
-    def schedule(self) -> None:
-        """Have the engine look at it. Units are looked at in file order."""
-        if not self.scheduled:
-            self.scheduled = True
-            heappush(self.run.agenda, self.index)
-            self.run.world.busy[self.run] = None
-
-    def schedule_at(self, time: int) -> None:
-        heappush(self.run.world.timers, (time, self.run.record.id, self.index))
-
-    def touch(self) -> None:
-        """Its record has changed."""
-        self.run.world.decisions.changed[self.run].add(self)
-
-    def move(self, state: State, reason: Reason | None = None, message: str | None = None) -> None:
-        record = self.record
-        before, record.state, record.reason, record.message = record.state, state, reason, message
-        self.touch()
-        if self.kind == "job" and before is not state:
-            self._recount(before, state)
-        if state in ENDED or state is State.PENDING:
-            self.step_back()
-        if state in ENDED and before not in ENDED:
-            self._end()
-
-    def take_place(self) -> None:
-        assert self.parent
-        self.placed = True
-        self.parent.active += 1
-
-    def step_back(self) -> None:
-        """Give up its places. A lost job keeps its resource, which it may still be using."""
-        if self.record.queued_at is not None:
-            self.record.queued_at = None
-            self.touch()
-        if self.placed and self.parent:
-            self.placed = False
-            self.parent.active -= 1
-            self.parent.schedule()
-        if self.step.uses and self.record.state is not State.LOST and (resource := self.resource):
-            resource.release(self)
-
-    def _recount(self, before: State, state: State) -> None:
-        changed, group = self.run.world.decisions.changed[self.run], self.parent
-        while group:
-            counts = group.record.counts = group.record.counts or {}
-            if before is not State.PENDING and (left := counts.pop(before) - 1):
-                counts[before] = left
-            if state is not State.PENDING:
-                counts[state] = counts.get(state, 0) + 1
-            changed.add(group)
-            group = group.parent
-
-    def _end(self) -> None:
-        if not self.waits:
-            self.clear_the_way()
-        if self.parent:
-            self.parent.open_children -= 1
-            if not self.parent.open_children:
-                self.parent.schedule()
-
-    def clear_the_way(self) -> None:
-        """It and all upstream of it have ended.
-
-        A kill or a rerun can leave an ended unit behind one that has not. The order holds through it all the same.
-        """
-        cleared = [self]
-        while cleared:
-            unit = cleared.pop()
-            if unit.kind == "job" and unit.record.outcome is State.LOST:
-                unit.doubt = unit
-            if unit.doubt and unit.parent:
-                unit.parent.doubt = unit.parent.doubt or unit.doubt
-            for successor in unit.successors or ():
-                successor.doubt = successor.doubt or unit.doubt
-                successor.waits -= 1
-                if successor.waits:
-                    continue
-                if successor.record.state in ENDED:
-                    cleared.append(successor)
-                else:
-                    successor.schedule()
 
 
 class Run:

@@ -6,7 +6,8 @@ from jobnet.model.setting import CannotStart, Setting, resolve
 from jobnet.model.states import Reason, State
 from jobnet.text import listed, quoted
 from jobnet_manager.engine import outputs, results
-from jobnet_manager.engine.run import Unit, World
+from jobnet_manager.engine.run import World
+from jobnet_manager.engine.unit import Unit
 
 
 def start(job: Unit) -> None:

@@ -7,7 +7,7 @@ from jobnet.model.placement import Placement
 from jobnet.model.states import Reason, State
 from jobnet.model.times import format_duration
 from jobnet.text import printable, quoted
-from jobnet_manager.engine.run import Unit
+from jobnet_manager.engine.unit import Unit
 
 _SHELL_CODES = {126: "the command cannot be run", 127: "the command was not found"}
 _SHELL_CODES |= {128 + number: f"as after {number.name}" for number in signal.Signals}
