@@ -5,9 +5,12 @@ from contextlib import closing
 
 import psutil
 import pytest
+from apprise.plugins.discord import NotifyDiscord
 from redis.exceptions import NoPermissionError
 
 from jobnet.client.notices import send_test_notice
+from jobnet.model.notices import Notice
+from jobnet_manager.notices.delivery import send
 from tests.schedules.endpoints import SECRET, MailServer
 from tests.support.logins import ADMIN_PASSWORD, connect, login
 from tests.support.waiting import eventually
@@ -160,3 +163,13 @@ def test_without_channels_there_is_no_worker_and_history_says_that_nothing_was_d
     [note] = notes(cluster, run)
     assert 'was not delivered: the manager defines no channel "ops"' in note
     assert not psutil.Process(cluster.manager.pid).children()
+
+
+def test_a_name_cannot_page_anyone_on_discord(hook, monkeypatch):
+    monkeypatch.setattr(NotifyDiscord, "notify_url", f"http://127.0.0.1:{hook.server_port}")
+
+    assert send(f"discord://{'1' * 24}/{'t' * 64}", Notice("failed", "@everyone failed", "<@123> failed")) is None
+
+    content = hook.await_notices(1)[0]["content"]
+    assert "@everyone" not in content and "<@123>" not in content
+    assert content.replace("\N{ZERO WIDTH SPACE}", "").splitlines() == ["@everyone failed", "<@123> failed"]

@@ -23,7 +23,11 @@ def send(url: str, notice: Notice) -> str | None:
     kind = NotifyType.FAILURE if notice.is_bad_news else NotifyType.SUCCESS
     # The time limit is RQ's, whose signal apprise takes for a failure. Its own would leave a thread hanging.
     channel = Apprise([url], AppriseAsset(service_timeout=0))
-    result = channel.notify(notice.body, notice.title, kind, NotifyFormat.TEXT, log_level=logging.WARNING)
+    title, body = notice.title, notice.body
+    if channel[0].service_name == "Discord":
+        # apprise escapes text for the other services. Discord would page whoever a name like @everyone spells.
+        title, body = (text.replace("@", "@\N{ZERO WIDTH SPACE}") for text in (title, body))
+    result = channel.notify(body, title, kind, NotifyFormat.TEXT, log_level=logging.WARNING)
     if result:
         return None
     if status := re.search(r"error=([1-5][0-9][0-9])\b", " ".join(entry.message for entry in result.logs())):
