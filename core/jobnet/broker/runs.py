@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 import msgspec
 
 from jobnet.broker.connection import Broker, Command
-from jobnet.broker.keys import HostKey, Key, RunKey, answer_key, asked_key, ended_well_key
+from jobnet.broker.keys import Key, RunKey, answer_key, asked_key, ended_well_key, host_prefix
 from jobnet.errors import BrokerAway, NotFound
 from jobnet.model.messages import Answer, Order, Start
 from jobnet.model.plan import Plan
@@ -112,8 +112,8 @@ class Runs:
 
     def order(self, order: Order, marker: str = "", hosts: Sequence[str] = ()) -> None:
         """Safe to repeat. A kill's marker stands on these hosts from now until a manager takes it down."""
-        markers = map(HostKey.MARKERS.of, hosts)
-        self._broker.run("order", asked_key(order.id), ANSWER_TTL_S, msgspec.json.encode(order), marker, *markers)
+        prefixes = map(host_prefix, hosts)
+        self._broker.run("order", asked_key(order.id), ANSWER_TTL_S, msgspec.json.encode(order), marker, *prefixes)
 
     def answer(self, order: Order, block_ms: int) -> Answer | None:
         found = self._broker.read([key := answer_key(order.id)], 1, block_ms)
