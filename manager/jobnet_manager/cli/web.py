@@ -1,6 +1,8 @@
 """`jobnet web`."""
 
+import signal
 import socket
+from contextlib import suppress
 from typing import Annotated
 
 import typer
@@ -33,7 +35,10 @@ def web(
         print(listening.announcement(listener, tokens), flush=True)
     else:
         listener = socket.socket(fileno=inherited_socket)
-    from jobnet_manager.web.app import serve
-
     log_to_stderr("web")
-    serve(client, tokens, listener)
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.default_int_handler)
+    with suppress(KeyboardInterrupt):
+        from jobnet_manager.web.app import serve
+
+        serve(client, tokens, listener)

@@ -10,7 +10,7 @@ from starlette.responses import HTMLResponse, RedirectResponse, Response
 
 from jobnet.client import Client
 from jobnet_manager.web.rendering import Part, framed, render_part
-from jobnet_manager.web.views import job, lists, run
+from jobnet_manager.web.views import job, lists, run, timeline
 
 router = APIRouter(include_in_schema=False)
 PageNumber = Annotated[int, Query(ge=1, le=1_000_000)]
@@ -53,8 +53,8 @@ async def unit(
 
 
 @router.get("/runs/{id}/timeline")
-async def timeline(request: Request, id: str, path: str = "") -> Response:
-    return await _live(request, partial(run.timeline, run=id, path=path), id)
+async def run_timeline(request: Request, id: str, path: str = "") -> Response:
+    return await _live(request, partial(timeline.timeline, run=id, path=path), id)
 
 
 @router.get("/runs/{id}/output")

@@ -46,7 +46,7 @@ def takes_a_jobnet() -> dict[str, Any]:
 
 async def _caller(request: Request) -> Client:
     client: Client = copy(request.app.state.client_for(request.path_params.get("run", "")))
-    client.by = f"{request.state.visitor.name}@{request.client.host if request.client else 'unknown'}"
+    client.by = f"{request.state.visitor.name}@{request.client.host[:45] if request.client else 'unknown'}"
     return client
 
 
@@ -68,7 +68,7 @@ async def _posted_jobnet(
 
 async def refuse_unknown_parameters(request: Request) -> None:
     """`kill?path=job` must not kill the whole run, nor `?dat=…` start one for today."""
-    known = request.app.state.parameters[request.scope["route"].unique_id]
+    known = request.app.state.parameters[request.scope["route"].name]
     for name in request.query_params.keys() - known:
         takes = f"It takes {', '.join(sorted(known))}." if known else "It takes none."
         raise InputError(f"This route has no query parameter {quoted(name)}. {takes} See /openapi.json.")

@@ -2,6 +2,7 @@
 
 import asyncio
 import datetime
+import logging
 import time
 from collections.abc import Iterator
 from typing import Annotated, Literal
@@ -10,6 +11,7 @@ from fastapi import APIRouter, Query, Response
 from msgspec import Struct
 from starlette.concurrency import run_in_threadpool
 from starlette.responses import StreamingResponse
+from starlette.types import Send
 
 from jobnet.broker.output import Piece
 from jobnet.client import ActionEntry, AttemptEntry, RunStatus, RunSummary
@@ -19,6 +21,7 @@ from jobnet.model.states import Reason, State
 from jobnet_manager.web.api.common import Body, Caller, Json, PostedJobnet, answers, takes_a_jobnet
 
 router = APIRouter(prefix="/api", tags=["runs"])
+log = logging.getLogger("jobnet")
 _WAIT_STEP_S = 0.25
 
 
@@ -137,15 +140,24 @@ def logs(
     if first is None or first.size is None:
         return Response(b"" if offset else output.stored_tail(), 200, {"Jobnet-Output": "tail"}, "text/plain")
     length = max(0, first.size - offset)
-    return StreamingResponse(_pieces(output, first, length), 200, {"Content-Length": str(length)}, "text/plain")
+    return _Download(_pieces(output, first, length), 200, {"Content-Length": str(length)}, "text/plain")
+
+
+class _Download(StreamingResponse):
+    """On an error the connection closes short of the announced length, which tells the reader."""
+
+    async def stream_response(self, send: Send) -> None:
+        try:
+            await super().stream_response(send)
+        except JobnetError as error:
+            log.warning("A download broke off. %s", error)
 
 
 def _pieces(output: JobOutput, first: Piece, left: int) -> Iterator[bytes]:
-    """The length is announced first, so a reader can tell if this breaks off."""
     piece: Piece | None = first
     while left:
         if not piece or not piece.data:
-            raise JobnetError("A host stopped answering in the middle of a job's output.")
+            raise JobnetError("The job's host stopped answering.")
         yield piece.data[:left]
         left = max(0, left - len(piece.data))
         piece = output.piece(piece.offset + len(piece.data)) if left else None

@@ -9,6 +9,7 @@ from jobnet.client.schedules import Schedules
 from jobnet_manager.web.views import Shown, paged, states_named
 
 _MOST_REFUSALS = 10
+_LATELY_MS = 86_400_000
 
 
 def hosts(client: Client, name: str, page: int) -> Shown:
@@ -16,13 +17,15 @@ def hosts(client: Client, name: str, page: int) -> Shown:
     everyone, stored, wanted = client.hosts(), Hosts(client.broker), name.strip().lower()
     refused = Counter[tuple[str, str]]()
     for (host, class_name, _), count in stored.refusal_counts().items():
-        refused.update({(host, class_name): count, (host, ""): count})
+        refused.update({(host, class_name): count, (host, ""): count})  # One key, if it had no class.
     recent = [refusal for refusal in stored.recent_refusals() if wanted in refusal.host]
+    since = client.broker.time() - _LATELY_MS
     return "hosts.html", {
         "everyone": everyone,
         "hosts": paged(sorted((host for host in everyone if wanted in host.host), key=lambda host: host.online), page),
         "name": name,
         "refused": refused,
+        "refused_lately": {(r.host, name) for r in recent if r.at > since for name in (r.class_name, "")},
         "refusals": sorted(recent, key=lambda refusal: -refusal.at)[:_MOST_REFUSALS],
     }
 

@@ -1,0 +1,31 @@
+"""The installed `jobnet web`, on a free port."""
+
+import re
+
+import httpx
+
+from tests.support.processes import BIN, Service
+from tests.support.waiting import PATIENCE_S, eventually
+
+TOKEN, READ_TOKEN = "a-token-that-changes-things", "a-token-that-only-reads"
+TOKENS = {"JOBNET_WEB_TOKEN": TOKEN, "JOBNET_WEB_READ_TOKEN": READ_TOKEN}
+
+
+def announced_url(service):
+    return eventually(lambda: re.search(r"is at (http://\S+)\nSign in.*\n", service.log))[1]
+
+
+def http(url, token=None):
+    headers = {"Authorization": f"Bearer {token}"} if token else {}
+    return httpx.Client(base_url=url, headers=headers, timeout=PATIENCE_S, trust_env=False)
+
+
+class Web(Service):
+    """`api` is a client with the full token."""
+
+    def __init__(self, cluster):
+        command = [BIN / "jobnet", "web", "--listen", "127.0.0.1:0"]
+        super().__init__(command, cluster.folder / "web.log", cluster.env | TOKENS, cluster.folder)
+        cluster.services.append(self.start())
+        self.url = announced_url(self)
+        self.api = http(self.url, TOKEN)
