@@ -35,9 +35,6 @@ class StateFolder:
     def keeper_log(self) -> Path:
         return self.path / "keeper.log"
 
-    def spare_output(self, number: int) -> str:
-        return f"{self.path}/output/.spare{number}"
-
     def run_output(self, run: str) -> str:
         return f"{self.path}/output/{_UNSAFE.sub('_', run)}"
 

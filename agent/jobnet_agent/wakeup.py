@@ -15,8 +15,6 @@ class Wakeup:
         self._read, self._write = os.pipe2(os.O_NONBLOCK | os.O_CLOEXEC)
         self.signals: set[int] = set()
         """Received, and not yet taken out by whoever acts on them."""
-        self.was_woken = False
-        """Whether a signal or a thread ended the last wait."""
         signal.set_wakeup_fd(self._write, warn_on_full_buffer=False)
         for number in signals:
             signal.signal(number, lambda received, _: self.signals.add(received))
@@ -25,12 +23,11 @@ class Wakeup:
         with suppress(BlockingIOError):
             os.write(self._write, b"\0")
 
-    def wait(self, link: Link[Any, Any], timeout: float | None) -> bool:
-        """True if the link has something to read."""
+    def wait(self, link: Link[Any, Any], timeout: float | None, *others: int) -> bool:
+        """True if the link has something to read. The wait also ends when one of the others has."""
         link.flush()
         links = [link.fileno()] if link.is_open else []
-        readable, _, _ = select.select([self._read, *links], links if link.has_unsent else [], [], timeout)
-        self.was_woken = self._read in readable
-        if self.was_woken:
+        readable, _, _ = select.select([self._read, *links, *others], links if link.has_unsent else [], [], timeout)
+        if self._read in readable:
             os.read(self._read, 65536)
         return bool(links) and links[0] in readable

@@ -65,3 +65,56 @@ def test_with_the_host_away_it_prints_the_stored_tail_and_says_so(cluster):
 
     assert (away.returncode, away.stdout) == (0, whole[-2048:])
     assert "agent1 is away, so this is only the stored tail" in away.stderr
+
+
+def test_writing_to_dev_stderr_by_name_keeps_what_came_before(cluster):
+    cluster.start()
+    command = "echo one; echo two > /dev/stderr; echo three | tee /dev/stderr > /dev/null; echo four"
+    run = cluster.submit({"job": {"command": command}, "silent": {"command": "true"}})
+
+    assert cluster.wait(run).ended_well
+    assert cluster.client.logs(run, "job") == b"one\ntwo\nthree\nfour\n"
+    silent = cluster.jobnet("logs", run, "silent")
+    assert (silent.returncode, silent.stdout, silent.stderr) == (0, "", "")
+
+
+def test_a_background_childs_output_is_kept_after_its_job_and_its_keeper_have_gone(cluster):
+    agent = cluster.start().agents["agent1"]
+    child = cluster.witness.command("gate", "head -c 300000 /dev/zero")
+    run = cluster.submit({"job": {"command": f"({child}) & printf hi"}})
+    assert cluster.wait(run).ended_well
+
+    agent.keeper.kill()
+    cluster.witness.open()
+
+    eventually(lambda: cluster.client.logs(run, "job") == b"hi" + bytes(300_000))
+
+
+def test_a_job_that_outlives_its_keeper_goes_on_writing(cluster):
+    agent = cluster.start().agents["agent1"]
+    later = cluster.witness.command("gate", "head -c 300000 /dev/zero; touch wrote")
+    run = cluster.submit({"job": {"command": f"printf hi; {later}; flock -s {cluster.witness.close('end')} true"}})
+    eventually(lambda: cluster.witness.started and cluster.client.logs(run, "job") == b"hi")
+    keeper = agent.keeper
+    agent.kill()
+    keeper.kill()
+
+    cluster.witness.open("gate")
+    eventually(lambda: cluster.witness.ended)
+    agent.start()
+    eventually((cluster.folder / "wrote").exists)
+    cluster.witness.open()
+
+    assert cluster.wait(run).state == "lost"
+    assert cluster.client.logs(run, "job") == b"hi" + bytes(300_000)
+
+
+def test_more_jobs_run_than_the_soft_limit_on_open_files_and_they_inherit_that_limit(cluster):
+    cluster.start_manager("--host", "agent1", wait=False)
+    cluster.start_agent("agent1", {"max_running": 80}, prefix=["sh", "-c", 'ulimit -Sn 40; exec "$@"', "sh"])
+    run = cluster.submit({"job": {"for_each": "1..80", "command": cluster.witness.command("gate", "ulimit -Sn")}})
+    cluster.witness.await_starts(80)
+    cluster.witness.open()
+
+    assert cluster.wait(run).ended_well
+    assert {cluster.client.logs(run, f"job[{n}]") for n in range(1, 81)} == {b"40\n"}

@@ -12,9 +12,9 @@ from jobnet.model.messages import Ended
 from jobnet.model.states import Reason
 from jobnet_agent.journal import Process
 from jobnet_agent.keeper import procfs
-from jobnet_agent.keeper.leavings import read_tail, take_values
 from jobnet_agent.keeper.ledger import Ledger
-from jobnet_agent.state_folder import StateFolder
+from jobnet_agent.keeper.relay import Relay
+from jobnet_agent.keeper.values import take_values
 
 GRACE_MS = 10_000
 POLL_MS = 200
@@ -39,8 +39,8 @@ class Charge:
 
 
 class Charges:
-    def __init__(self, folder: StateFolder, ledger: Ledger) -> None:
-        self._folder = folder
+    def __init__(self, relay: Relay, ledger: Ledger) -> None:
+        self._relay = relay
         self._ledger = ledger
         self.grace_ms = GRACE_MS
         self.by_attempt: dict[str, Charge] = {}
@@ -60,6 +60,7 @@ class Charges:
     def add_orphan(self, charge: Charge) -> None:
         """Its keeper is dead, so its exit code is beyond reach. It keeps its slot for as long as it runs."""
         charge.is_orphan = True
+        self._relay.take_over(charge.attempt, procfs.two_way_pipe(charge.pid) if charge.pid else None)
         self._orphans.add(charge)
         self._add(charge)
         self._poll_at_ms = 0
@@ -71,6 +72,7 @@ class Charges:
         for charge in [charge for charge in self.by_attempt.values() if charge.is_orphan]:
             del self.by_attempt[charge.attempt]
             self._stopping.discard(charge)
+            self._relay.release(charge.attempt)
         self._orphans.clear()
 
     def stop(self, charge: Charge, reason: Reason) -> None:
@@ -88,8 +90,9 @@ class Charges:
         return min(times, default=None)
 
     def reap(self) -> Iterator[Ended]:
-        while self._children and (child := os.waitpid(-1, os.WNOHANG))[0]:
-            charge, code = self._children.pop(child[0]), os.waitstatus_to_exitcode(child[1])
+        for pid, code in _ended_children():
+            if not (charge := self._children.pop(pid, None)):
+                continue  # One of the relay's.
             charge.shell_ended, charge.exit_code = True, code if code >= 0 else 128 - code
             if charge.kill_at_ms is None:
                 charge.stop = None  # It ended by itself before any signal was sent.
@@ -154,7 +157,7 @@ class Charges:
     def _finish(self, charge: Charge) -> Ended:
         del self.by_attempt[charge.attempt]
         self._stopping.discard(charge)
-        tail = read_tail(self._folder.output(charge.attempt))
+        tail = self._relay.finish(charge.attempt)
         event = Ended(charge.attempt, exit_code=charge.exit_code, pid=charge.pid, tail=tail)
         if charge.exit_code is not None:
             event.ran_ms = procfs.uptime_ms() - charge.process.started_ms
@@ -168,3 +171,9 @@ class Charges:
         elif charge.exit_code is None:
             event.state, event.reason, event.detail = "lost", Reason.PROCESS_GONE, _GONE
         return event
+
+
+def _ended_children() -> Iterator[tuple[int, int]]:
+    with suppress(ChildProcessError):
+        while (child := os.waitpid(-1, os.WNOHANG))[0]:
+            yield child[0], os.waitstatus_to_exitcode(child[1])

@@ -13,6 +13,7 @@ from jobnet_agent.journal import Journal, Process
 from jobnet_agent.keeper import procfs
 from jobnet_agent.keeper.charges import POLL_MS, Charge, Charges
 from jobnet_agent.keeper.ledger import Ledger
+from jobnet_agent.keeper.relay import Relay
 from jobnet_agent.keeper.spawning import Spawner, SpawnError
 from jobnet_agent.keeper.takeover import Takeover
 from jobnet_agent.link import Alive, Checkpoint, Hello, Link, Order, Recall, Report, Start, Stop, Trouble
@@ -32,9 +33,10 @@ class Keeper:
         self._lock = self._wait_for_lock()
         journal = Journal(folder.journal)
         self._ledger = Ledger(journal, self._link)
-        self._charges = Charges(folder, self._ledger)
+        self._relay = Relay(folder)
+        self._charges = Charges(self._relay, self._ledger)
         self._takeover = Takeover(journal, self._charges)
-        self._spawner = Spawner(folder, journal.host())
+        self._spawner = Spawner(folder, self._relay, journal.host())
         self._boot, self._id = procfs.boot_id(), procfs.identify(os.getpid())
         self._poll_at_ms = 0
 
@@ -43,13 +45,10 @@ class Keeper:
         processes = self._takeover.watched | {a: charge.process for a, charge in self._charges.by_attempt.items()}
         self._link.send(Hello({attempt: process.class_name for attempt, process in processes.items()}))
         while self._link.is_open or self._charges.by_attempt or self._ledger.due_ms:
-            has_chore = self._link.is_open and self._spawner.output_files.wants_spare
-            if self._wakeup.wait(self._link, 0 if has_chore else self._idle_s()):
+            if self._wakeup.wait(self._link, self._idle_s(), self._relay.fileno()):
                 self._obey(self._link.receive())
                 if not self._link.is_open:
                     self._take_leave()
-            elif has_chore and not self._wakeup.was_woken:
-                self._spawner.output_files.make_spare()
             self._tend()
 
     def _wait_for_lock(self) -> int:
@@ -70,8 +69,11 @@ class Keeper:
         return None if soonest is None else max(0, soonest - procfs.uptime_ms()) / 1000
 
     def _tend(self) -> None:
+        self._relay.pump()
         for event in self._charges.reap():
             self._end(event)
+        while self._relay.troubles:
+            self._link.send(Trouble(self._relay.troubles.pop()))
         now_ms = procfs.uptime_ms()
         if now_ms >= self._poll_at_ms:
             self._poll_at_ms = now_ms + POLL_MS

@@ -55,6 +55,16 @@ def session_leaders() -> Iterator[tuple[ProcessId, set[bytes]]]:
                 yield stat.id, set(Path(f"/proc/{stat.id.pid}/environ").read_bytes().split(b"\0"))
 
 
+def two_way_pipe(pid: int) -> str | None:
+    """Where the process holds an unnamed pipe for both reading and writing, as only a keeper hands out."""
+    with suppress(OSError):
+        for link in Path(f"/proc/{pid}/fd").iterdir():
+            with suppress(OSError):
+                if link.lstat().st_mode & 0o600 == 0o600 and str(link.readlink()).startswith("pipe:"):
+                    return str(link)
+    return None
+
+
 def _everyone() -> Iterator[_Stat]:
     with os.scandir("/proc") as entries:
         yield from filter(None, (_stat(int(entry.name)) for entry in entries if entry.name.isdigit()))

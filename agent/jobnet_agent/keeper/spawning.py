@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from jobnet.model.messages import Job, split_attempt_id
 from jobnet.text import quoted
-from jobnet_agent.keeper.output_files import OutputFiles
+from jobnet_agent.keeper.relay import Relay
 from jobnet_agent.state_folder import StateFolder
 
 _SHELL = "/bin/sh"
@@ -33,21 +33,18 @@ def identifying_variables(attempt: str) -> dict[str, str]:
 
 
 class Spawner:
-    def __init__(self, folder: StateFolder, host: str) -> None:
+    def __init__(self, folder: StateFolder, relay: Relay, host: str) -> None:
         self._folder = folder
-        self.output_files = OutputFiles(folder)
+        self._relay = relay
         self._environment = dict(os.environb) | {b"JOBNET_HOST": host.encode(), b"JOBNET_ITEM": b""}
 
     def spawn(self, job: Job) -> Spawned:
-        """In a session of its own, with input from /dev/null and all output in one file."""
+        """In a session of its own, with input from /dev/null and all output in one pipe."""
         account = _account(job.user)
         try:
-            output = self.output_files.open(job.attempt)
-            try:
+            with self._relay.pipe_for(job.attempt) as output:
                 values_file = self._values_file(job, account) if job.outputs else None
                 return Spawned(self._start(job, account, output, values_file), values_file)
-            finally:
-                os.close(output)
         except OSError as error:
             if job.workdir and error.filename == job.workdir.encode():
                 raise SpawnError(f"Cannot enter its workdir {job.workdir}: {error.strerror}.") from None
@@ -82,7 +79,8 @@ class Spawner:
 
     def _values_file(self, job: Job, account: pwd.struct_passwd | None) -> str:
         """Another user cannot enter the state folder, so that user's goes in the temporary one."""
-        folder = None if account else Path(self._folder.output(job.attempt)).parent
+        if folder := None if account else Path(self._folder.output(job.attempt)).parent:
+            folder.mkdir(0o700, parents=True, exist_ok=True)
         descriptor, path = tempfile.mkstemp(".values", "jobnet-", folder)
         try:
             if account:

@@ -106,7 +106,9 @@ class JobOutput:
         if record.started_at is None or (answered and record.state in UNDER_WAY):
             self._say_there_is_none(record)
             return
-        tail, cause = self.stored_tail(), "no longer has the file" if answered else "is away"
+        tail, cause = self.stored_tail(), "does not have the file" if answered else "is away"
+        if answered and not tail:
+            return  # It wrote nothing, so it has no file.
         stored = f"this is only the stored tail, its last {len(tail):,} bytes" if tail else "no tail of it is stored"
         log.warning("%s %s, so %s.", record.host, cause, stored)
         yield tail

@@ -1,24 +1,13 @@
-"""What a job leaves behind for its result: the end of its output, and the values that it passes on."""
+"""The values that a job passes on through $JOBNET_OUTPUT."""
 
 import os
 from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 
-from jobnet.model.messages import TAIL_BYTES
 from jobnet.model.variables import process_text
 
 _MOST_VALUE_BYTES = 1024 * 1024
-
-
-def read_tail(path: str) -> bytes:
-    try:
-        if not (size := os.stat(path).st_size):  # noqa: PTH116  # On the path of every job.
-            return b""
-        with Path(path).open("rb", buffering=0) as file:
-            return os.pread(file.fileno(), TAIL_BYTES, max(0, size - TAIL_BYTES))
-    except OSError:
-        return b""
 
 
 def take_values(path: str, names: Collection[str]) -> dict[str, str]:
