@@ -56,6 +56,23 @@ def test_calls_that_arrive_late_change_nothing(cluster, proxy):
     await_idle(cluster)
 
 
+def test_an_admission_that_arrives_late_takes_no_slot_from_its_repeat(cluster, proxy):
+    late, repeat = proxy.hold_request("admit"), proxy.hold_request("admit")
+    start_manager(cluster)
+    cluster.start_agent("agent1", ONE_SLOT, wait=False, env=through(proxy))
+    run = cluster.submit({"job": {"command": cluster.witness.command()}})
+    late.wait()
+    proxy.hang_up()
+    repeat.wait()
+
+    late.release()
+    assert cluster.client.host("agent1").running == 0
+    repeat.release()
+
+    assert cluster.wait(run).ended_well
+    await_idle(cluster)
+
+
 def test_a_large_plan_arrives_whole_though_replies_to_its_upload_are_lost(cluster, proxy):
     traps = [proxy.hold_reply(name).drop() for name in ("upload", "submit")]
     noise = random.Random(0)

@@ -56,7 +56,7 @@ def test_an_acknowledged_run_outlives_the_broker_and_services_wait_for_one_that_
     cluster.redis.start()
 
     assert cluster.wait(run).ended_well
-    assert "errorstat_LOADING" in cluster.redis.client.info("errorstats")
+    assert cluster.redis.client.info("commandstats")["cmdstat_get"]["rejected_calls"]  # They asked while it loaded.
     assert [told(service) for service in services] == [(1, 1)] * 2
 
 

@@ -17,6 +17,12 @@ from tests.faults.harm import (
 )
 from tests.support.waiting import eventually
 
+DUMP_ALL = """
+local copy = {}
+for i, key in ipairs(redis.call('KEYS', '*')) do copy[i] = {key, redis.call('DUMP', key)} end
+return copy
+"""
+
 
 def test_a_copy_from_any_point_of_a_run_starts_nothing_again(cluster, proxy):
     witness = cluster.witness
@@ -66,22 +72,22 @@ def test_a_running_job_keeps_its_slot_in_a_copy_that_never_heard_of_it(cluster):
     await_idle(cluster)
 
 
-def test_a_restore_under_frozen_services_does_not_go_unnoticed(cluster):
-    """Neither sees its connection fail, and the copy has the tokens of both."""
-    agent, witness = cluster.start({"agent1": ONE_SLOT}).agents["agent1"], cluster.witness
+def test_a_restore_that_breaks_no_connection_does_not_go_unnoticed(cluster):
+    """As behind a proxy. The copy has the tokens of the manager and the agent that are up."""
+    witness, redis = cluster.start({"agent1": ONE_SLOT}).witness, cluster.redis.client
     run = cluster.submit(
         {"first": {"command": witness.command("first")}, "second": {"command": witness.command("second")}}
     )
     cluster.await_counts(run, running=1, waiting=1)
-    copy = back_up(cluster)
+    copy = redis.eval(DUMP_ALL, 0)
     witness.open("first")
     cluster.await_counts(run, running=1, succeeded=1)
 
-    agent.freeze()
-    cluster.manager.freeze()
-    restore(cluster, copy)
-    agent.thaw()
-    cluster.manager.thaw()
+    with redis.pipeline() as atomic:
+        atomic.flushdb()
+        for key, value in copy:
+            atomic.restore(key, 0, value)
+        atomic.execute()
 
     cluster.await_counts(run, running=1, succeeded=1)
     witness.open("second")
