@@ -1,6 +1,8 @@
 """`jobnet try`: a throwaway cluster that leaves nothing behind."""
 
 import json
+import re
+import shlex
 import signal
 import socket
 
@@ -37,6 +39,23 @@ def test_a_host_that_the_cluster_lacks_fails_its_jobs_at_once(cluster, sandbox):
     found = [(job["host"], job["state"], job["reason"]) for job in json.loads(done.stdout)["jobs"]]
     assert found == [("agent1", "succeeded", None), ("agent9", "failed_to_start", "host_unreachable")]
     assert done.returncode == 1
+
+
+def test_it_needs_no_channels_as_it_sends_no_notices(cluster, sandbox):
+    file = cluster.write("{notify: {channel: ops}, jobs: {job: {command: true}}}")
+
+    assert cluster.jobnet("try", file, env=sandbox).returncode == 0
+
+
+def test_it_says_how_to_get_past_a_hold_and_a_wait_for_another_jobnet(cluster, sandbox):
+    file = cluster.write("jobs: {gate: {hold: true, command: true}, closed: {wait_for: {jobnet: close}}}")
+    blanks = {"PATH": "gate", "FILE": cluster.write("{name: close, jobs: {job: {command: true}}}")}
+
+    with in_background(cluster.folder, "try", file, env=sandbox) as trying:
+        eventually(lambda: "jobnet submit" in trying.log)
+        for advice in re.findall("In another terminal: jobnet (.*)", trying.log):
+            assert cluster.jobnet(*(blanks.get(word, word) for word in shlex.split(advice))).returncode == 0
+        assert trying.wait() == 0
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGHUP])

@@ -1,5 +1,6 @@
 """Commands that start a run or follow one to its end."""
 
+import shlex
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Annotated, NoReturn
@@ -10,6 +11,7 @@ from jobnet.client import Client, RunStatus
 from jobnet.command_line import BrokerOption, tell
 from jobnet.errors import BrokerAway
 from jobnet.model.plan import Plan
+from jobnet.text import listed
 from jobnet_manager.cli import options
 from jobnet_manager.cli.options import Cluster, Date, File, Json, Run, Set, Wait, print_json
 
@@ -34,14 +36,25 @@ def try_(
     from jobnet_manager.local.throwaway import throwaway_cluster
 
     plan, day = read_plan(file, set_), options.business_date(date)
+    plan.notify = ()  # It sends no notices, so it must not need the channels' secret URLs.
     try:
-        with throwaway_cluster(cluster) as (client, _, check):
+        with throwaway_cluster(cluster) as (client, url, check):
             run = client.submit_plan(plan, date=day)
+            _tell_how_to_go_on(plan, run, url)
             status = show_to_end(client, run, json, check=check, lasts=False, with_output=output)
     except KeyboardInterrupt:
         tell("Stopped. The cluster and its jobs are gone.")
         raise typer.Exit(INTERRUPTED) from None
     raise typer.Exit(0 if status.ended_well else 1)
+
+
+def _tell_how_to_go_on(plan: Plan, run: str, url: str) -> None:
+    """Other commands do not find a throwaway broker by themselves, so such a run would wait for ever."""
+    broker = f"--broker {shlex.quote(url)}"
+    if held := [step.name for step in plan.root.walk() if step.hold]:
+        tell(f"Held: {listed(held)}. In another terminal: jobnet release {run} PATH {broker}")
+    if awaited := [step.wait_jobnet for step in plan.root.walk() if step.wait_jobnet]:
+        tell(f"It waits for a run of {listed(awaited)}. In another terminal: jobnet submit FILE {broker}")
 
 
 @commands.command()
