@@ -24,6 +24,7 @@ DAILY = "cron: 0 6 * * *, timezone: UTC"
         ("cron: 0 6 * * *", "`timezone` is missing"),
         ("cron: 0 6 * * *, timezone: Asia/Tokio", 'Did you mean "Asia/Tokyo"?'),
         ("cron: 0 6 * * *, timezone: localtime", "not a known time zone"),
+        ("cron: 0 6 * * *, timezone: JST", "Use a name like Asia/Tokyo"),
         ("timezone: UTC", "one of `cron` and `business_day`"),
         (f"{DAILY}, at: 9:00", "goes with `business_day`"),
         ("business_day: 1, timezone: UTC", "needs a time"),
@@ -48,6 +49,19 @@ def test_a_bad_schedule_is_refused_with_its_line_and_a_fix(schedule, said):
     with pytest.raises(InputError, match=r"^nightly\.yaml:2: ") as refusal:
         jobnet(schedule)
     assert said in str(refusal.value)
+
+
+@pytest.mark.parametrize(
+    ("rule", "closed", "said"),
+    [
+        ("business_day: 1, at: 9:00, timezone: UTC", "2027-01-04", "Saturdays and Sundays count as business days"),
+        (f"{DAILY}, on_closed_day: before", "", "`on_closed_day` moves nothing"),
+    ],
+)
+def test_a_weekend_left_open_by_oversight_is_warned_of(rule, closed, said):
+    [warning] = jobnet(f"{rule}, calendar: {{closed: [{closed}]}}").warnings
+    assert said in warning
+    assert jobnet(f"{rule}, calendar: {{closed: [sat, sun, {closed}]}}").warnings == []
 
 
 def test_a_schedule_queues_its_runs_unless_told_otherwise():

@@ -39,7 +39,8 @@ def _zones() -> dict[str, str]:
 
 def _zone(text: str) -> str:
     if text.lower() not in _zones():
-        fix = suggestion(text, _zones().values()) or " Use a name like Asia/Tokyo, America/New_York or UTC."
+        places = [zone for zone in _zones().values() if "/" in zone]  # MST is nothing like JST but in spelling.
+        fix = suggestion(text, places) or " Use a name like Asia/Tokyo, America/New_York or UTC."
         raise ValueError(f"{quoted(text)} is not a known time zone.{fix}")
     return _zones()[text.lower()]
 
@@ -148,6 +149,7 @@ def compile_rule(keys: ScheduleKeys, line: int, folder: Path | None, problems: P
         for problem in str(error).splitlines():
             problems.error(line, f"`calendar`: {problem}")
         return None
+    _warn_of_open_days(keys, days, line, problems)
     closed = _WEEKEND if days.closed is None and keys.business_day else days.closed or ()
     calendar = Calendar(days.holidays, tuple(sorted(closed)), tuple(sorted(days.open)))
     when = keys.cron or "", keys.business_day or 0, keys.at or 0
@@ -159,6 +161,15 @@ def compile_rule(keys: ScheduleKeys, line: int, folder: Path | None, problems: P
             "Change the rule, the calendar or `on_closed_day`.",
         )
     return rule
+
+
+def _warn_of_open_days(keys: ScheduleKeys, days: CalendarFile, line: int, problems: Problems) -> None:
+    if keys.business_day and days.closed and set(WEEKDAYS).isdisjoint(days.closed):
+        problems.warn(
+            line, "Saturdays and Sundays count as business days. If they are not, add sat and sun to `closed`."
+        )
+    if keys.cron and keys.on_closed_day != "skip" and not (days.closed or days.holidays):
+        problems.warn(line, "`on_closed_day` moves nothing, as no day is closed. Add `calendar: {closed: [sat, sun]}`.")
 
 
 def _read_calendar(keys: CalendarKeys | None, folder: Path | None) -> CalendarFile:
