@@ -62,6 +62,7 @@ def test_a_senseless_request_names_the_fix_and_changes_nothing(cluster):
         (["rerun", run, "job[1]"], "jobnet kill"),
         (["hold", run, "job[l]"], 'Did you mean "job[1]"'),
         (["limit", "agent1", "--max-running", "1000001"], "from 0 to 1000000"),
+        (["limit", "agent1", "--class", "", "--max-running", "0"], "--class is empty"),
     ]:
         done = cluster.jobnet(*arguments, "--json")
         assert (done.returncode, done.stdout) == (2, "")

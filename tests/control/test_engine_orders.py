@@ -199,6 +199,16 @@ def test_a_refusal_by_the_manager_stays_in_the_history(bench):
     assert bench.history[-1].record.reason == "unknown_resource"
 
 
+def test_a_rerun_of_a_job_between_its_tries_says_how_to_cut_the_delay_short(bench):
+    run = bench.submit("{a: {retry: {times: 1, delay: 1h}}}")
+    run.end("a", 1)
+    with pytest.raises(InputError, match="waits for a retry"):
+        run.order("rerun", "a")
+    run.order("kill", "a")
+    run.order("rerun", "a")
+    assert run.sent == ["a", "a"]
+
+
 @pytest.mark.parametrize(
     ("order", "fix"),
     [

@@ -8,6 +8,7 @@ import typer
 from jobnet.client import Client, HostStatus
 from jobnet.client.session import patiently
 from jobnet.command_line import BrokerOption, tell
+from jobnet.errors import InputError
 from jobnet.text import counted
 from jobnet_manager.cli.options import Host, Json, print_json
 
@@ -43,6 +44,8 @@ def limit(
 
     The change outlives restarts, until --reset or until that limit changes in the agent's file.
     """
+    if class_name == "":  # As from an unset shell variable, which must not change the whole host.
+        raise InputError("--class is empty. Name a class, or leave it out for the host's own limits.")
     _answer(Client(broker).limit(host, class_name, max_running=max_running, max_waiting=max_waiting, reset=reset), json)
 
 

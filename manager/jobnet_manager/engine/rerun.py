@@ -71,6 +71,8 @@ def _reset(unit: Unit) -> None:
 def _from_named(run: Run, named: list[Unit], force: bool) -> list[Unit]:
     """The named units and all after them, however they ended."""
     for unit in named:
+        if unit.record.state is State.PENDING and unit.record.retries:
+            raise InputError(f"{unit.label} waits for a retry. Let it come, or end it with `jobnet kill` and rerun.")
         if unit.record.state is State.PENDING:
             raise InputError(f"{unit.label} has not run yet. See what keeps it back with `jobnet why`.")
         if unit.record.state in UNDER_WAY:
