@@ -64,6 +64,12 @@ services:
     hostname: manager
     restart: unless-stopped
 
+  web:
+    <<: *admin
+    command: jobnet web --listen 0.0.0.0:8080
+    ports: ["127.0.0.1:8080:8080"]
+    restart: unless-stopped
+
   gateway:
     <<: *agent
     hostname: gateway

@@ -4,16 +4,17 @@ import re
 import psutil
 import pytest
 
-from tests.support.containers import ROOT, Compose, compose_config
+from tests.support.containers import ROOT, Compose, compose_config, http_get
 from tests.support.network import Network, needs_root
+from tests.support.waiting import eventually
 
 HOSTS = {"fetch": "gateway", "price": "app", "post": "finance"}
 
 
-def test_the_compose_file_is_valid_and_shows_nothing_to_the_network():
+def test_the_compose_file_is_valid_and_publishes_only_the_web_page_and_only_on_loopback():
     services = compose_config()["services"]
     published = {name: service["ports"] for name, service in services.items() if "ports" in service}
-    assert published == {}
+    assert published == {"web": ["127.0.0.1:8080:8080/tcp"]}
 
 
 def test_the_images_user_owns_every_volume_that_it_must_write_to():
@@ -50,6 +51,9 @@ def test_compose_up_runs_the_example_across_three_hosts_and_again_after_a_crash(
         assert jobnet(compose, "logs", first["id"], f"store[07]/{job}").endswith(f" on {host}\n")
     ledger = jobnet(compose, "logs", first["id"], "close")
     assert re.fullmatch("".join(rf"{store:02} \d+\n" for store in range(1, 13)), ledger)
+    token = eventually(lambda: re.search(r"with the token (\S+)\n", compose["web"].log))[1]
+    hosts = json.loads(compose["manager"].run(*http_get("http://web:8080/api/hosts", token)).stdout)
+    assert [list(host["classes"]) for host in hosts] == [["pricing"], ["ledger"], ["download"]]
 
     password = (compose.folder / "volumes/admin-login/password").read_text().strip()
     assert len(password) >= 32

@@ -9,7 +9,7 @@ from tempfile import mkdtemp
 
 import pytest
 
-from tests.support.containers import ROOT, with_mounts
+from tests.support.containers import ROOT, http_get, with_mounts
 from tests.support.network import Network, needs_root
 from tests.support.processes import BIN, Service, clean_environment
 from tests.support.waiting import eventually
@@ -114,6 +114,9 @@ def test_the_install_page_gives_a_cluster_that_can_be_backed_up_and_restored(deb
     for step in ["2. The broker", "3. The manager and the web page", "4. The agents", "5. A first run"]:
         debian.follow(step)
     assert "rediss://jobnet-host1:" in debian.shell("cat /etc/jobnet/agent.url")
+    token = debian.shell("cut -d= -f2 /etc/jobnet/web.env").strip()
+    assert "host1" in eventually(lambda: debian.shell(shlex.join(http_get("http://127.0.0.1:8080/api/hosts", token))))
+    assert token not in debian.services["jobnet-web"].log
     witness = Witness(folder / "witness")
 
     def submit(name, jobs):

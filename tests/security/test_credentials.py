@@ -197,7 +197,7 @@ def test_no_login_is_made_for_a_bad_name_or_a_newer_format(cluster):
 
 def test_a_login_on_the_broker_of_jobnet_up_outlives_it(folder):
     env = {"XDG_DATA_HOME": str(folder)}
-    up = Service([BIN / "jobnet", "up"], folder / "up.log", env).start()
+    up = Service([BIN / "jobnet", "up", "--no-web"], folder / "up.log", env).start()
     try:
         eventually(lambda: "Ready" in up.log)
         asked = Service([BIN / "jobnet", "credentials", "extra"], folder / "url", env).start()

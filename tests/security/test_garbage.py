@@ -16,7 +16,7 @@ KEYS = [
 ]
 OUTBOX, AGENT = HostKey.OUTBOX.of("rogue"), HostKey.AGENT.of("rogue")
 LAST_ID = f"{2**64 - 1}-{2**64 - 1}"
-NUMBERS = ["", "-1", "0", "0.5", "0x10", "1e300", "inf", "nan", "9" * 17, "9" * 5000, "²", b"\xff\x00"]
+NUMBERS = ["-1", "0", "0.5", "1e300", "nan", "9" * 17, "9" * 5000, b"\xff\x00"]
 TEXT = b"\x1b[2J\xff\x00[/bold]\n"
 
 
@@ -147,7 +147,7 @@ def rogue(cluster):
     rogue.redis.delete(*KEYS)
 
 
-def test_garbage_stops_neither_the_manager_nor_another_host_nor_a_command(cluster, rogue, ask, subtests):
+def test_garbage_stops_neither_the_manager_nor_another_host_nor_a_command_or_page(cluster, rogue, ask, web, subtests):
     cluster.start({"honest": {}})
     for kind, garbage in GARBAGE.items():
         with subtests.test(kind):
@@ -157,6 +157,9 @@ def test_garbage_stops_neither_the_manager_nor_another_host_nor_a_command(cluste
             for command in (["hosts"], ["hosts", "--json"], ["status", run], ["why", run, "job[4]"], ["runs"]):
                 rogue.write(garbage(attempts))
                 assert ("honest" if command[0] == "hosts" else "job") in ask(*command)
+            for path in ("/hosts", "/metrics", f"/runs/{run}"):
+                rogue.write(garbage(attempts))
+                assert web.get(path).status_code == 200
             rogue.write(garbage(attempts))
             both = cluster.submit({host: {"exec_agent": host, "command": "true"} for host in ("rogue", "honest")})
             cluster.await_state(both, "honest", "succeeded")

@@ -20,7 +20,7 @@ def say(cluster, *arguments, **env):
     return done.returncode, done.stdout + done.stderr
 
 
-def test_it_reaches_no_job_no_log_and_no_stored_record(cluster):
+def test_it_reaches_no_job_log_page_or_stored_record(cluster, web):
     cluster.start()
     run = cluster.submit({"snoop": {"command": SNOOP}, "nowhere": {"command": "true", "workdir": "/nowhere"}})
     assert say(cluster, "wait", run)[0] == 1
@@ -28,8 +28,16 @@ def test_it_reaches_no_job_no_log_and_no_stored_record(cluster):
     for command in (["status", run, "--json"], ["history", run], ["hosts", "--json"], ["manager", "--help"]):
         assert say(cluster, *command)[0] == 0
 
+    def browse():
+        paths = ["/hosts", "/runs", f"/runs/{run}", f"/api/runs/{run}", "/metrics"]
+        pages = [web.get(path) for path in paths]
+        assert not any(MARK in page.text for page in pages)
+        return [page.status_code for page in pages]
+
+    assert set(browse()) == {200}
     cluster.redis.kill()
-    eventually(lambda: all("Waiting for it" in service.log for service in cluster.services))
+    eventually(lambda: all("Waiting for it" in service.log for service in (cluster.manager, cluster.agents["agent1"])))
+    assert 503 in browse()
     status, said = say(cluster, "runs")
     assert status == 3
     assert f"127.0.0.1:{cluster.redis.port} does not answer" in said

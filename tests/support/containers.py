@@ -6,6 +6,7 @@ The installed jobnet stands in for the image, and everything runs as root.
 import os
 import shlex
 import subprocess
+import sys
 from pathlib import Path
 
 import yaml
@@ -21,6 +22,12 @@ def compose_config():
     done = subprocess.run(["docker-compose", "config"], cwd=ROOT, capture_output=True, text=True)
     assert (done.returncode, done.stderr) == (0, "")
     return yaml.safe_load(done.stdout.replace("$$", "$"))
+
+
+def http_get(url, token):
+    """A command that prints the page, for a network that the test itself is not on."""
+    fetch = f"httpx.get({url!r}, headers={{'Authorization': 'Bearer {token}'}}, timeout=60, trust_env=False)"
+    return [sys.executable, "-c", f"import httpx; print({fetch}.raise_for_status().text)"]
 
 
 def with_mounts(scratch, mounts, private=("/etc", "/var/lib")):
