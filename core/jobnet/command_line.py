@@ -48,6 +48,9 @@ def run_app(app: typer.Typer, name: str) -> None:
         sys.exit(error.exit_status)
     except BrokenPipeError:
         os._exit(128 + signal.SIGPIPE)
+    except OSError as error:  # As when standard output is a file on a full disk.
+        tell(f"{name}: {error}")
+        os._exit(InputError.exit_status)
 
 
 def tell(message: str) -> None:

@@ -69,7 +69,7 @@ class Client(Steering):
             ("channel", channels, settings.channels),
         ):
             for name in sorted(wanted.difference(known)):
-                fix = suggestion(name, known) or f" Add it to `{kind}s` in the manager's file."
+                fix = suggestion(name, known) or f" Add it to `{kind}s` in the manager's file, or the cluster file."
                 raise InputError(f"The manager defines no {kind} {quoted(name)}.{fix}")
 
     def warnings(self, plan: Plan) -> list[str]:

@@ -16,7 +16,6 @@ from jobnet_manager.service.lease import Lease
 
 log = logging.getLogger("jobnet")
 _MOST_EVENTS = 1000
-_CLOCK_SLACK_MS = 1000
 
 
 class Intake:
@@ -41,6 +40,7 @@ class Intake:
     def requests(self, entries: list[Entry], commit: Commit) -> None:
         handled = []
         for entry in entries:
+            self._note_time(entry)
             match decode_request(entry):
                 case Start(run) if run not in self._engine.runs and (record := self._runs.find(run)):
                     self.load(record)
@@ -53,17 +53,21 @@ class Intake:
 
     def events(self, outboxes: dict[str, list[Entry]], commit: Commit) -> None:
         """Up to a commit's worth. Hosts come in random order, so that a noisy one cannot starve the rest."""
-        room, now = _MOST_EVENTS, self._lease.now()
+        room = _MOST_EVENTS
         for host in random.sample(list(outboxes), len(outboxes)):
             handled = []
             for entry in outboxes[host]:
                 if room <= 0:
                     break
-                at = min(entry_time(entry[0]), now + _CLOCK_SLACK_MS)
-                self._engine.set_time(now := max(now, min(at, self._lease.now() + _CLOCK_SLACK_MS)))
-                room -= self._observe(host, entry, at)
+                room -= self._observe(host, entry, self._note_time(entry))
                 handled.append(entry[0])
             commit.handled(HostKey.OUTBOX.of(host), handled)
+
+    def _note_time(self, entry: Entry) -> int:
+        """Nothing that an entry causes may be dated before it."""
+        at = self._lease.witness(entry_time(entry[0]))
+        self._engine.set_time(self._lease.now())
+        return at
 
     def _observe(self, host: str, entry: Entry, at: int) -> int:
         engine, events = self._engine, decode_events(entry)

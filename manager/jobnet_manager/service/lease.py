@@ -6,17 +6,31 @@ from jobnet.broker.leader import Leader
 
 _RENEW_MS = 1000
 _GAP_MS = 3000
+_MOST_LAG_MS = 500
 
 
 class Lease:
     def __init__(self, leader: Leader, now: int) -> None:
         self._leader = leader
         self._renewed_at, self._monotonic = now, time.monotonic()
+        self._seen = now
         self.watching_since = now
         """Since when this manager has seen the broker without a break. No host's silence counts from earlier."""
 
     def now(self) -> int:
         """On the broker's clock."""
+        return max(self._reckoned(), self._seen)
+
+    def witness(self, stamp: int) -> int:
+        """Catch up with a stream entry's time, as a renewal's reply is already old when it comes.
+
+        Returns that time, within bounds: a host can forge it.
+        """
+        stamp = min(stamp, self._reckoned() + _MOST_LAG_MS)
+        self._seen = max(self._seen, stamp)
+        return stamp
+
+    def _reckoned(self) -> int:
         return self._renewed_at + int((time.monotonic() - self._monotonic) * 1000)
 
     @property
@@ -29,5 +43,5 @@ class Lease:
         now = self._leader.renew()
         if not 0 <= now - self._renewed_at <= _GAP_MS:
             self.watching_since = now
-        self._renewed_at, self._monotonic = now, time.monotonic()
+        self._renewed_at, self._seen, self._monotonic = now, now, time.monotonic()
         return True
