@@ -173,6 +173,7 @@ def test_the_shell_completes_commands_runs_paths_and_hosts(cluster):
     assert completions("jobnet sub") == ["submit"]
     assert completions("jobnet status ") == [run]
     assert completions(f"jobnet logs {run} lo") == ["load", "load[1]", "load[2]"]
+    assert completions(f"jobnet rerun {run} load r") == ["report"]
     assert completions("jobnet drain a") == ["agent1"]
     cluster.redis.stop()
     assert completions("jobnet status ") == []

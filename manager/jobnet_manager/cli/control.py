@@ -7,7 +7,7 @@ import typer
 from jobnet.client import Client
 from jobnet.command_line import BrokerOption, tell
 from jobnet.text import printable
-from jobnet_manager.cli.options import Json, OptionalPath, Run, UnitPath, Wait, print_json
+from jobnet_manager.cli.options import Json, OptionalPath, Paths, Run, UnitPath, Wait, print_json
 from jobnet_manager.cli.running import wait_and_exit
 
 commands = typer.Typer()
@@ -25,9 +25,7 @@ def kill(run: Run, path: OptionalPath = "", json: Json = False, broker: BrokerOp
 @commands.command()
 def rerun(
     run: Run,
-    paths: Annotated[
-        list[str] | None, typer.Argument(metavar="[PATH]...", help="Rerun these units and all after them.")
-    ] = None,
+    paths: Paths = None,
     everything: Annotated[bool, typer.Option("--all", help="Rerun every unit, even those that ended well.")] = False,
     force: Annotated[bool, typer.Option("--force", help="Rerun the lost jobs named, which may still run.")] = False,
     wait: Wait = False,

@@ -51,6 +51,10 @@ OptionalPath = Annotated[
         metavar="PATH", help="A unit of the run. Default: the whole run.", show_default=False, autocompletion=_paths
     ),
 ]
+Paths = Annotated[
+    list[str] | None,
+    typer.Argument(metavar="[PATH]...", help="These units, and all after them.", autocompletion=_paths),
+]
 Host = Annotated[str, typer.Argument(metavar="HOST", help="A host's name.", autocompletion=_hosts)]
 Cluster = Annotated[
     Path | None, typer.Option("--cluster", metavar="FILE", help="A cluster file: hosts and their limits.")
