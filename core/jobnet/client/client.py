@@ -48,7 +48,7 @@ class Client(Steering):
         """`submit`, for a jobnet that `jobnet.files.compiler` has already read."""
         if key is not None and (not 0 < len(key) <= 255 or printable(key) != key):
             raise InputError("A key is 1 to 255 characters, with no control characters.")
-        runs, day = self._runs, f"{date or datetime.date.today():%Y-%m-%d}"
+        runs, day = self._runs, datetime.date.isoformat(date or datetime.date.today())
         self.require_shared_names(plan)
         record = RunRecord(_new_id(), plan.name, day, by=self.by, key=key or "", job_count=plan.root.job_count())
         in_doubt = f"The run may or may not have started: look for {record.id} in `jobnet runs`."

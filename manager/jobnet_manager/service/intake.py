@@ -2,6 +2,7 @@
 
 import logging
 import random
+from contextlib import nullcontext
 
 from jobnet.broker.commit import Commit
 from jobnet.broker.connection import Entry, entry_time
@@ -16,6 +17,7 @@ from jobnet_manager.service.lease import Lease
 
 log = logging.getLogger("jobnet")
 _MOST_EVENTS = 1000
+_LARGE_RUN = 10_000
 
 
 class Intake:
@@ -27,14 +29,15 @@ class Intake:
         self._offenders: set[str] = set()
 
     def load(self, record: RunRecord) -> None:
-        plan, units = self._runs.plan(record.id), dict[int, UnitRecord]()
-        for piece in self._runs.all_units(record.id) if record.local_host else ():
-            units |= piece
-            self._lease.renew_if_due()
-        if not record.local_host:
-            record.local_host = self._local_host
-            log.info("%s (%s) was submitted by %s.", record.id, record.name, record.by)
-        self._engine.open(record, plan, units)
+        with self._lease.kept() if record.job_count > _LARGE_RUN else nullcontext():
+            plan, units = self._runs.plan(record.id), dict[int, UnitRecord]()
+            if record.local_host:
+                for piece in self._runs.all_units(record.id):
+                    units |= piece
+            else:
+                record.local_host = self._local_host
+                log.info("%s (%s) was submitted by %s.", record.id, record.name, record.by)
+            self._engine.open(record, plan, units)
         self._lease.renew_if_due()
 
     def requests(self, entries: list[Entry], commit: Commit) -> None:

@@ -1,6 +1,10 @@
 """The leader's lease, and the broker's clock that comes with each renewal."""
 
+import threading
 import time
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 
 from jobnet.broker.leader import Leader
 
@@ -45,3 +49,23 @@ class Lease:
             self.watching_since = now
         self._renewed_at, self._seen, self._monotonic = now, now, time.monotonic()
         return True
+
+    @contextmanager
+    def kept(self) -> Iterator[None]:
+        """Renew from a thread, during work that commits nothing and may outlast the lease.
+
+        Otherwise two managers could take a very large run from each other for ever, neither loading it in time.
+        """
+        done = threading.Event()
+
+        def renew() -> None:
+            while not done.wait(_RENEW_MS / 4000):
+                self.renew_if_due()
+
+        with ThreadPoolExecutor(1) as pool:
+            renewing = pool.submit(renew)
+            try:
+                yield
+            finally:
+                done.set()
+        renewing.result()
