@@ -48,6 +48,9 @@ def test_a_run_is_submitted_followed_and_steered_with_the_json_of_the_commands(c
     assert "next" in web.api.post(f"{run}/rerun").json()["message"]
     assert web.api.get(f"{run}/wait", params={"seconds": 50}).json()["state"] == "succeeded"
 
+    silent = web.api.get(f"{run}/logs", params={"path": "next"})
+    assert (silent.content, "Jobnet-Output" in silent.headers) == (b"", False)
+
     document = web.api.get("/openapi.json").json()
     for route in ("/api/hosts", "/api/runs", "/api/runs/{run}", "/api/runs/{run}/history", "/api/runs/{run}/why"):
         schema = document["paths"][route]["get"]["responses"]["200"]["content"]["application/json"]["schema"]

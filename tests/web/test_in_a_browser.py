@@ -1,4 +1,6 @@
+import os
 import re
+import signal
 
 from playwright.sync_api import expect
 
@@ -7,9 +9,9 @@ from tests.web.server import READ_TOKEN
 MARKUP = '<img src=x onerror="document.title=1"> & <b>\'{{ 7*7 }}'
 
 
-def confirm(page, button, within=None, verb=None):
-    (within or page).get_by_role("button", name=button, exact=True).click()
-    page.get_by_role("dialog").get_by_role("button", name=verb or button, exact=True).click()
+def confirm(page, button):
+    page.get_by_role("button", name=button, exact=True).click()
+    page.get_by_role("dialog").get_by_role("button", name=button, exact=True).click()
     expect(page.get_by_role("dialog")).to_be_hidden()
 
 
@@ -108,6 +110,28 @@ def test_holding_releasing_killing_and_draining_happen_only_once_confirmed(clust
     assert cluster.client.host("agent1").drained
 
 
+def test_a_lost_job_is_rerun_only_on_the_operators_word_that_it_is_safe(cluster, page, visit):
+    cluster.start()
+    run = cluster.submit({"job": {"command": cluster.witness.command("gate")}})
+    cluster.await_state(run, "job", "running")
+    [first] = cluster.witness.await_starts(1)
+    cluster.agents["agent1"].keeper.suspend()
+    os.killpg(first.pid, signal.SIGKILL)
+    cluster.agents["agent1"].keeper.kill()
+    cluster.agents["agent1"].kill()
+    cluster.agents["agent1"].start()
+    visit(f"/runs/{run}?path=job")
+    expect(state(page)).to_have_text("lost")
+
+    page.get_by_role("button", name="Rerun").click()
+    page.get_by_role("dialog").get_by_role("button", name="Rerun").click()
+    expect(page.get_by_label("safe to run again")).to_be_focused()
+    assert cluster.states(run) == {"job": "lost"}
+    page.keyboard.press("Space")
+    page.get_by_role("dialog").get_by_role("button", name="Rerun").click()
+    assert [start.attempt for start in cluster.witness.await_starts(2)] == [1, 2]
+
+
 def test_a_page_says_that_the_broker_is_away_and_recovers_without_losing_what_was_typed(cluster, page, visit):
     visit("/runs")
     expect(page.get_by_role("alert")).to_contain_text("No manager is up")
@@ -143,6 +167,12 @@ def test_a_reader_on_a_phone_sees_every_page_and_no_button_and_can_sign_out(clus
         expect(page.get_by_role("main")).to_contain_text(word)
         assert page.locator(".action").count() == 0
         assert page.evaluate("document.documentElement.scrollWidth") == 360, address
+
+    page.goto(f"data:text/html,<a href='{web.url}/hosts'>A link from a chat</a>")
+    with page.expect_response(f"{web.url}/hosts") as first:
+        page.get_by_role("link").click()
+    assert first.value.status == 401
+    expect(page.get_by_role("heading", level=1)).to_have_text("Hosts")
 
     page.get_by_role("button", name="Sign out").click()
     page.get_by_label("Token").wait_for()

@@ -138,7 +138,9 @@ def logs(
     output = client.output(run, path, attempt)
     first = output.piece(offset)
     if first is None or first.size is None:
-        return Response(b"" if offset else output.stored_tail(), 200, {"Jobnet-Output": "tail"}, "text/plain")
+        tail = output.stored_tail()
+        headers = {} if first and not tail else {"Jobnet-Output": "tail"}  # A job that writes nothing has no file.
+        return Response(b"" if offset else tail, 200, headers, "text/plain")
     length = max(0, first.size - offset)
     return _Download(_pieces(output, first, length), 200, {"Content-Length": str(length)}, "text/plain")
 

@@ -4,6 +4,7 @@ const RETRY_MS = 2000;
 const PATIENCE_MS = 30000;
 const main = document.querySelector("main");
 const trouble = document.querySelector("#trouble");
+const isErrorPage = Boolean(main.querySelector(":scope > .failure"));
 const regions = new WeakMap();
 
 /** Refreshes everything now, and past the server's shared copies. */
@@ -26,6 +27,10 @@ async function refresh(element, why) {
   const { html, waitMs, problem } = await ask(region.address || location.href, why);
   if (regions.get(element) !== region) return; // A later question has overtaken this one.
   region.due = performance.now() + (waitMs ?? RETRY_MS);
+  if (isErrorPage) {
+    if (!problem) location.reload();
+    return;
+  }
   if (element === main) report(problem);
   if (html !== undefined && html !== region.html) show(element, (region.html = html));
 }
@@ -42,11 +47,10 @@ async function ask(address, why) {
 }
 
 function report(problem) {
-  const isOutOfDate = Boolean(problem) && !main.querySelector(":scope > .failure");
-  const text = `${problem?.replace(/\.?$/, ".")} What you see is out of date, and catches up by itself.`;
-  if (isOutOfDate && trouble.textContent !== text) trouble.textContent = text;
-  trouble.hidden = !isOutOfDate;
-  main.classList.toggle("stale", isOutOfDate);
+  const text = problem ? `This page is out of date, and catches up by itself when it can. ${problem}` : "";
+  if (trouble.textContent !== text) trouble.textContent = text;
+  trouble.hidden = !problem;
+  main.classList.toggle("stale", Boolean(problem));
 }
 
 function show(element, html) {

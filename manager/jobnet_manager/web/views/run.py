@@ -9,7 +9,8 @@ from jobnet.model.states import WENT_WRONG, State
 from jobnet_manager.web.graph import lay_out
 from jobnet_manager.web.views import Shown, paged, states_named
 
-_MOST_UNITS = 80
+_MOST_UNITS = 200
+_MOST_EDGES = 500
 _MOST_WRONG = 4
 _READ_AT_ONCE = 500
 
@@ -19,7 +20,7 @@ def group(snapshot: Snapshot, node: Node, state: str, page: int) -> Shown:
     units = [] if is_list_of_jobs else list(islice(node.expand(), _MOST_UNITS))
     jobs = paged(_jobs_in(snapshot, node, states_named(state)) if state else all_jobs(node), page)
     snapshot.read([node, *units, *jobs.rows])
-    has_graph = len(units) == node.child_count() and any(unit.after for unit in units)
+    has_graph = len(units) == node.child_count() and 0 < sum(len(unit.after) for unit in units) <= _MOST_EDGES
     return "group.html", {
         "snapshot": snapshot,
         "run": RunSummary.of(snapshot.run),

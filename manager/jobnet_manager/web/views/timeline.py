@@ -12,7 +12,7 @@ from jobnet_manager.web.views import Shown
 from jobnet_manager.web.views.run import all_jobs
 
 _MOST_ACTIONS = 20
-_LONGEST_TRIP_MS = 1000
+_TRIP_MS = 250
 
 
 def timeline(client: Client, run: str, path: str) -> Shown:
@@ -22,11 +22,9 @@ def timeline(client: Client, run: str, path: str) -> Shown:
     past = ((e.path, e.record) for e in history if isinstance(e, PastAttempt) and e.path.startswith(prefix))
     present = zip((job.path for job in jobs), snapshot.read(jobs), strict=True)
     attempts = {(job, own.attempt): own for job, own in chain(past, present) if own.sent_at is not None}
-    group, now = snapshot.record(node), client.broker.time()
-    trip_ms = min(_LONGEST_TRIP_MS, ((group.ended_at or now) - (group.started_at or now)) // 50)
-    until = None if group.state in ENDED else now
+    until = None if snapshot.record(node).state in ENDED else client.broker.time()
     chart = render_timeline(
-        (_span(job, own, trip_ms) for (job, _), own in attempts.items()),
+        (_span(job, own) for (job, _), own in attempts.items()),
         origin=None if path else start,
         now=until,
         milestones={"deadline": start + deadline} if start and deadline and snapshot.run.late and not path else None,
@@ -36,10 +34,10 @@ def timeline(client: Client, run: str, path: str) -> Shown:
     return "timeline.html", {"chart": chart, "until": until, "actions": actions[-_MOST_ACTIONS:]}
 
 
-def _span(path: str, record: UnitRecord, trip_ms: int) -> Span:
+def _span(path: str, record: UnitRecord) -> Span:
     """The trip to the host is no wait. Counted as one, it would show more jobs waiting than the limit allows."""
     sent, decided = record.sent_at or 0, record.started_at or record.ended_at
-    if decided and decided - sent <= trip_ms:
+    if decided and decided - sent <= _TRIP_MS:
         sent = decided
     host, class_name = record.host or "(manager)", record.class_name or ""
     return Span(path, host, class_name, sent, record.started_at, record.ended_at, record.state)
