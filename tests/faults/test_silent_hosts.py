@@ -90,6 +90,33 @@ def test_a_late_result_shows_on_its_own_attempt_and_a_lost_job_keeps_its_slot(cl
     assert witness.peak() == 1
 
 
+def test_a_late_success_in_a_live_run_counts_as_lost_until_a_rerun(cluster, proxy):
+    witness = cluster.witness
+    cluster.start_agent("agent1", env=through(proxy))
+    start_manager(cluster, *TIMEOUT)
+    run = cluster.submit(
+        {
+            "late": {"command": witness.command("gate")},
+            "held": {"command": witness.command(), "hold": True},
+            "both": {"command": witness.command(), "after": ["late", "held"]},
+        }
+    )
+    witness.await_starts(1)
+    proxy.cut()
+    cluster.await_state(run, "late", "lost")
+    witness.open()
+    proxy.mend()
+    cluster.await_state(run, "late", "succeeded")
+
+    cluster.client.release(run, "held")
+
+    assert cluster.wait(run).state == "lost"
+    assert witness.started == ["late", "held"]
+    cluster.client.rerun(run)
+    assert cluster.wait(run).ended_well
+    assert witness.started == ["late", "held", "both"]
+
+
 def test_a_slot_that_was_granted_and_then_given_up_on_is_never_used(cluster, proxy):
     grant = proxy.hold_reply("admit")
     agent = cluster.start_agent("agent1", env=through(proxy))

@@ -55,7 +55,7 @@ class Proxy:
         self._traps, self._armed, self._clients, self._is_cut = [], [], set(), False
         self.refused = 0
         """How many connections it has turned away while cut."""
-        _in_background(self._accept)
+        in_background(self._accept)
 
     def hold_request(self, name, containing=""):
         """The next call of this script with that text in an argument does not reach the broker."""
@@ -68,7 +68,7 @@ class Proxy:
     def hang_up(self):
         """Close every caller's connection. A held request can still be released."""
         with self._lock:
-            _shut(*self._clients)
+            shut(*self._clients)
 
     def cut(self):
         """Close every connection, and each new one until `mend`."""
@@ -80,7 +80,7 @@ class Proxy:
 
     def close(self):
         self.cut()
-        _shut(self._listener)
+        shut(self._listener)
         for trap in self._traps:
             trap.drop()
 
@@ -99,7 +99,7 @@ class Proxy:
     def _accept(self):
         with self._listener, suppress(OSError):
             while True:
-                _in_background(self._serve, self._listener.accept()[0])
+                in_background(self._serve, self._listener.accept()[0])
 
     def _serve(self, client):
         with client, socket.socket(socket.AF_UNIX) as server, suppress(OSError):
@@ -110,7 +110,7 @@ class Proxy:
                     return
                 self._clients.add(client)
             in_flight = []
-            requests = _in_background(self._pass_requests, client, server, in_flight)
+            requests = in_background(self._pass_requests, client, server, in_flight)
             self._pass_replies(server, client, in_flight)
             requests.join()
             with self._lock:
@@ -129,7 +129,7 @@ class Proxy:
                             trap.hold()
                         in_flight.append(trap)
                     server.sendall(hiredis.pack_command(tuple(command)))
-        _shut(server, how=socket.SHUT_WR)
+        shut(server, how=socket.SHUT_WR)
 
     def _pass_replies(self, server, client, in_flight):
         with suppress(OSError):
@@ -139,16 +139,16 @@ class Proxy:
                     if trap.holds_reply:
                         trap.hold()
                 client.sendall(data)
-        _shut(client, server)
+        shut(client, server)
 
 
-def _shut(*sockets, how=socket.SHUT_RDWR):
+def shut(*sockets, how=socket.SHUT_RDWR):
     for end in sockets:
         with suppress(OSError):
             end.shutdown(how)
 
 
-def _in_background(work, *arguments):
+def in_background(work, *arguments):
     thread = threading.Thread(target=work, args=arguments, daemon=True)
     thread.start()
     return thread
