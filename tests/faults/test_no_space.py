@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from jobnet.broker.keys import RunKey
 from tests.faults.harm import ONE_SLOT, await_exit, await_idle, outcomes, start_manager
 from tests.support.network import needs_root
 from tests.support.waiting import eventually
@@ -49,7 +50,10 @@ def test_a_full_disk_starts_nothing_unrecorded_loses_no_result_and_heals(cluster
     agent, witness = start_agent_on(disk, cluster, {"max_running": 2}), cluster.witness
     run = cluster.submit(
         {
-            "ends": {"command": witness.command("ends", "exit 7"), "exit_codes": {"warning": 7}},
+            "ends": {
+                "command": witness.command("ends", "head -c 500000 /dev/zero && exit 7"),
+                "exit_codes": {"warning": 7},
+            },
             "killed": {"command": witness.command("gate")},
             "next": {"command": witness.command()},
         }
@@ -66,6 +70,9 @@ def test_a_full_disk_starts_nothing_unrecorded_loses_no_result_and_heals(cluster
     assert outcomes(status) == {"ends": ("warning", 7), "killed": ("killed", "requested"), "next": refused}
     assert "disk is full" in status.job("next").message and str(disk.path) in status.job("next").message
     assert "next" not in witness.started
+    assert "ends#1 is losing output: No space left" in agent.log
+    tail = cluster.redis.client.hget(RunKey.TAILS.of(run), f"{run}/ends#1")
+    assert b"500,000 bytes of output could not be written" in tail
 
     disk.free()
     witness.open()

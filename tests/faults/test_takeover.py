@@ -86,6 +86,7 @@ def test_jobs_whose_keeper_died_keep_their_slots_and_can_still_be_stopped(cluste
     agent, witness = cluster.start({"agent1": {"max_running": 3}}).agents["agent1"], cluster.witness
     jobs = {name: {"command": witness.command("gate")} for name in ("ends", "killed", "timed", "next", "last")}
     jobs["timed"]["timeout"] = "3s"
+    jobs["ends"]["command"] = witness.command("gate", "head -c 500000 /dev/zero")
     run = cluster.submit(jobs)
     pids = {start.path: start.pid for start in witness.await_starts(3)}
     agent.configure(ONE_SLOT)
@@ -107,6 +108,7 @@ def test_jobs_whose_keeper_died_keep_their_slots_and_can_still_be_stopped(cluste
         "next": ("succeeded", 0),
         "last": ("succeeded", 0),
     }
+    assert cluster.client.logs(run, "ends") == bytes(500_000)
 
 
 def test_every_level_ends_when_manager_agent_keeper_and_job_all_die(cluster):
