@@ -33,8 +33,9 @@ def night(story, class_name="", reported=None, **changes):
     sightings = [Sighting(attempt(word[1:]), "east", class_name, codes[word[0]]) for word in story.split()]
     reports = {seen.attempt: [UnitRecord("succeeded", exit_code=seen.exit_code)] for seen in sightings}
     reports |= {attempt(path): [record] for path, record in (reported or {}).items()}
-    given = {"harsh": True, "acknowledged": {"run"}, "runs": {"run": ENDED}, "reports": reports} | changes
-    return Evidence(sightings=sightings, demands={"run": demands_of(JOBNET)}, **given)
+    tails = {own: f"{own.path}\n{record.exit_code}\n" for own, [record] in reports.items()}
+    given = {"harsh": True, "acknowledged": {"run"}, "runs": {"run": ENDED}, "reports": reports, "tails": tails}
+    return Evidence(sightings=sightings, demands={"run": demands_of(JOBNET)}, **given | changes)
 
 
 def at_once(name, copies):
@@ -67,6 +68,7 @@ BROKEN = [
     ("exit_codes", night("+a -a", reported={"a": UnitRecord("lost")}, harsh=False)),
     ("exit_codes", night("+a -a", reported={"a": UnitRecord("killed")}, harsh=False)),
     ("exit_codes", night("+a -a", reports={}, restores=forgot("a", 2, sent_in_copy=True))),
+    ("output_kept", night("+a -a", tails={attempt("a"): "a\n"})),
     ("runs_end", night("", runs={}, restores=[Restore(0, runs={"other": ENDED})])),
     ("runs_end", night("", runs={"run": SimpleNamespace(id="run", name="net", state="running", has_ended=False)})),
     ("one_run_per_key", night("", runs={"run": ENDED, "again": ENDED})),

@@ -1,7 +1,7 @@
 """The promises, as checks of the evidence. Each yields its violations in words.
 
-Nothing excuses a second start, a passed class or host limit, a wrong exit code, an unended run or a leftover slot.
-The harsh mode has these excuses, each for the attempts or runs concerned and no others:
+Nothing excuses a second start, a passed class or host limit, a wrong exit code or output, an unended run or a
+leftover slot. The harsh mode has these excuses, each for the attempts or runs concerned and no others:
 
 - A killed keeper or a host given up on can leave an attempt with no exit code. It must then be `lost` or `killed`.
 - An attempt that was given up on has ended for its jobnet. It no longer counts for `max_parallel`, and may start late.
@@ -93,6 +93,14 @@ def exit_codes(evidence):
                 yield f"{attempt} {seen}, and is reported {record.state} with {record.exit_code}"
 
 
+def output_kept(evidence):
+    for attempt, records in evidence.reports.items():
+        tail = evidence.tails.get(attempt)
+        for record in records:
+            if record.state in ("succeeded", "failed") and tail != f"{attempt.path}\n{record.exit_code}\n":
+                yield f"{attempt} exited with {record.exit_code}, and its output is kept as {tail!r}"
+
+
 def runs_end(evidence):
     for run in evidence.acknowledged - evidence.runs.keys() - _forgotten_runs(evidence):
         yield f"{run} was acknowledged, and is forgotten"
@@ -117,6 +125,7 @@ CHECKS = (
     order,
     unstarted_never_ran,
     exit_codes,
+    output_kept,
     runs_end,
     one_run_per_key,
     nothing_left_over,

@@ -37,9 +37,11 @@ class CodeWitness:
         self.sightings, self.exit_codes, self.started, self.running = [], {}, set(), set()
 
     def command(self, code, work):
+        """Its output is its path and its exit code, a line each."""
         note = f'echo "$JOBNET_RUN $JOBNET_JOB $JOBNET_ATTEMPT $JOBNET_HOST $JOBNET_CLASS $1" >> {self._path}'
-        end = "trap '' TERM; note $1; exit $1"
-        return f"note() {{ {note}; }}; end() {{ {end}; }}; code={code}; trap 'end 143' TERM; note; {work}; end $code"
+        end = "trap '' TERM; note $1; echo $1 >&2; exit $1"
+        body = f'note; echo "$JOBNET_JOB"; {work}; end $code'
+        return f"note() {{ {note}; }}; end() {{ {end}; }}; code={code}; trap 'end 143' TERM; {body}"
 
     def catch_up(self):
         with self._lock, self._path.open("rb") as file:
@@ -111,6 +113,8 @@ class Evidence:
     """The ids that `submit` returned."""
     runs: dict
     reports: dict
+    tails: dict
+    """The output that the broker has of each attempt."""
     restores: list = field(default_factory=list)
     leftovers: list = field(default_factory=list)
     """What the broker still holds for hosts and resources at the end, in words."""

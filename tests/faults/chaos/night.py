@@ -124,8 +124,17 @@ class _Night:
         runs, reports = read_reports(rig.client)
         ever = [*runs.values(), *(run for restore in rig.restores for run in restore.runs.values())]
         demands = {run.id: operator.demands[run.name] for run in ever}
-        sightings, held = rig.codes.catch_up().sightings, rig.still_held()
-        evidence = Evidence(self._harsh, sightings, demands, operator.acknowledged, runs, reports, rig.restores, held)
+        evidence = Evidence(
+            self._harsh,
+            rig.codes.catch_up().sightings,
+            demands,
+            operator.acknowledged,
+            runs,
+            reports,
+            rig.tails(runs),
+            rig.restores,
+            rig.still_held(),
+        )
         found = [*self._mishaps, *rig.tracebacks(), *checks.violations(evidence)]
         return Outcome(found, self._figures(evidence), self._landed)
 

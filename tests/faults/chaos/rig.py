@@ -5,7 +5,7 @@ from contextlib import suppress
 
 import psutil
 
-from jobnet.broker.keys import HostKey, Key, host_prefix
+from jobnet.broker.keys import HostKey, Key, RunKey, host_prefix
 from jobnet.model.messages import split_attempt_id
 from tests.faults.chaos.evidence import Attempt, CodeWitness, Restore, given_up_on, read_reports
 from tests.faults.chaos.jobnets import HOSTS, RESOURCES
@@ -59,7 +59,7 @@ class Rig(Cluster):
         runs, reports = read_reports(self.client)
         holders = self.redis.client.sunion([HostKey.RUNNING.of(host) for host in HOSTS])
         self.redis.kill()
-        begun = self.codes.catch_up().started | {Attempt(*split_attempt_id(holder.decode())) for holder in holders}
+        begun = self.codes.catch_up().started | set(map(_attempt, holders))
         starts = {a for a in begun if all(record.state in ("sent", "waiting") for record in copied_reports.get(a, ()))}
         forgotten = {run: summary for run, summary in runs.items() if run not in copied_runs}
         sends = starts - copied_reports.keys()
@@ -70,6 +70,10 @@ class Rig(Cluster):
 
     def _pause_writes(self):
         self.redis.client.client_pause(3_600_000, all=False)
+
+    def tails(self, runs):
+        found = (pair for run in runs for pair in self.redis.client.hgetall(RunKey.TAILS.of(run)).items())
+        return {_attempt(stored): tail.decode() for stored, tail in found}
 
     def still_held(self):
         """The keys that should be empty once every run has ended and every lost job is settled."""
@@ -88,3 +92,7 @@ class Rig(Cluster):
         super().close()
         for wire in self.wires.values():
             wire.close()
+
+
+def _attempt(stored):
+    return Attempt(*split_attempt_id(stored.decode()))
