@@ -4,6 +4,8 @@ import socket
 import threading
 from contextlib import suppress
 
+from tests.support.proxy import in_background, shut
+
 
 class Wire:
     def __init__(self, redis):
@@ -13,7 +15,7 @@ class Wire:
         self._requests_pass, self._replies_pass = threading.Event(), threading.Event()
         self._sockets = set()
         self.mend()
-        _in_background(self._accept)
+        in_background(self._accept)
 
     def black_hole(self):
         """As with TCP, what was sent meanwhile arrives after `mend`, even if its sender has given up or died."""
@@ -26,7 +28,7 @@ class Wire:
     def reset(self):
         """Close every connection, with whatever it held back, and each new one until `mend`."""
         self._refuses = True
-        _shut(*self._sockets.copy())
+        shut(*self._sockets.copy())
 
     def mend(self):
         self._refuses = False
@@ -34,14 +36,14 @@ class Wire:
         self._replies_pass.set()
 
     def close(self):
-        _shut(self._listener)
+        shut(self._listener)
         self.reset()
         self.mend()
 
     def _accept(self):
         with self._listener, suppress(OSError):
             while True:
-                _in_background(self._serve, self._listener.accept()[0])
+                in_background(self._serve, self._listener.accept()[0])
 
     def _serve(self, client):
         with client, socket.socket(socket.AF_UNIX) as server:
@@ -50,9 +52,9 @@ class Wire:
                 client.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
                 if not self._refuses:
                     server.connect(self._target)
-                    requests = _in_background(_pump, client, server, self._requests_pass)
+                    requests = in_background(_pump, client, server, self._requests_pass)
                     _pump(server, client, self._replies_pass)
-                    _shut(client)
+                    shut(client)
                     requests.join()
             self._sockets.difference_update((client, server))
 
@@ -63,16 +65,4 @@ def _pump(source, sink, passes):
             passes.wait()
             sink.sendall(data)
     passes.wait()
-    _shut(sink, how=socket.SHUT_WR)
-
-
-def _shut(*sockets, how=socket.SHUT_RDWR):
-    for end in sockets:
-        with suppress(OSError):
-            end.shutdown(how)
-
-
-def _in_background(work, *arguments):
-    thread = threading.Thread(target=work, args=arguments, daemon=True)
-    thread.start()
-    return thread
+    shut(sink, how=socket.SHUT_WR)
