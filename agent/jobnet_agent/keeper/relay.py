@@ -152,11 +152,13 @@ class Relay:
 
     def _hand_to_cat(self, stream: _Stream) -> None:
         """A background child may outlive any keeper, so its output gets a reader that ends when it does."""
-        with suppress(OSError), self._file(stream) as file, _reopened(f"/proc/self/fd/{stream.pipe}") as pipe:
+        environment = os.environ | {"LOG": self._folder.output(stream.attempt)}
+        with suppress(OSError), self._file(stream):
+            pass  # Makes the file, if the disk has room. If not, the output is still read, so that the child goes on.
+        with suppress(OSError), _reopened(f"/proc/self/fd/{stream.pipe}") as pipe:
             os.set_blocking(pipe, True)
-            actions = [(os.POSIX_SPAWN_DUP2, pipe, 0), (os.POSIX_SPAWN_DUP2, file, 1)]
-            command = ["sh", "-c", "cat 2> /dev/null || exec cat > /dev/null"]
-            os.posix_spawn("/bin/sh", command, os.environ, file_actions=actions, setsid=True)
+            command = ["sh", "-c", 'exec 2> /dev/null; cat >> "$LOG" || exec cat > /dev/null']
+            os.posix_spawn("/bin/sh", command, environment, file_actions=[(os.POSIX_SPAWN_DUP2, pipe, 0)], setsid=True)
 
 
 @contextmanager
