@@ -76,7 +76,7 @@ class Agent:
         while (lock := try_lock(folder.agent_lock)) is None:
             if time.monotonic() > give_up:
                 holder = folder.agent_lock.read_text(errors="replace") or "another agent"
-                raise NameTaken(f"Host {self._host} is served by {holder}. Stop that agent, or pass another --host.")
+                raise NameTaken(self._host, holder)
             time.sleep(0.05)
         with suppress(OSError):  # Only for the message above, and no cause to stop on a full disk.
             os.ftruncate(lock, os.write(lock, os.fsencode(self._description)))

@@ -13,7 +13,7 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
-from jobnet.model.messages import Ended
+from jobnet.model.messages import Ended, run_of
 from jobnet.model.states import Reason
 
 _SCHEMA = """
@@ -106,7 +106,7 @@ class Journal:
     def write(self, processes: Mapping[str, Process], stops: Mapping[str, Reason], results: Sequence[Result]) -> None:
         """All or none, and on the disk when this returns. An attempt keeps its first stop and its first result."""
         now = time.time()
-        runs = {attempt.partition("/")[0] for attempt in (*processes, *(result.event.attempt for result in results))}
+        runs = {run_of(attempt) for attempt in (*processes, *(result.event.attempt for result in results))}
         with self._db:
             self._db.execute("BEGIN IMMEDIATE")
             self._db.executemany("INSERT OR IGNORE INTO runs (id) VALUES (?)", [(run,) for run in runs])

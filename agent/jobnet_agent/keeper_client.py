@@ -30,7 +30,9 @@ class KeeperClient:
         ours, theirs = socket.socketpair()
         # The agent's own settings hold the broker's password, which no job may see.
         environment = {name: value for name, value in os.environ.items() if not name.startswith("JOBNET_")}
-        command = [sys.executable, "-P", "-m", "jobnet_agent.keeper", str(folder.path), *["--throwaway"] * throwaway]
+        command = [sys.executable, "-P", "-m", "jobnet_agent.keeper", str(folder.path)]
+        if throwaway:
+            command.append("--throwaway")
         with theirs, folder.keeper_log.open("ab") as errors:
             self._process = subprocess.Popen(
                 command, stdin=theirs.fileno(), stdout=errors, stderr=errors, env=environment, start_new_session=True

@@ -31,8 +31,9 @@ def sweep_forever(seat: Seat, folder: StateFolder) -> NoReturn:
         keep_ms, now = None, time.time()
         try:
             kept, keep_ms = seat.retention()
-            for run in sweep(journal, folder, kept, now - keep_ms / 1000) if keep_ms else ():
-                log.info("%s expired: its records and output are deleted", run)
+            if keep_ms:
+                for run in sweep(journal, folder, kept, now - keep_ms / 1000):
+                    log.info("%s expired: its records and output are deleted", run)
         except (BrokerError, sqlite3.Error):
             pass  # The agent's loop and the keeper report these.
         time.sleep(min(max(_SOONEST_S, keep_ms / 4000), _LATEST_S) if keep_ms else _UNKNOWN_S)

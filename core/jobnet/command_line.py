@@ -12,7 +12,7 @@ from typing import Annotated
 
 import typer
 
-from jobnet.errors import InputError, JobnetError
+from jobnet.errors import InputError, JobnetError, as_input_error
 from jobnet.model.placement import host_name
 from jobnet.text import printable
 
@@ -58,11 +58,13 @@ def tell(message: str) -> None:
     print("\n".join(map(printable, message.split("\n"))), file=sys.stderr, flush=True)
 
 
+def warn(message: str) -> None:
+    tell(f"Warning: {message}")
+
+
 def host_or_this_machine(host: str | None) -> str:
-    try:
+    with as_input_error("--host: "):
         return host_name(socket.gethostname() if host is None else host)
-    except ValueError as error:
-        raise InputError(f"--host: {error}") from None
 
 
 class _OneLine(logging.Handler):

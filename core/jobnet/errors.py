@@ -1,5 +1,8 @@
 """Errors that a user can act on. Each has the exit status that a command ends with."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class JobnetError(Exception):
     """The message names the cause and, where there is one, the fix."""
@@ -35,3 +38,12 @@ class NoManager(BrokerError):
 
 class BrokerUnfit(BrokerError):
     """The broker answers, but is unsafe or unusable until someone changes it."""
+
+
+@contextmanager
+def as_input_error(prefix: str = "") -> Iterator[None]:
+    """Parsers raise ValueError with the cause alone. The prefix says where the bad value stood."""
+    try:
+        yield
+    except ValueError as error:
+        raise InputError(f"{prefix}{error}") from None

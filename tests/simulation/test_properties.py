@@ -3,7 +3,8 @@ from random import Random
 from hypothesis import given, settings
 from hypothesis.strategies import integers
 
-from jobnet_manager.simulation.playback import NO_ROOM, Playback
+from jobnet.model.states import NO_WAITING_PLACE
+from jobnet_manager.simulation.playback import Playback
 from jobnet_manager.simulation.prediction import predict
 from tests.simulation.batches import random_batch
 
@@ -13,7 +14,7 @@ scenarios = integers(0, 10**6).map(lambda seed: random_batch(Random(seed)).scena
 def refusals(scenario):
     """From the jobs' own records, retried attempts included."""
     played = Playback(scenario)
-    return [attempt for job in played.jobs() for attempt in played.attempts(job) if attempt.reason in NO_ROOM]
+    return [attempt for job in played.jobs() for attempt in played.attempts(job) if attempt.reason in NO_WAITING_PLACE]
 
 
 @given(scenarios)

@@ -11,7 +11,7 @@ from jobnet.broker.address import Address, find_url
 from jobnet.broker.connection import Broker
 from jobnet.broker.hosts import Hosts, HostStatus
 from jobnet.command_line import BrokerOption, new_app, run_app, tell
-from jobnet.errors import BrokerError, InputError
+from jobnet.errors import BrokerError, InputError, as_input_error
 from jobnet.model.admission import Load
 from jobnet.text import listed, printable, suggestion
 from jobnet_agent.jp1 import config_folder, settings
@@ -120,10 +120,8 @@ def _apply(sections: Sequence[settings.Section]) -> None:
 
 def _chosen(name: str | None) -> list[Daemon]:
     known = config_folder.hosts()
-    try:
+    with as_input_error():
         hosts = [settings.host_of(host) for host in (known if name is None else [name])]
-    except ValueError as error:
-        raise InputError(str(error)) from None
     if name is not None and hosts[0] not in known and Daemon(hosts[0]).pid() is None:
         fix = suggestion(hosts[0], known) or " Give it a class or a limit with jajs_config."
         raise InputError(f"{config_folder.folder()} has no logical host {hosts[0]}.{fix}")

@@ -9,7 +9,7 @@ from pathlib import Path
 import platformdirs
 
 from jobnet.command_line import host_or_this_machine
-from jobnet.errors import InputError
+from jobnet.errors import as_input_error
 from jobnet.files.agent_file import AgentFile
 from jobnet.files.document import read_bytes
 from jobnet.files.saving import save_all
@@ -52,10 +52,8 @@ def apply(sections: Sequence[Section]) -> None:
         for section in sections:
             path = file_of(section.host).resolve()
             limits = {section.known[name]: value for name, value in section.values.items()}
-            try:
+            with as_input_error(f"Cannot change {path}: "):
                 texts[path] = with_limits(texts[path] if path in texts else _read(path), section.place, limits)
-            except ValueError as error:
-                raise InputError(f"Cannot change {path}: {error}") from None
         save_all(texts)
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from jobnet.command_line import host_or_this_machine
-from jobnet.errors import InputError
+from jobnet.errors import as_input_error
 from jobnet.files.document import decode, read_bytes
 from jobnet.files.problems import Problems
 from jobnet.model.admission import MAX_LIMIT
@@ -65,12 +65,10 @@ def host_of(name: str) -> str:
 
 
 def from_arguments(key: str, assignments: Sequence[str]) -> Section:
-    try:
+    with as_input_error():
         section = Section.parse(key.strip())
         for assignment in assignments:
             section.add(assignment.strip())
-    except ValueError as error:
-        raise InputError(str(error)) from None
     return section
 
 

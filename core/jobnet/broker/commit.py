@@ -5,10 +5,10 @@ from collections.abc import Iterable, Sequence
 
 import msgspec
 
+from jobnet.broker.answers import answering
 from jobnet.broker.connection import Argument
-from jobnet.broker.keys import HostKey, Key, RunKey, answer_key, ended_well_key, host_prefix
-from jobnet.broker.runs import ANSWER_TTL_S
-from jobnet.model.messages import Answer, Ended, Job, Refusal
+from jobnet.broker.keys import HostKey, Key, RunKey, ended_well_key, host_prefix
+from jobnet.model.messages import Answer, Ended, Job, Refusal, run_of
 from jobnet.model.placement import is_class_name
 from jobnet.model.records import HistoryEntry, RunRecord, Settings, UnitRecord
 from jobnet.model.states import ENDED, ENDED_WELL, Reason
@@ -44,8 +44,8 @@ class Commit:
         self.add_many("XDEL", stream, entries)
 
     def answer(self, request: str, answer: Answer) -> None:
-        self.add("XADD", answer_key(request), "*", "answer", _encode(answer))
-        self.add("EXPIRE", answer_key(request), ANSWER_TTL_S)
+        for command in answering(request, answer):
+            self.add(*command)
 
     def run(self, record: RunRecord, units: Iterable[tuple[int, UnitRecord]]) -> None:
         self.add("HSET", Key.RUNS, record.id, _encode(record))
@@ -81,7 +81,7 @@ class Commit:
         self.add("RPUSH", RunKey.HISTORY.of(run), _encode(entry))
 
     def tail(self, attempt: str, tail: bytes) -> None:
-        self.add("HSET", RunKey.TAILS.of(attempt.partition("/")[0]), attempt, tail)
+        self.add("HSET", RunKey.TAILS.of(run_of(attempt)), attempt, tail)
 
     def refusals(self, refusals: Sequence[Refusal]) -> None:
         fields = (f"{r.host} {r.class_name if is_class_name(r.class_name) else ''} {r.reason}" for r in refusals)
@@ -93,7 +93,7 @@ class Commit:
     def send(self, host: str, jobs: Sequence[Job], keep_ms: int) -> None:
         self.add("SADD", Key.HOSTS, host)
         self.add("HSET", HostKey.AGENT.of(host), "keep", keep_ms)
-        self.add_many("SADD", HostKey.RUNS.of(host), list({job.attempt.partition("/")[0] for job in jobs}))
+        self.add_many("SADD", HostKey.RUNS.of(host), list({run_of(job.attempt) for job in jobs}))
         parts = ((job.attempt, _WATCHES_FOR_FILE if job.wait_file else job.class_name, _encode(job)) for job in jobs)
         self.add("send", host_prefix(host), *(part for triple in parts for part in triple))
 

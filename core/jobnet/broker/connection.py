@@ -100,8 +100,7 @@ class Broker:
                 return
 
     def time(self) -> int:
-        seconds, micros = self.call("TIME")
-        return int(seconds) * 1000 + int(micros) // 1000
+        return as_ms(self.call("TIME"))
 
     def close(self) -> None:
         idle, self._idle = self._idle, []
@@ -163,6 +162,12 @@ class Broker:
 
 def as_dict(flat: Sequence[bytes]) -> dict[bytes, bytes]:
     return dict(zip(flat[::2], flat[1::2], strict=True))
+
+
+def as_ms(time: Sequence[bytes]) -> int:
+    """The reply to TIME."""
+    seconds, micros = time
+    return int(seconds) * 1000 + int(micros) // 1000
 
 
 def entry_time(entry: bytes) -> int:

@@ -40,9 +40,13 @@ class HostStatus(Struct):
         return Load(self.max_running, self.max_waiting, self.running, self.waiting)
 
 
-def limit_fields(class_name: str, limits: Limits) -> list[Argument]:
-    pairs = zip(Limits._fields, limits, strict=True)
-    return [part for kind, value in pairs for part in (f"{kind} {class_name}", "" if value is None else value)]
+def limit_fields(class_name: str, limits: Limits, only_given: bool = False) -> list[Argument]:
+    """Fields and values for a hash of limits. The value is empty for a limit that is left out."""
+    fields: list[Argument] = []
+    for kind, value in limits._asdict().items():
+        if value is not None or not only_given:
+            fields += f"{kind} {class_name}", "" if value is None else value
+    return fields
 
 
 class Hosts:
@@ -81,9 +85,7 @@ class Hosts:
 
     def override(self, host: str, class_name: str, limits: Limits) -> bool:
         """Set the limits that are given or, with none, reset both. False if the host has no such class."""
-        fields = limit_fields(class_name, limits)
-        if limits != Limits():
-            fields = [part for at in (0, 2) if fields[at + 1] != "" for part in fields[at : at + 2]]
+        fields = limit_fields(class_name, limits, only_given=limits != Limits())
         return bool(self._broker.run("limit", host_prefix(host), *fields) == b"ok")
 
     def set_drained(self, host: str, drained: bool) -> None:

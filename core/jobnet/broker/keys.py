@@ -106,7 +106,7 @@ def host_prefix(host: str) -> str:
 
 
 def answer_key(request: str) -> str:
-    """Stream: the manager's `Answer` to an order. It expires."""
+    """Stream: the manager's `Answer` to an order or to a test notice. It expires."""
     return f"{PREFIX}answer:{request}"
 
 

@@ -4,10 +4,10 @@ from collections.abc import Iterable
 
 import msgspec
 
+from jobnet.broker.answers import answering
 from jobnet.broker.commit import Commit
 from jobnet.broker.connection import Broker, Command
-from jobnet.broker.keys import Key, RunKey, answer_key
-from jobnet.broker.runs import ANSWER_TTL_S
+from jobnet.broker.keys import Key, RunKey
 from jobnet.model.messages import Answer
 from jobnet.model.notices import Notice
 from jobnet.model.records import Action
@@ -38,12 +38,7 @@ class Notices:
         self._broker.run("remark", run, RunKey.HISTORY.of(run), _encode(action))
 
     def answer(self, request: str, answer: Answer) -> None:
-        key = answer_key(request)
-        self._broker.call_each([("XADD", key, "*", "answer", _encode(answer)), ("EXPIRE", key, ANSWER_TTL_S)])
-
-    def await_answer(self, request: str, block_ms: int) -> Answer | None:
-        found = self._broker.read([key := answer_key(request)], 1, block_ms)
-        return msgspec.json.decode(found[key][0][1], type=Answer) if found else None
+        self._broker.call_each(answering(request, answer))
 
     def offline_hosts(self) -> set[str]:
         return {host.decode() for host in self._broker.call("SMEMBERS", Key.OFFLINE_HOSTS)}

@@ -5,15 +5,15 @@ from collections.abc import Iterator, Sequence
 
 import msgspec
 
-from jobnet.broker.connection import Broker, Command
-from jobnet.broker.keys import Key, RunKey, answer_key, asked_key, ended_well_key, host_prefix
+from jobnet.broker.answers import ANSWER_TTL_S
+from jobnet.broker.connection import Broker, Command, as_ms
+from jobnet.broker.keys import Key, RunKey, asked_key, ended_well_key, host_prefix
 from jobnet.errors import BrokerAway, NotFound
-from jobnet.model.messages import Answer, Order, Start
+from jobnet.model.messages import Order, Start
 from jobnet.model.plan import Plan
 from jobnet.model.records import HistoryEntry, RunRecord, Settings, UnitRecord
 from jobnet.text import quoted
 
-ANSWER_TTL_S = 300
 _CHUNK_BYTES = 512 * 1024
 _UPLOAD_TTL_S = 3600
 _RUN = msgspec.json.Decoder(RunRecord)
@@ -115,20 +115,16 @@ class Runs:
         prefixes = map(host_prefix, hosts)
         self._broker.run("order", asked_key(order.id), ANSWER_TTL_S, msgspec.json.encode(order), marker, *prefixes)
 
-    def answer(self, order: Order, block_ms: int) -> Answer | None:
-        found = self._broker.read([key := answer_key(order.id)], 1, block_ms)
-        return msgspec.json.decode(found[key][0][1], type=Answer) if found else None
-
     def require_room(self) -> None:
         """Raises BrokerFull if it is. The key never exists, so nothing is written."""
         self._broker.call("SET", asked_key(""), "", "XX")
 
     def manager(self) -> tuple[str | None, Settings | None]:
         """The name of the manager that leads now, and the settings of the one that led last."""
-        (seconds, micros), (name, until), settings = self._broker.call_each(
+        now, (name, until), settings = self._broker.call_each(
             [("TIME",), ("HMGET", Key.LEADER, "name", "until"), ("GET", Key.SETTINGS)]
         )
-        leads = until and int(until) > int(seconds) * 1000 + int(micros) // 1000
+        leads = until and int(until) > as_ms(now)
         return name.decode() if leads else None, settings and msgspec.json.decode(settings, type=Settings)
 
     def _records(self, ids: Sequence[bytes]) -> list[RunRecord]:

@@ -24,9 +24,12 @@ class Stale(Exception):
 
 
 class NameTaken(JobnetError):
-    """A live agent with another state folder serves this host."""
+    """Another live agent serves this host."""
 
     exit_status = 4  # Its own, so that a supervisor can leave such an agent stopped.
+
+    def __init__(self, host: str, holder: str) -> None:
+        super().__init__(f"Host {host} is served by {holder}. Stop that agent, or pass another --host.")
 
 
 class Replaced(JobnetError):
@@ -78,7 +81,7 @@ class Seat:
             holder = printable((reply[1] or b"an unknown agent").decode(errors="replace"))
             if reply[0] == b"replaced":
                 raise Replaced(f"Host {self._host} is now served by {holder}, so this agent stops.")
-            raise NameTaken(f"Host {self._host} is served by {holder}. Stop that agent, or pass another --host.")
+            raise NameTaken(self._host, holder)
         self._held_before = True
 
     def configure(self, limits: HostLimits) -> Turn:

@@ -3,7 +3,6 @@
 import datetime
 import logging
 import os
-import secrets
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -13,11 +12,11 @@ from jobnet.errors import InputError
 from jobnet.model.placement import NO_CLASS
 from jobnet.model.plan import Plan
 from jobnet.model.records import RunRecord
+from jobnet.model.run_ids import new_run_id
 from jobnet.model.states import Reason
 from jobnet.text import printable, quoted, suggestion
 
 log = logging.getLogger("jobnet")
-_ID_LETTERS = "abcdefghjkmnpqrstuvwxyz23456789"
 _MOST_WARNINGS = 10
 
 
@@ -50,7 +49,7 @@ class Client(Steering):
             raise InputError("A key is 1 to 255 characters, with no control characters.")
         runs, day = self._runs, datetime.date.isoformat(date or datetime.date.today())
         self.require_shared_names(plan)
-        record = RunRecord(_new_id(), plan.name, day, by=self.by, key=key or "", job_count=plan.root.job_count())
+        record = RunRecord(new_run_id(), plan.name, day, by=self.by, key=key or "", job_count=plan.root.job_count())
         in_doubt = f"The run may or may not have started: look for {record.id} in `jobnet runs`."
         run = self._until_acknowledged(lambda: runs.submit(record, plan), in_doubt)
         if run != record.id:
@@ -77,18 +76,13 @@ class Client(Steering):
         manager, settings = self._runs.manager()
         hosts = {status.host: status for status in self.hosts()}
         cluster = {name: {NO_CLASS: status.own_load, **status.classes} for name, status in hosts.items()}
-        found = {} if manager else {"No manager is up. The run starts when one is.": None}
+        found = [] if manager else ["No manager is up. The run starts when one is."]
         for route in routes(plan, settings.local_host if settings else "", cluster):
             host = route.placement.host if route.placement else ""
             if host and route.reason is Reason.HOST_UNREACHABLE:
-                found[f"No agent has ever served {host}. Its jobs fail to start unless one does in time."] = None
+                found.append(f"No agent has ever served {host}. Its jobs fail to start unless one does in time.")
             elif host and route.reason is Reason.UNKNOWN_CLASS:
-                found[f"{route.problem} Its jobs fail to start."] = None
+                found.append(f"{route.problem} Its jobs fail to start.")
             elif host in hosts and (hosts[host].drained or not hosts[host].online):
-                found[f"{host} is {'drained' if hosts[host].drained else 'offline'}. Its jobs wait for it."] = None
-        return list(found)[:_MOST_WARNINGS]
-
-
-def _new_id() -> str:
-    """Short enough to type, and with a letter first so that nothing takes it for a number."""
-    return secrets.choice(_ID_LETTERS[:23]) + "".join(secrets.choice(_ID_LETTERS) for _ in range(9))
+                found.append(f"{host} is {'drained' if hosts[host].drained else 'offline'}. Its jobs wait for it.")
+        return list(dict.fromkeys(found))[:_MOST_WARNINGS]

@@ -114,7 +114,8 @@ class JobOutput:
         yield tail
 
     def _say_there_is_none(self, record: UnitRecord) -> None:
-        log.warning("%s has no output%s: it is %s.", self._job.path, " yet" * (record.state not in ENDED), record.state)
+        yet = "" if record.state in ENDED else " yet"
+        log.warning("%s has no output%s: it is %s.", self._job.path, yet, record.state)
 
     @property
     def _attempt(self) -> str:

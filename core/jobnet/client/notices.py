@@ -2,6 +2,7 @@
 
 import secrets
 
+from jobnet.broker.answers import await_answer
 from jobnet.broker.notices import Notices
 from jobnet.broker.runs import Runs
 from jobnet.client.client import Client
@@ -21,11 +22,12 @@ def send_test_notice(client: Client, channel: str) -> str:
         named = "of that name" if "/" in channel else quoted(channel)  # It may be a URL, with its secret.
         fix = suggestion(channel, settings.channels) or " Add it to `channels` in the manager's file."
         raise NotFound(f"The manager defines no channel {named}.{fix}")
-    notices, request = Notices(client.broker), secrets.token_hex(12)
+    request = secrets.token_hex(12)
     body = f"{client.by} asked for this test of channel {quoted(channel)}. Nothing needs doing."
-    notices.post(Notice("test", "jobnet: test notice", body, channel, is_bad_news=False, request=request))
+    notice = Notice("test", "jobnet: test notice", body, channel, is_bad_news=False, request=request)
+    Notices(client.broker).post(notice)
     for _ in range(_PATIENCE_S):
-        if answer := notices.await_answer(request, 1000):
+        if answer := await_answer(client.broker, request, 1000):
             if not answer.accepted:
                 raise JobnetError(answer.message)
             return answer.message

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from jobnet.model.admission import Host, Load
+from jobnet.model.admission import Host, Load, refusing_limit
 from jobnet.model.placement import Placement
 from jobnet.model.plan import Node, Plan
 from jobnet.model.setting import CannotStart, resolve
@@ -59,7 +59,7 @@ def overflows(plan: Plan, local_host: str, cluster: Cluster) -> Iterator[Route]:
                 )
             verdict, retry = hosts[name].arrive(job.path, class_name), job.step.retry
             if isinstance(verdict, Reason) and not (retry and retry.times and "failed_to_start" in retry.on):
-                full = Placement(name, class_name if verdict is Reason.CLASS_WAITING_FULL else "")
+                full = refusing_limit(route.placement, verdict)
                 load = cluster[name][full.class_name]
                 problem = f"{full} takes {load.max_running} running and {load.max_waiting} waiting. Raise max_waiting."
                 yield route._replace(reason=verdict, problem=problem)
@@ -109,13 +109,8 @@ def _gather_cohorts(node: Node, cohort: object, cohorts: dict[object, list[Node]
         if (node.max_parallel and position >= node.max_parallel) or (child.step.hold and not child.is_copy):
             own: object = child.index
         elif child.after:
-            own = (
-                node.index,
-                frozenset(child.after),
-                child.when,
-                child.step.when_codes,
-                node.max_parallel and position,
-            )
+            turn = position if node.max_parallel else None
+            own = node.index, frozenset(child.after), child.when, child.step.when_codes, turn
         else:
             own = cohort
         _gather_cohorts(child, own, cohorts)

@@ -54,16 +54,17 @@ class Session:
 
     def _until_acknowledged(self, write: Callable[[], T], if_in_doubt: str) -> T:
         """For a write that is safe to repeat. One whose reply is lost may well have happened."""
-        for tries_left in reversed(range(_WRITE_TRIES)):
+        tries = 1
+        while True:
             try:
                 return write()
             except BrokerFull:
                 raise
             except BrokerAway as error:
-                if not tries_left:
+                if tries == _WRITE_TRIES:
                     raise BrokerAway(f"{error} {if_in_doubt}") from None
-                time.sleep(RETRY_S)
-        raise AssertionError
+            tries += 1
+            time.sleep(RETRY_S)
 
 
 def patiently(read: Callable[[], T], deadline: float | None = None) -> T:

@@ -127,7 +127,7 @@ class Snapshot:
         """What a waiting job waits for: its class if that is full, and else its host."""
         host = self.host(record.host)
         load = host.load(record.class_name) if host and record.class_name else None
-        return Placement(record.host or "", (record.class_name or "") if load and not load.can_run else "")
+        return Placement.of(record.host, record.class_name if load and not load.can_run else None)
 
     def _why_waiting(self, record: UnitRecord) -> tuple[Reason, str | None]:
         host, full = self.host(record.host), self.full_limit(record)

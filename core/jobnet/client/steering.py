@@ -5,10 +5,11 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Literal
 
+from jobnet.broker.answers import await_answer
 from jobnet.broker.hosts import HostStatus
 from jobnet.client.reading import Reading
 from jobnet.client.session import patiently
-from jobnet.errors import BrokerFull, InputError, NoManager, NotFound
+from jobnet.errors import BrokerFull, InputError, NoManager, NotFound, as_input_error
 from jobnet.model.admission import MAX_LIMIT, Limits
 from jobnet.model.messages import Answer, Order
 from jobnet.model.placement import NO_CLASS, host_name
@@ -39,10 +40,8 @@ class Steering(Reading):
             raise InputError(f"A job can be marked `succeeded` or `failed`, not {quoted(state)}.")
         if not note.strip():
             raise InputError("A mark needs a note that says what you found.")
-        try:
+        with as_input_error("The note "):
             process_text(note)
-        except ValueError as error:
-            raise InputError(f"The note {error}") from None
         return self._order(Order(run, "mark", (path,), state=State(state), note=note))
 
     def hold(self, run: str, path: str) -> str:
@@ -83,10 +82,8 @@ class Steering(Reading):
         return self.host(host)
 
     def host(self, host: str) -> HostStatus:
-        try:
+        with as_input_error():
             name = host_name(host)
-        except ValueError as error:
-            raise InputError(str(error)) from None
         if status := self._hosts.describe(name):
             return status
         known = [status.host for status in self.hosts()]
@@ -111,7 +108,7 @@ class Steering(Reading):
         return answer.message
 
     def _await_answer(self, order: Order, record: Callable[[], None]) -> Answer:
-        while not (answer := self._runs.answer(order, 500)):
+        while not (answer := await_answer(self.broker, order.id, 500)):
             if not self.manager():
                 return Answer(True, _NO_MANAGER)
             try:

@@ -7,11 +7,12 @@ from jobnet.broker.hosts import Hosts
 from jobnet.broker.runs import Runs
 from jobnet.client.causes import first_cause, only_needs_a_rerun
 from jobnet.client.snapshot import Snapshot
+from jobnet.model.admission import refusing_limit
 from jobnet.model.messages import attempt_id
 from jobnet.model.placement import Placement
 from jobnet.model.plan import Node
 from jobnet.model.records import UnitRecord
-from jobnet.model.states import ENDED, ENDED_BADLY, UNDER_WAY, Reason, State
+from jobnet.model.states import ENDED, ENDED_BADLY, NO_WAITING_PLACE, UNDER_WAY, Reason, State
 from jobnet.model.times import format_duration
 from jobnet.text import listed, printable
 
@@ -40,7 +41,7 @@ class Why:
         record, (_, message) = self._snapshot.record(node), self._snapshot.explain(node)
         parts = [f"{node.label}: {record.state}"]
         if record.host:
-            where = Placement(record.host, record.class_name or "")
+            where = Placement.of(record.host, record.class_name)
             parts.append(f"{'to' if record.state is State.SENT else 'on'} {where}")
         if (since := record.ended_at or record.started_at or record.sent_at) and record.state is not State.PENDING:
             span = format_duration(max(0, self._now - since))
@@ -105,12 +106,12 @@ class Why:
             yield f"All its output: jobnet logs {unit}"
 
     def _about_refusal(self, record: UnitRecord) -> Iterator[str]:
-        if record.reason in (Reason.CLASS_WAITING_FULL, Reason.HOST_WAITING_FULL):
-            class_name = record.class_name if record.reason is Reason.CLASS_WAITING_FULL else None
-            host = self._snapshot.host(record.host)
-            if host and (load := host.load(class_name)):
+        if record.reason in NO_WAITING_PLACE:
+            full = refusing_limit(Placement.of(record.host, record.class_name), record.reason)
+            host = self._snapshot.host(full.host)
+            if host and (load := host.load(full.class_name)):
                 wanted = load.max_waiting + self._snapshot.run.counts.get(State.FAILED_TO_START, 1)
-                yield f"To make room: {_limit_command(host.host, class_name)} --max-waiting {wanted}"
+                yield f"To make room: {_limit_command(full)} --max-waiting {wanted}"
 
     def _about_the_line(self, node: Node, record: UnitRecord) -> Iterator[str]:
         full, host = self._snapshot.full_limit(record), self._snapshot.host(record.host)
@@ -123,7 +124,7 @@ class Why:
         if host and host.online and not host.drained and (load := host.load(full.class_name)):
             paused = not load.max_running and f"{full.class_name}.max_running".lstrip(".") in host.overridden
             change = "--reset" if paused else f"--max-running {load.max_running + 1}"
-            yield f"To start more: {_limit_command(*full)} {change}"
+            yield f"To start more: {_limit_command(full)} {change}"
 
     def _about_pending(self, node: Node, record: UnitRecord, unit: str) -> Iterator[str]:
         if node.is_held(record):
@@ -167,5 +168,5 @@ class Why:
         return path if run == self._snapshot.run.id else f"{path} of run {run}"
 
 
-def _limit_command(host: str, class_name: str | None) -> str:
-    return shlex.join(["jobnet", "limit", host, *(["--class", class_name] if class_name else [])])
+def _limit_command(place: Placement) -> str:
+    return shlex.join(["jobnet", "limit", place.host, *(["--class", place.class_name] if place.class_name else [])])

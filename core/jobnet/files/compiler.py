@@ -5,7 +5,7 @@ from collections.abc import Mapping as AnyMapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from jobnet.errors import InputError
+from jobnet.errors import InputError, as_input_error
 from jobnet.files import order
 from jobnet.files.document import Mapping, Value, parse, read_bytes
 from jobnet.files.fields import unit_name
@@ -136,7 +136,7 @@ class _Compiler:
             _copy_own(unit, step)
             if unit.for_each is not None:
                 step.items = self._items(unit.for_each, data.line_of("for_each"))
-        return len(step.items or "1") * (1 + inside)
+        return step.copies * (1 + inside)
 
     def _items(self, source: Numbers | tuple[str, ...] | Path, line: int) -> Numbers | tuple[str, ...]:
         if not isinstance(source, Path):
@@ -187,8 +187,6 @@ def _override(declared: dict[str, str], given: AnyMapping[str, str]) -> dict[str
         if name not in declared:
             fix = suggestion(name, declared) or (f" It has {listed(list(declared), 10)}." if declared else "")
             raise InputError(f"Cannot set {quoted(name)}: it is not in the jobnet's `vars`.{fix}")
-        try:
+        with as_input_error(f"The value for {name} "):
             process_text(value)
-        except ValueError as error:
-            raise InputError(f"The value for {name} {error}") from None
     return {**declared, **given}

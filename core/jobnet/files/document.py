@@ -5,7 +5,7 @@ from pathlib import Path
 
 from jobnet.errors import InputError
 from jobnet.files.problems import Problems
-from jobnet.files.syntax import Token, json_tokens, tag_problem, yaml_tokens
+from jobnet.files.syntax import TOO_DEEP, Token, json_tokens, tag_problem, yaml_tokens
 from jobnet.text import printable, quoted
 
 MAX_FILE_BYTES = 256 * 1024 * 1024
@@ -90,7 +90,7 @@ class _Builder:
 
     def value(self, token: Token, key: str = "", depth: int = 0) -> Value:
         if depth > _MAX_DEPTH:
-            self._problems.fatal(token.line, "This is nested too deeply. The limit is 64 levels of jobnets.")
+            self._problems.fatal(token.line, TOO_DEEP)
         values, characters = self._values, self._characters
         self._values += 1
         self._characters += len(token.text)

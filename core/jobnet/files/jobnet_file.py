@@ -29,7 +29,7 @@ from jobnet.files.manager_file import ChannelName
 from jobnet.files.schedule_keys import ScheduleKeys
 from jobnet.files.validation import FileModel
 from jobnet.model.placement import parse_exec_agent
-from jobnet.model.plan import Codes, Overlap, RetryOn, When, includes
+from jobnet.model.plan import DEFAULT_SUCCESS, Codes, Overlap, RetryOn, When, includes
 from jobnet.text import listed, quoted
 
 _CONDITIONS: tuple[When, ...] = ("succeeded", "failed", "always")
@@ -79,7 +79,7 @@ class Judgment(FileModel):
 
     @model_validator(mode="after")
     def _no_code_in_both(self) -> Self:
-        success = ((0, 0),) if self.success is None else self.success
+        success = DEFAULT_SUCCESS if self.success is None else self.success
         for code in range(256) if self.warning else ():
             if includes(success, code) and includes(self.warning or (), code):
                 raise ValueError(f"has {code} under both `success` and `warning`. Keep it in one.")

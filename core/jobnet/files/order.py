@@ -83,7 +83,7 @@ def _check_exit_code(step: Step, steps: Sequence[Step], line: int, problems: Pro
     if judged is None or not judged.command or judged.items is not None:
         problems.error(line, "`when: {exit_code: …}` needs exactly one job in `after`, with no `for_each`.")
         return
-    good = (((0, 0),) if judged.success is None else judged.success) + judged.warning
+    good = judged.success_codes + judged.warning
     if not any(includes(good, code) and includes(step.when_codes, code) for code in range(256)):
         problems.warn(
             line,

@@ -51,8 +51,9 @@ def _check(
     """
     if step.items is not None:
         known |= {"JOBNET_ITEM"}
-    outer, known = known, known | wanted.intersection(step.env or ()) if step.env else known
+    outer = known
     if step.env:
+        known |= wanted.intersection(step.env)
         fixed = {name: value for name, value in fixed.items() if name not in step.env}
     for key, text in _templates(step):
         try:

@@ -16,6 +16,7 @@ from jobnet.text import quoted
 
 _JSON_TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"|[{}\[\]\n]|[^\s,:{}\[\]"]+')
 _FALSE_SPACE = re.compile(r"(?:^ *|:)([\xa0\u3000])", re.MULTILINE)
+TOO_DEEP = "This is nested too deeply. The limit is 64 levels of jobnets."
 _QUOTE_IT = "Put the value in quotes."
 
 
@@ -33,7 +34,7 @@ def json_tokens(text: str, problems: Problems) -> Iterator[Token]:
     except json.JSONDecodeError as error:
         problems.fatal(error.lineno, f"This is not valid JSON: {error.msg} at column {error.colno}.")
     except RecursionError:
-        problems.fatal(1, "This is nested too deeply. The limit is 64 levels of jobnets.")
+        problems.fatal(1, TOO_DEEP)
     line = 1
     for match in _JSON_TOKEN.finditer(text):
         match found := match[0]:

@@ -12,7 +12,7 @@ from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
-from jobnet.model.placement import NO_CLASS
+from jobnet.model.placement import NO_CLASS, Placement
 from jobnet.model.states import Reason, State
 
 MAX_LIMIT = 1_000_000
@@ -61,6 +61,11 @@ def empty_loads(limits: HostLimits) -> dict[str, Load]:
     room = min(MAX_LIMIT, SPARE_RUNNING + sum(own.max_running or 0 for own in classes.values()))
     host = load(limits.get(NO_CLASS, Limits()), Load(room, DEFAULT_MAX_WAITING))
     return {NO_CLASS: host} | {name: load(own, host) for name, own in classes.items()}
+
+
+def refusing_limit(place: Placement, reason: Reason) -> Placement:
+    """The host or the class whose limit refused a job that was sent to this place."""
+    return Placement(place.host) if reason is Reason.HOST_WAITING_FULL else place
 
 
 Verdict = Literal[State.RUNNING, State.WAITING] | Reason

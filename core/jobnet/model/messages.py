@@ -18,6 +18,10 @@ def attempt_id(run: str, path: str, number: int) -> str:
     return f"{run}/{path}#{number}"
 
 
+def run_of(attempt: str) -> str:
+    return attempt.partition("/")[0]
+
+
 def split_attempt_id(attempt: str) -> tuple[str, str, int]:
     run, _, rest = attempt.partition("/")
     path, _, number = rest.rpartition("#")

@@ -16,6 +16,11 @@ class Placement(NamedTuple):
     host: str
     class_name: str = NO_CLASS
 
+    @classmethod
+    def of(cls, host: str | None, class_name: str | None) -> "Placement":
+        """From a record or a status, in which what is absent is None."""
+        return cls(host or "", class_name or NO_CLASS)
+
     def __str__(self) -> str:
         return f"{self.host}!{self.class_name}" if self.class_name else self.host
 

@@ -12,6 +12,8 @@ from jobnet.text import quoted, suggestion
 
 Codes = tuple[tuple[int, int], ...]
 """Exit codes, as ranges that include both ends."""
+DEFAULT_SUCCESS: Codes = ((0, 0),)
+
 When = Literal["succeeded", "failed", "always", "exit_code"]
 RetryOn = Literal["failed", "failed_to_start", "timeout"]
 Overlap = Literal["queue", "skip", "allow"]
@@ -81,13 +83,22 @@ class Step(Struct, omit_defaults=True, gc=False):
     estimate_ms: int | None = None
 
     @property
+    def success_codes(self) -> Codes:
+        return DEFAULT_SUCCESS if self.success is None else self.success
+
+    @property
+    def copies(self) -> int:
+        """One for each item of its `for_each`, or else one."""
+        return len(self.items) if self.items else 1
+
+    @property
     def span(self) -> int:
         """Nodes that it takes up among its siblings."""
         return self.size if self.items is None else 1 + len(self.items) * self.size
 
     def job_count(self) -> int:
         """Jobs in one copy of it."""
-        return sum(len(step.items or "1") * step.job_count() for step in self.steps) if self.steps else 1
+        return sum(step.copies * step.job_count() for step in self.steps) if self.steps else 1
 
     def walk(self) -> "Iterator[Step]":
         yield self
@@ -161,7 +172,9 @@ class Node:
         return None if self.is_copy else self.step.max_parallel
 
     def is_held(self, record: UnitRecord) -> bool:
-        return self.step.hold and not self.is_copy if record.held is None else record.held
+        if record.held is not None:
+            return record.held
+        return self.step.hold and not self.is_copy
 
     @property
     def end(self) -> int:

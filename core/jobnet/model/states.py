@@ -33,6 +33,8 @@ class Reason(StrEnum):
     PROCESS_GONE = "process_gone"
 
 
+NO_WAITING_PLACE = frozenset({Reason.CLASS_WAITING_FULL, Reason.HOST_WAITING_FULL})
+
 UNDER_WAY = frozenset({State.SENT, State.WAITING, State.RUNNING})
 ENDED = frozenset(State) - UNDER_WAY - {State.PENDING}
 ENDED_WELL = frozenset({State.SUCCEEDED, State.WARNING})

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from jobnet.client.routes import Route, overflows, routes
-from jobnet.command_line import tell
+from jobnet.command_line import warn
 from jobnet.errors import InputError
 from jobnet.model.admission import empty_loads
 from jobnet.model.plan import Plan
@@ -39,7 +39,7 @@ def check(file: File, cluster: Cluster = None, set_: Set = None, json: Json = Fa
         jobnet.require_channels(hosts.channels, str(file))
     found, doomed = _forecast(plan, hosts)
     for warning in jobnet.warnings:
-        tell(f"Warning: {warning}")
+        warn(warning)
     if json:
         answer = {"routes": [*map(_as_json, found)], "failures": [*map(_as_json, doomed)], "warnings": jobnet.warnings}
         print_json({"name": plan.name, "job_count": plan.root.job_count(), **answer})

@@ -6,8 +6,15 @@ import typer
 
 from jobnet.client import Client
 from jobnet.command_line import BrokerOption, tell
-from jobnet.text import printable
-from jobnet_manager.cli.options import Json, OptionalPath, Paths, Run, UnitPath, Wait, print_json
+from jobnet_manager.cli.options import (
+    Json,
+    OptionalPath,
+    Paths,
+    Run,
+    UnitPath,
+    Wait,
+    print_outcome,
+)
 from jobnet_manager.cli.running import wait_and_exit
 
 commands = typer.Typer()
@@ -70,7 +77,4 @@ def release(run: Run, path: UnitPath, json: Json = False, broker: BrokerOption =
 
 
 def _say(run: str, done: str, json: bool) -> None:
-    if json:
-        print_json({"id": run, "message": done})
-    else:
-        print(printable(done))
+    print_outcome(done, {"id": run, "message": done}, json)

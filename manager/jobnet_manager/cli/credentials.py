@@ -6,7 +6,7 @@ from jobnet.broker.address import Address, find_url
 from jobnet.broker.connection import Broker
 from jobnet.broker.credentials import issue_login
 from jobnet.command_line import BrokerOption, tell
-from jobnet.errors import InputError
+from jobnet.errors import as_input_error
 from jobnet.model.placement import host_name
 from jobnet_manager.cli.options import Host, Json, print_json
 
@@ -20,10 +20,8 @@ def credentials(host: Host, json: Json = False, broker: BrokerOption = None) -> 
     The login reaches only that host's keys. Put the URL in a file on the host, and name the file in its agent's
     JOBNET_BROKER_FILE. Renewing ends the old password at once, so restart the agent with the new one.
     """
-    try:
+    with as_input_error():
         name = host_name(host)
-    except ValueError as error:
-        raise InputError(str(error)) from None
     login = issue_login(Broker(Address.parse(find_url(broker))), name)
     if login.renewed:
         tell(f"Renewed the login of {name}. Its old password no longer works: restart its agent with this URL.")

@@ -7,7 +7,7 @@ import typer
 
 from jobnet.client import Client, HostStatus
 from jobnet.client.session import patiently
-from jobnet.command_line import BrokerOption, tell
+from jobnet.command_line import BrokerOption, tell, warn
 from jobnet.errors import InputError
 from jobnet.text import counted
 from jobnet_manager.cli.options import Host, Json, print_json
@@ -23,7 +23,7 @@ def hosts(json: Json = False, broker: BrokerOption = None) -> None:
     if json:
         return print_json(found)
     if not client.manager():
-        tell("Warning: No manager is up.")
+        warn("No manager is up.")
     if found:
         _show(found)
     else:

@@ -10,7 +10,7 @@ import msgspec
 import typer
 
 from jobnet.client import Client
-from jobnet.errors import InputError, JobnetError
+from jobnet.errors import InputError, JobnetError, as_input_error
 from jobnet.model.times import parse_duration
 from jobnet.text import printable, quoted
 
@@ -81,15 +81,29 @@ def business_date(text: str | None) -> datetime.date | None:
         raise InputError(f"--date takes a date like 2027-03-31, not {quoted(text or '')}.") from None
 
 
-def duration_ms(option: str, text: str) -> int:
-    try:
-        if ms := parse_duration(text):
-            return ms
-    except ValueError as error:
-        raise InputError(f"{option}: {error}") from None
-    raise InputError(f"{option} must be longer than 0s.")
+def duration_ms(option: str, text: str, may_be_zero: bool = False) -> int:
+    with as_input_error(f"{option}: "):
+        ms = parse_duration(text)
+    if not ms and not may_be_zero:
+        raise InputError(f"{option} must be longer than 0s.")
+    return ms
 
 
 def print_json(value: object) -> None:
     sys.stdout.buffer.write(msgspec.json.encode(value) + b"\n")
     sys.stdout.flush()
+
+
+def print_outcome(words: str, value: object, json: bool) -> None:
+    if json:
+        print_json(value)
+    else:
+        print(printable(words))
+
+
+def print_run_id(run: str, json: bool, wait: bool) -> None:
+    """With `--json --wait`, the run's status at its end is the one value that is printed."""
+    if not json:
+        print(run, flush=True)
+    elif not wait:
+        print_json({"id": run})

@@ -8,12 +8,22 @@ from typing import Annotated, NoReturn
 import typer
 
 from jobnet.client import Client, RunStatus
-from jobnet.command_line import BrokerOption, tell
+from jobnet.command_line import BrokerOption, tell, warn
 from jobnet.errors import BrokerAway
 from jobnet.model.plan import Plan
 from jobnet.text import listed
 from jobnet_manager.cli import options
-from jobnet_manager.cli.options import Cluster, Date, File, Json, Run, Set, Wait, print_json
+from jobnet_manager.cli.options import (
+    Cluster,
+    Date,
+    File,
+    Json,
+    Run,
+    Set,
+    Wait,
+    print_json,
+    print_run_id,
+)
 
 commands = typer.Typer()
 INTERRUPTED = 130
@@ -73,13 +83,10 @@ def submit(
     """
     plan, client = read_plan(file, set_), Client(broker)
     run = client.submit_plan(plan, date=options.business_date(date), key=key)
-    if not json:
-        print(run, flush=True)
-    elif not wait:
-        print_json({"id": run})
+    print_run_id(run, json, wait)
     with suppress(BrokerAway):  # The run is stored, so this command has not failed.
         for warning in client.warnings(plan):
-            tell(f"Warning: {warning}")
+            warn(warning)
     if wait:
         wait_and_exit(client, run, json, to_stderr=True)
 
@@ -100,7 +107,7 @@ def read_plan(file: File, assignments: list[str] | None) -> Plan:
 
     jobnet = load_jobnet(file, options.variables(assignments))
     for warning in jobnet.warnings:
-        tell(f"Warning: {warning}")
+        warn(warning)
     return jobnet.plan
 
 

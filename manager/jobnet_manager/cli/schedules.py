@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from jobnet.client import Client
-from jobnet.command_line import BrokerOption, tell
+from jobnet.command_line import BrokerOption, warn
 from jobnet.errors import BrokerAway, InputError
 from jobnet.text import printable, quoted
 from jobnet_manager.cli import options
-from jobnet_manager.cli.options import Date, File, Json, Set, Wait, print_json
+from jobnet_manager.cli.options import Date, File, Json, Set, Wait, print_json, print_outcome, print_run_id
 from jobnet_manager.cli.running import wait_and_exit
 
 if TYPE_CHECKING:
@@ -40,7 +40,7 @@ def add(file: File, set_: Set = None, json: Json = False, broker: BrokerOption =
     _say(added, "is stored, and stays paused" if added.paused else "is stored", json)
     with suppress(BrokerAway):  # The schedule is stored, so this command has not failed.
         if not client.manager():
-            tell("Warning: No manager is up. Nothing fires until one is.")
+            warn("No manager is up. Nothing fires until one is.")
 
 
 @schedule.command("list")
@@ -89,10 +89,7 @@ def run(name: Name, date: Date = None, wait: Wait = False, json: Json = False, b
     """Start an extra run now, and print its id."""
     client = Client(broker)
     started = _schedules(client).run(name, date=options.business_date(date))
-    if not json:
-        print(started, flush=True)
-    elif not wait:
-        print_json({"id": started})
+    print_run_id(started, json, wait)
     if wait:
         wait_and_exit(client, started, json, to_stderr=True)
 
@@ -116,10 +113,7 @@ def resume(name: Name, json: Json = False, broker: BrokerOption = None) -> None:
 def remove(name: Name, json: Json = False, broker: BrokerOption = None) -> None:
     """Remove a schedule. Its runs stay, and live ones go on."""
     _schedules(Client(broker)).remove(name)
-    if json:
-        print_json({"name": name})
-    else:
-        print(printable(f"{name} is removed."))
+    print_outcome(f"{name} is removed.", {"name": name}, json)
 
 
 @notify.command("test")
@@ -132,10 +126,7 @@ def test(
     from jobnet.client.notices import send_test_notice
 
     outcome = send_test_notice(Client(broker), channel)
-    if json:
-        print_json({"channel": channel, "message": outcome})
-    else:
-        print(printable(outcome))
+    print_outcome(outcome, {"channel": channel, "message": outcome}, json)
 
 
 def _schedules(client: Client) -> "Schedules":
@@ -149,8 +140,10 @@ def _say(status: "ScheduleStatus", what: str, json: bool) -> None:
         return print_json(status)
     from jobnet_manager.terminal.schedules import zoned
 
-    following = [f" Its next run is at {zoned(run.at, status.timezone)}." for run in status.next_runs[:1]]
-    print(printable(f"{status.name} {what}.{'' if status.paused else ''.join(following)}"))
+    words = f"{status.name} {what}."
+    if status.next_runs and not status.paused:
+        words += f" Its next run is at {zoned(status.next_runs[0].at, status.timezone)}."
+    print(printable(words))
 
 
 def _time(text: str, timezone: str) -> datetime.datetime:

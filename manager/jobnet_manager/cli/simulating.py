@@ -10,15 +10,14 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from jobnet.client import Client
-from jobnet.command_line import BrokerOption, tell
+from jobnet.command_line import BrokerOption, warn
 from jobnet.errors import InputError
 from jobnet.model.admission import MAX_LIMIT, HostLimits
 from jobnet.model.placement import Placement
 from jobnet.model.plan import Plan
-from jobnet.model.times import parse_duration
 from jobnet.text import listed, quoted, suggestion
 from jobnet_manager.cli import options
-from jobnet_manager.cli.options import Json, Set, print_json
+from jobnet_manager.cli.options import Json, Set, duration_ms, print_json
 
 if TYPE_CHECKING:
     from jobnet_manager.simulation.prediction import Prediction, Sweep
@@ -62,7 +61,9 @@ def simulate(
     from jobnet_manager.simulation.scenario import Scenario, Submission
     from jobnet_manager.terminal.screen import show
 
-    default = None if default_estimate is None else _duration("--default-estimate", default_estimate)
+    default = None
+    if default_estimate is not None:
+        default = duration_ms("--default-estimate", default_estimate, may_be_zero=True)
     config = load(ClusterFile, cluster)
     hosts = {name: host.limits() for name, host in config.hosts.items()}
     swept = None if sweep is None else _sweep(sweep, hosts)
@@ -85,20 +86,12 @@ def simulate(
     raise typer.Exit(1 if strict and not goes_well(prediction.played) else 0)
 
 
-def _duration(where: str, text: str) -> int:
-    """Unlike most durations, these may be 0s."""
-    try:
-        return parse_duration(text)
-    except ValueError as error:
-        raise InputError(f"{where}: {error}") from None
-
-
 def _file_and_start(argument: str) -> tuple[Path, int]:
     """An @ that no digit follows, or that is in the name of a file that exists, is part of the name."""
     timed = re.fullmatch(r"(.+)@([-+]?[0-9][^@/]*|)", argument)
     if not timed or os.path.lexists(argument):
         return Path(argument), 0
-    return Path(timed[1]), _duration(f"The start of {timed[1]}", timed[2])
+    return Path(timed[1]), duration_ms(f"The start of {timed[1]}", timed[2], may_be_zero=True)
 
 
 def _plans(paths: tuple[Path, ...], values: Mapping[str, str]) -> list[Plan]:
@@ -113,7 +106,7 @@ def _plans(paths: tuple[Path, ...], values: Mapping[str, str]) -> list[Plan]:
         own = [dict(values)] * len(paths)
     jobnets = list(map(load_jobnet, paths, own))
     for warning in dict.fromkeys(warning for jobnet in jobnets for warning in jobnet.warnings):
-        tell(f"Warning: {warning}")
+        warn(warning)
     return [jobnet.plan for jobnet in jobnets]
 
 

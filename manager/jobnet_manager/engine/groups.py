@@ -57,7 +57,7 @@ def _sum_up(group: Unit) -> tuple[State, str | None]:
     if message := _blame(group, ENDED_BADLY):
         return State.FAILED, message
     # A mark can leave nothing failed and yet work undone. That must not read as success.
-    if undone := [child.path for child in group.children if child.is_overdue()]:
+    if undone := [child.path for child in group.children if child.only_needs_a_rerun()]:
         return State.FAILED, f"{listed(undone)} did not run. Go on with: jobnet rerun {group.run.record.id}"
     if message := _blame(group, {State.WARNING}):
         return State.WARNING, message

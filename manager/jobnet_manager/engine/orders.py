@@ -29,8 +29,12 @@ def carry_out(run: Run, order: Order) -> str:
 
 
 def _as_typed(order: Order) -> str:
-    everything = order.action == "rerun" and "" in order.paths
-    return " ".join(filter(None, [order.action, order.state, "--all" * everything, "--force" * order.force]))
+    words: list[str] = [order.action, order.state] if order.state else [order.action]
+    if order.action == "rerun" and "" in order.paths:
+        words.append("--all")
+    if order.force:
+        words.append("--force")
+    return " ".join(words)
 
 
 def _kill(unit: Unit, order: Order) -> str:
@@ -73,7 +77,7 @@ def _mark(job: Unit, order: Order) -> str:
     for group in job.ancestors():
         if group.record.state in ENDED:
             groups.conclude(group)
-    stuck = any(unit.is_overdue() for group in job.ancestors() for unit in group.children)
+    stuck = any(unit.only_needs_a_rerun() for group in job.ancestors() for unit in group.children)
     return f"Marked {job.path} {order.state}." + (f" Go on with: jobnet rerun {run.record.id}" if stuck else "")
 
 

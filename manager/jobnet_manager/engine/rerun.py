@@ -114,7 +114,7 @@ def _what_went_wrong(run: Run, heeded: list[Unit]) -> list[Unit]:
 def _needs_another_go(unit: Unit) -> bool:
     if unit.record.state in ENDED_BADLY:
         return unit.kind == "job"
-    return unit.is_overdue() and not (unit.parent and unit.parent.record.state in _NOT_RUN)
+    return unit.only_needs_a_rerun() and not (unit.parent and unit.parent.record.state in _NOT_RUN)
 
 
 def _downstream(units: list[Unit]) -> set[Unit]:

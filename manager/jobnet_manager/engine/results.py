@@ -134,6 +134,6 @@ def _judge(job: Unit, event: Ended) -> State:
     step, code = job.step, event.exit_code
     if event.detail:
         return State.FAILED
-    if not step.command or (code == 0 if step.success is None else includes(step.success, code)):
+    if not step.command or includes(step.success_codes, code):
         return State.SUCCEEDED
     return State.WARNING if includes(step.warning, code) else State.FAILED

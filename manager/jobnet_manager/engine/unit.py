@@ -69,7 +69,7 @@ class Unit(Node):
         lost = next((other.doubt for other in earlier if other.doubt), None)
         return judge(self, [(other, other.record) for other in earlier], lost)
 
-    def is_overdue(self) -> bool:
+    def only_needs_a_rerun(self) -> bool:
         """It was skipped for a cause that has since gone, so only a rerun stands between it and running."""
         if self.record.state is not State.SKIPPED or self.waits:
             return False

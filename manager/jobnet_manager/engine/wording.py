@@ -2,6 +2,7 @@
 
 import signal
 
+from jobnet.model.admission import refusing_limit
 from jobnet.model.messages import Ended
 from jobnet.model.placement import Placement
 from jobnet.model.states import Reason, State
@@ -26,7 +27,7 @@ def ending(job: Unit, host: str, state: State, event: Ended) -> str | None:
     class_name = job.record.class_name or ""
     match event.reason:
         case Reason.CLASS_WAITING_FULL | Reason.HOST_WAITING_FULL if load := event.load:
-            full = Placement(host, class_name if event.reason is Reason.CLASS_WAITING_FULL else "")
+            full = refusing_limit(Placement(host, class_name), event.reason)
             return (
                 f"{full} has {load.running} of {load.max_running} running and {load.waiting} of "
                 f"{load.max_waiting} waiting. Raise its max_waiting, or send fewer jobs at once."

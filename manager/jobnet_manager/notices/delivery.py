@@ -47,7 +47,8 @@ class Courier:
         if notice.channel not in self._urls:
             self._record(notice, False, no_such_channel(notice))
         elif not (problem := send(self._urls[notice.channel], notice)):
-            self._record(notice, True, f"{what} was delivered to {where}{f' at try {number}' * (number > 1)}.")
+            when = f" at try {number}" if number > 1 else ""
+            self._record(notice, True, f"{what} was delivered to {where}{when}.")
         elif notice.request:
             self._record(notice, False, f"{what} was not delivered to {where}: {problem}. Check the channel's URL.")
         # Without the age limit, a channel that hangs could gather notices faster than their tries run out.

@@ -24,7 +24,7 @@ def failed(job: Unit) -> Notice:
     record, run = job.record, job.run.record
     facts = {
         "Job": job.path,
-        "Host": str(Placement(record.host, record.class_name or "")) if record.host else None,
+        "Host": str(Placement.of(record.host, record.class_name)) if record.host else None,
         "Reason": " ".join(filter(None, [record.message, record.reason and f"({record.reason})"])),
     }
     return _of_run("failed", job, f"{job.path} {how_it_ended(record.state)}", facts, ["why", run.id, job.path])

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from msgspec.structs import replace
 
-from jobnet.model.admission import Host, HostLimits, empty_loads
+from jobnet.model.admission import Host, HostLimits, empty_loads, refusing_limit
 from jobnet.model.messages import Ended, Event, Job, Running
 from jobnet.model.placement import NO_CLASS, Placement
 from jobnet.model.states import Reason, State
@@ -26,7 +26,8 @@ class VirtualAgent:
             return
         verdict = self._host.arrive(job.attempt, job.class_name)
         if isinstance(verdict, Reason):
-            load = self._host.loads.get(refusing_class(job.class_name, verdict))
+            full = refusing_limit(Placement(self._name, job.class_name), verdict)
+            load = self._host.loads.get(full.class_name)
             self._report(self._name, Ended(job.attempt, "failed_to_start", verdict, load=load and replace(load)))
             return
         self._note_peaks(job.class_name)
@@ -52,7 +53,3 @@ class VirtualAgent:
                 peak.running = load.running
             if load.waiting > peak.waiting:
                 peak.waiting = load.waiting
-
-
-def refusing_class(class_name: str, reason: Reason) -> str:
-    return NO_CLASS if reason is Reason.HOST_WAITING_FULL else class_name

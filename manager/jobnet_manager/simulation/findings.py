@@ -5,14 +5,14 @@ from collections.abc import Collection, Iterator
 from itertools import islice
 from typing import Literal, NamedTuple
 
+from jobnet.model.admission import refusing_limit
 from jobnet.model.placement import Placement
-from jobnet.model.states import ENDED_WELL, State
+from jobnet.model.states import ENDED_WELL, NO_WAITING_PLACE, State
 from jobnet.model.times import format_duration
 from jobnet.text import counted, listed
 from jobnet_manager.engine import Run, Unit
-from jobnet_manager.simulation.agent import refusing_class
 from jobnet_manager.simulation.forecasts import Basis
-from jobnet_manager.simulation.playback import NO_ROOM, Playback
+from jobnet_manager.simulation.playback import Playback
 from jobnet_manager.simulation.prediction import Prediction
 
 Tone = Literal["good", "bad", "plain"]
@@ -86,8 +86,8 @@ def _troubles(played: Playback) -> Iterator[str]:
 
 def _trouble(job: Unit, played: Playback) -> tuple[str, str] | None:
     record = job.record
-    if record.reason in NO_ROOM:
-        place = Placement(record.host or "", refusing_class(record.class_name or "", record.reason))
+    if record.reason in NO_WAITING_PLACE:
+        place = refusing_limit(Placement.of(record.host, record.class_name), record.reason)
         return "fail to start", f"{place} has no waiting place left."
     match record.state:
         case State.FAILED_TO_START:

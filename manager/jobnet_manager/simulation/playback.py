@@ -8,17 +8,16 @@ from heapq import heappop, heappush
 from itertools import count
 
 from jobnet.errors import InputError
-from jobnet.model.admission import Load
+from jobnet.model.admission import Load, refusing_limit
 from jobnet.model.messages import Event, Refusal, Running, Waiting
 from jobnet.model.placement import Placement
 from jobnet.model.records import PastAttempt, RunRecord, UnitRecord
-from jobnet.model.states import ENDED_WELL, Reason, State
+from jobnet.model.states import ENDED_WELL, NO_WAITING_PLACE, State
 from jobnet_manager.engine import Decisions, Engine, Run, Unit
-from jobnet_manager.simulation.agent import VirtualAgent, refusing_class
+from jobnet_manager.simulation.agent import VirtualAgent
 from jobnet_manager.simulation.forecasts import UNKNOWN_OUTPUT, Forecasts
 from jobnet_manager.simulation.scenario import Scenario, Submission
 
-NO_ROOM = (Reason.CLASS_WAITING_FULL, Reason.HOST_WAITING_FULL)
 MOST_RETRIES = 1_000_000
 
 
@@ -124,8 +123,8 @@ class Playback:
             self._answer(decisions)
 
     def _note_refusal(self, refusal: Refusal) -> None:
-        if refusal.reason in NO_ROOM:
-            self.refused[Placement(refusal.host, refusing_class(refusal.class_name, refusal.reason))] += 1
+        if refusal.reason in NO_WAITING_PLACE:
+            self.refused[refusing_limit(Placement(refusal.host, refusal.class_name), refusal.reason)] += 1
         elif UNKNOWN_OUTPUT in f"{refusal.host}!{refusal.class_name}":
             raise InputError(
                 f"Where {refusal.path} runs depends on an earlier job's output, which a simulation cannot know. "

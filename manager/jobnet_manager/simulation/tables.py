@@ -75,14 +75,14 @@ def sweep_table(prediction: Prediction) -> Table:
     if not any(point.late for point in points):
         header, rows = header[:-1], [row[:-1] for row in rows]
     place = prediction.sweep.place if prediction.sweep else ""
-    return Table(f"Sweep of {place}", _knee(points), header, rows)
+    return Table(f"Sweep of {place}", _sweep_summary(points), header, rows)
 
 
 def ending(point: SweepPoint) -> str:
     return "never" if point.makespan is None else format_duration(point.makespan)
 
 
-def _knee(points: list[SweepPoint]) -> str:
+def _sweep_summary(points: list[SweepPoint]) -> str:
     ended = [point for point in points if point.makespan is not None]
     if not ended:
         return "the batch never ends"
@@ -92,4 +92,6 @@ def _knee(points: list[SweepPoint]) -> str:
     if not any(point.late for point in ended):
         return told
     in_time = next((point for point in ended if not point.late), None)
-    return f"{told}; {f'{in_time.max_running:,} is the least that' if in_time else 'no value'} meets every deadline"
+    if in_time:
+        return f"{told}; {in_time.max_running:,} is the least that meets every deadline"
+    return f"{told}; no value meets every deadline"

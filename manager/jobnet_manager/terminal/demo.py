@@ -13,6 +13,6 @@ def resolution_lines(plan: Plan, run: RunStatus) -> list[Text]:
     for node in Node(plan.root).walk():
         if node.kind == "job" and not node.is_copy:
             job = run.job(node.path)
-            where = Placement(job.host or "", job.class_name or "")
+            where = Placement.of(job.host, job.class_name)
             rows.append([node.path, node.step.exec_agent or "(none)", str(where), node.step.description])
     return [Text(), *columns(["JOB", "EXEC_AGENT", "RAN ON", ""], rows)]

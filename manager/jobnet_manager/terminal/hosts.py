@@ -41,5 +41,11 @@ def _load_cells(host: HostStatus, prefix: str, load: Load) -> list[Cell]:
 
 
 def _gauge(count: int, limit: int, style: str) -> Text:
-    filled = _GAUGE if count and count >= limit else count and max(1, _GAUGE * count // limit)
+    """Any job at all shows, and a count may be over a limit that was lowered, even to 0."""
+    if not count:
+        filled = 0
+    elif count >= limit:
+        filled = _GAUGE
+    else:
+        filled = max(1, _GAUGE * count // limit)
     return Text.assemble(("█" * filled, style), ("░" * (_GAUGE - filled), "dim"))

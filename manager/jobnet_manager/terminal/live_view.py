@@ -27,7 +27,9 @@ def live_view(client: Client, run: RunSummary, width: int, height: int) -> list[
     room = max(4, height - len(lines) - 2)
     units = _units(snapshot.root, ended / run.job_count, room // 2)
     hosts = _host_lines(snapshot, max(room // 2, room - len(units)), width)
-    lines += [*_unit_lines(snapshot, units, room - len(hosts), width), Text(), *hosts, *[Text()] * bool(hosts)]
+    lines += [*_unit_lines(snapshot, units, room - len(hosts), width), Text()]
+    if hosts:
+        lines += [*hosts, Text()]
     for line in lines:
         line.truncate(width, overflow="ellipsis")
     return lines[:height]
@@ -72,7 +74,7 @@ def _unit_row(snapshot: Snapshot, node: Node, width: int) -> list[Cell]:
         return [name, state_text(record.state), progress_bar(counts, 8 if width < _NARROW else 16), counts_text(counts)]
     quiet = record.state is State.PENDING and not node.is_held(record)
     detail = None if quiet else snapshot.explain(node)[1] or took(instant(record.started_at), instant(record.ended_at))
-    where = Placement(record.host or "", record.class_name or "")
+    where = Placement.of(record.host, record.class_name)
     return [name, state_text(record.state), str(where), plain(detail or "", "dim")]
 
 
@@ -91,4 +93,4 @@ def _host_lines(snapshot: Snapshot, room: int, width: int) -> list[Text]:
             left -= 1 + len(host.classes)
     more = len(snapshot.run.hosts) - len(shown)
     lines = host_lines(sorted(shown, key=lambda host: host.host), gauges=width >= _NARROW)
-    return [*lines, *[Text(f"… and {counted(more, 'more host')}", "dim")] * bool(more)]
+    return [*lines, Text(f"… and {counted(more, 'more host')}", "dim")] if more else lines

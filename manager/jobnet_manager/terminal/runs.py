@@ -63,7 +63,7 @@ def history_lines(entries: Sequence[AttemptEntry | ActionEntry]) -> list[Text]:
 
 
 def _where(job: JobStatus | AttemptEntry) -> str:
-    return str(Placement(job.host or "", job.class_name or ""))
+    return str(Placement.of(job.host, job.class_name))
 
 
 def _job_row(job: JobStatus) -> list[Cell]:
@@ -81,16 +81,8 @@ def _job_row(job: JobStatus) -> list[Cell]:
 def _history_row(entry: AttemptEntry | ActionEntry) -> list[Cell]:
     if isinstance(entry, ActionEntry):
         what = plain(" ".join([entry.action, *entry.paths]), "bold")
-        return [
-            local_time(entry.at),
-            what,
-            "",
-            "",
-            "",
-            "",
-            "",
-            f"by {entry.by}{f': {entry.note}' if entry.note else ''}",
-        ]
+        note = f": {entry.note}" if entry.note else ""
+        return [local_time(entry.at), what, "", "", "", "", "", f"by {entry.by}{note}"]
     return [
         local_time(entry.at),
         entry.path,

@@ -45,11 +45,12 @@ def detail_lines(schedule: ScheduleStatus) -> Iterator[Text]:
 
 
 def next_lines(runs: Sequence[NextRun], timezone: str) -> list[Text]:
-    rows = (
-        [zoned(run.at, timezone), f"{run.at:%Y-%m-%d %H:%M}", str(run.date), f"Moved: {run.moved}." * bool(run.moved)]
-        for run in runs
-    )
+    rows = ([zoned(run.at, timezone), f"{run.at:%Y-%m-%d %H:%M}", str(run.date), _why_moved(run)] for run in runs)
     return columns(["NEXT", "UTC", "DATE", ""], rows) if runs else [plain("It fires no more.")]
+
+
+def _why_moved(run: NextRun) -> str:
+    return f"Moved: {run.moved}." if run.moved else ""
 
 
 def _row(schedule: ScheduleStatus) -> list[Cell]:

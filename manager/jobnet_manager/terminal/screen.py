@@ -45,8 +45,9 @@ def counts_text(counts: Mapping[State, int]) -> Text:
 
 
 def progress_bar(counts: Mapping[State, int], width: int) -> Text:
-    """Ended jobs first. Any state that has a job gets at least one cell."""
-    order = sorted(counts, key=lambda state: (state not in ENDED, -list(State).index(state) * (state not in ENDED)))
+    """Ended jobs first, then those nearest to their end. Any state that has a job gets at least one cell."""
+    ended = [state for state in counts if state in ENDED]
+    order = ended + [state for state in reversed(State) if state in counts and state not in ENDED]
     total = sum(counts.values()) or 1
     cells = {state: max(1, width * counts[state] // total) for state in order}
     if cells:
