@@ -6,13 +6,13 @@ SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 # Debian 12 has Python 3.11.2, which needs one package more than later ones.
 COMPILE := uv pip compile --quiet --no-header --no-annotate --python-version 3.11.2 pyproject.toml
 
-.PHONY: demo test lint soak bench lock system-packages
+.PHONY: demo test lint soak bench lock bytecode system-packages
 
 demo: .venv/runtime
 	$(BIN)/jobnet demo
 
-test: lint system-packages
-	$(BIN)/pytest --numprocesses 4 --dist worksteal
+test: lint system-packages bytecode
+	$(BIN)/pytest --numprocesses 5 --dist worksteal
 
 lint: .venv/dev
 	$(BIN)/ruff check .
@@ -20,10 +20,10 @@ lint: .venv/dev
 	$(BIN)/mypy --strict
 	$(BIN)/lint-imports
 
-soak: .venv/dev system-packages
+soak: .venv/dev system-packages bytecode
 	$(BIN)/python -m tests.faults.soak
 
-bench: .venv/bench system-packages
+bench: .venv/bench system-packages bytecode
 	$(BIN)/python -m benchmarks
 
 # Needs uv. Pins stay as they are unless pyproject.toml rules them out.
@@ -31,6 +31,10 @@ lock:
 	$(COMPILE) --group dev --group bench -o requirements/bench.txt
 	$(COMPILE) --group dev -c requirements/bench.txt -o requirements/dev.txt
 	$(COMPILE) -c requirements/bench.txt -o requirements/runtime.txt
+
+# As an installed package has. Where Python may not write it, every process would compile the source anew.
+bytecode:
+	$(PYTHON) -m compileall -q core agent manager
 
 system-packages:
 	@test "$$(dpkg-query -W -f '$${db:Status-Status}\n' $(SYSTEM_PACKAGES) 2>&1 | sort -u)" = installed || { \

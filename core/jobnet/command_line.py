@@ -53,6 +53,12 @@ def run_app(app: typer.Typer, name: str) -> None:
         os._exit(InputError.exit_status)
 
 
+def stop_by_interrupt() -> None:
+    """Have TERM and INT raise KeyboardInterrupt, even if this process was started with INT ignored."""
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.default_int_handler)
+
+
 def tell(message: str) -> None:
     """To standard error, so that standard output holds the result alone."""
     print("\n".join(map(printable, message.split("\n"))), file=sys.stderr, flush=True)

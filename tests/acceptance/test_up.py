@@ -23,7 +23,7 @@ def test_the_next_up_takes_over_runs_and_running_jobs(cluster, by_default, how):
     job = {"for_each": "1..3", "command": cluster.witness.command("gate", then="exit 7")}
     socket = cluster.folder / "jobnet/broker/redis.sock"
 
-    with in_background(cluster.folder, "up", hosts, env=by_default) as up:
+    with in_background(cluster.folder, "up", hosts, "--no-web", env=by_default) as up:
         eventually(lambda: "Ready with agent1" in up.log)
         run = cluster.jobnet("submit", cluster.write({"jobs": {"job": job}}), env=by_default).stdout.strip()
         [first] = cluster.witness.await_starts(1)

@@ -39,7 +39,7 @@ def test_an_operator_watches_ten_and_five_overflow_reads_a_log_raises_the_limit_
     page.get_by_role("link", name=run).click()
     expect(page.get_by_role("list", name="What went wrong")).to_contain_text("10 of 10 running and 5 of 5 waiting")
     confirm(page, "Rerun")
-    expect(page.get_by_role("link", name="16 running")).to_be_visible()
+    expect(page.get_by_role("link", name="16 running", exact=True)).to_be_visible()
     expect(page.get_by_role("list", name="Actions taken")).to_contain_text("ops@127.0.0.1 rerun")
 
     page.locator("#jobs").get_by_role("link", name="job[16]").click()

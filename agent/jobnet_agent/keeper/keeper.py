@@ -154,6 +154,7 @@ class Keeper:
         elif attempt in self._takeover.watched:
             if kills:
                 self._ledger.note_stop(attempt, Reason.REQUESTED)
+                self._takeover.to_kill.add(attempt)
         elif not self._ledger.known([attempt]):
             self._ledger.note_result(outcome)
         elif (result := self._ledger.result(attempt)) and result.event.pid:

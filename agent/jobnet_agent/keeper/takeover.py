@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from jobnet.model.states import Reason
 from jobnet_agent.journal import Journal, Process, ProcessId, Result
 from jobnet_agent.keeper import procfs
 from jobnet_agent.keeper.charges import Charge, Charges
@@ -15,6 +16,8 @@ class Takeover:
         self._boot = procfs.boot_id()
         self.watched: dict[str, Process] = {attempt: row[0] for attempt, row in journal.unfinished().items()}
         """Owned by another keeper, which will write the result."""
+        self.to_kill: set[str] = set()
+        """Their kills may not be in the journal yet when their keeper dies."""
 
     def poll(self) -> Iterator[Result]:
         """Yield the results that other keepers have written, and adopt what dead keepers have left."""
@@ -31,7 +34,8 @@ class Takeover:
     def _adopt(self, attempts: set[str]) -> None:
         rows = {attempt: row for attempt, row in self._journal.unfinished().items() if attempt in attempts}
         leaders = list(procfs.session_leaders()) if any(not row[0].shell for row in rows.values()) else []
-        for attempt, (process, stop) in rows.items():
+        for attempt, (process, journalled_stop) in rows.items():
+            stop = journalled_stop or (Reason.REQUESTED if attempt in self.to_kill else None)
             del self.watched[attempt]
             process.shell = process.shell or _find_shell(attempt, leaders)
             # After a reboot, or once its pid names another process, that session is not the job's.

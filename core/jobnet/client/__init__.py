@@ -4,12 +4,13 @@ from jobnet.broker.hosts import HostStatus
 from jobnet.client.client import Client
 from jobnet.client.history import ActionEntry, AttemptEntry
 from jobnet.client.snapshot import Snapshot
-from jobnet.client.status import JobnetStatus, JobStatus, RunStatus, RunSummary
+from jobnet.client.status import Explanation, JobnetStatus, JobStatus, RunStatus, RunSummary
 
 __all__ = [
     "ActionEntry",
     "AttemptEntry",
     "Client",
+    "Explanation",
     "HostStatus",
     "JobStatus",
     "JobnetStatus",

@@ -11,7 +11,7 @@ from jobnet.client.history import ActionEntry, AttemptEntry, run_history
 from jobnet.client.job_output import JobOutput
 from jobnet.client.session import Session, patiently
 from jobnet.client.snapshot import Snapshot
-from jobnet.client.status import RunStatus, RunSummary
+from jobnet.client.status import Explanation, RunStatus, RunSummary
 from jobnet.client.why import Why
 from jobnet.model.plan import Plan
 from jobnet.model.records import RunRecord
@@ -88,8 +88,14 @@ class Reading(Session):
 
     def why(self, run: str, path: str = "") -> list[str]:
         """A few lines on why a unit, or the run, is in its state, and what to do."""
+        return self.explain(run, path).lines
+
+    def explain(self, run: str, path: str = "") -> Explanation:
+        """`why`, with the state and the reason that the lines are about."""
         snapshot = self.snapshot(run)
-        return Why(snapshot, self._runs, self._hosts, self.broker.time()).lines(snapshot.root.locate(path))
+        node = snapshot.root.locate(path)
+        lines = Why(snapshot, self._runs, self._hosts, self.broker.time()).lines(node)
+        return Explanation(run, node.path, snapshot.record(node).state, *snapshot.explain(node), lines)
 
     def history(self, run: str) -> list[AttemptEntry | ActionEntry]:
         return run_history(self.snapshot(run), self._runs.history(run))

@@ -30,6 +30,15 @@ class JobnetStatus(Struct, gc=False):
     state: State
 
 
+class Explanation(Struct):
+    id: str
+    path: str
+    state: State
+    reason: Reason | None
+    message: str | None
+    lines: list[str]
+
+
 class RunSummary(Struct):
     id: str
     name: str

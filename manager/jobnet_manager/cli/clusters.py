@@ -1,7 +1,6 @@
 """Commands that start services."""
 
 import shlex
-import signal
 import time
 from contextlib import ExitStack, suppress
 from pathlib import Path
@@ -12,7 +11,7 @@ import typer
 from jobnet.broker.address import BROKER_FOLDER, Address, default_data_dir, find_url, socket_url
 from jobnet.broker.connection import Broker
 from jobnet.client import RunStatus
-from jobnet.command_line import BrokerOption, host_or_this_machine, log_to_stderr, tell
+from jobnet.command_line import BrokerOption, host_or_this_machine, log_to_stderr, stop_by_interrupt, tell
 from jobnet.errors import InputError
 from jobnet.model.plan import Plan
 from jobnet.text import listed
@@ -130,6 +129,5 @@ def manager(
         frozenset(hosts.hosts if hosts else [machine]) if throwaway else None,
     )
     log_to_stderr("manager")
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, signal.default_int_handler)
+    stop_by_interrupt()
     Manager(Broker(Address.parse(find_url(broker))), options).run()

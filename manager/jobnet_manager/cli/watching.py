@@ -75,15 +75,10 @@ def logs(
 @commands.command()
 def why(run: Run, path: OptionalPath = "", json: Json = False, broker: BrokerOption = None) -> None:
     """Explain a unit's state, and say what to do about it."""
-    client = Client(broker)
-    lines = client.why(run, path)
-    if not json:
-        return print("\n".join(map(printable, lines)))
-    snapshot = client.snapshot(run)
-    node = snapshot.root.locate(path)
-    reason, message = snapshot.explain(node)
-    state = snapshot.record(node).state
-    print_json({"id": run, "path": node.path, "state": state, "reason": reason, "message": message, "lines": lines})
+    explanation = Client(broker).explain(run, path)
+    if json:
+        return print_json(explanation)
+    print("\n".join(map(printable, explanation.lines)))
 
 
 @commands.command()

@@ -1,6 +1,5 @@
 """`jobnet web`."""
 
-import signal
 import socket
 from contextlib import suppress
 from typing import Annotated
@@ -8,7 +7,7 @@ from typing import Annotated
 import typer
 
 from jobnet.client import Client
-from jobnet.command_line import BrokerOption, log_to_stderr
+from jobnet.command_line import BrokerOption, log_to_stderr, stop_by_interrupt
 
 commands = typer.Typer()
 DEFAULT_ADDRESS = "127.0.0.1:8080"
@@ -36,8 +35,7 @@ def web(
     else:
         listener = socket.socket(fileno=inherited_socket)
     log_to_stderr("web")
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, signal.default_int_handler)
+    stop_by_interrupt()
     with suppress(KeyboardInterrupt):
         from jobnet_manager.web.app import serve
 

@@ -13,7 +13,7 @@ from pathlib import Path
 from jobnet.broker.address import BROKER_FOLDER, SOCKET_NAME, socket_url
 from jobnet.broker.fitness import DURABLE
 from jobnet.client import Client
-from jobnet.command_line import host_or_this_machine
+from jobnet.command_line import host_or_this_machine, stop_by_interrupt
 from jobnet.errors import BrokerUnfit, InputError
 from jobnet.files.cluster_file import ClusterFile
 from jobnet.files.validation import load
@@ -46,8 +46,7 @@ def serve_cluster(
         for host in hosts
     ]
     services = [python_service("manager", "jobnet_manager", ["manager", *shared], url), *agents]
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, signal.default_int_handler)
+    stop_by_interrupt()
     signal.signal(signal.SIGHUP, lambda number, _: signal_all(agents, number))
     with suppress(KeyboardInterrupt), ExitStack() as stack:
         _take_folder(data, stack)

@@ -4,18 +4,18 @@ from collections.abc import Iterator
 from hashlib import sha256
 from itertools import chain, pairwise, takewhile
 
+from jobnet.model.run_ids import CHARACTERS, LETTERS
 from jobnet.model.schedule import Miss, Progress, Schedule
 from jobnet.model.ticks import Tick, ticks
 
 GRACE_MS = 30_000
 """A tick is on time for this long, so that a failover costs none even under `catch_up: none`."""
-_ID_LETTERS = "abcdefghjkmnpqrstuvwxyz23456789"
 
 
 def run_id(schedule: str, tick: Tick) -> str:
     """The same on every manager and after a restore, so that hosts recognise jobs which they have run."""
     first, *rest = sha256(f"{schedule}/{tick.at}".encode()).digest()[:14]
-    return _ID_LETTERS[first % 23] + "".join(_ID_LETTERS[byte % len(_ID_LETTERS)] for byte in rest)
+    return LETTERS[first % len(LETTERS)] + "".join(CHARACTERS[byte % len(CHARACTERS)] for byte in rest)
 
 
 def owed(schedule: Schedule, progress: Progress) -> Iterator[tuple[Tick, Tick | None]]:

@@ -10,7 +10,7 @@ from jobnet.broker.keys import HostKey, Key
 from jobnet.broker.leader import decode_events, decode_request
 from jobnet.broker.runs import Runs
 from jobnet.errors import InputError
-from jobnet.model.messages import Answer, Ended, Order, Start
+from jobnet.model.messages import Answer, Ended, Order, Start, run_of
 from jobnet.model.records import RunRecord, UnitRecord
 from jobnet_manager.engine import Engine
 from jobnet_manager.service.lease import Lease
@@ -82,7 +82,7 @@ class Intake:
         looked_up = set()
         for event in events:
             # A late result may be for a run that has ended, and so is no longer in memory.
-            if isinstance(event, Ended) and (run := event.attempt.partition("/")[0]) not in engine.runs:
+            if isinstance(event, Ended) and (run := run_of(event.attempt)) not in engine.runs:
                 if run not in looked_up and (record := self._runs.find(run)) and host in record.hosts:
                     self.load(record)
                 looked_up.add(run)

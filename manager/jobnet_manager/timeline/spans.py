@@ -8,7 +8,7 @@ from jobnet.model.times import format_duration
 SYMBOLS = {
     State.RUNNING: "▸",
     State.WARNING: "!",
-    State.FAILED: "✕",
+    State.FAILED: "✗",
     State.FAILED_TO_START: "⊘",
     State.KILLED: "■",
     State.LOST: "?",

@@ -93,7 +93,7 @@ _templates.globals.update(
     took=_took,
     counted=counted,
     now=lambda: datetime.now(UTC),
-    place=lambda host, class_name: str(Placement(host or "", class_name or "")),
+    place=lambda host, class_name: str(Placement.of(host, class_name)),
     ENDED=ENDED,
     UNDER_WAY=UNDER_WAY,
     WENT_WRONG=WENT_WRONG,

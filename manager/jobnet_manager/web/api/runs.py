@@ -14,10 +14,10 @@ from starlette.responses import StreamingResponse
 from starlette.types import Send
 
 from jobnet.broker.output import Piece
-from jobnet.client import ActionEntry, AttemptEntry, RunStatus, RunSummary
+from jobnet.client import ActionEntry, AttemptEntry, Explanation, RunStatus, RunSummary
 from jobnet.client.job_output import JobOutput
 from jobnet.errors import JobnetError
-from jobnet.model.states import Reason, State
+from jobnet.model.states import State
 from jobnet_manager.web.api.common import Body, Caller, Json, PostedJobnet, answers, takes_a_jobnet
 
 router = APIRouter(prefix="/api", tags=["runs"])
@@ -38,15 +38,6 @@ class Checked(Struct):
 class Done(Struct):
     id: str
     message: str
-
-
-class Explanation(Struct):
-    id: str
-    path: str
-    state: State
-    reason: Reason | None
-    message: str | None
-    lines: list[str]
 
 
 class Target(Body):
@@ -109,11 +100,7 @@ async def wait(client: Caller, run: str, seconds: Annotated[float, Query(ge=0, l
 @router.get("/runs/{run}/why", **answers(Explanation))
 def why(client: Caller, run: str, path: str = "") -> Json:
     """Why a unit, or the run, is in its state."""
-    snapshot = client.snapshot(run)
-    node = snapshot.root.locate(path)
-    return Json(
-        Explanation(run, node.path, snapshot.record(node).state, *snapshot.explain(node), client.why(run, path))
-    )
+    return Json(client.explain(run, path))
 
 
 @router.get("/runs/{run}/history", **answers(list[AttemptEntry | ActionEntry]))

@@ -20,7 +20,7 @@ class Outcome(Struct):
 
 @router.get("/schedules", **answers(list[ScheduleStatus]))
 def schedules(client: Caller) -> Json:
-    return Json(Schedules(client).all())
+    return Json(Schedules(client).all(misses=10))
 
 
 @router.post("/schedules", **answers(ScheduleStatus), **takes_a_jobnet())
