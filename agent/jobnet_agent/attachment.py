@@ -77,10 +77,7 @@ class Attachment:
     def report(self) -> None:
         events, journalled = self._keeper.take_news(_MOST_EVENTS)
         self._last_turn = time.monotonic()
-        self._act_on(self._seat.report(events, journalled))
-        for event in events:
-            if isinstance(event, Ended):
-                _log_end(event)
+        self._act_on(self._seat.report(events, journalled), [event for event in events if isinstance(event, Ended)])
 
     def close(self) -> None:
         self._postman.dismiss()
@@ -125,17 +122,16 @@ class Attachment:
         elif not self._arrivals:
             self._postman.fetch_more()
 
-    def _act_on(self, turn: Turn) -> None:
+    def _act_on(self, turn: Turn, ended: Sequence[Ended] = ()) -> None:
         # After a freeze, the manager may have given these slots up, or another agent may hold the name.
         if turn.granted and time.monotonic() - self._last_turn > _STALE_GRANT_S:
             raise Stale
         self._more = turn.more
-        self._start(turn.granted)
         for outcome in turn.refused:
             self._keeper.rule_out(outcome)
-            _log_end(outcome)
+        self._start(turn.granted, [*ended, *turn.refused])
 
-    def _start(self, jobs: Sequence[Job]) -> None:
+    def _start(self, jobs: Sequence[Job], ended: Sequence[Ended] = ()) -> None:
         for job in jobs:
             if job.wait_file:
                 self._parts.files.watch(job)
@@ -145,12 +141,16 @@ class Attachment:
             else:
                 self._keeper.start(job)
         self._keeper.link.flush()
-        for job in jobs:
-            log.info("%s %s", job.attempt, f"waits for {job.wait_file}" if job.wait_file else "starts")
+        # Last, and in one write: the keeper is already at work, and a call for each line would slow short jobs.
+        if lines := [*map(_end_line, ended), *map(_start_line, jobs)]:
+            log.info(lines)
 
 
-def _log_end(event: Ended) -> None:
+def _start_line(job: Job) -> str:
+    return f"{job.attempt} {f'waits for {job.wait_file}' if job.wait_file else 'starts'}"
+
+
+def _end_line(event: Ended) -> str:
     if event.state:
-        log.info("%s %s (%s) %s", event.attempt, event.state, event.reason, event.detail)
-    else:
-        log.info("%s %s", event.attempt, "ended" if event.exit_code is None else f"exited with code {event.exit_code}")
+        return f"{event.attempt} {event.state} ({event.reason}) {event.detail}"
+    return f"{event.attempt} {'ended' if event.exit_code is None else f'exited with code {event.exit_code}'}"

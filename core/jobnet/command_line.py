@@ -79,12 +79,12 @@ class _OneLine(logging.Handler):
         self._source = source
 
     def emit(self, record: logging.LogRecord) -> None:
-        line = printable(record.getMessage().rstrip())
-        if self._source:
-            level = "" if record.levelno == logging.INFO else f"{record.levelname.lower()}: "
-            line = f"{time.strftime('%Y-%m-%dT%H:%M:%S%z')} {self._source}: {level}{line}"
+        """A list is several events, written together."""
+        messages = record.msg if isinstance(record.msg, list) else [record.getMessage()]
+        level = "" if record.levelno == logging.INFO else f"{record.levelname.lower()}: "
+        prefix = f"{time.strftime('%Y-%m-%dT%H:%M:%S%z')} {self._source}: {level}" if self._source else ""
         with suppress(OSError):  # A log on a full disk must not stop the work.
-            sys.stderr.write(f"{line}\n")
+            sys.stderr.write("".join(f"{prefix}{printable(message.rstrip())}\n" for message in messages))
 
 
 def log_to_stderr(source: str | None) -> None:
@@ -92,5 +92,3 @@ def log_to_stderr(source: str | None) -> None:
     log = logging.getLogger("jobnet")
     log.handlers, log.propagate = [_OneLine(source)], False
     log.setLevel(logging.INFO)
-    logging.logThreads = logging.logProcesses = logging.logMultiprocessing = False
-    logging._srcfile = None  # The logging manual's advice for speed. An agent logs two lines for each job.

@@ -18,6 +18,7 @@ from jobnet.model.messages import TAIL_BYTES
 from jobnet_agent.state_folder import StateFolder
 
 _APPEND = os.O_WRONLY | os.O_CREAT | os.O_APPEND | os.O_CLOEXEC
+_READ = os.O_RDONLY | os.O_NONBLOCK | os.O_CLOEXEC
 _READ_BYTES = 64 * 1024
 _READS_TO_EMPTY = 17  # A pipe holds at most 1 MiB. What comes after that is a background child's.
 
@@ -48,11 +49,11 @@ class Relay:
     @contextmanager
     def pipe_for(self, attempt: str) -> Iterator[int]:
         """The job's end, for as long as it takes to start the job."""
-        ours, only_writes = os.pipe2(os.O_CLOEXEC)
+        ours, only_writes = os.pipe2(os.O_CLOEXEC | os.O_NONBLOCK)
         try:
-            theirs = os.open(f"/proc/self/fd/{ours}", os.O_RDWR | os.O_CLOEXEC)
+            pipe = self._add(_Stream(attempt, ours))
+            theirs = os.open(f"/proc/self/fd/{pipe}", os.O_RDWR | os.O_CLOEXEC)
             try:
-                self._add(_Stream(attempt, ours))
                 yield theirs
             finally:
                 os.close(theirs)
@@ -60,15 +61,14 @@ class Relay:
             self.release(attempt)
             raise
         finally:
-            os.close(ours)
             os.close(only_writes)
 
     def take_over(self, attempt: str, held_at: str | None) -> None:
         """From a dead keeper. `held_at` is where one of the job's processes has the pipe open, under /proc."""
         self._by_attempt[attempt] = _Stream(attempt, -1, has_file=True)
         if held_at:
-            with suppress(OSError), _reopened(held_at) as pipe:
-                self._add(_Stream(attempt, pipe, has_file=True))
+            with suppress(OSError):
+                self._add(_Stream(attempt, os.open(held_at, _READ), has_file=True))
 
     def pump(self) -> None:
         for pipe, _ in self._ready.poll(0):
@@ -92,23 +92,14 @@ class Relay:
         if stream := self._by_attempt.pop(attempt, None):
             self._close(stream)
 
-    def _add(self, stream: _Stream) -> None:
-        """Keeps a copy of its descriptor."""
-        stream.pipe = self._copy_descriptor(stream.pipe)
-        os.set_blocking(stream.pipe, False)
+    def _add(self, stream: _Stream) -> int:
+        """Takes its descriptor over, and returns what that has become."""
+        soft, hard = self._descriptor_limits
+        if len(self._by_pipe) >= soft // 2 and soft != hard:
+            stream.pipe = _moved_above(stream.pipe, soft, hard)
         self._by_attempt[stream.attempt] = self._by_pipe[stream.pipe] = stream
         self._ready.register(stream.pipe, select.EPOLLIN)
-
-    def _copy_descriptor(self, descriptor: int) -> int:
-        """With many jobs, to above the soft limit. That is raised only for a moment, as jobs would inherit it."""
-        soft, hard = self._descriptor_limits
-        if len(self._by_pipe) < soft // 2 or soft == hard:
-            return os.dup(descriptor)
-        resource.setrlimit(resource.RLIMIT_NOFILE, (hard, hard))
-        try:
-            return fcntl.fcntl(descriptor, fcntl.F_DUPFD_CLOEXEC, soft)
-        finally:
-            resource.setrlimit(resource.RLIMIT_NOFILE, (soft, hard))
+        return stream.pipe
 
     def _close(self, stream: _Stream) -> None:
         if self._by_pipe.pop(stream.pipe, None):
@@ -155,19 +146,30 @@ class Relay:
         environment = os.environ | {"LOG": self._folder.output(stream.attempt)}
         with suppress(OSError), self._file(stream):
             pass  # Makes the file, if the disk has room. If not, the output is still read, so that the child goes on.
-        with suppress(OSError), _reopened(f"/proc/self/fd/{stream.pipe}") as pipe:
-            os.set_blocking(pipe, True)
-            command = ["sh", "-c", 'exec 2> /dev/null; cat >> "$LOG" || exec cat > /dev/null']
+        os.set_blocking(stream.pipe, True)
+        command = ["sh", "-c", 'exec 2> /dev/null; cat >> "$LOG" || exec cat > /dev/null']
+        with suppress(OSError), _below_limit(stream.pipe) as pipe:
             os.posix_spawn("/bin/sh", command, environment, file_actions=[(os.POSIX_SPAWN_DUP2, pipe, 0)], setsid=True)
 
 
-@contextmanager
-def _reopened(path: str) -> Iterator[int]:
-    pipe = os.open(path, os.O_RDONLY | os.O_NONBLOCK | os.O_CLOEXEC)
+def _moved_above(descriptor: int, soft: int, hard: int) -> int:
+    """The limit on open files is raised only for a moment, as jobs would inherit it."""
+    resource.setrlimit(resource.RLIMIT_NOFILE, (hard, hard))
     try:
-        yield pipe
+        return fcntl.fcntl(descriptor, fcntl.F_DUPFD_CLOEXEC, soft)
     finally:
-        os.close(pipe)
+        os.close(descriptor)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (soft, hard))
+
+
+@contextmanager
+def _below_limit(descriptor: int) -> Iterator[int]:
+    """A copy, because posix_spawn refuses one that was moved above the limit."""
+    copy = os.dup(descriptor)
+    try:
+        yield copy
+    finally:
+        os.close(copy)
 
 
 def _read_tail(path: str) -> bytes:
