@@ -29,7 +29,7 @@ def main():
     options = parser.parse_args()
     modes = [options.mode] if options.mode else list(_MODES)
     folder = Path(tempfile.mkdtemp(prefix="jn-soak-"))
-    print(f"Seed {options.seed}, in {folder}. With the default counts it takes about ten minutes.", flush=True)
+    print(f"Seed {options.seed}, in {folder}. With the default counts it takes five to ten minutes.", flush=True)
     shares = math.ceil(options.faults / len(modes)), math.ceil(options.jobs / len(modes))
     with ProcessPoolExecutor(len(modes)) as pool:  # Side by side, as a night is spent mostly waiting out its faults.
         nights = [pool.submit(_soak, folder / mode, options.seed, mode, *shares) for mode in modes]
