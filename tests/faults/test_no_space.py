@@ -72,7 +72,8 @@ def test_a_full_disk_starts_nothing_unrecorded_loses_no_result_and_heals(cluster
     assert "next" not in witness.started
     assert "ends#1 is losing output: No space left" in agent.log
     tail = cluster.redis.client.hget(RunKey.TAILS.of(run), f"{run}/ends#1")
-    assert b"500,000 bytes of output could not be written" in tail
+    assert b"500,000 bytes could not be written" in tail
+    assert "not all of the output. 500,000 bytes" in cluster.jobnet("logs", run, "ends").stderr
 
     disk.free()
     witness.open()

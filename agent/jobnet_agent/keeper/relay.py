@@ -14,7 +14,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from jobnet.model.messages import TAIL_BYTES
+from jobnet.model.messages import OUTPUT_LOST, TAIL_BYTES
 from jobnet_agent.state_folder import StateFolder
 
 _APPEND = os.O_WRONLY | os.O_CREAT | os.O_APPEND | os.O_CLOEXEC
@@ -85,7 +85,7 @@ class Relay:
         self.release(attempt)
         tail = _read_tail(self._folder.output(attempt)) if stream.has_file else b""
         if stream.unwritten:
-            tail += f"\n[jobnet: {stream.unwritten:,} bytes of output could not be written: {stream.error}]\n".encode()
+            tail += OUTPUT_LOST + f"{stream.unwritten:,} bytes could not be written: {stream.error}.\n".encode()
         return tail[-TAIL_BYTES:]
 
     def release(self, attempt: str) -> None:

@@ -9,7 +9,7 @@ from jobnet.broker.outage import RETRY_S, Outage
 from jobnet.broker.output import Fetch, Piece, output_reader
 from jobnet.broker.runs import Runs
 from jobnet.errors import BrokerAway, InputError, JobnetError
-from jobnet.model.messages import attempt_id
+from jobnet.model.messages import OUTPUT_LOST, attempt_id
 from jobnet.model.plan import Node
 from jobnet.model.records import PastAttempt, UnitRecord
 from jobnet.model.states import ENDED, UNDER_WAY, State
@@ -51,6 +51,9 @@ class JobOutput:
             return
         with output_reader(self._broker, record.host) as fetch:
             yield from self._rest(fetch, record)
+        _, is_incomplete, cause = self.stored_tail().rpartition(OUTPUT_LOST)
+        if is_incomplete:
+            log.warning("This is not all of the output. %s", cause.decode(errors="replace").strip())
 
     def follow(self) -> Iterator[bytes]:
         """As it grows, until the attempt ends. It waits out the absence of the broker and of the host."""

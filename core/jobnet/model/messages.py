@@ -8,6 +8,8 @@ from jobnet.model.admission import Load
 from jobnet.model.states import Reason, State
 
 TAIL_BYTES = 2048
+OUTPUT_LOST = b"\njobnet: output is missing. "
+"""Starts the last line of a tail if its host could not write all of the output."""
 HEARTBEAT_MS = 1000
 _Span = Annotated[int, Meta(ge=0, le=10**12)]
 _Pid = Annotated[int, Meta(gt=0, lt=2**31)]
