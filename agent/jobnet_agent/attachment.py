@@ -96,7 +96,9 @@ class Attachment:
             unstarted = [a for a, phase in phases.items() if phase in ("running", "watching") and a not in known]
             for attempt in inherited.intersection(unstarted):
                 self._keeper.settle(Ended(attempt, "lost", Reason.PROCESS_GONE, _INHERITED))
-            self._start(self._seat.jobs([attempt for attempt in unstarted if attempt not in inherited]))
+            jobs = self._seat.jobs([attempt for attempt in unstarted if attempt not in inherited])
+            self._start(jobs)
+            _log((), jobs)
         return positions
 
     def _pass_on(self, entries: Sequence[Stops]) -> None:
@@ -129,9 +131,10 @@ class Attachment:
         self._more = turn.more
         for outcome in turn.refused:
             self._keeper.rule_out(outcome)
-        self._start(turn.granted, [*ended, *turn.refused])
+        self._start(turn.granted)
+        _log([*ended, *turn.refused], turn.granted)
 
-    def _start(self, jobs: Sequence[Job], ended: Sequence[Ended] = ()) -> None:
+    def _start(self, jobs: Sequence[Job]) -> None:
         for job in jobs:
             if job.wait_file:
                 self._parts.files.watch(job)
@@ -141,9 +144,12 @@ class Attachment:
             else:
                 self._keeper.start(job)
         self._keeper.link.flush()
-        # Last, and in one write: the keeper is already at work, and a call for each line would slow short jobs.
-        if lines := [*map(_end_line, ended), *map(_start_line, jobs)]:
-            log.info(lines)
+
+
+def _log(ended: Sequence[Ended], started: Sequence[Job]) -> None:
+    """In one write, as a call for each line would slow short jobs."""
+    if lines := [*map(_end_line, ended), *map(_start_line, started)]:
+        log.info(lines)
 
 
 def _start_line(job: Job) -> str:

@@ -37,7 +37,7 @@ class Keeper:
         self._charges = Charges(self._relay, self._ledger)
         self._takeover = Takeover(journal, self._charges)
         self._spawner = Spawner(folder, self._relay, journal.host())
-        self._boot, self._id = procfs.boot_id(), procfs.identify(os.getpid())
+        self._id = procfs.identify(os.getpid())
         self._poll_at_ms = 0
 
     def run(self) -> None:
@@ -133,7 +133,9 @@ class Keeper:
         fresh = {job.attempt: job for job in jobs if job.attempt not in known}
         assert self._id
         now_ms = procfs.uptime_ms()
-        starts = {a: Process(job.class_name, self._boot, self._id, now_ms, job.timeout_ms) for a, job in fresh.items()}
+        starts = {
+            a: Process(job.class_name, procfs.boot_id(), self._id, now_ms, job.timeout_ms) for a, job in fresh.items()
+        }
         journalled = self._ledger.write(starts)
         for attempt, job in fresh.items():
             try:

@@ -13,7 +13,6 @@ class Takeover:
     def __init__(self, journal: Journal, charges: Charges) -> None:
         self._journal = journal
         self._charges = charges
-        self._boot = procfs.boot_id()
         self.watched: dict[str, Process] = {attempt: row[0] for attempt, row in journal.unfinished().items()}
         """Owned by another keeper, which will write the result."""
         self.to_kill: set[str] = set()
@@ -23,7 +22,7 @@ class Takeover:
         """Yield the results that other keepers have written, and adopt what dead keepers have left."""
         # Who is dead is settled before the journal is read, so that a keeper's last results are not missed.
         keepers = {(process.boot, process.keeper) for process in self.watched.values()}
-        dead = {(boot, keeper) for boot, keeper in keepers if boot != self._boot or not procfs.is_alive(keeper)}
+        dead = {(boot, keeper) for boot, keeper in keepers if boot != procfs.boot_id() or not procfs.is_alive(keeper)}
         for attempt in self.watched.keys() - self._journal.unfinished_stops().keys():
             del self.watched[attempt]
             if result := self._journal.result(attempt):
@@ -39,7 +38,7 @@ class Takeover:
             del self.watched[attempt]
             process.shell = process.shell or _find_shell(attempt, leaders)
             # After a reboot, or once its pid names another process, that session is not the job's.
-            if process.boot != self._boot or (process.shell and _is_reused(process.shell)):
+            if process.boot != procfs.boot_id() or (process.shell and _is_reused(process.shell)):
                 process.shell = None
             self._charges.add_orphan(Charge(attempt, process, process.shell.pid if process.shell else None, stop=stop))
 

@@ -11,7 +11,7 @@ from jobnet.broker.keys import Key, RunKey, asked_key, ended_well_key, host_pref
 from jobnet.errors import BrokerAway, NotFound
 from jobnet.model.messages import Order, Start
 from jobnet.model.plan import Plan
-from jobnet.model.records import HistoryEntry, RunRecord, Settings, UnitRecord
+from jobnet.model.records import HistoryEntry, PastAttempt, RunRecord, Settings, UnitRecord
 from jobnet.text import quoted
 
 _CHUNK_BYTES = 512 * 1024
@@ -98,6 +98,10 @@ class Runs:
         while entries := self._broker.call("LRANGE", RunKey.HISTORY.of(run), start, start + 1999):
             yield from map(_HISTORY.decode, entries)
             start += len(entries)
+
+    def past_attempts(self, run: str, path: str) -> Iterator[UnitRecord]:
+        """Those of one job that are in the history, oldest first."""
+        return (entry.record for entry in self.history(run) if isinstance(entry, PastAttempt) and entry.path == path)
 
     def tail(self, run: str, attempt: str) -> bytes:
         tail: bytes | None = self._broker.call("HGET", RunKey.TAILS.of(run), attempt)

@@ -11,7 +11,7 @@ from jobnet.broker.runs import Runs
 from jobnet.errors import BrokerAway, InputError, JobnetError
 from jobnet.model.messages import OUTPUT_LOST, attempt_id
 from jobnet.model.plan import Node
-from jobnet.model.records import PastAttempt, UnitRecord
+from jobnet.model.records import UnitRecord
 from jobnet.model.states import ENDED, UNDER_WAY, State
 
 log = logging.getLogger("jobnet")
@@ -131,7 +131,5 @@ class JobOutput:
         current = self._current()
         if not current.attempt or (current.attempt == self._number and current.sent_at is not None):
             return current
-        past = (
-            e.record for e in self._runs.history(self._run) if isinstance(e, PastAttempt) and e.path == self._job.path
-        )
+        past = self._runs.past_attempts(self._run, self._job.path)
         return next((record for record in past if record.attempt == self._number), current)

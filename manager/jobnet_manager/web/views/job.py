@@ -6,7 +6,6 @@ from jobnet.broker.runs import Runs
 from jobnet.client import Client, RunSummary, Snapshot
 from jobnet.model.conditions import tells_of_an_attempt
 from jobnet.model.plan import Node
-from jobnet.model.records import PastAttempt
 from jobnet.text import printable
 from jobnet_manager.web.views import Shown
 
@@ -17,9 +16,8 @@ _COLOURS = re.compile(r"\x1b\[[0-9;]*[mK]")
 
 def job(client: Client, snapshot: Snapshot, node: Node, attempt: int | None) -> Shown:
     run, record = snapshot.run, snapshot.record(node)
-    history = Runs(client.broker).history(run.id) if record.attempt else ()
-    records = [entry.record for entry in history if isinstance(entry, PastAttempt) and entry.path == node.path]
-    attempts = {own.attempt: own for own in [*records, record] if tells_of_an_attempt(own)}
+    past = Runs(client.broker).past_attempts(run.id, node.path) if record.attempt else ()
+    attempts = {own.attempt: own for own in [*past, record] if tells_of_an_attempt(own)}
     return "job.html", {
         "snapshot": snapshot,
         "run": RunSummary.of(run),
