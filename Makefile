@@ -21,7 +21,7 @@ lint: .venv/dev
 	$(BIN)/lint-imports
 
 soak: .venv/dev system-packages bytecode
-	$(BIN)/python -m tests.faults.soak
+	$(BIN)/python -m tests.system.faults.soak
 
 bench: .venv/bench system-packages bytecode
 	$(BIN)/python -m benchmarks

@@ -5,9 +5,9 @@ import multiprocessing
 import psutil
 
 from benchmarks.report import cluster_of, figure, heading, timed_run
-from jobnet.broker.address import Address
-from jobnet.broker.connection import Broker
-from jobnet.broker.seat import Seat
+from jobnet.broker.agent.session import Seat
+from jobnet.broker.transport.address import Address
+from jobnet.broker.transport.connection import Broker
 from jobnet.model.admission import Limits
 from jobnet.model.messages import Ended
 from tests.support.waiting import eventually
@@ -53,7 +53,7 @@ def hollow_agent(url, host):
         for arrivals in seat.mail({}, 500).arrivals:
             turn = seat.admit([arrivals.entry], arrivals.attempts)
             while turn.granted:
-                turn = seat.report([Ended(job.attempt, exit_code=0, ran_ms=0) for job in turn.granted])
+                turn = seat.report([Ended(job.id, exit_code=0, ran_ms=0) for job in turn.granted])
         seat.report()
 
 

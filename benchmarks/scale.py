@@ -6,11 +6,11 @@ import time
 from pathlib import Path
 
 from benchmarks.report import chain, cluster_of, fan_out, figure, heading, timed_run, wide_join
-from jobnet.broker.commit import Commit
-from jobnet.broker.leader import Leader
-from jobnet.broker.seat import Seat
+from jobnet.broker.agent.session import Seat
+from jobnet.broker.manager.commit import Commit
+from jobnet.broker.manager.leader import Leader
 from jobnet.model.admission import Limits
-from jobnet.model.messages import Ended, Job
+from jobnet.model.messages import Attempt, Ended
 
 SMALL, LARGE = 10_000, 100_000
 
@@ -40,7 +40,7 @@ def seconds_to_free_a_slot(waiting):
 
         def arrive(numbers):
             commit = Commit()
-            commit.send("host", [Job(f"run/job[{number}]#1", "class", "true") for number in numbers], 0)
+            commit.send("host", [Attempt(f"run/job[{number}]#1", "class", "true") for number in numbers], 0)
             leader.commit(commit)
             [arrivals] = seat.mail({}).arrivals
             return seat.admit([arrivals.entry], arrivals.attempts)

@@ -9,7 +9,7 @@ from statistics import median
 
 import psutil
 
-from jobnet.broker.schedules import StoredSchedules
+from jobnet.broker.stores.schedules import StoredSchedules
 from jobnet.model.plan import Plan, Step
 from jobnet.model.schedule import Calendar, Rule
 from tests.support.cluster import Cluster

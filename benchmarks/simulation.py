@@ -11,8 +11,8 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from pathlib import Path
 
-from jobnet_manager.simulation.playback import Playback
-from tests.simulation import batches
+from jobnet_manager.tools.simulation.playback import Playback
+from tests.support import batches
 from tests.support.cluster import Cluster
 from tests.support.processes import BIN
 

@@ -15,7 +15,7 @@ from playwright.sync_api import sync_playwright
 
 from benchmarks.report import ROUNDS, cluster_of, fan_out, figure, heading, timed_run
 from jobnet import Client
-from tests.web.server import TOKEN, Web
+from tests.support.web_server import TOKEN, Web
 
 JOBS, DISPATCHED, VIEWERS = 100_000, 10_000, 20
 

@@ -1,4 +1,5 @@
 import tempfile
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -42,3 +43,11 @@ def make_cluster(folder):
 @pytest.fixture
 def cluster(make_cluster):
     return make_cluster()
+
+
+@pytest.fixture
+def hook():
+    from tests.support.endpoints import Webhook
+
+    with closing(Webhook()) as server:
+        yield server

@@ -10,10 +10,10 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 
-from jobnet.broker.connection import Broker, Rejected
-from jobnet.broker.fitness import require_known_format, require_password
-from jobnet.broker.outage import RETRY_S, Outage
-from jobnet.broker.seat import NameTaken, Seat, Stale
+from jobnet.broker.agent.session import NameTaken, Seat, Stale
+from jobnet.broker.preflight import require_known_format, require_password
+from jobnet.broker.transport.connection import Broker, Rejected
+from jobnet.broker.transport.outage import RETRY_S, Outage
 from jobnet.errors import BrokerAway, BrokerError, InputError, JobnetError
 from jobnet.files.agent_file import AgentFile
 from jobnet_agent import output_server, retention

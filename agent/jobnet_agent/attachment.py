@@ -6,10 +6,10 @@ from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from jobnet.broker.agent.session import Arrivals, Seat, Stale, Stops, Turn
 from jobnet.broker.keys import HostKey
-from jobnet.broker.seat import Arrivals, Seat, Stale, Stops, Turn
 from jobnet.files.agent_file import AgentFile
-from jobnet.model.messages import HEARTBEAT_MS, Ended, Job
+from jobnet.model.messages import HEARTBEAT_MS, Attempt, Ended
 from jobnet.model.states import Reason
 from jobnet.text import quoted
 from jobnet_agent.file_watch import FileWatch
@@ -134,26 +134,26 @@ class Attachment:
         self._start(turn.granted)
         _log([*ended, *turn.refused], turn.granted)
 
-    def _start(self, jobs: Sequence[Job]) -> None:
+    def _start(self, jobs: Sequence[Attempt]) -> None:
         for job in jobs:
             if job.wait_file:
                 self._parts.files.watch(job)
             elif job.user and job.user not in self._parts.config.users:
                 detail = f"This host's agent may not run jobs as {quoted(job.user)}. Add that to its `users`."
-                self._keeper.settle(Ended(job.attempt, "failed_to_start", Reason.SPAWN_ERROR, detail))
+                self._keeper.settle(Ended(job.id, "failed_to_start", Reason.SPAWN_ERROR, detail))
             else:
                 self._keeper.start(job)
         self._keeper.link.flush()
 
 
-def _log(ended: Sequence[Ended], started: Sequence[Job]) -> None:
+def _log(ended: Sequence[Ended], started: Sequence[Attempt]) -> None:
     """In one write, as a call for each line would slow short jobs."""
     if lines := [*map(_end_line, ended), *map(_start_line, started)]:
         log.info(lines)
 
 
-def _start_line(job: Job) -> str:
-    return f"{job.attempt} {f'waits for {job.wait_file}' if job.wait_file else 'starts'}"
+def _start_line(job: Attempt) -> str:
+    return f"{job.id} {f'waits for {job.wait_file}' if job.wait_file else 'starts'}"
 
 
 def _end_line(event: Ended) -> str:

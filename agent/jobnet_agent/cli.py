@@ -6,8 +6,8 @@ from typing import Annotated
 import platformdirs
 import typer
 
-from jobnet.broker.address import Address, find_url
-from jobnet.broker.connection import Broker
+from jobnet.broker.transport.address import Address, find_url
+from jobnet.broker.transport.connection import Broker
 from jobnet.command_line import BrokerOption, host_or_this_machine, log_to_stderr, new_app, run_app
 from jobnet.errors import InputError
 from jobnet.files.agent_file import AgentFile

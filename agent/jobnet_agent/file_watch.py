@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from jobnet.model.messages import Job
+from jobnet.model.messages import Attempt
 
 STILL_S = 3.0
 _POLL_S = 0.5
@@ -29,8 +29,8 @@ class FileWatch:
         """Attempts whose file is there and has stopped growing."""
         threading.Thread(target=self._work, name="file watch", daemon=True).start()
 
-    def watch(self, job: Job) -> None:
-        self._watches[job.attempt] = _Watch(Path(job.workdir, job.wait_file))
+    def watch(self, job: Attempt) -> None:
+        self._watches[job.id] = _Watch(Path(job.workdir, job.wait_file))
         self._any.set()
 
     def forget(self, attempt: str) -> None:

@@ -12,10 +12,10 @@ from itertools import islice
 
 import msgspec
 
+from jobnet.broker.agent.session import Stops
 from jobnet.broker.keys import HostKey
-from jobnet.broker.seat import Stops
 from jobnet.errors import JobnetError
-from jobnet.model.messages import Ended, Job, Running
+from jobnet.model.messages import Attempt, Ended, Running
 from jobnet_agent.journal import Result
 from jobnet_agent.keeper.procfs import boot_id, uptime_ms
 from jobnet_agent.link import Alive, Checkpoint, Hello, Link, Order, Recall, Report, Start, Stop, Trouble
@@ -45,8 +45,8 @@ class KeeperClient:
         """The latest word on each attempt."""
         self._journalled: dict[HostKey, bytes] = {}
 
-    def start(self, job: Job) -> None:
-        self.running[job.attempt] = job.class_name
+    def start(self, job: Attempt) -> None:
+        self.running[job.id] = job.class_name
         self.link.send(Start(job))
 
     def rule_out(self, outcome: Ended) -> None:

@@ -6,14 +6,14 @@ from typing import Generic, TypeVar
 import msgspec
 from msgspec import Struct
 
-from jobnet.model.messages import Ended, Job
+from jobnet.model.messages import Attempt, Ended
 from jobnet_agent.journal import Result
 
 
 class Start(Struct, tag=True):
     """Run it, unless the journal knows it: then say what became of it."""
 
-    job: Job
+    job: Attempt
 
 
 class Stop(Struct, tag=True):

@@ -6,9 +6,9 @@ from functools import partial
 from pathlib import Path
 from typing import NoReturn
 
-from jobnet.broker.connection import Broker
-from jobnet.broker.outage import RETRY_S
-from jobnet.broker.output import PIECE_BYTES, Piece, serve_output
+from jobnet.broker.stores.output import PIECE_BYTES, Piece, serve_output
+from jobnet.broker.transport.connection import Broker
+from jobnet.broker.transport.outage import RETRY_S
 from jobnet.errors import BrokerError
 from jobnet_agent.state_folder import StateFolder
 

@@ -3,8 +3,8 @@
 import threading
 from collections.abc import Callable
 
+from jobnet.broker.agent.session import Mail, Seat
 from jobnet.broker.keys import HostKey
-from jobnet.broker.seat import Mail, Seat
 from jobnet.errors import BrokerError
 
 _BLOCK_MS = 2000

@@ -7,7 +7,7 @@ import time
 from collections.abc import Collection
 from typing import NoReturn
 
-from jobnet.broker.seat import Seat
+from jobnet.broker.agent.session import Seat
 from jobnet.errors import BrokerError
 from jobnet_agent.journal import Journal
 from jobnet_agent.state_folder import StateFolder

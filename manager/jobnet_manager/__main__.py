@@ -1,3 +1,3 @@
-from jobnet_manager.cli import main
+from jobnet_manager.ui.cli import main
 
 main()

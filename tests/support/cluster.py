@@ -131,7 +131,7 @@ class Cluster:
         redis = self.redis.client
         for host in map(bytes.decode, redis.smembers(Key.HOSTS)):
             with redis.pipeline() as atomic:
-                atomic.hgetall(HostKey.PLACES.of(host)).smembers(HostKey.RUNNING.of(host))
+                atomic.hgetall(HostKey.PHASES.of(host)).smembers(HostKey.RUNNING.of(host))
                 places, holders, jobs = atomic.hkeys(HostKey.JOBS.of(host)).execute()
             assert holders == {attempt for attempt, place in places.items() if place.startswith(b"running")}
             assert set(jobs) <= set(places)

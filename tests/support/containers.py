@@ -11,15 +11,13 @@ from pathlib import Path
 
 import yaml
 
-from tests.support.processes import BIN, Service, clean_environment
+from tests.support.processes import BIN, CHECKOUT, Service, clean_environment
 from tests.support.waiting import eventually
-
-ROOT = Path(__file__).parents[2]
 
 
 def compose_config():
     """As docker-compose reads it, which fails if the file is not valid."""
-    done = subprocess.run(["docker-compose", "config"], cwd=ROOT, capture_output=True, text=True)
+    done = subprocess.run(["docker-compose", "config"], cwd=CHECKOUT, capture_output=True, text=True)
     assert (done.returncode, done.stderr) == (0, "")
     return yaml.safe_load(done.stdout.replace("$$", "$"))
 

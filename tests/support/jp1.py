@@ -12,9 +12,9 @@ from jobnet.errors import InputError
 from jobnet.files.compiler import load_jobnet
 from jobnet.files.document import parse
 from jobnet.files.problems import Problems
-from jobnet_manager.jp1.importer import import_files
+from jobnet_manager.tools.jp1.importer import import_files
+from tests.support.processes import CHECKOUT
 
-CHECKOUT = Path(__file__).parents[2]
 EXAMPLE = CHECKOUT / "examples/jp1/sales.txt"
 TODAY = date(2027, 1, 15)
 

@@ -8,6 +8,7 @@ import sys
 from pathlib import Path
 
 BIN = Path(sys.executable).parent
+CHECKOUT = Path(__file__).parents[2]
 
 
 def clean_environment(**extra):

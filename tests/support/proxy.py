@@ -6,7 +6,7 @@ from contextlib import suppress
 
 import hiredis
 
-from jobnet.broker.scripts import script
+from jobnet.broker.transport.scripts import script
 from tests.support.waiting import PATIENCE_S
 
 

@@ -2,7 +2,7 @@
 
 import redis
 
-from jobnet.broker.fitness import DURABLE
+from jobnet.broker.preflight import DURABLE
 from tests.support.processes import Service, free_port
 from tests.support.waiting import eventually
 

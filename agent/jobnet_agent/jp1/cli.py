@@ -7,9 +7,9 @@ from typing import Annotated, Any
 
 import typer
 
-from jobnet.broker.address import Address, find_url
-from jobnet.broker.connection import Broker
-from jobnet.broker.hosts import Hosts, HostStatus
+from jobnet.broker.stores.hosts import Hosts, HostStatus
+from jobnet.broker.transport.address import Address, find_url
+from jobnet.broker.transport.connection import Broker
 from jobnet.command_line import BrokerOption, new_app, run_app, tell
 from jobnet.errors import BrokerError, InputError, as_input_error
 from jobnet.model.admission import Load

@@ -14,7 +14,7 @@ from pathlib import Path
 
 import platformdirs
 
-from jobnet.broker.hosts import Hosts, HostStatus
+from jobnet.broker.stores.hosts import Hosts, HostStatus
 from jobnet.errors import JobnetError
 from jobnet.files.agent_file import AgentFile
 from jobnet.files.validation import load

@@ -7,7 +7,7 @@ from itertools import groupby
 
 import msgspec
 
-from jobnet.model.messages import Ended, Job
+from jobnet.model.messages import Attempt, Ended
 from jobnet.model.states import Reason
 from jobnet_agent.journal import Journal, Process
 from jobnet_agent.keeper import procfs
@@ -125,12 +125,12 @@ class Keeper:
             if jobs:
                 self._start(jobs)
 
-    def _start(self, jobs: list[Job]) -> None:
+    def _start(self, jobs: list[Attempt]) -> None:
         """One sync of the journal covers them all."""
-        known = self._ledger.known([job.attempt for job in jobs])
+        known = self._ledger.known([job.id for job in jobs])
         for attempt in known:
             self._recall(attempt)
-        fresh = {job.attempt: job for job in jobs if job.attempt not in known}
+        fresh = {job.id: job for job in jobs if job.id not in known}
         assert self._id
         now_ms = procfs.uptime_ms()
         starts = {

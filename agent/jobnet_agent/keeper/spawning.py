@@ -8,7 +8,7 @@ import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
-from jobnet.model.messages import Job, split_attempt_id
+from jobnet.model.messages import Attempt, split_attempt_id
 from jobnet.text import quoted
 from jobnet_agent.keeper.relay import Relay
 from jobnet_agent.state_folder import StateFolder
@@ -38,11 +38,11 @@ class Spawner:
         self._relay = relay
         self._environment = dict(os.environb) | {b"JOBNET_HOST": host.encode(), b"JOBNET_ITEM": b""}
 
-    def spawn(self, job: Job) -> Spawned:
+    def spawn(self, job: Attempt) -> Spawned:
         """In a session of its own, with input from /dev/null and all output in one pipe."""
         account = _account(job.user)
         try:
-            with self._relay.pipe_for(job.attempt) as output:
+            with self._relay.pipe_for(job.id) as output:
                 values_file = self._values_file(job, account) if job.outputs else None
                 return Spawned(self._start(job, account, output, values_file), values_file)
         except OSError as error:
@@ -51,9 +51,9 @@ class Spawner:
             where = f" ({os.fsdecode(error.filename)})" if error.filename else ""
             raise SpawnError(f"Cannot start its process: {error.strerror}{where}.") from None
 
-    def _start(self, job: Job, account: pwd.struct_passwd | None, output: int, values_file: str | None) -> int:
+    def _start(self, job: Attempt, account: pwd.struct_passwd | None, output: int, values_file: str | None) -> int:
         own = {"HOME": account.pw_dir, "USER": account.pw_name, "LOGNAME": account.pw_name} if account else {}
-        own |= job.env | identifying_variables(job.attempt)
+        own |= job.env | identifying_variables(job.id)
         own |= {"JOBNET_CLASS": job.class_name, "JOBNET_OUTPUT": values_file or os.devnull}
         environment = self._environment | {name.encode(): value.encode() for name, value in own.items()}
         arguments = [_SHELL.encode(), b"-c", b"--", job.command.encode()]
@@ -77,9 +77,9 @@ class Spawner:
         process.returncode = 0  # The keeper reaps it. This keeps Popen from doing so first.
         return process.pid
 
-    def _values_file(self, job: Job, account: pwd.struct_passwd | None) -> str:
+    def _values_file(self, job: Attempt, account: pwd.struct_passwd | None) -> str:
         """Another user cannot enter the state folder, so that user's goes in the temporary one."""
-        if folder := None if account else Path(self._folder.output(job.attempt)).parent:
+        if folder := None if account else Path(self._folder.output(job.id)).parent:
             folder.mkdir(0o700, parents=True, exist_ok=True)
         descriptor, path = tempfile.mkstemp(".values", "jobnet-", folder)
         try:

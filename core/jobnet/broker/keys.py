@@ -14,7 +14,7 @@ class Key(StrEnum):
     LEADER = PREFIX + "leader"
     """Hash: the leading manager's `token` and `name`, its lease's end `until`, and the id of its last `commit`."""
     SETTINGS = PREFIX + "settings"
-    """String: the `Settings` of the manager that led last."""
+    """String: the `ManagerSettings` of the manager that led last."""
     REQUESTS = PREFIX + "requests"
     """Stream: `Request`s that no manager has handled yet."""
     HOSTS = PREFIX + "hosts"
@@ -81,8 +81,8 @@ class HostKey(StrEnum):
     WITHDRAWN = auto()
     """Stream: attempts that the manager ended unstarted, for the agent's journal."""
     JOBS = auto()
-    """Hash: the `Job` of each live attempt."""
-    PLACES = auto()
+    """Hash: the `Attempt` of each live attempt."""
+    PHASES = "places"
     """Hash: "PHASE CLASS" for each live attempt: sent, waiting, running, or watching for a file."""
     RUNNING = auto()
     """Set: the slot holders. With ":CLASS" after it, those of one class."""

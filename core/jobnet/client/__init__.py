@@ -1,6 +1,6 @@
 """The Python client, which the command line and the web page use too."""
 
-from jobnet.broker.hosts import HostStatus
+from jobnet.broker.stores.hosts import HostStatus
 from jobnet.client.client import Client
 from jobnet.client.history import ActionEntry, AttemptEntry
 from jobnet.client.snapshot import Snapshot

@@ -72,5 +72,5 @@ def _public(entry: HistoryEntry) -> AttemptEntry | ActionEntry:
         record.exit_code,
         instant(record.started_at),
         instant(record.ended_at),
-        record.late,
+        record.reported_late,
     )

@@ -4,10 +4,10 @@ import logging
 import time
 from collections.abc import Iterator
 
-from jobnet.broker.connection import Broker
-from jobnet.broker.outage import RETRY_S, Outage
-from jobnet.broker.output import Fetch, Piece, output_reader
-from jobnet.broker.runs import Runs
+from jobnet.broker.stores.output import Fetch, Piece, output_reader
+from jobnet.broker.stores.runs import Runs
+from jobnet.broker.transport.connection import Broker
+from jobnet.broker.transport.outage import RETRY_S, Outage
 from jobnet.errors import BrokerAway, InputError, JobnetError
 from jobnet.model.messages import OUTPUT_LOST, attempt_id
 from jobnet.model.plan import Node

@@ -2,9 +2,9 @@
 
 import secrets
 
-from jobnet.broker.answers import await_answer
-from jobnet.broker.notices import Notices
-from jobnet.broker.runs import Runs
+from jobnet.broker.stores.answers import await_answer
+from jobnet.broker.stores.notices import Notices
+from jobnet.broker.stores.runs import Runs
 from jobnet.client.client import Client
 from jobnet.errors import JobnetError, NoManager, NotFound
 from jobnet.model.notices import Notice

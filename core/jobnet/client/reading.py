@@ -6,7 +6,7 @@ from functools import partial
 from itertools import islice
 from math import ceil
 
-from jobnet.broker.hosts import HostStatus
+from jobnet.broker.stores.hosts import HostStatus
 from jobnet.client.history import ActionEntry, AttemptEntry, run_history
 from jobnet.client.job_output import JobOutput
 from jobnet.client.session import Session, patiently

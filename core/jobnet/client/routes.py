@@ -7,7 +7,7 @@ from typing import NamedTuple
 from jobnet.model.admission import Host, Load, refusing_limit
 from jobnet.model.placement import Placement
 from jobnet.model.plan import Node, Plan
-from jobnet.model.setting import CannotStart, resolve
+from jobnet.model.resolution import CannotStart, resolve
 from jobnet.model.states import Reason
 from jobnet.text import quoted
 

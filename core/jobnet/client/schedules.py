@@ -12,8 +12,8 @@ from zoneinfo import ZoneInfo
 
 from msgspec import Struct
 
-from jobnet.broker.runs import Runs, unpack_plan
-from jobnet.broker.schedules import MISSES_KEPT, Stored, StoredSchedules
+from jobnet.broker.stores.runs import Runs, unpack_plan
+from jobnet.broker.stores.schedules import MISSES_KEPT, Stored, StoredSchedules
 from jobnet.client.client import Client
 from jobnet.client.status import RunSummary
 from jobnet.errors import BrokerAway, InputError, NotFound

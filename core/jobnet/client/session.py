@@ -8,12 +8,12 @@ from collections.abc import Callable
 from types import TracebackType
 from typing import Self, TypeVar
 
-from jobnet.broker.address import Address, find_url
-from jobnet.broker.connection import Broker
-from jobnet.broker.fitness import require_known_format
-from jobnet.broker.hosts import Hosts
-from jobnet.broker.outage import RETRY_S, Outage
-from jobnet.broker.runs import Runs
+from jobnet.broker.preflight import require_known_format
+from jobnet.broker.stores.hosts import Hosts
+from jobnet.broker.stores.runs import Runs
+from jobnet.broker.transport.address import Address, find_url
+from jobnet.broker.transport.connection import Broker
+from jobnet.broker.transport.outage import RETRY_S, Outage
 from jobnet.errors import BrokerAway, BrokerFull
 
 T = TypeVar("T")

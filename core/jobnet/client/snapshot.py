@@ -4,8 +4,8 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 from functools import cache
 
-from jobnet.broker.hosts import Hosts, HostStatus
-from jobnet.broker.runs import Runs
+from jobnet.broker.stores.hosts import Hosts, HostStatus
+from jobnet.broker.stores.runs import Runs
 from jobnet.client.status import JobnetStatus, JobStatus, RunStatus, with_pending
 from jobnet.model.placement import Placement
 from jobnet.model.plan import Node, Plan
@@ -91,7 +91,7 @@ class Snapshot:
             record.exit_code,
             instant(record.started_at),
             instant(record.ended_at),
-            record.late,
+            record.reported_late,
         )
 
     def explain(self, node: Node) -> tuple[Reason | None, str | None]:
@@ -101,7 +101,7 @@ class Snapshot:
             return record.reason, record.message
         if record.state is State.WAITING:
             return self._why_waiting(record)
-        if record.fate is State.KILLED:
+        if record.pending_end_state is State.KILLED:
             return None, "Being killed."
         if record.state is State.PENDING:
             return None, self._blocker(node)

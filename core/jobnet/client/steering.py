@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Literal
 
-from jobnet.broker.answers import await_answer
-from jobnet.broker.hosts import HostStatus
+from jobnet.broker.stores.answers import await_answer
+from jobnet.broker.stores.hosts import HostStatus
 from jobnet.client.reading import Reading
 from jobnet.client.session import patiently
 from jobnet.errors import BrokerFull, InputError, NoManager, NotFound, as_input_error

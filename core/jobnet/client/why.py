@@ -3,8 +3,8 @@
 import shlex
 from collections.abc import Iterator
 
-from jobnet.broker.hosts import Hosts
-from jobnet.broker.runs import Runs
+from jobnet.broker.stores.hosts import Hosts
+from jobnet.broker.stores.runs import Runs
 from jobnet.client.causes import first_cause, only_needs_a_rerun
 from jobnet.client.snapshot import Snapshot
 from jobnet.model.admission import refusing_limit
@@ -52,7 +52,7 @@ class Why:
             parts.append("(past its deadline)")
         if node.kind != "job" and record.state is not State.PENDING:
             counts = (f"{count:,} {state}" for state, count in self._snapshot.counts(node).items())
-            message = f"Jobs: {', '.join(counts)}. {message if record.fate and message else ''}"
+            message = f"Jobs: {', '.join(counts)}. {message if record.pending_end_state and message else ''}"
         return f"{' '.join(parts)}. {message or ''}".rstrip()
 
     def _advice(self, node: Node) -> Iterator[str]:
@@ -68,7 +68,7 @@ class Why:
             yield from self._about_lost(record, unit)
         elif only_needs_a_rerun(self._snapshot, node):
             yield f"Nothing keeps it back any more. To go on from here: jobnet rerun {run}"
-        elif record.late or record.state in ENDED_BADLY:
+        elif record.reported_late or record.state in ENDED_BADLY:
             yield from self._about_output(node, record, unit)
             yield from self._about_refusal(record)
             yield f"To go on from here: jobnet rerun {run}"
@@ -86,7 +86,7 @@ class Why:
             key = record.awaited, self._snapshot.run.date
             latest = next((run for run in self._runs.newest_first() if (run.name, run.date) == key), None)
             yield f"The latest is {latest.state}: jobnet why {latest.id}" if latest else "None has been submitted."
-        if not node.step.command and not record.fate:
+        if not node.step.command and not record.pending_end_state:
             yield "To go on without waiting, kill this job, mark it succeeded, and rerun."
 
     def _about_lost(self, record: UnitRecord, unit: str) -> Iterator[str]:

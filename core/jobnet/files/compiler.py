@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from jobnet.errors import InputError, as_input_error
-from jobnet.files import order
+from jobnet.files import dependencies
 from jobnet.files.document import Mapping, Value, parse, read_bytes
 from jobnet.files.fields import unit_name
 from jobnet.files.for_each import MAX_UNITS, read_items
@@ -106,8 +106,8 @@ class _Compiler:
             self._problems.error(data.line_of("jobs"), f"A jobnet needs `jobs`, with each unit under its name{shape}.")
             return 0
         errors, steps, total = len(self._problems.errors), [], 0
-        after = order.predecessors(units, self._problems)
-        earliest_first = order.earliest_first(units, after, self._problems)
+        after = dependencies.predecessors(units, self._problems)
+        earliest_first = dependencies.earliest_first(units, after, self._problems)
         for (name, unit), own in zip(units.items(), after, strict=True):
             steps.append(step := Step(str(name), after=own))
             total += self._compile(step, unit, units.lines[name])
@@ -118,7 +118,7 @@ class _Compiler:
             step.offset = jobnet.size - 1
             jobnet.size += step.span
         if len(self._problems.errors) == errors:
-            order.check_conditions(units, steps, earliest_first, self._problems)
+            dependencies.check_conditions(units, steps, earliest_first, self._problems)
         return total
 
     def _compile(self, step: Step, data: Value, line: int) -> int:

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, field
 
 from jobnet.model.admission import Load
 from jobnet.model.states import Reason, State
@@ -30,10 +30,10 @@ def split_attempt_id(attempt: str) -> tuple[str, str, int]:
     return run, path, int(number)
 
 
-class Job(Struct, omit_defaults=True, gc=False):
-    """One attempt, with all that its host needs to run it."""
+class Attempt(Struct, omit_defaults=True, gc=False):
+    """One try at a job, with all that its host needs to run it."""
 
-    attempt: str
+    id: str = field(name="attempt")
     class_name: str = ""
     command: str = ""
     wait_file: str = ""
@@ -91,7 +91,7 @@ class Refusal(Struct):
     reason: Reason
 
 
-class Start(Struct, tag=True):
+class RunSubmitted(Struct, tag="Start"):
     """A run is stored and waits for the manager."""
 
     run: str
@@ -110,7 +110,7 @@ class Order(Struct, tag=True, omit_defaults=True):
     id: str = ""
 
 
-Request = Start | Order
+Request = RunSubmitted | Order
 
 
 class Answer(Struct):

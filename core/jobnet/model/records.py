@@ -1,6 +1,6 @@
 """What the broker keeps of a run. Changing the meaning of a field needs a new format version."""
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from jobnet.model.states import Reason, State
 
@@ -33,17 +33,17 @@ class UnitRecord(Struct, omit_defaults=True, gc=False):
     retries: int = 0
     """Used since the run or the last rerun began."""
     not_before: int | None = None
-    fate: State | None = None
+    pending_end_state: State | None = field(default=None, name="fate")
     """How it will end once what is under way in it has: killed, skipped or bypassed."""
-    late: bool = False
+    reported_late: bool = field(default=False, name="late")
     """Its result came after it was given up on. Others treat it as lost until a rerun."""
-    strays: dict[int, str] | None = None
+    lost_attempts: dict[int, str] | None = field(default=None, name="strays")
     """The host of each lost attempt that may still be running."""
 
     @property
     def outcome(self) -> State:
         """Its state as other units see it."""
-        return State.LOST if self.late else self.state
+        return State.LOST if self.reported_late else self.state
 
 
 class RunRecord(Struct, omit_defaults=True):
@@ -95,7 +95,7 @@ class Action(Struct, tag="action", omit_defaults=True):
 HistoryEntry = PastAttempt | Action
 
 
-class Settings(Struct):
+class ManagerSettings(Struct):
     """What clients need to know of the manager's configuration."""
 
     local_host: str

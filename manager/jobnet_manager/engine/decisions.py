@@ -4,7 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from jobnet.model.messages import Ended, Job, Refusal
+from jobnet.model.messages import Attempt, Ended, Refusal
 from jobnet.model.records import HistoryEntry
 
 if TYPE_CHECKING:
@@ -20,7 +20,7 @@ class Marker(NamedTuple):
     stands: bool
 
 
-class Happening(NamedTuple):
+class RunEvent(NamedTuple):
     """Something that a `notify` may ask to hear of. The unit is the job that failed, or else the root."""
 
     kind: Literal["failed", "late", "ended"]
@@ -30,7 +30,7 @@ class Happening(NamedTuple):
 @dataclass
 class Decisions:
     changed: "defaultdict[Run, set[Unit]]" = field(default_factory=lambda: defaultdict(set))
-    sends: defaultdict[str, list[Job]] = field(default_factory=lambda: defaultdict(list))
+    sends: defaultdict[str, list[Attempt]] = field(default_factory=lambda: defaultdict(list))
     """By host, in the order in which they must arrive."""
     stops: defaultdict[str, list[Ended]] = field(default_factory=lambda: defaultdict(list))
     """By host: attempts to kill, each as it ends if it has not started. The host's keys settle which it is."""
@@ -39,7 +39,7 @@ class Decisions:
     tails: list[tuple[str, bytes]] = field(default_factory=list)
     """The last output of attempts, by id."""
     refusals: list[Refusal] = field(default_factory=list)
-    happenings: list[Happening] = field(default_factory=list)
+    run_events: list[RunEvent] = field(default_factory=list)
     questions: set[tuple[str, str]] = field(default_factory=set)
     """Has a run of this name and date ended well before? If so, call `Engine.jobnet_ended_well`."""
     messages: int = 0

@@ -10,7 +10,7 @@ from jobnet.model.records import RunRecord, UnitRecord
 from jobnet_manager.engine import orders, progress, rerun, results, sending
 from jobnet_manager.engine.decisions import Decisions
 from jobnet_manager.engine.resources import Resource
-from jobnet_manager.engine.run import Run, World
+from jobnet_manager.engine.run import EngineState, Run
 from jobnet_manager.engine.unit import Unit
 
 WAVE = 1000
@@ -24,42 +24,42 @@ class Engine:
     def __init__(self, resources: Mapping[str, int], known_hosts: Collection[str] | None = None) -> None:
         """With `known_hosts`, a job for any other host fails at once instead of waiting for an agent."""
         pools = {name: Resource(size) for name, size in resources.items()}
-        self._world = World(pools, None if known_hosts is None else frozenset(known_hosts))
+        self._state = EngineState(pools, None if known_hosts is None else frozenset(known_hosts))
         self._numbers = count()
         self.runs: dict[str, Run] = {}
 
     def set_time(self, now: int) -> None:
         """In milliseconds. It dates everything decided until the next call."""
-        self._world.now = now
+        self._state.now = now
 
     def open(self, record: RunRecord, plan: Plan, records: Mapping[int, UnitRecord] | None = None) -> Run:
         """A new run, or one as it was stored. Open stored ones oldest first, and all before `advance`."""
-        run = self.runs[record.id] = Run(self._world, number := next(self._numbers), record, plan, records or {})
+        run = self.runs[record.id] = Run(self._state, number := next(self._numbers), record, plan, records or {})
         record.sequence = number
-        self._world.namesakes[record.name].append(run)
+        self._state.runs_by_name[record.name].append(run)
         run.root.touch()
         return run
 
     def close(self, run: Run) -> None:
         """Forget an ended run, once its last decisions are stored."""
-        world = self._world
+        engine = self._state
         del self.runs[run.record.id]
-        world.busy.pop(run, None)
-        world.namesakes[run.record.name].remove(run)
-        if not world.namesakes[run.record.name]:
-            del world.namesakes[run.record.name]
-        for resource in world.resources.values():
+        engine.busy.pop(run, None)
+        engine.runs_by_name[run.record.name].remove(run)
+        if not engine.runs_by_name[run.record.name]:
+            del engine.runs_by_name[run.record.name]
+        for resource in engine.resources.values():
             resource.holders -= {holder for holder in resource.holders if holder.run is run}
         run.discard()
 
     @property
     def under_way(self) -> Mapping[str, Mapping[str, Unit]]:
         """The attempts that each host has yet to end, by id."""
-        return self._world.under_way
+        return self._state.under_way
 
     def observe(self, host: str, event: Event, at: int) -> None:
         """Only an event for an attempt that was sent to this host has any effect."""
-        if job := self._world.under_way[host].get(event.attempt):
+        if job := self._state.under_way[host].get(event.attempt):
             results.observe(job, host, event, at)
         elif isinstance(event, Ended):
             self._observe_late(host, event, at)
@@ -81,32 +81,32 @@ class Engine:
         return run_id in self.runs and bool(self.runs[run_id].record.reopening)
 
     def jobnet_ended_well(self, name: str, date: str) -> None:
-        sending.jobnet_ended_well(self._world, name, date)
+        sending.jobnet_ended_well(self._state, name, date)
 
     def next_wake(self) -> int | None:
         """When `advance` next has something to do, if no event comes first."""
-        world = self._world
-        if world.busy or world.decisions.changed:
-            return world.now
-        return world.timers[0][0] if world.timers else None
+        engine = self._state
+        if engine.busy or engine.decisions.changed:
+            return engine.now
+        return engine.timers[0][0] if engine.timers else None
 
     def advance(self) -> Decisions:
         """Move units on, by a bounded amount of work, and hand over all that has been decided."""
-        world = self._world
-        while world.timers and world.timers[0][0] <= world.now:
-            _, run_id, index = heappop(world.timers)
+        engine = self._state
+        while engine.timers and engine.timers[0][0] <= engine.now:
+            _, run_id, index = heappop(engine.timers)
             if run := self.runs.get(run_id):
                 run.units[index].schedule()
-        for resource in world.resources.values():
+        for resource in engine.resources.values():
             resource.grant()
         visits = 0
-        while world.busy and world.decisions.messages < WAVE and visits < WAVE:
-            run = next(iter(world.busy))
+        while engine.busy and engine.decisions.messages < WAVE and visits < WAVE:
+            run = next(iter(engine.busy))
             visits += self._wave(run)
-            del world.busy[run]
+            del engine.busy[run]
             if run.agenda:
-                world.busy[run] = None
-        decisions, world.decisions = world.decisions, Decisions()
+                engine.busy[run] = None
+        decisions, engine.decisions = engine.decisions, Decisions()
         return decisions
 
     def _wave(self, run: Run) -> int:
@@ -114,7 +114,7 @@ class Engine:
         if run.record.reopening:
             rerun.carry_on(run, WAVE)
             return WAVE
-        decisions, visits = self._world.decisions, 0
+        decisions, visits = self._state.decisions, 0
         last_message = decisions.messages + WAVE
         last_record = len(decisions.changed.get(run, ())) + _WAVE_RECORDS
         while run.agenda:

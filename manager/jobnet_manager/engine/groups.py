@@ -6,14 +6,14 @@ from jobnet.model.conditions import how_it_ended
 from jobnet.model.states import ENDED, ENDED_BADLY, ENDED_WELL, Reason, State
 from jobnet.text import listed
 from jobnet_manager.engine import sending
-from jobnet_manager.engine.decisions import Happening, Marker
+from jobnet_manager.engine.decisions import Marker, RunEvent
 from jobnet_manager.engine.run import Run
 from jobnet_manager.engine.unit import Unit
 
 
 def start(group: Unit) -> None:
     if group.record.started_at is None:
-        group.record.started_at = group.run.world.now
+        group.record.started_at = group.run.engine.now
     group.move(State.RUNNING)
     group.schedule()
     for child in group.children:
@@ -24,14 +24,14 @@ def start(group: Unit) -> None:
 def end(group: Unit) -> None:
     """Every unit in it has ended."""
     run = group.run
-    group.record.ended_at = run.world.now
+    group.record.ended_at = run.engine.now
     conclude(group)
     if group.index in run.record.being_killed:
         run.record.being_killed.remove(group.index)
         set_markers(group, stands=False)
     if not group.parent:
-        run.world.decisions.happenings.append(Happening("ended", group))
-        for other in run.world.namesakes[run.record.name]:
+        run.engine.decisions.run_events.append(RunEvent("ended", group))
+        for other in run.engine.runs_by_name[run.record.name]:
             if other.root.record.state is State.PENDING:
                 other.root.schedule()
 
@@ -40,15 +40,15 @@ def conclude(group: Unit) -> None:
     """Take the state that its units' ends add up to. Called again when an operator marks one of them."""
     record, run = group.record, group.run
     state, message = _sum_up(group)
-    if record.fate is State.KILLED:
+    if record.pending_end_state is State.KILLED:
         group.move(State.KILLED, Reason.REQUESTED, record.message)
-    elif record.fate:
+    elif record.pending_end_state:
         # Skipped on a rerun, it can still hold a job that was lost earlier, and must not hide that.
-        group.move(state if state is State.LOST else record.fate, message=record.message)
+        group.move(state if state is State.LOST else record.pending_end_state, message=record.message)
     else:
         group.move(state, message=message)
     if not group.parent and record.state in ENDED_WELL:
-        sending.jobnet_ended_well(run.world, run.record.name, run.record.date)
+        sending.jobnet_ended_well(run.engine, run.record.name, run.record.date)
 
 
 def _sum_up(group: Unit) -> tuple[State, str | None]:
@@ -72,7 +72,7 @@ def _blame(group: Unit, states: Set[State]) -> str | None:
     if cause is group:
         return None
     if cause.kind != "job":
-        return f"{cause.path} was killed." if cause.record.fate else cause.record.message
+        return f"{cause.path} was killed." if cause.record.pending_end_state else cause.record.message
     alike = sum(count for state, count in (group.record.counts or {}).items() if state in states)
     others = f", one of {alike:,} such jobs" if alike > 1 else ""
     return f"{cause.path} {how_it_ended(cause.record.outcome)}{others}."
@@ -82,13 +82,13 @@ def set_markers(group: Unit, stands: bool) -> None:
     """Killing a large group takes several commits. Markers keep a slot freed meanwhile from starting its jobs."""
     run = group.run
     prefix = group.attempt_prefix(run.record.id)
-    run.world.decisions.markers += [Marker(host, prefix, stands) for host in run.record.hosts]
+    run.engine.decisions.markers += [Marker(host, prefix, stands) for host in run.record.hosts]
 
 
 def run_in_the_way(run: Run) -> Run | None:
     """The live run of the same name that `overlap` keeps this one behind."""
     if run.plan.overlap != "allow":
-        for other in run.world.namesakes[run.record.name]:
+        for other in run.engine.runs_by_name[run.record.name]:
             state = other.root.record.state
             if state is State.RUNNING or (state is State.PENDING and other.number < run.number):
                 return other
@@ -99,10 +99,10 @@ def watch_deadline(run: Run) -> None:
     started_at, deadline = run.root.record.started_at, run.plan.deadline_ms
     if deadline is None or started_at is None or run.record.late:
         return
-    if run.world.now >= started_at + deadline:
+    if run.engine.now >= started_at + deadline:
         run.record.late = True
         run.root.touch()
-        run.world.decisions.happenings.append(Happening("late", run.root))
+        run.engine.decisions.run_events.append(RunEvent("late", run.root))
     elif not run.deadline_set:
         run.deadline_set = True
         run.root.schedule_at(started_at + deadline)

@@ -23,8 +23,8 @@ def carry_out(run: Run, order: Order) -> str:
             done = _mark(unit, order)
         case "hold" | "release":
             done = _hold(unit, order.action == "hold")
-    action = Action(run.world.now, order.by, _as_typed(order), tuple(filter(None, order.paths)), order.note)
-    run.world.decisions.history.append((run.record.id, action))
+    action = Action(run.engine.now, order.by, _as_typed(order), tuple(filter(None, order.paths)), order.note)
+    run.engine.decisions.history.append((run.record.id, action))
     return done
 
 
@@ -38,17 +38,17 @@ def _as_typed(order: Order) -> str:
 
 
 def _kill(unit: Unit, order: Order) -> str:
-    run, strays = unit.run, 0
+    run, lost_attempts = unit.run, 0
     for job in run.units[unit.index : unit.end]:
-        for number, host in (job.record.strays or {}).items():
+        for number, host in (job.record.lost_attempts or {}).items():
             unstarted = Ended(attempt_id(run.record.id, job.path, number), "killed", Reason.REQUESTED)
-            sending.stop_attempt(run.world, host, unstarted)
-            strays += 1
+            sending.stop_attempt(run.engine, host, unstarted)
+            lost_attempts += 1
     if unit.record.state in ENDED:
         if unit.kind != "job":
             groups.set_markers(unit, stands=False)  # The client set them, with the order.
-        if strays:
-            return f"Killing {counted(strays, 'lost job')}, if still running."
+        if lost_attempts:
+            return f"Killing {counted(lost_attempts, 'lost job')}, if still running."
         return f"{unit.label} had already ended: {unit.record.state}."
     if unit.kind != "job" and unit.index not in run.record.being_killed:
         run.record.being_killed.append(unit.index)
@@ -70,7 +70,7 @@ def _mark(job: Unit, order: Order) -> str:
         )
     results.archive_present(job)
     was_lost = record.outcome is State.LOST
-    record.late, record.marked = False, True
+    record.reported_late, record.marked = False, True
     job.move(order.state, message=f"Marked {order.state} by {order.by}: {order.note}")
     if was_lost:
         run.relink()
@@ -83,8 +83,8 @@ def _mark(job: Unit, order: Order) -> str:
 
 def _hold(unit: Unit, held: bool) -> str:
     record = unit.record
-    if held and (record.state is not State.PENDING or record.fate):
-        state = record.fate if record.state is State.PENDING else record.state
+    if held and (record.state is not State.PENDING or record.pending_end_state):
+        state = record.pending_end_state if record.state is State.PENDING else record.state
         raise InputError(
             f"{unit.label} is {state}, and only a pending unit can be held. Hold a unit that comes after it."
         )

@@ -15,13 +15,13 @@ def visit(unit: Unit) -> None:
     record, parent = unit.record, unit.parent
     if record.state in ENDED:
         return
-    if parent and parent.record.fate and not record.fate:
+    if parent and parent.record.pending_end_state and not record.pending_end_state:
         _share_fate(unit, parent)
-    elif record.state is State.PENDING and not record.fate:
+    elif record.state is State.PENDING and not record.pending_end_state:
         _try_to_start(unit)
     elif unit.kind != "job":
         _tend(unit)
-    elif not unit.step.command and not record.fate:
+    elif not unit.step.command and not record.pending_end_state:
         sending.keep_waiting(unit)
 
 
@@ -32,20 +32,20 @@ def kill(unit: Unit, message: str) -> None:
     elif unit.record.state is State.PENDING:
         results.end_job(unit, State.KILLED, Reason.REQUESTED, message)
     else:
-        unit.record.fate = State.KILLED
+        unit.record.pending_end_state = State.KILLED
         unit.touch()
         sending.stop(unit, Reason.REQUESTED)
 
 
 def _share_fate(unit: Unit, parent: Unit) -> None:
-    record, fate = unit.record, parent.record.fate
-    assert fate
+    record, pending_end_state = unit.record, parent.record.pending_end_state
+    assert pending_end_state
     if record.state is not State.PENDING or record.retries:
         kill(unit, f"Killed with {parent.label}.")
-    elif fate is State.KILLED:
+    elif pending_end_state is State.KILLED:
         _dismiss(unit, Dismissal(State.SKIPPED, f"Not run, because {parent.label} was killed."))
     else:
-        _dismiss(unit, Dismissal(fate, parent.record.message or ""))
+        _dismiss(unit, Dismissal(pending_end_state, parent.record.message or ""))
 
 
 def _dismiss(unit: Unit, dismissal: Dismissal) -> None:
@@ -55,9 +55,9 @@ def _dismiss(unit: Unit, dismissal: Dismissal) -> None:
         _seal(unit, dismissal.state, dismissal.message)
 
 
-def _seal(group: Unit, fate: State, message: str) -> None:
+def _seal(group: Unit, pending_end_state: State, message: str) -> None:
     """It takes this state once its units, which share it, have ended."""
-    group.record.fate, group.record.message = fate, message
+    group.record.pending_end_state, group.record.message = pending_end_state, message
     group.touch()
     group.schedule()
     for child in group.children:
@@ -78,14 +78,14 @@ def _tend(group: Unit) -> None:
 
 
 def _try_to_start(unit: Unit) -> None:
-    record, world = unit.record, unit.run.world
+    record, engine = unit.record, unit.run.engine
     if unit.waits or (unit.parent and unit.parent.record.state is not State.RUNNING):
         unit.step_back()
     elif unit.after and (dismissal := unit.judge()):
         _dismiss(unit, dismissal)
     elif unit.is_held(record):
         unit.step_back()
-    elif record.not_before and record.not_before > world.now:
+    elif record.not_before and record.not_before > engine.now:
         unit.step_back()
         unit.schedule_at(record.not_before)
     elif not unit.parent:
@@ -120,7 +120,7 @@ def _takes_resource(unit: Unit) -> bool:
     if not unit.step.uses or not (resource := unit.resource):
         return True
     if unit.record.queued_at is None:
-        unit.record.queued_at = unit.run.world.now
+        unit.record.queued_at = unit.run.engine.now
         unit.touch()
         resource.join_line(unit)
         resource.grant()

@@ -20,25 +20,27 @@ _ABOUT_LOST = "a lost job is rerun only if it is named, with --force. If you kno
 
 
 def begin(run: Run, named: list[Unit], force: bool) -> str:
-    heeded = [] if named else [job for job in run.units if job.record.late and job.record.state in ENDED_WELL]
-    chosen = _from_named(run, named, force) if named else _what_went_wrong(run, heeded)
-    reopened = _with_ancestors([*chosen, *heeded]).difference(heeded)
+    accepted = (
+        [] if named else [job for job in run.units if job.record.reported_late and job.record.state in ENDED_WELL]
+    )
+    chosen = _from_named(run, named, force) if named else _what_went_wrong(run, accepted)
+    reopened = _with_ancestors([*chosen, *accepted]).difference(accepted)
     _refuse_while_ending(reopened)
-    for job in heeded:
-        job.record.late, job.record.message = False, wording.heeded(job.record.message)
+    for job in accepted:
+        job.record.reported_late, job.record.message = False, wording.accepted(job.record.message)
         job.touch()
     indexes = {unit.index for unit in reopened if unit.record.state in ENDED}
     run.record.reopening = list(_ranges(sorted(indexes)))[::-1]
     run.record.failure_told = False
     carry_on(run, most=1)  # The outermost comes first, so the run is live again as soon as the order is answered.
-    return _outline(chosen, heeded, _lost(unit for unit in run.units if unit.index not in indexes))
+    return _outline(chosen, accepted, _lost(unit for unit in run.units if unit.index not in indexes))
 
 
-def _outline(chosen: list[Unit], heeded: list[Unit], lost: list[str]) -> str:
+def _outline(chosen: list[Unit], accepted: list[Unit], lost: list[str]) -> str:
     jobs = [unit.path for unit in chosen if unit.kind == "job"]
     sentences = [f"Rerunning {counted(len(jobs), 'job')}: {listed(jobs)}." if jobs else "No job needs to run again."]
-    if heeded:
-        sentences.append(f"The late result of {listed([job.path for job in heeded])} now counts.")
+    if accepted:
+        sentences.append(f"The late result of {listed([job.path for job in accepted])} now counts.")
     if lost:
         sentences.append(f"Left as lost: {listed(lost)}. Name one with --force, or mark it.")
     return " ".join(sentences)
@@ -90,22 +92,22 @@ def _from_named(run: Run, named: list[Unit], force: bool) -> list[Unit]:
     return [unit for unit in affected if unit.record.state in ENDED]
 
 
-def _what_went_wrong(run: Run, heeded: list[Unit]) -> list[Unit]:
+def _what_went_wrong(run: Run, accepted: list[Unit]) -> list[Unit]:
     """What failed, was killed or was skipped, and the `always` units after it."""
     roots = [unit for unit in run.units if _needs_another_go(unit)]
     # Even if it was killed just as its last job ended well, it has to be summed up again.
     killed = [unit for unit in run.units if unit.kind != "job" and unit.record.state is State.KILLED]
-    if not (roots or heeded or killed):
+    if not (roots or accepted or killed):
         if lost := _lost(run.units):
             raise InputError(f"Nothing failed, but {listed(lost)} may still be running: {_ABOUT_LOST}")
         raise InputError("Nothing in this run has failed. To repeat work, name its path or use --all.")
-    later = _downstream([*roots, *heeded, *killed])
+    later = _downstream([*roots, *accepted, *killed])
     chosen, repeat_until = [], 0
     for unit in _at_rest(run, {*roots, *later}):
         state = unit.record.state
         if unit.when == "always" and unit in later:
             repeat_until = max(repeat_until, unit.end)
-        repeats = unit.index < repeat_until and state in ENDED_WELL and not unit.record.late
+        repeats = unit.index < repeat_until and state in ENDED_WELL and not unit.record.reported_late
         if repeats or state in _NOT_RUN or (unit.kind == "job" and state in ENDED_BADLY):
             chosen.append(unit)
     return [*killed, *chosen]
@@ -146,8 +148,8 @@ def _at_rest(run: Run, units: set[Unit]) -> list[Unit]:
 
 def _refuse_while_ending(units: Iterable[Unit]) -> None:
     for unit in units:
-        if unit.record.fate and unit.record.state not in ENDED:
-            raise InputError(f"{unit.label} is still being {unit.record.fate}. Wait for it to end, then rerun.")
+        if (end_state := unit.record.pending_end_state) and unit.record.state not in ENDED:
+            raise InputError(f"{unit.label} is still being {end_state}. Wait for it to end, then rerun.")
 
 
 def _with_ancestors(units: Iterable[Unit]) -> set[Unit]:

@@ -11,7 +11,7 @@ from jobnet.model.records import PastAttempt, UnitRecord
 from jobnet.model.states import HOST_MOVES, WENT_WRONG, Reason, State
 from jobnet.model.variables import process_text
 from jobnet_manager.engine import wording
-from jobnet_manager.engine.decisions import Happening
+from jobnet_manager.engine.decisions import RunEvent
 from jobnet_manager.engine.unit import Unit
 
 _WITHDRAWN = (Reason.HOST_UNREACHABLE, Reason.REQUESTED)
@@ -21,7 +21,7 @@ def observe(job: Unit, host: str, event: Event, at: int) -> None:
     """An event for the attempt that is under way."""
     record = job.record
     if isinstance(event, Ended):
-        job.run.world.under_way[host].pop(event.attempt, None)
+        job.run.engine.under_way[host].pop(event.attempt, None)
         end_attempt(job, host, event, at)
         return
     state = State.RUNNING if isinstance(event, Running) else State.WAITING
@@ -36,13 +36,15 @@ def observe(job: Unit, host: str, event: Event, at: int) -> None:
 def observe_late(job: Unit, number: int, host: str, event: Ended, at: int) -> None:
     """A result for an attempt that has already ended here. It shows, and triggers nothing."""
     record = job.record
-    strays, current = record.strays or {}, number == record.attempt and host == record.host
-    was_lost = strays.get(number) == host and not (event.state == "lost" and event.reason is Reason.HOST_UNREACHABLE)
+    lost_attempts, current = record.lost_attempts or {}, number == record.attempt and host == record.host
+    was_lost = lost_attempts.get(number) == host and not (
+        event.state == "lost" and event.reason is Reason.HOST_UNREACHABLE
+    )
     # A broker restored from an older copy can withdraw an attempt that its host had already started.
     ran_after_all = current and event.pid and not record.pid and record.reason in _WITHDRAWN
     if not was_lost and not ran_after_all:
         return
-    record.strays = {other: place for other, place in strays.items() if other != number} or None
+    record.lost_attempts = {other: place for other, place in lost_attempts.items() if other != number} or None
     job.touch()
     shown = ran_after_all or (current and record.state is State.LOST)
     result = record if shown else UnitRecord(host=host, attempt=number)
@@ -51,39 +53,39 @@ def observe_late(job: Unit, number: int, host: str, event: Ended, at: int) -> No
     if state is not State.LOST:
         message = wording.late(message, counts_after_a_rerun=bool(shown))
     if shown:
-        record.late, job.doubt = state is not State.LOST, job
+        record.reported_late, job.lost_upstream = state is not State.LOST, job
         job.run.forget_outputs()
         job.move(state, event.reason, message)
     else:
-        archive(job, replace(result, state=state, reason=event.reason, message=message, late=True))
+        archive(job, replace(result, state=state, reason=event.reason, message=message, reported_late=True))
 
 
 def end_job(job: Unit, state: State, reason: Reason | None, message: str | None) -> None:
     """For good: no retry follows."""
     run = job.run
     if job.record.ended_at is None:
-        job.record.ended_at = run.world.now
+        job.record.ended_at = run.engine.now
     job.move(state, reason, message)
     if state in WENT_WRONG and not run.record.failure_told:
         run.record.failure_told = True
-        run.world.decisions.happenings.append(Happening("failed", job))
+        run.engine.decisions.run_events.append(RunEvent("failed", job))
 
 
 def note_refusal(job: Unit, reason: Reason) -> None:
-    record, world = job.record, job.run.world
-    refusal = Refusal(world.now, job.run.record.id, job.path, record.host or "", record.class_name or "", reason)
-    world.decisions.refusals.append(refusal)
+    record, engine = job.record, job.run.engine
+    refusal = Refusal(engine.now, job.run.record.id, job.path, record.host or "", record.class_name or "", reason)
+    engine.decisions.refusals.append(refusal)
 
 
 def reset(job: Unit, message: str | None = None) -> None:
     """Make way for another attempt."""
     old = job.record
-    job.record = UnitRecord(old.state, attempt=old.attempt, held=old.held, strays=old.strays)
+    job.record = UnitRecord(old.state, attempt=old.attempt, held=old.held, lost_attempts=old.lost_attempts)
     job.move(State.PENDING, message=message)
 
 
 def archive(job: Unit, record: UnitRecord) -> None:
-    job.run.world.decisions.history.append((job.run.record.id, PastAttempt(job.path, record)))
+    job.run.engine.decisions.history.append((job.run.record.id, PastAttempt(job.path, record)))
 
 
 def archive_present(job: Unit) -> None:
@@ -97,11 +99,11 @@ def end_attempt(job: Unit, host: str, event: Ended, at: int) -> None:
     state = _fill_in(job, record, event, at)
     message = wording.ending(job, host, state, event)
     if state is State.LOST:
-        record.strays = (record.strays or {}) | {record.attempt: host}
+        record.lost_attempts = (record.lost_attempts or {}) | {record.attempt: host}
     elif state is State.FAILED_TO_START and event.reason:
         note_refusal(job, event.reason)
     cause = "timeout" if state is State.KILLED and event.reason is Reason.TIMEOUT else state
-    if not retry or cause not in retry.on or record.retries >= retry.times or record.fate:
+    if not retry or cause not in retry.on or record.retries >= retry.times or record.pending_end_state:
         end_job(job, state, event.reason, message)
         return
     archive(job, replace(record, state=state, reason=event.reason, message=message))
@@ -126,7 +128,7 @@ def _fill_in(job: Unit, record: UnitRecord, event: Ended, at: int) -> State:
         with suppress(KeyError, ValueError):
             record.outputs = (record.outputs or {}) | {name: process_text(event.outputs[name])}
     if event.tail:
-        job.run.world.decisions.tails.append((event.attempt, event.tail))
+        job.run.engine.decisions.tails.append((event.attempt, event.tail))
     return state
 
 

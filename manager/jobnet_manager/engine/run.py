@@ -18,7 +18,7 @@ from jobnet_manager.engine.unit import Unit
 
 
 @dataclass
-class World:
+class EngineState:
     """What all runs share."""
 
     resources: dict[str, Resource]
@@ -31,16 +31,16 @@ class World:
     """A heap of (time, run, index): when to look at a unit again."""
     under_way: defaultdict[str, dict[str, Unit]] = field(default_factory=lambda: defaultdict(dict))
     """By host and attempt id, oldest first."""
-    namesakes: "defaultdict[str, list[Run]]" = field(default_factory=lambda: defaultdict(list))
+    runs_by_name: "defaultdict[str, list[Run]]" = field(default_factory=lambda: defaultdict(list))
     awaiting: dict[tuple[str, str], dict[Unit, None]] = field(default_factory=dict)
     """The jobs that wait for a jobnet, by its name and date."""
 
 
 class Run:
     def __init__(
-        self, world: World, number: int, record: RunRecord, plan: Plan, records: Mapping[int, UnitRecord]
+        self, engine: EngineState, number: int, record: RunRecord, plan: Plan, records: Mapping[int, UnitRecord]
     ) -> None:
-        self.world = world
+        self.engine = engine
         self.number = number
         """Its rank by age among the runs in memory."""
         self.record = record
@@ -72,7 +72,7 @@ class Run:
         for unit in self.units:
             unit.open_children = unit.active = 0
             unit.placed = unit.in_line = False
-            unit.line = unit.doubt = None
+            unit.line = unit.lost_upstream = None
             unit.waits = len(unit.after)
             self._restore_resource(unit)
             if unit.record.state not in ENDED:
@@ -92,12 +92,12 @@ class Run:
     def _restore_open(self, unit: Unit) -> None:
         record, parent = unit.record, unit.parent
         if record.host and record.state in UNDER_WAY:
-            self.world.under_way[record.host][unit.attempt] = unit
+            self.engine.under_way[record.host][unit.attempt] = unit
         if parent:
             parent.open_children += 1
             if parent.max_parallel and (record.state in UNDER_WAY or record.queued_at is not None):
                 unit.take_place()
-        if not parent or parent.record.state is State.RUNNING or parent.record.fate:
+        if not parent or parent.record.state is State.RUNNING or parent.record.pending_end_state:
             unit.schedule()
 
     def forget_outputs(self) -> None:
@@ -116,7 +116,7 @@ class Run:
     def is_open(self) -> bool:
         """Whether the engine needs it in memory: it is live, or a lost job of its holds a resource."""
         return self.root.record.state not in ENDED or any(
-            holder.run is self for resource in self.world.resources.values() for holder in resource.holders
+            holder.run is self for resource in self.engine.resources.values() for holder in resource.holders
         )
 
     def summary(self) -> RunRecord:
@@ -129,7 +129,7 @@ class Run:
     def discard(self) -> None:
         """Break its cycles, so that the memory comes back now and not at some later collection."""
         for unit in self.units:
-            unit.children, unit.successors, unit.doubt = (), None, None
+            unit.children, unit.successors, unit.lost_upstream = (), None, None
         self.units = []
         self.forget_outputs()
         vars(self).pop("jobs_by_path", None)

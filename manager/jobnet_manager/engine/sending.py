@@ -1,21 +1,21 @@
 """Starting a job that is ready: sending it to its host, or beginning to wait for a jobnet."""
 
 from jobnet.model.jp1 import add_jp1_variables
-from jobnet.model.messages import Ended, Job
-from jobnet.model.setting import CannotStart, Setting, resolve
+from jobnet.model.messages import Attempt, Ended
+from jobnet.model.resolution import CannotStart, ResolvedJob, resolve
 from jobnet.model.states import Reason, State
 from jobnet.text import listed, quoted
 from jobnet_manager.engine import outputs, results
-from jobnet_manager.engine.run import World
+from jobnet_manager.engine.run import EngineState
 from jobnet_manager.engine.unit import Unit
 
 
 def start(job: Unit) -> None:
-    record, world = job.record, job.run.world
+    record, engine = job.record, job.run.engine
     record.queued_at = record.not_before = None
     try:
-        setting = _setting(job)
-        _check_known(job, setting)
+        resolved = _resolve(job)
+        _check_known(job, resolved)
     except CannotStart as refusal:
         if placement := refusal.placement:
             record.host, record.class_name = placement.host, placement.class_name or None
@@ -23,90 +23,90 @@ def start(job: Unit) -> None:
         results.end_job(job, State.FAILED_TO_START, refusal.reason, str(refusal))
         return
     record.attempt += 1
-    record.sent_at = world.now
+    record.sent_at = engine.now
     if job.step.wait_jobnet:
-        record.started_at = world.now
+        record.started_at = engine.now
         job.move(State.RUNNING)
     else:
-        _send(job, setting)
+        _send(job, resolved)
     if not job.step.command:
-        record.awaited = setting.awaited
+        record.awaited = resolved.awaited
         job.schedule()
 
 
 def keep_waiting(job: Unit) -> None:
     """For a `wait_for` that is under way: listen for its jobnet, and end it at its timeout."""
-    record, world, timeout = job.record, job.run.world, job.step.timeout_ms
+    record, engine, timeout = job.record, job.run.engine, job.step.timeout_ms
     assert record.sent_at is not None and record.awaited is not None
-    if timeout and world.now >= record.sent_at + timeout:
+    if timeout and engine.now >= record.sent_at + timeout:
         stop(job, Reason.TIMEOUT)
         return
     if timeout:
         job.schedule_at(record.sent_at + timeout)
     if job.step.wait_jobnet:
         key = record.awaited, job.run.record.date
-        world.awaiting.setdefault(key, {})[job] = None
-        world.decisions.questions.add(key)
+        engine.awaiting.setdefault(key, {})[job] = None
+        engine.decisions.questions.add(key)
 
 
-def jobnet_ended_well(world: World, name: str, date: str) -> None:
-    for job in world.awaiting.pop((name, date), ()):
-        results.end_attempt(job, "", Ended(job.attempt), world.now)
+def jobnet_ended_well(engine: EngineState, name: str, date: str) -> None:
+    for job in engine.awaiting.pop((name, date), ()):
+        results.end_attempt(job, "", Ended(job.attempt), engine.now)
 
 
 def stop(job: Unit, reason: Reason) -> None:
     """Only its host's keys can say whether it has started, so a sent attempt ends when they report."""
-    record, world = job.record, job.run.world
+    record, engine = job.record, job.run.engine
     if record.host:
-        stop_attempt(world, record.host, Ended(job.attempt, "killed", reason))
+        stop_attempt(engine, record.host, Ended(job.attempt, "killed", reason))
         return
     key = record.awaited or "", job.run.record.date
-    world.awaiting.setdefault(key, {}).pop(job, None)
-    if not world.awaiting[key]:
-        del world.awaiting[key]
-    results.end_attempt(job, "", Ended(job.attempt, "killed", reason), world.now)
+    engine.awaiting.setdefault(key, {}).pop(job, None)
+    if not engine.awaiting[key]:
+        del engine.awaiting[key]
+    results.end_attempt(job, "", Ended(job.attempt, "killed", reason), engine.now)
 
 
-def stop_attempt(world: World, host: str, unstarted: Ended) -> None:
-    world.decisions.stops[host].append(unstarted)
-    world.decisions.messages += 1
+def stop_attempt(engine: EngineState, host: str, unstarted: Ended) -> None:
+    engine.decisions.stops[host].append(unstarted)
+    engine.decisions.messages += 1
 
 
-def _setting(job: Unit) -> Setting:
+def _resolve(job: Unit) -> ResolvedJob:
     run = job.run
     values = run.plan.vars | outputs.reaching(job) | {"JOBNET_DATE": run.record.date, "JOBNET_RUN": run.record.id}
     return add_jp1_variables(resolve(job, run.record.local_host, values), job.path, run.record.local_host)
 
 
-def _check_known(job: Unit, setting: Setting) -> None:
-    world, host = job.run.world, setting.placement.host
+def _check_known(job: Unit, resolved: ResolvedJob) -> None:
+    engine, host = job.run.engine, resolved.placement.host
     if job.step.uses and not job.resource:
         raise CannotStart(
             Reason.UNKNOWN_RESOURCE,
             f"The manager defines no resource {quoted(job.step.uses)}. Add it to its `resources`, then rerun.",
-            setting.placement,
+            resolved.placement,
         )
-    if world.known_hosts is not None and host not in world.known_hosts and not job.step.wait_jobnet:
+    if engine.known_hosts is not None and host not in engine.known_hosts and not job.step.wait_jobnet:
         raise CannotStart(
             Reason.HOST_UNREACHABLE,
-            f"The cluster has no host {host}, only {listed(sorted(world.known_hosts))}. Add it to `hosts`.",
-            setting.placement,
+            f"The cluster has no host {host}, only {listed(sorted(engine.known_hosts))}. Add it to `hosts`.",
+            resolved.placement,
         )
 
 
-def _send(job: Unit, setting: Setting) -> None:
-    record, step, world = job.record, job.step, job.run.world
-    host, class_name = setting.placement
+def _send(job: Unit, resolved: ResolvedJob) -> None:
+    record, step, engine = job.record, job.step, job.run.engine
+    host, class_name = resolved.placement
     record.host, record.class_name = host, class_name or None
     if step.command:
-        message = Job(job.attempt, class_name, step.command, "", setting.env, setting.workdir, setting.user)
+        message = Attempt(job.attempt, class_name, step.command, "", resolved.env, resolved.workdir, resolved.user)
         message.timeout_ms, message.outputs = step.timeout_ms, step.outputs
     else:
-        message = Job(job.attempt, wait_file=setting.awaited, workdir=setting.workdir)
+        message = Attempt(job.attempt, wait_file=resolved.awaited, workdir=resolved.workdir)
     job.move(State.SENT)
     if host not in job.run.record.hosts:
         job.run.record.hosts.append(host)
-    world.under_way[host][message.attempt] = job
-    world.decisions.sends[host].append(message)
-    world.decisions.messages += 1
-    world.decisions.message_bytes += len(step.command) + sum(map(len, setting.env.values()))
+    engine.under_way[host][message.id] = job
+    engine.decisions.sends[host].append(message)
+    engine.decisions.messages += 1
+    engine.decisions.message_bytes += len(step.command) + sum(map(len, resolved.env.values()))

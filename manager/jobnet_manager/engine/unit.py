@@ -19,9 +19,9 @@ class Unit(Node):
     __slots__ = (
         "active",
         "children",
-        "doubt",
         "in_line",
         "line",
+        "lost_upstream",
         "open_children",
         "placed",
         "record",
@@ -37,7 +37,7 @@ class Unit(Node):
     scheduled: bool
     waits: int
     """Predecessors that have not ended, or that have something upstream of them that has not."""
-    doubt: "Unit | None"
+    lost_upstream: "Unit | None"
     """A lost job: itself, or one inside it or upstream of it."""
     open_children: int
     placed: bool
@@ -54,7 +54,7 @@ class Unit(Node):
 
     @property
     def resource(self) -> Resource | None:
-        return self.run.world.resources.get(self.step.uses) if self.kind == "job" else None
+        return self.run.engine.resources.get(self.step.uses) if self.kind == "job" else None
 
     def predecessors(self) -> "list[Unit]":
         return [self.parent.children[position] for position in self.after] if self.parent else []
@@ -66,7 +66,7 @@ class Unit(Node):
 
     def judge(self) -> Dismissal | None:
         earlier = self.predecessors()
-        lost = next((other.doubt for other in earlier if other.doubt), None)
+        lost = next((other.lost_upstream for other in earlier if other.lost_upstream), None)
         return judge(self, [(other, other.record) for other in earlier], lost)
 
     def only_needs_a_rerun(self) -> bool:
@@ -81,14 +81,14 @@ class Unit(Node):
         if not self.scheduled:
             self.scheduled = True
             heappush(self.run.agenda, self.index)
-            self.run.world.busy[self.run] = None
+            self.run.engine.busy[self.run] = None
 
     def schedule_at(self, time: int) -> None:
-        heappush(self.run.world.timers, (time, self.run.record.id, self.index))
+        heappush(self.run.engine.timers, (time, self.run.record.id, self.index))
 
     def touch(self) -> None:
         """Its record has changed."""
-        self.run.world.decisions.changed[self.run].add(self)
+        self.run.engine.decisions.changed[self.run].add(self)
 
     def move(self, state: State, reason: Reason | None = None, message: str | None = None) -> None:
         record = self.record
@@ -119,7 +119,7 @@ class Unit(Node):
             resource.release(self)
 
     def _recount(self, before: State, state: State) -> None:
-        changed, group = self.run.world.decisions.changed[self.run], self.parent
+        changed, group = self.run.engine.decisions.changed[self.run], self.parent
         while group:
             counts = group.record.counts = group.record.counts or {}
             if before is not State.PENDING and (left := counts.pop(before) - 1):
@@ -146,11 +146,11 @@ class Unit(Node):
         while cleared:
             unit = cleared.pop()
             if unit.kind == "job" and unit.record.outcome is State.LOST:
-                unit.doubt = unit
-            if unit.doubt and unit.parent:
-                unit.parent.doubt = unit.parent.doubt or unit.doubt
+                unit.lost_upstream = unit
+            if unit.lost_upstream and unit.parent:
+                unit.parent.lost_upstream = unit.parent.lost_upstream or unit.lost_upstream
             for successor in unit.successors or ():
-                successor.doubt = successor.doubt or unit.doubt
+                successor.lost_upstream = successor.lost_upstream or unit.lost_upstream
                 successor.waits -= 1
                 if successor.waits:
                     continue

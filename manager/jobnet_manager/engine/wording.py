@@ -19,7 +19,7 @@ def late(message: str | None, counts_after_a_rerun: bool) -> str:
     return f"{message or 'Succeeded.'} This result came late.{_UNHEEDED if counts_after_a_rerun else ''}"
 
 
-def heeded(late_message: str | None) -> str:
+def accepted(late_message: str | None) -> str:
     return (late_message or "").removesuffix(_UNHEEDED)
 
 

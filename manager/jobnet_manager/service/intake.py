@@ -4,13 +4,13 @@ import logging
 import random
 from contextlib import nullcontext
 
-from jobnet.broker.commit import Commit
-from jobnet.broker.connection import Entry, entry_time
 from jobnet.broker.keys import HostKey, Key
-from jobnet.broker.leader import decode_events, decode_request
-from jobnet.broker.runs import Runs
+from jobnet.broker.manager.commit import Commit
+from jobnet.broker.manager.leader import decode_events, decode_request
+from jobnet.broker.stores.runs import Runs
+from jobnet.broker.transport.connection import Entry, entry_time
 from jobnet.errors import InputError
-from jobnet.model.messages import Answer, Ended, Order, Start, run_of
+from jobnet.model.messages import Answer, Ended, Order, RunSubmitted, run_of
 from jobnet.model.records import RunRecord, UnitRecord
 from jobnet_manager.engine import Engine
 from jobnet_manager.service.lease import Lease
@@ -45,7 +45,7 @@ class Intake:
         for entry in entries:
             self._note_time(entry)
             match decode_request(entry):
-                case Start(run) if run not in self._engine.runs and (record := self._runs.find(run)):
+                case RunSubmitted(run) if run not in self._engine.runs and (record := self._runs.find(run)):
                     self.load(record)
                 case Order(run) if self._engine.is_reopening(run):
                     break

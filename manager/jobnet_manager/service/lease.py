@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
-from jobnet.broker.leader import Leader
+from jobnet.broker.manager.leader import Leader
 
 _RENEW_MS = 1000
 _GAP_MS = 3000

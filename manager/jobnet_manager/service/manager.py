@@ -6,10 +6,10 @@ import os
 import time
 from contextlib import suppress
 
-from jobnet.broker.connection import Broker
-from jobnet.broker.fitness import require_durability, require_known_format, require_password
-from jobnet.broker.leader import Leader, NotLeading
-from jobnet.broker.outage import RETRY_S, Outage
+from jobnet.broker.manager.leader import Leader, NotLeading
+from jobnet.broker.preflight import require_durability, require_known_format, require_password
+from jobnet.broker.transport.connection import Broker
+from jobnet.broker.transport.outage import RETRY_S, Outage
 from jobnet.errors import BrokerAway, BrokerError
 from jobnet_manager.service.options import Options
 from jobnet_manager.service.term import Term

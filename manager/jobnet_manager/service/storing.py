@@ -1,6 +1,6 @@
 """From the engine's decisions to a commit's writes."""
 
-from jobnet.broker.commit import Commit
+from jobnet.broker.manager.commit import Commit
 from jobnet.model.states import ENDED
 from jobnet_manager.engine import Decisions
 

@@ -5,23 +5,23 @@ import time
 from collections.abc import Collection
 from typing import NoReturn
 
-from jobnet.broker.commit import Commit
-from jobnet.broker.connection import Broker
-from jobnet.broker.hosts import ONLINE_MS, Hosts
-from jobnet.broker.leader import Leader
-from jobnet.broker.notices import Notices
-from jobnet.broker.outage import RETRY_S, Outage
-from jobnet.broker.runs import Runs
+from jobnet.broker.manager.commit import Commit
+from jobnet.broker.manager.leader import Leader
+from jobnet.broker.stores.hosts import ONLINE_MS, Hosts
+from jobnet.broker.stores.notices import Notices
+from jobnet.broker.stores.runs import Runs
+from jobnet.broker.transport.connection import Broker
+from jobnet.broker.transport.outage import RETRY_S, Outage
 from jobnet.errors import BrokerFull
 from jobnet.model.conditions import how_it_ended
-from jobnet.model.records import Settings
+from jobnet.model.records import ManagerSettings
 from jobnet.model.states import ENDED
 from jobnet_manager.engine import Decisions, Engine
-from jobnet_manager.engine.decisions import Happening
-from jobnet_manager.notices.notifier import Notifier
-from jobnet_manager.notices.supervisor import Supervisor
+from jobnet_manager.engine.decisions import RunEvent
 from jobnet_manager.service.intake import Intake
 from jobnet_manager.service.lease import Lease
+from jobnet_manager.service.notices.notifier import Notifier
+from jobnet_manager.service.notices.supervisor import Supervisor
 from jobnet_manager.service.offline_hosts import tell_of_offline_hosts
 from jobnet_manager.service.options import Options
 from jobnet_manager.service.silent_hosts import give_up_on_silent_hosts
@@ -61,10 +61,10 @@ class Term:
         finally:
             self._notice_worker.stop()
 
-    def _publish_settings(self) -> Settings:
+    def _publish_settings(self) -> ManagerSettings:
         options, (_, stored) = self._options, self._runs.manager()
         local_host = options.local_host or (stored.local_host if stored else options.machine)
-        settings = Settings(local_host, options.config.resources, list(options.config.channels))
+        settings = ManagerSettings(local_host, options.config.resources, list(options.config.channels))
         commit = Commit(when_full=True)
         commit.settings(settings)
         self._leader.commit(commit)
@@ -83,7 +83,7 @@ class Term:
         self._ticker.fire(commit, now)
         decisions = self._engine.advance()
         store(decisions, commit, self._options.keep_ms)
-        self._notifier.post_happenings(decisions, commit, now)
+        self._notifier.post_run_events(decisions, commit, now)
         if commit:
             self._commit(commit)
         self._follow_up(decisions)
@@ -109,8 +109,8 @@ class Term:
         for name, date in decisions.questions:
             if self._runs.any_ended_well(name, date):
                 self._engine.jobnet_ended_well(name, date)
-        for happening in decisions.happenings:
-            _log(happening)
+        for run_event in decisions.run_events:
+            _log(run_event)
         for changed in decisions.changed:
             if not changed.is_open:
                 self._engine.close(changed)
@@ -126,16 +126,16 @@ class Term:
     def _tell_of_offline_hosts(self) -> None:
         now = self._lease.now()
         if self._notifier.audience("host_offline") and now - self._lease.watching_since >= ONLINE_MS:
-            pulses, told = self._leader.pulses(self._host_names), self._notices.offline_hosts()
-            if commit := tell_of_offline_hosts(pulses, told, self._notifier, self._options.host_timeout_ms, now):
+            heartbeats, told = self._leader.heartbeats(self._host_names), self._notices.offline_hosts()
+            if commit := tell_of_offline_hosts(heartbeats, told, self._notifier, self._options.host_timeout_ms, now):
                 self._leader.commit(commit)
 
     def _give_up(self) -> bool:
         now = self._lease.now()
         if now - self._lease.watching_since < self._options.host_timeout_ms:
             return False
-        pulses = self._leader.pulses([host for host, jobs in self._engine.under_way.items() if jobs])
-        if commit := give_up_on_silent_hosts(self._engine, pulses, self._options, now):
+        heartbeats = self._leader.heartbeats([host for host, jobs in self._engine.under_way.items() if jobs])
+        if commit := give_up_on_silent_hosts(self._engine, heartbeats, self._options, now):
             self._leader.commit(commit)
         return bool(commit)
 
@@ -155,11 +155,11 @@ class Term:
         return bool(commit)
 
 
-def _log(happening: Happening) -> None:
-    unit, run = happening.unit, happening.unit.run.record
-    if happening.kind == "failed":
+def _log(run_event: RunEvent) -> None:
+    unit, run = run_event.unit, run_event.unit.run.record
+    if run_event.kind == "failed":
         log.warning(
             "%s (%s): %s %s. %s", run.id, run.name, unit.path, how_it_ended(unit.record.state), unit.record.message
         )
     else:
-        log.info("%s (%s) %s.", run.id, run.name, "is late" if happening.kind == "late" else f"ended {run.state}")
+        log.info("%s (%s) %s.", run.id, run.name, "is late" if run_event.kind == "late" else f"ended {run.state}")

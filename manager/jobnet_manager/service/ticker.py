@@ -8,12 +8,12 @@ import logging
 from dataclasses import dataclass
 from functools import cached_property
 
-from jobnet.broker import schedules as writes
-from jobnet.broker.commit import Commit
-from jobnet.broker.connection import Broker
 from jobnet.broker.keys import Key
-from jobnet.broker.runs import unpack_plan
-from jobnet.broker.schedules import StoredSchedules
+from jobnet.broker.manager.commit import Commit
+from jobnet.broker.stores import schedules as writes
+from jobnet.broker.stores.runs import unpack_plan
+from jobnet.broker.stores.schedules import StoredSchedules
+from jobnet.broker.transport.connection import Broker
 from jobnet.model.plan import Plan
 from jobnet.model.records import RunRecord
 from jobnet.model.schedule import Miss, Progress, Schedule
@@ -21,9 +21,9 @@ from jobnet.model.states import ENDED
 from jobnet.model.ticks import Tick, require_known
 from jobnet.text import counted
 from jobnet_manager.engine import Engine
-from jobnet_manager.notices import wording
-from jobnet_manager.notices.notifier import Notifier
 from jobnet_manager.service import catch_up
+from jobnet_manager.service.notices import wording
+from jobnet_manager.service.notices.notifier import Notifier
 
 log = logging.getLogger("jobnet")
 _LOOK_MS = 1000

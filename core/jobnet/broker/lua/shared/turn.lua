@@ -41,14 +41,14 @@ local function is_being_killed(id)
 end
 
 local function end_unstarted(id, phase, class, state, reason, fields)
-  drop(key, id, phase, class)
+  remove_attempt(key, id, phase, class)
   local ended = event('ended', id, ',"state":"' .. state .. '","reason":"' .. reason .. '"' .. (fields or ''))
   events[#events + 1] = ended
   refused[#refused + 1] = ended
 end
 
 local function hold_slot(id, class)
-  call('HSET', key.places, id, 'running ' .. class)
+  call('HSET', key.phases, id, 'running ' .. class)
   call('SADD', key.running, id)
   if class ~= '' then
     call('SADD', key.running .. ':' .. class, id)

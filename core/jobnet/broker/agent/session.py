@@ -1,0 +1,147 @@
+"""A host's keys, as its agent uses them."""
+
+import secrets
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import msgspec
+
+from jobnet.broker.keys import HostKey, host_prefix
+from jobnet.broker.stores.hosts import ONLINE_MS, limit_fields
+from jobnet.broker.transport.connection import Argument, Broker, Entry
+from jobnet.errors import JobnetError
+from jobnet.model.admission import HostLimits
+from jobnet.model.messages import Attempt, Ended, Running
+from jobnet.text import printable
+
+_JOB = msgspec.json.Decoder(Attempt)
+_ENDED = msgspec.json.Decoder(Ended)
+_ENDED_LIST = msgspec.json.Decoder(list[Ended])
+
+
+class Stale(Exception):
+    """The broker is not as the last turn left it. Attach again."""
+
+
+class NameTaken(JobnetError):
+    """Another live agent serves this host."""
+
+    exit_status = 4  # Its own, so that a supervisor can leave such an agent stopped.
+
+    def __init__(self, host: str, holder: str) -> None:
+        super().__init__(f"Host {host} is served by {holder}. Stop that agent, or pass another --host.")
+
+
+class Replaced(JobnetError):
+    """Another agent took this host's name while this one was silent."""
+
+    exit_status = NameTaken.exit_status
+
+
+class Turn(NamedTuple):
+    more: bool
+    """Take another turn at once. After `admit`, its arrivals are still undecided."""
+    granted: list[Attempt]
+    refused: list[Ended]
+
+
+class Arrivals(NamedTuple):
+    """Attempts that were sent together, and are decided together."""
+
+    entry: bytes
+    attempts: list[str]
+
+
+class Stops(NamedTuple):
+    stream: HostKey
+    entry: bytes
+    outcomes: list[Ended]
+    """How each attempt ends if it has not started. If it has, `killed` kills it and anything else lets it be."""
+
+
+class Mail(NamedTuple):
+    stops: list[Stops]
+    arrivals: list[Arrivals]
+
+
+class Seat:
+    def __init__(self, broker: Broker, host: str) -> None:
+        self._broker = broker
+        self._host = host
+        self._token = ""
+        self._turn = 0
+        self._held_before = False
+
+    def attach(self, identity: str, description: str, running: Mapping[str, str]) -> None:
+        """`running` has the class of each attempt that really runs. They get slots whatever the limits."""
+        self._token, self._turn = secrets.token_hex(12), 0
+        holders = [part for holder in running.items() for part in holder]
+        reply = self._run("attach", self._host, identity, description, ONLINE_MS, int(self._held_before), *holders)
+        if reply[0] != b"ok":
+            holder = printable((reply[1] or b"an unknown agent").decode(errors="replace"))
+            if reply[0] == b"replaced":
+                raise Replaced(f"Host {self._host} is now served by {holder}, so this agent stops.")
+            raise NameTaken(self._host, holder)
+        self._held_before = True
+
+    def configure(self, limits: HostLimits) -> Turn:
+        return self._take_turn("configure", *(part for name in limits for part in limit_fields(name, limits[name])))
+
+    def admit(self, entries: Sequence[bytes], attempts: Sequence[str]) -> Turn:
+        return self._take_turn("admit", b" ".join(entries), *attempts)
+
+    def report(self, events: Sequence[Running | Ended] = (), journalled: Mapping[HostKey, bytes] = {}) -> Turn:
+        """`journalled` has the last entry of each stream of stops that may now be deleted."""
+        arguments: list[Argument] = [journalled.get(HostKey.STOPS, b""), journalled.get(HostKey.WITHDRAWN, b"")]
+        for event in events:
+            arguments += msgspec.json.encode(event), event.attempt if isinstance(event, Ended) else ""
+        return self._take_turn("report", *arguments)
+
+    def leave(self) -> None:
+        self._turn += 1
+        self._run("leave")
+
+    def mail(self, positions: Mapping[HostKey, bytes], block_ms: int = 0) -> Mail:
+        """What follows these positions in the streams of stops, and the start of the inbox."""
+        streams = {key.of(self._host): key for key in (HostKey.STOPS, HostKey.WITHDRAWN, HostKey.INBOX)}
+        found = self._broker.read_after({name: positions.get(key, b"0") for name, key in streams.items()}, 32, block_ms)
+        inbox = found.pop(HostKey.INBOX.of(self._host), [])
+        return Mail(
+            [Stops(streams[name], entry[0], _outcomes(entry)) for name in found for entry in found[name]],
+            [Arrivals(entry, attempts.decode(errors="replace").split("\n")) for entry, attempts in inbox],
+        )
+
+    def places(self) -> Iterator[dict[str, str]]:
+        """The phase of every live attempt, some at a time."""
+        for piece in self._broker.scan_hash(HostKey.PHASES.of(self._host)):
+            yield {attempt.decode(): place.decode().partition(" ")[0] for attempt, place in piece.items()}
+
+    def jobs(self, attempts: Sequence[str]) -> list[Attempt]:
+        found = self._broker.call("HMGET", HostKey.JOBS.of(self._host), *attempts) if attempts else []
+        return [_JOB.decode(job) for job in found if job]
+
+    def inherited(self) -> set[str]:
+        return {attempt.decode() for attempt in self._broker.call("SMEMBERS", HostKey.INHERITED.of(self._host))}
+
+    def retention(self) -> tuple[set[str], int | None]:
+        """The runs that have not expired, and the manager's `--keep`."""
+        keep = self._broker.call("HGET", HostKey.AGENT.of(self._host), "keep")
+        runs = self._broker.call("SMEMBERS", HostKey.RUNS.of(self._host))
+        return {run.decode(errors="replace") for run in runs}, int(keep) if keep and keep.isdigit() else None
+
+    def _take_turn(self, name: str, *arguments: Argument) -> Turn:
+        self._turn += 1
+        reply = self._run(name, *arguments)
+        if reply[0] == b"stale":
+            raise Stale
+        return Turn(bool(reply[1]), [*map(_JOB.decode, reply[2])], [*map(_ENDED.decode, reply[3])])
+
+    def _run(self, name: str, *arguments: Argument) -> Any:
+        return self._broker.run(name, host_prefix(self._host), self._token, self._turn, *arguments)
+
+
+def _outcomes(entry: Entry) -> list[Ended]:
+    try:
+        return _ENDED_LIST.decode(entry[1])
+    except msgspec.DecodeError:
+        return []

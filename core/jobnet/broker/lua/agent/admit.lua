@@ -1,0 +1,63 @@
+-- admit: decide each arrival: run it, let it wait, or refuse it.
+-- Uses:    basics phases limits turn
+-- ARGV:    the ids of inbox entries, space-separated; then the attempts in them, in order.
+-- Replies: as a turn. With `more`, nothing was decided: waiting attempts that fit go first.
+local waiting = {}
+
+local function can_wait(class)
+  waiting[class] = waiting[class] or waiting_in(key, class)
+  return waiting[class] < limit_of(class).max_waiting
+end
+
+local function refuse(id, class, reason, full)
+  local load = full and ',"load":' .. load_of(key, full, limit_of(full))
+  end_unstarted(id, 'sent', class, 'failed_to_start', reason, load)
+end
+
+local function queue(id, class)
+  call('HSET', key.phases, id, 'waiting ' .. class)
+  call('ZADD', key.waiting .. ':' .. class, call('HINCRBY', key.agent, 'arrivals', 1), id)
+  call('SADD', key.queues, class)
+  waiting[''] = waiting[''] + 1
+  if class ~= '' then
+    waiting[class] = waiting[class] + 1
+  end
+  events[#events + 1] = event('waiting', id)
+end
+
+local function decide(id, class)
+  if is_being_killed(id) then
+    end_unstarted(id, 'sent', class, 'killed', 'requested')
+  elseif class == '!file' then
+    call('HSET', key.phases, id, 'watching ')
+    events[#events + 1] = event('running', id)
+    granted[#granted + 1] = call('HGET', key.jobs, id)
+  elseif not limit_of(class) then
+    refuse(id, class, 'unknown_class')
+  elseif has_slot('') and (class == '' or has_slot(class)) then
+    grant(id, class)
+  elseif class ~= '' and not can_wait(class) then
+    refuse(id, class, 'class_waiting_full', class)
+  elseif not can_wait('') then
+    refuse(id, class, 'host_waiting_full', '')
+  else
+    queue(id, class)
+  end
+end
+
+if not begin_turn() then
+  return {'stale'}
+end
+if not promote() then
+  return end_turn(false)
+end
+for i = 5, #ARGV do
+  local phase, class = phase_of(key, ARGV[i])
+  if phase == 'sent' then
+    decide(ARGV[i], class)
+  end
+end
+for entry in string.gmatch(ARGV[4], '%S+') do
+  call('XDEL', key.inbox, entry)
+end
+return end_turn(true)

@@ -1,0 +1,44 @@
+-- attach: take the host's name, and make its slots agree with what really runs there.
+-- Uses:    basics phases limits turn
+-- ARGV:    the prefix, a new token, 0; the host's name; the agent's identity, and a description for people;
+--          how long a holder counts as alive; "1" if this agent has attached before;
+--          then each running attempt and its class.
+-- Replies: {"ok"} | {"taken", holder} | {"replaced", holder}
+-- Repeat:  harmless. It starts nothing: the agent's next turn does.
+local name, identity, description = ARGV[4], ARGV[5], ARGV[6]
+local now = clock()
+local agent = call('HMGET', key.agent, 'identity', 'holder', 'heard', 'left', 'replaced')
+local successor = agent[1] and agent[1] ~= identity
+
+if successor and ARGV[8] == '1' and agent[5] == identity then
+  return {'replaced', agent[2]}
+end
+if successor and not agent[4] and now - (tonumber(agent[3]) or 0) < tonumber(ARGV[7]) then
+  return {'taken', agent[2]}
+end
+
+go_on_when_full(ARGV[1])
+for _, stream in ipairs({key.inbox, key.stops, key.withdrawn}) do
+  call('XLEN', stream) -- Clears garbage, which would fail the agent's every read.
+end
+if successor then
+  call('HSET', key.agent, 'replaced', agent[1])
+  call('SUNIONSTORE', key.inherited, key.running)
+end
+call('HDEL', key.agent, 'left')
+call('HSET', key.agent, 'identity', identity, 'holder', description, 'token', ARGV[2], 'turn', 0, 'heard', digits(now))
+-- A host's own login may do neither of these, and needs neither: `jobnet credentials` did both.
+redis.pcall('SADD', KEY.hosts, name)
+redis.pcall('SETNX', KEY.format, FORMAT_VERSION)
+
+for i = 9, #ARGV, 2 do
+  local phase, class = phase_of(key, ARGV[i])
+  if phase == 'waiting' then
+    leave_queue(key, ARGV[i], class)
+  end
+  if phase ~= 'running' then
+    hold_slot(ARGV[i], ARGV[i + 1])
+  end
+end
+publish(key.outbox, events)
+return {'ok'}

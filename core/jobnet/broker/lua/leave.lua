@@ -1,5 +1,0 @@
--- leave: the agent stops. The host shows as offline at once, and its name is free.
--- Uses:    basics places limits turn
-if begin_turn() then
-  call('HSET', key.agent, 'left', 1)
-end

@@ -1,0 +1,101 @@
+-- commit: the manager's writes, all or none: records, jobs for hosts, and the removal of what it has read.
+-- Uses:    basics phases
+-- ARGV:    the leader's token; the id of its last commit and of this one; "1" to go on when the broker is full;
+--          then commands, each after its length. A command is Redis's own, or one of the steps below.
+-- Replies: "ok" | "stale"
+-- Repeat:  a repeat, a deposed leader and a broker restored from an older copy get "stale", with nothing written.
+local steps = {}
+
+-- send PREFIX (ID CLASS JOB)...
+-- After a restore the attempt may already hold a slot, which it keeps.
+function steps.send(first, last)
+  local key, ids = host_keys(ARGV[first]), {}
+  for i = first + 1, last, 3 do
+    call('HSETNX', key.phases, ARGV[i], 'sent ' .. ARGV[i + 1])
+    call('HSET', key.jobs, ARGV[i], ARGV[i + 2])
+    ids[#ids + 1] = ARGV[i]
+  end
+  call('XADD', key.inbox, '*', 'attempts', table.concat(ids, '\n'))
+end
+
+-- Delete the oldest entries while none of their attempts is live. An absent agent would let them pile up.
+local function sweep_inbox(key)
+  local looks = 5000 -- A host can write its own inbox, and must not make a commit slow.
+  while looks > 0 do
+    local oldest = call('XRANGE', key.inbox, '-', '+', 'COUNT', 1)[1]
+    if not oldest then
+      return
+    end
+    for id in string.gmatch(oldest[2][2], '[^\n]+') do
+      looks = looks - 1
+      if looks < 0 or phase_of(key, id) then
+        return
+      end
+    end
+    looks = looks - 1
+    call('XDEL', key.inbox, oldest[1])
+  end
+end
+
+-- End attempts that have not started, and tell the agent of those that hold a slot.
+-- This races admission atomically. Queued in the inbox, it would arrive after the job that it should stop.
+local function withdraw(key, first, last, lost, drained)
+  local events, stops, withdrawn = {}, {}, {}
+  for i = first, last, 2 do
+    local id, unstarted = ARGV[i], ARGV[i + 1]
+    local phase, class = phase_of(key, id)
+    if phase == 'running' then
+      stops[#stops + 1] = unstarted
+      events[#events + 1] = lost and event('ended', id, lost) or nil
+    elseif not phase then
+      -- Its result is usually ahead of this in the outbox, and then this changes nothing.
+      local unknown = ',"state":"lost","reason":"host_unreachable","detail":"has no record of it"'
+      events[#events + 1] = event('ended', id, lost or unknown)
+    elseif not drained then
+      remove_attempt(key, id, phase, class)
+      events[#events + 1] = unstarted
+      withdrawn[#withdrawn + 1] = unstarted
+    end
+  end
+  publish(key.outbox, events)
+  publish(key.stops, stops)
+  publish(key.withdrawn, withdrawn)
+  sweep_inbox(key)
+end
+
+-- kill PREFIX (ID ENDED_IF_UNSTARTED)...
+function steps.kill(first, last)
+  withdraw(host_keys(ARGV[first]), first + 1, last)
+end
+
+-- give_up PREFIX LAST_HEARD DETAIL (ID ENDED_IF_UNSTARTED)...
+-- Does nothing if the host has been heard since. A lost job keeps its slot until its agent reports.
+function steps.give_up(first, last)
+  local key = host_keys(ARGV[first])
+  local agent = call('HMGET', key.agent, 'heard', 'drained')
+  if (agent[1] or '') == ARGV[first + 1] then
+    local lost = ',"state":"lost","reason":"host_unreachable","detail":' .. cjson.encode(ARGV[first + 2])
+    withdraw(key, first + 3, last, lost, agent[2] == '1')
+  end
+end
+
+local leader = redis.call('HMGET', KEY.leader, 'token', 'commit')
+if leader[1] ~= ARGV[1] or leader[2] ~= ARGV[2] then
+  return 'stale'
+end
+if ARGV[4] == '1' then
+  go_on_when_full(KEY.leader)
+end
+redis.call('HSET', KEY.leader, 'commit', ARGV[3])
+
+local at = 5
+while at <= #ARGV do
+  local first, last = at + 1, at + tonumber(ARGV[at])
+  if steps[ARGV[first]] then
+    steps[ARGV[first]](first + 1, last)
+  else
+    call(unpack(ARGV, first, last))
+  end
+  at = last + 1
+end
+return 'ok'

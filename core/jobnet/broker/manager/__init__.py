@@ -1,0 +1,1 @@
+"""What only the leading manager does in the broker. Its writes go through a fenced `Commit`."""

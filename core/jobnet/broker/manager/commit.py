@@ -1,0 +1,112 @@
+"""The writes of one commit, gathered before they are sent as one script."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+import msgspec
+
+from jobnet.broker.keys import HostKey, Key, RunKey, ended_well_key, host_prefix
+from jobnet.broker.stores.answers import answering
+from jobnet.broker.transport.connection import Argument
+from jobnet.model.messages import Answer, Attempt, Ended, Refusal, run_of
+from jobnet.model.placement import is_class_name
+from jobnet.model.records import HistoryEntry, ManagerSettings, RunRecord, UnitRecord
+from jobnet.model.states import ENDED, ENDED_WELL, Reason
+
+_MOST_ARGUMENTS = 2000  # Lua's `unpack` fails at 8,000.
+_RECENT_REFUSALS = 100
+_WATCHES_FOR_FILE = "!file"
+"""In place of a class, which cannot hold a `!`."""
+_encode = msgspec.json.Encoder().encode
+
+
+class Commit:
+    def __init__(self, when_full: bool = False) -> None:
+        self.when_full = when_full
+        """Go on even if the broker is out of memory. Only for writes that are small or that make room."""
+        self.arguments: list[Argument] = []
+
+    def __bool__(self) -> bool:
+        return bool(self.arguments)
+
+    def add(self, *command: Argument) -> None:
+        self.arguments.append(len(command))
+        self.arguments += command
+
+    def add_many(self, name: str, key: str, values: Sequence[Argument]) -> None:
+        for start in range(0, len(values), _MOST_ARGUMENTS):
+            self.add(name, key, *values[start : start + _MOST_ARGUMENTS])
+
+    def settings(self, settings: ManagerSettings) -> None:
+        self.add("SET", Key.SETTINGS, _encode(settings))
+
+    def handled(self, stream: str, entries: Sequence[bytes]) -> None:
+        self.add_many("XDEL", stream, entries)
+
+    def answer(self, request: str, answer: Answer) -> None:
+        for command in answering(request, answer):
+            self.add(*command)
+
+    def run(self, record: RunRecord, units: Iterable[tuple[int, UnitRecord]]) -> None:
+        self.add("HSET", Key.RUNS, record.id, _encode(record))
+        self.add_many("HSET", RunKey.UNITS.of(record.id), [part for i, unit in units for part in (i, _encode(unit))])
+
+    def run_state(self, record: RunRecord, is_open: bool) -> None:
+        """Keep the indexes of runs in step with one that has ended, been marked or been reopened."""
+        signal = RunKey.ENDED.of(record.id)
+        self.add("SADD" if is_open else "SREM", Key.RUNS_OPEN, record.id)
+        self.add("SADD" if record.state in ENDED_WELL else "SREM", ended_well_key(record.name, record.date), record.id)
+        if record.state in ENDED:
+            self.add("ZADD", Key.RUNS_ENDED, record.ended_at or 0, record.id)
+            self.add("XADD", signal, "MAXLEN", 1, "*", "state", record.state.value)
+            self.add("EXPIRE", signal, 60)
+        else:
+            self.add("ZREM", Key.RUNS_ENDED, record.id)
+            self.add("DEL", signal)
+
+    def expire(self, record: RunRecord) -> None:
+        self.add("UNLINK", *(key.of(record.id) for key in RunKey))
+        self.add("HDEL", Key.RUNS, record.id)
+        self.add("ZREM", Key.RUNS_BY_AGE, record.id)
+        self.add("ZREM", Key.RUNS_ENDED, record.id)
+        self.add("SREM", Key.RUNS_OPEN, record.id)
+        self.add("SREM", ended_well_key(record.name, record.date), record.id)
+        if record.key:
+            self.add("HDEL", Key.RUNS_BY_KEY, record.key)
+        for host in record.hosts:
+            self.add("SREM", HostKey.RUNS.of(host), record.id)
+            self.add("XTRIM", HostKey.WITHDRAWN.of(host), "MINID", (record.ended_at or 0) + 1)
+
+    def history(self, run: str, entry: HistoryEntry) -> None:
+        self.add("RPUSH", RunKey.HISTORY.of(run), _encode(entry))
+
+    def tail(self, attempt: str, tail: bytes) -> None:
+        self.add("HSET", RunKey.TAILS.of(run_of(attempt)), attempt, tail)
+
+    def refusals(self, refusals: Sequence[Refusal]) -> None:
+        fields = (f"{r.host} {r.class_name if is_class_name(r.class_name) else ''} {r.reason}" for r in refusals)
+        for field, count in Counter(fields).items():
+            self.add("HINCRBY", Key.REFUSALS, field, count)
+        self.add("LPUSH", Key.RECENT_REFUSALS, *map(_encode, refusals[-_RECENT_REFUSALS:]))
+        self.add("LTRIM", Key.RECENT_REFUSALS, 0, _RECENT_REFUSALS - 1)
+
+    def send(self, host: str, jobs: Sequence[Attempt], keep_ms: int) -> None:
+        self.add("SADD", Key.HOSTS, host)
+        self.add("HSET", HostKey.AGENT.of(host), "keep", keep_ms)
+        self.add_many("SADD", HostKey.RUNS.of(host), list({run_of(job.id) for job in jobs}))
+        parts = ((job.id, _WATCHES_FOR_FILE if job.wait_file else job.class_name, _encode(job)) for job in jobs)
+        self.add("send", host_prefix(host), *(part for triple in parts for part in triple))
+
+    def marker(self, host: str, prefix: str, stands: bool) -> None:
+        self.add("SADD" if stands else "SREM", HostKey.MARKERS.of(host), prefix)
+
+    def kill(self, host: str, unstarted: Sequence[Ended]) -> None:
+        self.add("kill", host_prefix(host), *_outcomes(unstarted))
+
+    def give_up(self, host: str, attempts: Sequence[str], last_heard: bytes, detail: str) -> None:
+        unstarted = [Ended(attempt, "failed_to_start", Reason.HOST_UNREACHABLE, detail) for attempt in attempts]
+        self.add("give_up", host_prefix(host), last_heard, detail, *_outcomes(unstarted))
+
+
+def _outcomes(outcomes: Sequence[Ended]) -> list[Argument]:
+    return [part for outcome in outcomes for part in (outcome.attempt, _encode(outcome))]

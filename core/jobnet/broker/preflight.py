@@ -1,0 +1,52 @@
+"""What a broker must be before anything is entrusted to it."""
+
+from contextlib import closing
+
+from jobnet.broker.keys import FORMAT_VERSION, Key
+from jobnet.broker.transport.address import Address
+from jobnet.broker.transport.connection import Broker, Rejected, as_dict
+from jobnet.errors import BrokerUnfit
+from jobnet.text import printable
+
+DURABLE = {"maxmemory-policy": "noeviction", "appendonly": "yes", "appendfsync": "always"}
+_OR_ALLOW = "For a throwaway or managed broker, pass --allow-volatile-broker."
+
+
+def require_known_format(broker: Broker) -> None:
+    found = broker.call("GET", Key.FORMAT)
+    if found not in (None, b"%d" % FORMAT_VERSION):
+        raise BrokerUnfit(
+            f"The broker at {broker.address} holds data in format {printable(found.decode(errors='replace'))}, "
+            f"and this jobnet knows only format {FORMAT_VERSION}. Nothing was changed. Upgrade jobnet here."
+        )
+
+
+def require_password(broker: Broker) -> None:
+    """Whoever can write to the broker can run commands on every host."""
+    address = broker.address
+    if not address.is_tcp:
+        return
+    anonymous = {key: value for key, value in address.options.items() if key not in ("username", "password")}
+    with closing(Broker(Address("", anonymous))) as stranger:
+        try:
+            stranger.call("PING")
+        except Rejected:
+            return
+    raise BrokerUnfit(
+        f"The broker at {address} answers without a password, so anyone who reaches it could run commands on "
+        "every host. Give its default user a password (requirepass), and put that in the URL."
+    )
+
+
+def require_durability(broker: Broker) -> None:
+    broker.call("EXISTS", Key.LEADER)  # A wrong password, or a host's login, must not pass for hidden settings.
+    try:
+        found = {name: as_dict(broker.call("CONFIG", "GET", name)).get(name.encode(), b"").decode() for name in DURABLE}
+    except Rejected:
+        raise BrokerUnfit(
+            f"The broker at {broker.address} hides its settings (CONFIG GET), so it may forget runs. {_OR_ALLOW}"
+        ) from None
+    if wrong := [f"`{name} {value}` (it has {found[name]})" for name, value in DURABLE.items() if found[name] != value]:
+        raise BrokerUnfit(
+            f"The broker at {broker.address} would forget runs. Its redis.conf needs {', '.join(wrong)}. {_OR_ALLOW}"
+        )

@@ -1,0 +1,1 @@
+"""What the broker stores, one file for each kind, with the reads and the writes that need no leader."""

@@ -1,0 +1,111 @@
+"""Hosts, as operators see and steer them."""
+
+from datetime import datetime
+
+import msgspec
+from msgspec import Struct
+
+from jobnet.broker.keys import HostKey, Key, host_prefix
+from jobnet.broker.transport.connection import Argument, Broker, as_dict
+from jobnet.model.admission import Limits, Load
+from jobnet.model.messages import Refusal
+from jobnet.model.placement import NO_CLASS, is_class_name
+from jobnet.model.times import instant
+
+ONLINE_MS = 10_000
+_LOAD = msgspec.json.Decoder(Load)
+
+
+class HostStatus(Struct):
+    host: str
+    online: bool
+    max_running: int
+    max_waiting: int
+    running: int
+    waiting: int
+    classes: dict[str, Load]
+    drained: bool = False
+    last_heard_at: datetime | None = None
+    agent: str | None = None
+    """Which process serves it, or did last."""
+    overridden: list[str] = []
+    """The limits that `jobnet limit` has changed: `max_running` for the host's, `CLASS.max_running` for a class's."""
+
+    def load(self, class_name: str | None = None) -> Load | None:
+        """The class's, or with none the host's."""
+        return self.classes.get(class_name) if class_name else self.own_load
+
+    @property
+    def own_load(self) -> Load:
+        return Load(self.max_running, self.max_waiting, self.running, self.waiting)
+
+
+def limit_fields(class_name: str, limits: Limits, only_given: bool = False) -> list[Argument]:
+    """Fields and values for a hash of limits. The value is empty for a limit that is left out."""
+    fields: list[Argument] = []
+    for kind, value in limits._asdict().items():
+        if value is not None or not only_given:
+            fields += f"{kind} {class_name}", "" if value is None else value
+    return fields
+
+
+class Hosts:
+    def __init__(self, broker: Broker) -> None:
+        self._broker = broker
+
+    def names(self) -> list[str]:
+        return sorted(name.decode() for name in self._broker.call("SMEMBERS", Key.HOSTS))
+
+    def all(self) -> list[HostStatus]:
+        return [status for name in self.names() if (status := self.describe(name))]
+
+    def describe(self, host: str) -> HostStatus | None:
+        """None if it has never had an agent, or if what it wrote makes no sense."""
+        try:
+            now, (holder, heard, left, drained), flat, overrides = self._broker.run("describe", host_prefix(host))
+            loads = {name.decode(): _LOAD.decode(load) for name, load in sorted(as_dict(flat).items())}
+            heard_at = min(max(int(heard), 0), int(now))
+        except (TypeError, ValueError, msgspec.DecodeError):
+            return None
+        own = loads.pop(NO_CLASS)
+        fields = (field.decode(errors="replace").partition(" ") for field in sorted(overrides))
+        return HostStatus(
+            host,
+            not left and int(now) - heard_at < ONLINE_MS,
+            own.max_running,
+            own.max_waiting,
+            own.running,
+            own.waiting,
+            {name: load for name, load in loads.items() if is_class_name(name)},
+            drained == b"1",
+            instant(heard_at),
+            holder and holder[:500].decode(errors="replace"),
+            [f"{name}.{kind}" if name else kind for kind, _, name in fields],
+        )
+
+    def override(self, host: str, class_name: str, limits: Limits) -> bool:
+        """Set the limits that are given or, with none, reset both. False if the host has no such class."""
+        fields = limit_fields(class_name, limits, only_given=limits != Limits())
+        return bool(self._broker.run("limit", host_prefix(host), *fields) == b"ok")
+
+    def set_drained(self, host: str, drained: bool) -> None:
+        self._broker.run("drain", host_prefix(host), int(drained))
+
+    def slot_holders(self, host: str, class_name: str, most: int) -> list[str]:
+        key = HostKey.RUNNING.of(host) + (f":{class_name}" if class_name else "")
+        [found] = self._broker.call_each([("SRANDMEMBER", key, most)])
+        return sorted(attempt.decode(errors="replace") for attempt in found or ())
+
+    def waiting_ahead(self, host: str, class_name: str, attempt: str) -> int | None:
+        """How many wait before this attempt in its class."""
+        [rank] = self._broker.call_each([("ZRANK", f"{HostKey.WAITING.of(host)}:{class_name}", attempt)])
+        return None if rank is None else int(rank)
+
+    def refusal_counts(self) -> dict[tuple[str, ...], int]:
+        """By host, class and reason."""
+        counts = as_dict(self._broker.call("HGETALL", Key.REFUSALS))
+        return {tuple(field.decode().split(" ")): int(count) for field, count in counts.items()}
+
+    def recent_refusals(self) -> list[Refusal]:
+        found = self._broker.call("LRANGE", Key.RECENT_REFUSALS, 0, -1)
+        return [msgspec.json.decode(refusal, type=Refusal) for refusal in found]

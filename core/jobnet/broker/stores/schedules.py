@@ -1,0 +1,116 @@
+"""Stored schedules. Operators write what a schedule is, and the manager how far it has come, so they never race."""
+
+from bisect import bisect_right
+from collections.abc import Sequence
+from itertools import accumulate
+from typing import Literal, NamedTuple
+
+import msgspec
+
+from jobnet.broker.keys import Key, RunKey, misses_key, schedule_key
+from jobnet.broker.manager.commit import Commit
+from jobnet.broker.stores.runs import pack_plan
+from jobnet.broker.transport.connection import Argument, Broker, Entry
+from jobnet.model.plan import Plan
+from jobnet.model.records import RunRecord
+from jobnet.model.schedule import Miss, Progress, Rule, Schedule
+
+MISSES_KEPT = 100
+_PLAN_BYTES_AT_ONCE = 1024 * 1024
+_FIELDS = ("rule", "added_by", "created_at", "rule_since", "paused_by", "resumed_at", "manual_run")
+_RULE = msgspec.json.Decoder(Rule)
+_PROGRESS = msgspec.json.Decoder(Progress)
+_MISS = msgspec.json.Decoder(Miss)
+_encode = msgspec.json.Encoder().encode
+
+
+class Stored(NamedTuple):
+    schedule: Schedule
+    progress: Progress
+    manual_run: str | None
+
+
+class StoredSchedules:
+    def __init__(self, broker: Broker) -> None:
+        self._broker = broker
+
+    def add(self, rule: Rule, plan: Plan, by: str) -> bool:
+        """Whether it replaced one."""
+        return self.change(plan.name, "add", _encode(rule), b"".join(pack_plan(plan)), by)
+
+    def change(self, name: str, change: Literal["add", "remove", "pause", "resume", "ran"], *more: Argument) -> bool:
+        """Safe to repeat. False if there was no such schedule."""
+        return bool(self._broker.run("schedule", schedule_key(name), name, change, *more))
+
+    def names(self) -> list[str]:
+        return sorted(name.decode() for name in self._broker.call("SMEMBERS", Key.SCHEDULES))
+
+    def read(self, names: Sequence[str]) -> dict[str, Stored]:
+        """Those of them that exist."""
+        if not names:
+            return {}
+        progress, *found = self._broker.call_each(
+            [("HMGET", Key.SCHEDULES_PROGRESS, *names), *(("HMGET", schedule_key(name), *_FIELDS) for name in names)]
+        )
+        rows = zip(names, found, progress, strict=True)
+        return {name: _stored(name, fields, progress) for name, fields, progress in rows if fields[0]}
+
+    def packed_plans(self, names: Sequence[str]) -> dict[str, bytes | None]:
+        """Of as many of the first names as fit in one commit, and always of one. None if it does not exist."""
+        sizes = self._broker.call_each([("HSTRLEN", schedule_key(name), "plan") for name in names])
+        names = names[: max(1, bisect_right(list(accumulate(sizes)), _PLAN_BYTES_AT_ONCE))]
+        plans = self._broker.call_each([("HGET", schedule_key(name), "plan") for name in names])
+        return dict(zip(names, plans, strict=True))
+
+    def stored_runs(self, runs: Sequence[str]) -> set[str]:
+        found = self._broker.call("HMGET", Key.RUNS, *runs) if runs else []
+        return {run for run, record in zip(runs, found, strict=True) if record}
+
+    def misses(self, name: str, most: int) -> list[Miss]:
+        """Newest first."""
+        return [_MISS.decode(miss) for miss in self._broker.call("LRANGE", misses_key(name), 0, most - 1)]
+
+    def changes(self, most: int) -> list[Entry]:
+        return self._broker.read([Key.SCHEDULES_CHANGED], most).get(Key.SCHEDULES_CHANGED, [])
+
+    def soonest(self, most: int) -> list[tuple[str, int]]:
+        """Names, each with the time of its next tick."""
+        flat = self._broker.call("ZRANGE", Key.SCHEDULES_DUE, 0, most - 1, "WITHSCORES")
+        return [(name.decode(), int(float(at))) for name, at in zip(flat[::2], flat[1::2], strict=True)]
+
+
+def _stored(name: str, fields: Sequence[bytes], stored_progress: bytes | None) -> Stored:
+    rule, added_by, created_at, rule_since, paused_by, resumed_at, manual_run = fields
+    schedule = Schedule(name, _RULE.decode(rule), added_by.decode(), int(created_at), int(rule_since))
+    schedule.paused_by, schedule.resumed_at = paused_by.decode() if paused_by else None, int(resumed_at or 0)
+    progress = _PROGRESS.decode(stored_progress) if stored_progress else None
+    if not progress or progress.created_at != schedule.created_at:
+        progress = Progress(schedule.created_at, schedule.rule, schedule.rule_since)
+    return Stored(schedule, progress, manual_run.decode() if manual_run else None)
+
+
+def store_run(commit: Commit, record: RunRecord, packed_plan: bytes) -> None:
+    """All that `submit` stores but the record, which the engine's decisions bring into the same commit."""
+    commit.add("HSET", RunKey.PLAN.of(record.id), 0, packed_plan)
+    commit.add("ZADD", Key.RUNS_BY_AGE, record.submitted_at, record.id)
+    commit.add("SADD", Key.RUNS_OPEN, record.id)
+
+
+def store_misses(commit: Commit, name: str, misses: Sequence[Miss], total: int) -> None:
+    """`total` counts these too. Trimming to it drops what an earlier schedule of this name left."""
+    commit.add("LPUSH", misses_key(name), *map(_encode, misses[-MISSES_KEPT:]))
+    commit.add("LTRIM", misses_key(name), 0, min(total, MISSES_KEPT) - 1)
+
+
+def store_progress(commit: Commit, name: str, progress: Progress, next_at: int | None) -> None:
+    commit.add("HSET", Key.SCHEDULES_PROGRESS, name, _encode(progress))
+    if next_at is None:
+        commit.add("ZREM", Key.SCHEDULES_DUE, name)
+    else:
+        commit.add("ZADD", Key.SCHEDULES_DUE, next_at, name)
+
+
+def forget(commit: Commit, name: str) -> None:
+    commit.add("HDEL", Key.SCHEDULES_PROGRESS, name)
+    commit.add("ZREM", Key.SCHEDULES_DUE, name)
+    commit.add("DEL", misses_key(name))

@@ -1,0 +1,1 @@
+"""How a call reaches Redis: addresses, connections, scripts and outages. Nothing here knows of runs or hosts."""

@@ -1,0 +1,75 @@
+"""Where and how a job runs: what it inherits from its jobnets, with variables replaced."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from jobnet.model.placement import Placement, is_class_name, parse_exec_agent
+from jobnet.model.plan import Node
+from jobnet.model.states import Reason
+from jobnet.model.variables import substitute
+from jobnet.text import quoted
+
+
+class CannotStart(Exception):
+    """The job fails to start, whatever its host would say."""
+
+    def __init__(self, reason: Reason, message: str, placement: Placement | None = None) -> None:
+        super().__init__(message)
+        self.reason = reason
+        self.placement = placement
+
+
+@dataclass(slots=True)
+class ResolvedJob:
+    placement: Placement
+    env: dict[str, str]
+    workdir: str
+    user: str
+    awaited: str
+    """The file or jobnet of its `wait_for`."""
+
+
+def resolve(job: Node, local_host: str, values: Mapping[str, str]) -> ResolvedJob:
+    """`values` are the run's variables and the outputs that reach the job. `env` beats them."""
+    try:
+        resolved, classed_jobnet = _inherit(job, local_host, dict(values))
+    except ValueError as error:
+        raise CannotStart(Reason.SPAWN_ERROR, str(error)) from None
+    if classed_jobnet is not None:
+        raise CannotStart(
+            Reason.CLASS_ON_JOBNET,
+            f"The `exec_agent` of jobnet {quoted(classed_jobnet.label)} names a "
+            "class, which only a job's may. Move the class to its jobs.",
+            resolved.placement,
+        )
+    name = resolved.placement.class_name
+    if name and not is_class_name(name):
+        raise CannotStart(
+            Reason.UNKNOWN_CLASS,
+            f"No host can define class {quoted(name)}: a class name is printable ASCII, "
+            "without space, !, \\, [ or ]. Rename it.",
+            resolved.placement,
+        )
+    return resolved
+
+
+def _inherit(job: Node, local_host: str, env: dict[str, str]) -> tuple[ResolvedJob, Node | None]:
+    """The setting, and the jobnet above the job that wrongly names a class."""
+    placement, workdir, user, classed_jobnet = Placement(local_host), "", "", None
+    for node in job.lineage():
+        if node.kind == "for_each":
+            continue
+        step = node.step
+        if node.item is not None:
+            env["JOBNET_ITEM"] = node.item
+        if step.env:
+            env |= {name: substitute(value, env) for name, value in step.env.items()}
+        if step.workdir:
+            workdir = substitute(step.workdir, env)
+        user = step.user or user
+        if step.exec_agent and any(named := parse_exec_agent(substitute(step.exec_agent, env))):
+            placement = Placement(named.host or local_host, named.class_name)
+            if named.class_name and node is not job:
+                classed_jobnet = node
+    awaited = substitute(job.step.wait_file or job.step.wait_jobnet, env)
+    return ResolvedJob(placement, env, workdir, user, awaited), classed_jobnet

@@ -1,0 +1,127 @@
+"""The walk from job groups down to jobs."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from datetime import date
+from typing import NamedTuple
+
+from jobnet.model.jp1 import NOT_SET
+from jobnet_manager.tools.jp1 import commands, jobs, judgments, relations, schedules
+from jobnet_manager.tools.jp1.calendars import Calendar, read_calendar
+from jobnet_manager.tools.jp1.naming import Names
+from jobnet_manager.tools.jp1.reading import Reading, shown
+from jobnet_manager.tools.jp1.units import Entry, Jp1Unit, Problem
+
+_LONGEST_PATH = 10_000  # Far past any that JP1 allows, and within what a variable may hold.
+
+
+class Jobnet(NamedTuple):
+    path: str
+    root: Entry
+
+
+class _Above(NamedTuple):
+    """What the job groups above a unit give it."""
+
+    path: str = ""
+    comments: tuple[str, ...] = ()
+    calendars: tuple[Calendar, ...] = ()
+    marked: tuple[Problem, ...] = ()
+
+
+@dataclass
+class Import:
+    timezone: str | None
+    today: date
+    units: int = 0
+    marked_units: int = 0
+    problems: list[Problem] = field(default_factory=list)
+    _names: Names = field(default_factory=Names)
+    _first_seen: dict[str, str] = field(default_factory=dict)
+
+    def jobnets(self, units: Iterable[Jp1Unit], source: str) -> Iterator[Jobnet]:
+        for unit in units:
+            self.units += sum(1 for _ in unit.walk())
+            yield from self._descend(unit, source, _Above())
+
+    def _descend(self, unit: Jp1Unit, source: str, above: _Above) -> Iterator[Jobnet]:
+        reading = Reading(unit, f"{above.path}/{unit.name}"[:_LONGEST_PATH], source, {})
+        if unit.type == "g":
+            above = self._group(reading, above)
+            for child in unit.units:
+                yield from self._descend(child, source, above)
+        elif unit.type in ("n", "rm") or unit.units:
+            self._root(reading, above)
+            yield Jobnet(reading.path, reading.entry)
+        else:
+            reading.mark("unit outside any jobnet", f"This {unit.kind} is in no jobnet, so it is in no file.")
+            self._count(reading.problems)
+
+    def _group(self, group: Reading, above: _Above) -> _Above:
+        calendar = read_calendar(group)
+        problems = self._count(group.finish())
+        described = [f"{group.path}: {text}" for text in [group.entry.keys.get("description")] if text]
+        return _Above(
+            group.path,
+            (*above.comments, *described, *group.unit.comments),
+            (*above.calendars, calendar) if calendar else above.calendars,
+            (*above.marked, *problems[:3]),
+        )
+
+    def _root(self, root: Reading, above: _Above) -> None:
+        keys, place = root.entry.keys, f"{root.source}:{root.unit.line}"
+        root.entry.name = keys["name"] = self._names.new(root.path)
+        root.entry.comments[:0] = [f"Imported from the JP1/AJS3 jobnet {root.path} ({place}).", *above.comments]
+        if root.path in self._first_seen:
+            root.mark("name", f"A jobnet of this name is also at {self._first_seen[root.path]}. Keep one.")
+        self._first_seen.setdefault(root.path, place)
+        for problem in above.marked:
+            root.mark("setting of its job group", f"In its group {shown(problem.unit)}: {problem.message}")
+        if root.unit.is_recovery:
+            root.mark("recovery", "A root jobnet has no predecessor to recover.")
+        if root.choice("ha", ("y", "n"), "n") == "y":
+            root.mark("hold", "A root jobnet cannot be held. Put `hold: true` on its first units.", "ha")
+        root.choice("ms", ("sch", "mlt"), "sch")
+        keys["overlap"] = "allow" if root.choice("mp", ("y", "n"), "n") == "y" else "queue"
+        jobs.copy_minutes(root, "fd", "deadline")
+        jobs.copy_exec_agent(root)
+        schedules.convert(root, above.calendars, self.timezone, self.today)
+        self._fill(root, root.has("ex"))
+        if root.unit.type != "n":
+            jobs.give_up_on(root)
+        keys["env"] = {"AJSNETNAME": root.path.replace("${", "$${")}
+        if root.macros:
+            keys["vars"] = dict.fromkeys(sorted(root.macros), NOT_SET)
+            root.entry.comments.append(f"Each run needs --set NAME=value for the `vars` that are {NOT_SET}.")
+        self._count(root.finish())
+
+    def _fill(self, jobnet: Reading, has_agent: bool) -> None:
+        for sibling in relations.in_order(jobnet):
+            unit = sibling.reading
+            if unit.unit.type == "jdj" and not unit.unit.units:
+                if not judgments.convert(sibling, has_agent):
+                    continue
+            else:
+                self._nested(unit, has_agent)
+            relations.link(sibling)
+            self._count(unit.finish())
+            jobnet.entry.jobs.append(unit.entry)
+        if not jobnet.entry.jobs:
+            jobnet.mark("empty jobnet", "It holds no units, and a jobnet here needs one.")
+            jobnet.entry.jobs.append(Entry("nothing", {"command": commands.PLACEHOLDER}))
+
+    def _nested(self, unit: Reading, has_agent: bool) -> None:
+        if unit.unit.type != "n" and not unit.unit.units:
+            jobs.convert(unit)
+            return
+        jobs.copy_exec_agent(unit)
+        jobs.copy_hold(unit)
+        schedules.refuse_nested(unit)
+        self._fill(unit, has_agent or unit.has("ex"))
+        if unit.unit.type != "n":
+            jobs.give_up_on(unit)
+
+    def _count(self, problems: list[Problem]) -> list[Problem]:
+        self.problems += problems
+        self.marked_units += bool(problems)
+        return problems

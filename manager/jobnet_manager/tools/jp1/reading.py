@@ -1,0 +1,111 @@
+"""One unit's keys, read so that none can be dropped in silence: whatever is not taken gets marked."""
+
+import re
+from collections.abc import Collection
+
+from jobnet.model.variables import MAX_VALUE_BYTES
+from jobnet.text import listed, printable
+from jobnet_manager.tools.jp1.units import Entry, Jp1Unit, Parameter, Problem
+
+_STRING = re.compile(r'"((?:[^"#]++|#.)*+)"', re.DOTALL)
+_NO_EFFECT = {"el", "sz", "rg"}
+"""Where icons are drawn, and how many old runs are kept."""
+_DEFAULTS = {"pr": "1", "eu": "ent", "de": "y", "gty": "n", "ncl": "n", "ncs": "n", "ncex": "n", "etn": "n"}
+_DEFAULTS |= {"ets": "kl", "sdd": "1", "md": "th", "stt": "00:00"}
+"""Settings that we lack, each with the value at which it changes nothing."""
+_LONGEST_VALUE = MAX_VALUE_BYTES // 2  # Leaves room for escapes.
+_MOST_REASONS = 10
+_NO_COUNTERPART = "key with no counterpart"
+
+
+class Reading:
+    def __init__(self, unit: Jp1Unit, path: str, source: str, macros: dict[str, None]) -> None:
+        self.unit, self.path, self.source = unit, path, source
+        self.macros = macros
+        """The macro variables of its root jobnet, in order of first use."""
+        self.entry = Entry(unit.name, comments=list(unit.comments))
+        self.problems: list[Problem] = []
+        self._unread: dict[str, list[Parameter]] = {}
+        self._lines: dict[str, int] = {}
+        for parameter in unit.parameters:
+            self._unread.setdefault(parameter.key, []).append(parameter)
+            self._lines.setdefault(parameter.key, parameter.line)
+        self.text("ty")
+        if description := "\n".join(dict.fromkeys(self.text_of(comment) for comment in self.take("cm"))):
+            self.entry.keys["description"] = description[: _LONGEST_VALUE // 2]
+
+    def child(self, unit: Jp1Unit) -> "Reading":
+        return Reading(unit, f"{self.path}/{unit.name}", self.source, self.macros)
+
+    def mark(self, kind: str, message: str, at: str | Parameter = "") -> None:
+        """`at` is the key that it is about."""
+        line = at.line if isinstance(at, Parameter) else self._lines.get(at, self.unit.line)
+        self.problems.append(Problem(self.path, self.source, line, kind, printable(message)))
+
+    def has(self, key: str) -> bool:
+        return key in self._lines
+
+    def take(self, *keys: str) -> list[Parameter]:
+        return [parameter for key in keys for parameter in self._unread.pop(key, ())]
+
+    def text_of(self, parameter: Parameter) -> str:
+        if len(parameter.value.encode()) > _LONGEST_VALUE:
+            self.mark("bad value", f"`{parameter.key}` is over {_LONGEST_VALUE // 1024} KiB long.", parameter)
+            return ""
+        if found := _STRING.fullmatch(parameter.value):
+            return re.sub('#([#"])', r"\1", found[1])
+        if '"' in parameter.value:
+            self.mark("bad value", f"{shown(parameter)} is not one quoted string.", parameter)
+        return parameter.value
+
+    def text(self, key: str) -> str:
+        if key not in self._unread:
+            return ""
+        first, *others = dict.fromkeys(map(self.text_of, given := self.take(key)))
+        if others:
+            self.mark("bad value", f"`{key}` has several values: {listed([*map(shown, given)])}.", given[-1])
+        return first
+
+    def choice(self, key: str, choices: Collection[str], default: str) -> str:
+        if (value := self.text(key) or default) in choices:
+            return value
+        self.mark(_NO_COUNTERPART, f"There is no counterpart of {shown(f'{key}={value}')}.", key)
+        return default
+
+    def number(self, key: str, low: int = 0, high: int = 2**32) -> int | None:
+        if not (text := self.text(key)):
+            return None
+        if re.fullmatch("[0-9]{1,10}", text) and low <= int(text) <= high:
+            return int(text)
+        self.mark("bad value", f"{shown(f'{key}={text}')} is not a number from {low} to {high}.", key)
+        return None
+
+    def keep_as_comment(self, parameters: Collection[Parameter]) -> None:
+        """So that whoever rewrites the unit need not go back to the definition."""
+        if kept := [f"  {parameter};" for parameter in parameters if parameter.key not in _NO_EFFECT]:
+            self.entry.comments += ["In JP1:", *kept]
+
+    def set_aside(self) -> None:
+        """For a unit that is marked as a whole."""
+        self.keep_as_comment(self.take(*self._unread))
+
+    def finish(self) -> list[Problem]:
+        unread = [
+            parameter
+            for parameter in self.take(*self._unread)
+            if parameter.key not in _NO_EFFECT and _DEFAULTS.get(parameter.key) != parameter.value
+        ]
+        if unread:
+            keys = listed([shown(parameter) for parameter in unread], 6)
+            self.mark(_NO_COUNTERPART, f"There is no counterpart of {keys} on this {self.unit.kind}.", unread[0])
+            self.keep_as_comment(unread if len(unread) > 6 or "…" in keys else ())
+        if reasons := list(dict.fromkeys(problem.message for problem in self.problems)):
+            more = [f"And {len(reasons) - _MOST_REASONS:,} more."] if len(reasons) > _MOST_REASONS else []
+            self.entry.keys["unsupported"] = " ".join(reasons[:_MOST_REASONS] + more)
+        return self.problems
+
+
+def shown(thing: object) -> str:
+    """A piece of a definition, short enough for a message."""
+    text = str(thing)
+    return f"`{text[:80]}{'…' if len(text) > 80 else ''}`"

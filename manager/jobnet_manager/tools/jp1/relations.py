@@ -1,0 +1,93 @@
+"""The order among a jobnet's units, from its `ar` lines."""
+
+import re
+from dataclasses import dataclass, field
+from heapq import heappop, heappush
+from itertools import count
+
+from jobnet.files.fields import unit_name
+from jobnet_manager.tools.jp1.reading import Reading, shown
+
+_RELATION = re.compile(r"\(\s*f\s*=([^,]*),\s*t\s*=([^,]*)(?:,\s*(seq|con)\s*)?\)")
+
+
+@dataclass(eq=False, slots=True)
+class Sibling:
+    reading: Reading
+    position: int
+    after: "dict[Sibling, None]" = field(default_factory=dict)
+    successors: "dict[Sibling, None]" = field(default_factory=dict)
+    dependents: "dict[Sibling, None]" = field(default_factory=dict)
+    """The successors that `con` ties to it."""
+
+    @property
+    def name(self) -> str:
+        return self.reading.entry.name
+
+
+def in_order(jobnet: Reading) -> list[Sibling]:
+    """Its units, each behind its predecessors, so that the file reads in the order that it runs."""
+    siblings = [Sibling(jobnet.child(unit), position) for position, unit in enumerate(jobnet.unit.units)]
+    by_name = _name(siblings)
+    for parameter in jobnet.take("ar"):
+        found = _RELATION.fullmatch(parameter.value)
+        first, then = (by_name.get(found[part].strip()) if found else None for part in (1, 2))
+        if not (found and first and then):
+            jobnet.mark("relation", f"{shown(parameter)} does not join two of its units.", parameter)
+            continue
+        then.after[first] = first.successors[then] = None
+        if found[3] == "con":
+            first.dependents[then] = None
+            if first.reading.unit.type != "jdj":
+                then.reading.mark("relation", f"{shown(parameter)} does not start at a judgment job.", parameter)
+    return _sorted(siblings)
+
+
+def link(sibling: Sibling) -> None:
+    """Write its `after`, and for a recovery unit its `when`."""
+    unit, names = sibling.reading, [earlier.name for earlier in sibling.after]
+    if names:
+        unit.entry.keys["after"] = names[0] if len(names) == 1 else names
+    if unit.unit.is_recovery:
+        unit.entry.keys["when"] = "failed"
+        if len(names) > 1:
+            unit.mark("recovery", "It has several predecessors, and how many must fail in JP1 is not known.")
+        elif any(earlier.reading.unit.is_recovery for earlier in sibling.after):
+            unit.mark("recovery", "It follows another recovery unit, and when JP1 runs it is not known.")
+
+
+def _name(siblings: list[Sibling]) -> dict[str, Sibling]:
+    """Gives a new name to each unit whose own cannot stand in a file. Returns the units by their names in JP1."""
+    by_name = {sibling.name: sibling for sibling in reversed(siblings)}
+    spare_names = (name for number in count(1) if (name := f"unit-{number}") not in by_name)
+    for sibling in siblings:
+        try:
+            if by_name[unit_name(sibling.name)] is not sibling:
+                raise ValueError("Another unit beside it has the same name.")
+        except ValueError as error:
+            sibling.reading.mark("name", f"It was renamed from {shown(sibling.name)}. {error}")
+            sibling.reading.entry.name = next(spare_names)
+    return by_name
+
+
+def _sorted(siblings: list[Sibling]) -> list[Sibling]:
+    waits = [len(sibling.after) for sibling in siblings]
+    ready = [position for position, waiting in enumerate(waits) if not waiting]
+    ordered: dict[Sibling, None] = {}
+    left = (sibling for sibling in siblings if sibling not in ordered)
+    while len(ordered) < len(siblings):
+        sibling = siblings[heappop(ready)] if ready else _cut_loose(next(left), ordered)
+        ordered[sibling] = None
+        for successor in sibling.successors:
+            waits[successor.position] -= 1
+            if not waits[successor.position]:
+                heappush(ready, successor.position)
+    return list(ordered)
+
+
+def _cut_loose(sibling: Sibling, ordered: dict[Sibling, None]) -> Sibling:
+    for earlier in [earlier for earlier in sibling.after if earlier not in ordered]:
+        sibling.reading.mark("relation", f"It also follows {shown(earlier.name)}, but the relations form a cycle.")
+        del sibling.after[earlier], earlier.successors[sibling]
+        earlier.dependents.pop(sibling, None)
+    return sibling

@@ -1,0 +1,104 @@
+"""One of JP1's numbered schedule rules, as the days and the time that it comes to."""
+
+import re
+from collections.abc import Mapping
+from datetime import date
+from typing import NamedTuple
+
+from jobnet_manager.tools.jp1.calendars import WEEKDAY_NUMBERS, WEEKDAYS, parse_date
+from jobnet_manager.tools.jp1.reading import shown
+
+_START = re.compile(r"(?:(?:([0-9]{4})/)?(0?[1-9]|1[0-2])/)?(.+)")
+_CYCLE = re.compile(r"\(\s*([0-9]{1,2})\s*,\s*([ymwd])\s*\)")
+_WEEKDAY = re.compile(rf"\+?({'|'.join(WEEKDAY_NUMBERS)})(?::([1-5b]))?")
+_SWITCHED_OFF = {"cftd": "no", "wt": "no", "wc": "no"}
+KEYS = ("sd", "st", "cy", "sh", "shd", "sy", "ey", "ln", *_SWITCHED_OFF)
+
+
+class Inexact(Exception):
+    """We could only approximate it."""
+
+
+class Days(NamedTuple):
+    """Three fields of a cron line, or else an open day of each month."""
+
+    day: str = "*"
+    month: str = "*"
+    weekday: str = "*"
+    business_day: int = 0
+
+
+class Rule(NamedTuple):
+    days: Days
+    hour: int
+    minute: int
+    shift: str
+    """`sh`, or nothing."""
+    grace_days: int
+
+
+def read_rule(keys: Mapping[str, str], today: date) -> Rule | None:
+    """None if it starts nothing by itself."""
+    start, time = keys.get("sd", "en"), keys.get("st", "00:00")
+    if start == "ud":
+        return None
+    for key, value in keys.items():
+        if key not in ("sd", "st", "cy", "sh", "shd") and _SWITCHED_OFF.get(key) != value:
+            raise Inexact(f"There is no counterpart of {shown(f'{key}={value}')}.")
+    if not (at := re.fullmatch(r"\+?([0-3]?[0-9]|4[0-7]):([0-5][0-9])", time)):
+        raise Inexact(f"{shown(f'st={time}')} is not a time.")
+    shift, grace = keys.get("sh", ""), keys.get("shd", "2")
+    if shift not in ("", "be", "af", "ca", "no") or not re.fullmatch("[0-9]{1,2}", grace):
+        raise Inexact("Its `sh` or `shd` cannot be read.")
+    if "cy" not in keys:
+        if start == "en" and not int(at[1]) + int(at[2]) and shift in ("", "no"):
+            return None  # Once, when it is registered: that is `jobnet submit`.
+        raise Inexact("Without `cy` it runs once, and a `schedule` repeats.")
+    return Rule(_days(start, keys["cy"], today), int(at[1]), int(at[2]), shift, int(grace))
+
+
+def _days(start: str, cycle: str, today: date) -> Days:
+    unlike = Inexact(f"No `schedule` gives exactly the days of {shown(f'sd={start}')} with {shown(f'cy={cycle}')}.")
+    found, every = _START.fullmatch(start), _CYCLE.fullmatch(cycle)
+    if not found or not every:
+        raise unlike
+    (year, month, day), count, unit = found.groups(), int(every[1]), every[2]
+    first = parse_date(start.replace("+", ""))
+    if not _has_begun(year, month, first, today):
+        raise Inexact(f"{shown(f'sd={start}')} may not have begun, and a `schedule` has no first day.")
+    weekday = _WEEKDAY.fullmatch(day)
+    if (count, unit) == (1, "d") and (first or start == "en"):
+        return Days()
+    if (count, unit) in ((1, "w"), (7, "d")) and first:
+        return Days(weekday=WEEKDAYS[first.weekday()])
+    if (count, unit) == (1, "w") and weekday and (year or not weekday[2]):
+        return Days(weekday=WEEKDAYS[WEEKDAY_NUMBERS[weekday[1]]])
+    step = count * {"m": 1, "y": 12}.get(unit, 0)
+    if not step or 12 % step or (step > 1 and not month) or not (days := _day_of_month(day)):
+        raise unlike
+    if step == 1:
+        return days
+    if days.business_day:
+        raise unlike
+    return days._replace(month=",".join(map(str, range((int(month) - 1) % step + 1, 13, step))))
+
+
+def _has_begun(year: str | None, month: str | None, first: date | None, today: date) -> bool:
+    """A date with no year counts from the day of registration, which the definition does not hold."""
+    if first:
+        return first <= today
+    return not month or (year is not None and (int(year), int(month)) < (today.year, today.month))
+
+
+def _day_of_month(day: str) -> Days | None:
+    """Only days that every month has, as what JP1 does in a month without one is not known."""
+    if (weekday := _WEEKDAY.fullmatch(day)) and weekday[2] not in (None, "5"):
+        number = (WEEKDAY_NUMBERS[weekday[1]] + 1) % 7
+        return Days(weekday=f"{number}L" if weekday[2] == "b" else f"{number}#{weekday[2]}")
+    if day in ("b", "+b"):
+        return Days("L")
+    if found := re.fullmatch(r"\*b(?:-([0-2]?[0-9]))?", day):
+        return Days(business_day=-1 - int(found[1] or 0))
+    if (found := re.fullmatch(r"([+*]?)([0-9]{1,2})", day)) and 1 <= int(found[2]) <= 28:
+        return Days(business_day=int(found[2])) if found[1] == "*" else Days(str(int(found[2])))
+    return None

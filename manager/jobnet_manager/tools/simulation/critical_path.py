@@ -1,0 +1,102 @@
+"""The chain of jobs that ends last, each with the time that it ran and what it waited for."""
+
+from collections import Counter
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from jobnet.model.messages import attempt_id
+from jobnet.model.records import UnitRecord
+from jobnet_manager.engine import Unit
+from jobnet_manager.tools.simulation.playback import Playback
+
+
+class Link(NamedTuple):
+    job: Unit
+    running: int
+    waits: Counter[str]
+    """Milliseconds, by what was waited for."""
+
+
+def critical_path(playback: Playback) -> list[Link]:
+    """Its times add up to the makespan, less the time before its first run is submitted."""
+    if playback.makespan is None:
+        return []
+    links = []
+    job: Unit | None = _last_job(run.root for run in playback.runs)
+    while job:
+        if awaited := _awaited_run(job, playback):
+            job = _last_job([awaited])
+            continue
+        entered = _entered(job)
+        earlier = _last_job(entered[0].predecessors() or _queued_behind(entered[0], playback))
+        link = _link(entered, _end(earlier) if earlier else job.run.record.submitted_at, playback)
+        if job.record.attempt or link.waits:
+            links.append(link)
+        job = earlier
+    return links[::-1]
+
+
+def _end(unit: Unit) -> int:
+    return unit.record.ended_at or 0
+
+
+def _last_job(units: Iterable[Unit]) -> Unit | None:
+    """The last to end in or below these. Of several, one that started, and then the last in the file."""
+    last = max(units, key=lambda unit: (_end(unit), unit.record.started_at is not None, unit.index), default=None)
+    return _last_job(last.children) if last and last.kind != "job" else last
+
+
+def _entered(job: Unit) -> list[Unit]:
+    """The units that became ready together with the job, from the outermost down to itself."""
+    units = [job]
+    while not units[-1].after and (parent := units[-1].parent):
+        units.append(parent)
+    return units[::-1]
+
+
+def _awaited_run(job: Unit, playback: Playback) -> Unit | None:
+    run = playback.ended_well.get(job.record.awaited or "") if job.step.wait_jobnet else None
+    return run.root if run and (job.record.sent_at or 0) < _end(run.root) == _end(job) else None
+
+
+def _queued_behind(root: Unit, playback: Playback) -> list[Unit]:
+    own, started = root.run, root.record.started_at
+    if started is None or started == own.record.submitted_at:
+        return []
+    others = (run for run in playback.runs if run.record.name == own.record.name)
+    return [run.root for run in others if _end(run.root) == started and (run.root.record.started_at or 0) < started]
+
+
+def _link(entered: list[Unit], since: int, playback: Playback) -> Link:
+    *groups, job = entered
+    running, waits = 0, Counter[str]()
+    for group in groups:
+        if group.record.started_at is not None:
+            waits[_turn(group)] += group.record.started_at - since
+            since = group.record.started_at
+    for number, attempt in enumerate(playback.attempts(job)):
+        end = attempt.ended_at or 0
+        sent = end if attempt.sent_at is None else attempt.sent_at
+        start = end if attempt.started_at is None or not job.step.command else attempt.started_at
+        delay = job.step.retry.delay_ms if number and job.step.retry else 0
+        waits["a retry"] += delay
+        waits[_turn(job)] += sent - since - delay
+        if start > sent:
+            waits[_admission(job, attempt, playback)] += start - sent
+        running, since = running + end - start, end
+    return Link(job, running, +waits)
+
+
+def _turn(unit: Unit) -> str:
+    """What can keep a unit pending once it is ready."""
+    causes = [f"resource {unit.step.uses}"] if unit.step.uses and unit.kind == "job" else []
+    if unit.parent and unit.parent.max_parallel:
+        causes.append(f"max_parallel of {unit.parent.label}")
+    return " or ".join(causes)
+
+
+def _admission(job: Unit, attempt: UnitRecord, playback: Playback) -> str:
+    if not job.step.command:
+        return f"{'file' if job.step.wait_file else 'jobnet'} {attempt.awaited}"
+    queued_for = playback.agents[attempt.host or ""].queued_for
+    return f"a slot on {queued_for[attempt_id(job.run.record.id, job.path, attempt.attempt)]}"

@@ -1,0 +1,135 @@
+"""A prediction in sentences, which the terminal and the page share."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterator
+from itertools import islice
+from typing import Literal, NamedTuple
+
+from jobnet.model.admission import refusing_limit
+from jobnet.model.placement import Placement
+from jobnet.model.states import ENDED_WELL, NO_WAITING_PLACE, State
+from jobnet.model.times import format_duration
+from jobnet.text import counted, listed
+from jobnet_manager.engine import Run, Unit
+from jobnet_manager.tools.simulation.forecasts import Basis
+from jobnet_manager.tools.simulation.playback import Playback
+from jobnet_manager.tools.simulation.prediction import Prediction
+
+Tone = Literal["good", "bad", "plain"]
+_MOST_OF_A_KIND = 5
+_MOST_NAMES = 3
+
+
+class Finding(NamedTuple):
+    text: str
+    tone: Tone = "plain"
+
+
+def goes_well(playback: Playback) -> bool:
+    return all(map(_is_fine, playback.runs))
+
+
+def _is_fine(run: Run) -> bool:
+    return run.root.record.state in ENDED_WELL and not run.record.late
+
+
+def headline(played: Playback) -> Finding:
+    if played.makespan is None:
+        return Finding("The batch never ends.", "bad")
+    counts = sum((Counter(run.root.record.counts) for run in played.runs), Counter[State]())
+    undone = counts[State.FAILED_TO_START] + counts[State.KILLED]
+    trouble = [f"{undone:,} of its {counts.total():,} jobs {'fails' if undone == 1 else 'fail'}"] if undone else []
+    if any(run.record.late for run in played.runs):
+        trouble.append("it misses a deadline")
+    but = f", but {' and '.join(trouble)}" if trouble else ""
+    return Finding(f"The batch ends after {format_duration(played.makespan)}{but}.", "bad" if trouble else "good")
+
+
+def findings(prediction: Prediction) -> list[Finding]:
+    played = prediction.played
+    found = [Finding(_outcome(run), "good" if _is_fine(run) else "bad") for run in played.runs]
+    found += (Finding(text, "bad") for text in _few([*_troubles(played)]))
+    if prediction.roomy is not played:
+        found += map(Finding, _few([*_raises(prediction)]))
+        found += (Finding(f"With that room, {_outcome(run)}") for run in prediction.roomy.runs)
+    return found
+
+
+def _few(texts: list[str]) -> list[str]:
+    rest = len(texts) - _MOST_OF_A_KIND
+    return [*texts[:_MOST_OF_A_KIND], f"And {rest:,} more like that, which --json shows."] if rest > 1 else texts
+
+
+def _outcome(run: Run) -> str:
+    root, deadline = run.root.record, run.plan.deadline_ms
+    name = run.record.name + (f"@{format_duration(at)}" if (at := run.record.submitted_at) else "")
+    if root.ended_at is None:
+        return f"{name} never {'starts' if root.started_at is None else 'ends'}."
+    if root.started_at is None:
+        return f"{name} is skipped, because another run of that name is live (overlap: skip)."
+    text = f"{name} {'succeeds' if root.state in ENDED_WELL else 'fails'} at {format_duration(root.ended_at)}"
+    if deadline is not None and (run.record.late or root.state in ENDED_WELL):
+        spare = format_duration(abs(root.started_at + deadline - root.ended_at))
+        text += f", {spare} {'past' if run.record.late else 'within'} its deadline of {format_duration(deadline)}"
+    skipped = (root.counts or {}).get(State.SKIPPED, 0) if root.state not in ENDED_WELL else 0
+    return f"{text}, with {counted(skipped, 'job')} skipped." if skipped else f"{text}."
+
+
+def _troubles(played: Playback) -> Iterator[str]:
+    alike: defaultdict[tuple[str, str], list[Unit]] = defaultdict(list)
+    for job in played.jobs():
+        if job.record.state not in ENDED_WELL and (trouble := _trouble(job, played)):
+            alike[trouble].append(job)
+    for (what, why), jobs in alike.items():
+        yield f"{counted(len(jobs), 'job')} would {what}: {_names(jobs, played)}. {why}"
+
+
+def _trouble(job: Unit, played: Playback) -> tuple[str, str] | None:
+    record = job.record
+    if record.reason in NO_WAITING_PLACE:
+        place = refusing_limit(Placement.of(record.host, record.class_name), record.reason)
+        return "fail to start", f"{place} has no waiting place left."
+    match record.state:
+        case State.FAILED_TO_START:
+            return "fail to start", record.message or ""
+        case State.KILLED:
+            return "be killed", f"The timeout is {format_duration(job.step.timeout_ms or 0)}."
+        case State.WAITING:
+            return "wait for ever", f"{played.full_limit(job)} has a max_running of 0."
+        case State.RUNNING:
+            return "wait for ever", f"No run of {record.awaited} ends well."
+        case State.PENDING if record.queued_at is not None:
+            return "wait for ever", f"The resource {job.step.uses} never has room."
+    return None
+
+
+def _raises(prediction: Prediction) -> Iterator[str]:
+    for place, use in prediction.limits.items():
+        if use.max_waiting_needed > use.max_waiting:
+            refusals = f" It refuses {counted(use.refused, 'attempt')}." if use.refused else ""
+            yield f"Raise max_waiting of {place} from {use.max_waiting:,} to {use.max_waiting_needed:,}.{refusals}"
+
+
+def assumptions(prediction: Prediction) -> list[str]:
+    """Those of the roomy play, in which every job that can run does."""
+    roomy = prediction.roomy
+    used, default = roomy.forecasts.used, format_duration(roomy.scenario.default_estimate_ms or 0)
+    told = ["Hosts are up and have no other work. Commands start at once, and succeed unless they reach a timeout."]
+    if Basis.MEASURED in used:
+        told.append(f"The time of {counted(len(used[Basis.MEASURED]), 'job')} is that of the earlier run.")
+    assumed: dict[str, Collection[Unit]] = {
+        "Timed by `estimate`, as the earlier run gives no time to go by": (
+            used.get(Basis.ESTIMATED, ()) if any(roomy.forecasts.pasts.values()) else ()
+        ),
+        "Timed by an attempt that did not end well, which may be too short": used.get(Basis.CUT_SHORT, ()),
+        f"Given the default estimate of {default}": used.get(Basis.DEFAULT, ()),
+        "Held, and taken to be released at once": roomy.held,
+        "Waiting as long as its `estimate` or the earlier run says": used.get(Basis.WAIT_TIMED, ()),
+        "Not waiting, as if its file or jobnet were there already": used.get(Basis.WAIT_OVER, ()),
+    }
+    return told + [f"{what}: {_names(units, roomy)}." for what, units in assumed.items() if units]
+
+
+def _names(units: Collection[Unit], playback: Playback) -> str:
+    labels = [playback.forecasts.label(unit) for unit in islice(units, _MOST_NAMES)]
+    return listed(labels + [""] * (len(units) - len(labels)), _MOST_NAMES)

@@ -1,0 +1,123 @@
+"""How each job is taken to go, and on what basis."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from enum import Enum, auto
+
+from jobnet.client import Snapshot
+from jobnet.errors import InputError
+from jobnet.model.messages import Ended
+from jobnet.model.plan import Node, Plan
+from jobnet.model.records import UnitRecord
+from jobnet.model.states import ENDED_WELL, Reason
+from jobnet.text import counted, quoted
+from jobnet_manager.engine import Run, Unit
+from jobnet_manager.tools.simulation.scenario import Scenario
+
+UNKNOWN_OUTPUT = "unknown.output"
+_MOST_LISTED = 20
+
+
+class Basis(Enum):
+    """Where a job's time came from."""
+
+    MEASURED = auto()
+    ESTIMATED = auto()
+    CUT_SHORT = auto()
+    DEFAULT = auto()
+    MISSING = auto()
+    WAIT_TIMED = auto()
+    WAIT_OVER = auto()
+
+
+class Forecasts:
+    def __init__(self, scenario: Scenario) -> None:
+        self._default = scenario.default_estimate_ms
+        self._is_alone = len(scenario.submissions) == 1
+        self.pasts: dict[Run, Mapping[str, UnitRecord]] = {}
+        self.used: defaultdict[Basis, dict[Unit, None]] = defaultdict(dict)
+
+    def label(self, unit: Unit) -> str:
+        """Its path, which names its run too if there are several."""
+        return unit.path if self._is_alone else f"{unit.run.record.name}: {unit.path}"
+
+    def duration(self, job: Unit) -> int:
+        basis, ms = self._choose(job)
+        if not job.step.command:
+            basis = Basis.WAIT_TIMED if ms else Basis.WAIT_OVER
+        self.used[basis][job] = None
+        return ms
+
+    def _choose(self, job: Unit) -> tuple[Basis, int]:
+        """The time of a job that failed says little of one that succeeds, so an estimate beats it."""
+        past, took = self.pasts[job.run].get(job.path), None
+        if past and past.started_at is not None and past.ended_at is not None:
+            took = past.ended_at - past.started_at
+            if past.state in ENDED_WELL and not past.marked:
+                return Basis.MEASURED, took
+        if job.step.estimate_ms is not None:
+            return Basis.ESTIMATED, job.step.estimate_ms
+        if took is not None:
+            return Basis.CUT_SHORT, took
+        if self._default is not None and job.step.command:
+            return Basis.DEFAULT, self._default
+        return Basis.MISSING, 0
+
+    def ending(self, job: Unit) -> Ended:
+        """What its host will report of the present attempt, `ran_ms` after it starts."""
+        step, ms = job.step, self.duration(job)
+        if not step.command:
+            return Ended(job.attempt, ran_ms=ms)
+        if step.timeout_ms and ms >= step.timeout_ms:
+            return Ended(job.attempt, "killed", Reason.TIMEOUT, ran_ms=step.timeout_ms)
+        code = 0 if not step.success else min(step.success)[0]
+        return Ended(job.attempt, exit_code=code, ran_ms=ms, outputs=self._outputs(job) if step.outputs else {})
+
+    def _outputs(self, job: Unit) -> dict[str, str]:
+        past = self.pasts[job.run].get(job.path)
+        known = job.run.plan.vars | (past.outputs or {} if past else {})
+        return {name: known.get(name, UNKNOWN_OUTPUT) for name in job.step.outputs}
+
+    def require_durations(self) -> None:
+        """Only of jobs that were sent: one that runs after a failure needs none in a night without failures."""
+        alike: defaultdict[int, list[Unit]] = defaultdict(list)
+        for job in self.used.get(Basis.MISSING, ()):
+            alike[id(job.step)].append(job)
+        if not alike:
+            return
+        names = [self.label(first) + (f" and {len(rest):,} like it" if rest else "") for first, *rest in alike.values()]
+        if len(names) > _MOST_LISTED:
+            names[_MOST_LISTED:] = ["and more"]
+        raise InputError(
+            f"No duration is known for {counted(len(self.used[Basis.MISSING]), 'job')}:\n"
+            + "".join(f"  {name}\n" for name in names)
+            + "Give each an `estimate`, take times from an earlier run with --from-run RUN, "
+            "or pass one time for all such jobs, as in --default-estimate 5m."
+        )
+
+
+def pasts_of(plans: Sequence[Plan], runs: Sequence[Snapshot]) -> list[dict[str, UnitRecord]]:
+    """For each plan, the records of its jobs. A run speaks for the plans of its name, or else for all."""
+    pasts: list[dict[str, UnitRecord]] = [{} for _ in plans]
+    names = {plan.name for plan in plans}
+    for run in runs:
+        run.read_all()
+        started = {job.path: run.record(job) for job in _jobs(run.plan) if run.record(job).started_at is not None}
+        shared = [
+            {job.path: started[job.path] for job in _jobs(plan) if job.path in started}
+            if plan.name == run.plan.name or run.plan.name not in names
+            else {}
+            for plan in plans
+        ]
+        if not any(shared):
+            raise InputError(
+                f"--from-run: run {run.run.id} of {quoted(run.plan.name)} started none of these jobs. "
+                "`jobnet runs` lists other runs."
+            )
+        for past, records in zip(pasts, shared, strict=True):
+            past |= records
+    return pasts
+
+
+def _jobs(plan: Plan) -> list[Node]:
+    return [node for node in Node(plan.root).walk() if node.kind == "job"]

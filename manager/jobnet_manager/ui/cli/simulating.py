@@ -1,0 +1,140 @@
+"""`jobnet simulate`."""
+
+import gc
+import os
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from jobnet.client import Client
+from jobnet.command_line import BrokerOption, warn
+from jobnet.errors import InputError
+from jobnet.model.admission import MAX_LIMIT, HostLimits
+from jobnet.model.placement import Placement
+from jobnet.model.plan import Plan
+from jobnet.text import listed, quoted, suggestion
+from jobnet_manager.ui.cli import options
+from jobnet_manager.ui.cli.options import Json, Set, duration_ms, print_json
+
+if TYPE_CHECKING:
+    from jobnet_manager.tools.simulation.prediction import Prediction, Sweep
+
+commands = typer.Typer()
+_MOST_SWEPT = 256
+_VALUES = re.compile(r" *([0-9]{1,9}) *(?:\.\. *([0-9]{1,9}) *)?")
+
+
+@commands.command()
+def simulate(
+    context: typer.Context,
+    files: Annotated[list[str], typer.Argument(metavar="FILE", help="Jobnets. FILE@90m starts one later.")],
+    cluster: Annotated[Path, typer.Option(metavar="FILE", help="A cluster file: hosts, limits and resources.")],
+    from_run: Annotated[
+        list[str] | None, typer.Option(metavar="RUN", help="Take jobs' times from this run. May be repeated.")
+    ] = None,
+    default_estimate: Annotated[
+        str | None, typer.Option(metavar="DURATION", help="The time of jobs that have no other.")
+    ] = None,
+    sweep: Annotated[
+        str | None, typer.Option(metavar="HOST[!CLASS]=2..32", help="Try each of these values of max_running.")
+    ] = None,
+    html: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write the report as a web page.")] = None,
+    strict: Annotated[bool, typer.Option("--strict", help="Exit 1 unless every run ends well and in time.")] = False,
+    set_: Set = None,
+    json: Json = False,
+    broker: BrokerOption = None,
+) -> None:
+    """Predict when a batch ends, and which limits are too tight.
+
+    No command is run. A job takes its `estimate`, or the time that it took in an earlier run, and succeeds.
+    """
+    from jobnet.files.cluster_file import ClusterFile
+    from jobnet.files.validation import load
+    from jobnet_manager.tools.simulation.findings import goes_well
+    from jobnet_manager.tools.simulation.forecasts import pasts_of
+    from jobnet_manager.tools.simulation.prediction import predict
+    from jobnet_manager.tools.simulation.scenario import Scenario, Submission
+    from jobnet_manager.ui.simulation_report.as_json import as_json
+    from jobnet_manager.ui.simulation_report.report import report_lines
+    from jobnet_manager.ui.terminal.screen import show
+
+    default = None
+    if default_estimate is not None:
+        default = duration_ms("--default-estimate", default_estimate, may_be_zero=True)
+    config = load(ClusterFile, cluster)
+    hosts = {name: host.limits() for name, host in config.hosts.items()}
+    swept = None if sweep is None else _sweep(sweep, hosts)
+    if html and html.is_file() and html.suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"--html would overwrite {html}, which is not a web page. Name a file such as report.html.")
+    paths, starts = zip(*map(_file_and_start, files), strict=True)
+    plans = _plans(paths, options.variables(set_))
+    pasts = pasts_of(plans, [Client(broker).snapshot(run) for run in from_run or ()])
+    submissions = list(map(Submission, plans, starts, pasts))
+
+    gc.disable()  # A large batch is millions of objects that stay until the command ends.
+    context.call_on_close(gc.enable)
+    prediction = predict(Scenario(submissions, hosts, config.local_host, config.resources, default), swept)
+    if html:  # First, because a reader such as `head` can end this command while it prints.
+        _write_page(html, prediction)
+    if json:
+        print_json(as_json(prediction))
+    else:
+        show(report_lines(prediction))
+    raise typer.Exit(1 if strict and not goes_well(prediction.played) else 0)
+
+
+def _file_and_start(argument: str) -> tuple[Path, int]:
+    """An @ that no digit follows, or that is in the name of a file that exists, is part of the name."""
+    timed = re.fullmatch(r"(.+)@([-+]?[0-9][^@/]*|)", argument)
+    if not timed or os.path.lexists(argument):
+        return Path(argument), 0
+    return Path(timed[1]), duration_ms(f"The start of {timed[1]}", timed[2], may_be_zero=True)
+
+
+def _plans(paths: tuple[Path, ...], values: Mapping[str, str]) -> list[Plan]:
+    """Among several files, `--set` reaches those that have the variable."""
+    from jobnet.files.compiler import load_jobnet
+
+    if values and len(paths) > 1:
+        declared = [load_jobnet(path).plan.vars for path in paths]
+        unknown = set(values).difference(*declared)
+        own = [{name: values[name] for name in values if name in names or name in unknown} for names in declared]
+    else:
+        own = [dict(values)] * len(paths)
+    jobnets = list(map(load_jobnet, paths, own))
+    for warning in dict.fromkeys(warning for jobnet in jobnets for warning in jobnet.warnings):
+        warn(warning)
+    return [jobnet.plan for jobnet in jobnets]
+
+
+def _sweep(text: str, hosts: Mapping[str, HostLimits]) -> "Sweep":
+    from jobnet_manager.tools.simulation.prediction import Sweep
+
+    target, _, wanted = text.rpartition("=")
+    parts = [found for part in wanted.split(",") if (found := _VALUES.fullmatch(part))]
+    ranges = [range(int(found[1]), int(found[2] or found[1]) + 1) for found in parts]
+    if not target or len(parts) <= wanted.count(",") or not all(ranges):
+        raise InputError(f"--sweep takes the form 'agent1!db=2..32' or 'agent1=8,16,32', not {quoted(text)}.")
+    if sum(map(len, ranges)) > _MOST_SWEPT or max(values[-1] for values in ranges) > MAX_LIMIT:
+        raise InputError(
+            f"--sweep tries at most {_MOST_SWEPT} values, none over {MAX_LIMIT:,}. List fewer, as in 8,64,512."
+        )
+    host, _, class_name = (part.strip() for part in target.partition("!"))
+    place = Placement(host.lower(), class_name)
+    if place.class_name not in hosts.get(place.host, ()):
+        known = [str(Placement(name, own)) for name, limits in hosts.items() for own in limits]
+        fix = suggestion(str(place), known) or f" It has {listed(known, 10)}."
+        raise InputError(f"--sweep: the cluster has no host or class {quoted(str(place))}.{fix}")
+    return Sweep(place, sorted({value for values in ranges for value in values}))
+
+
+def _write_page(path: Path, prediction: "Prediction") -> None:
+    from jobnet_manager.ui.simulation_report.page import render_page
+
+    try:
+        path.write_text(render_page(prediction), "utf-8")
+    except OSError as error:
+        raise InputError(f"--html: cannot write {path}: {error.strerror}.") from None

@@ -1,0 +1,66 @@
+"""What `--json` prints. Users' scripts depend on every name."""
+
+from jobnet.model.states import Reason, State
+from jobnet_manager.engine import Run, Unit
+from jobnet_manager.tools.simulation.findings import assumptions
+from jobnet_manager.tools.simulation.playback import Playback
+from jobnet_manager.tools.simulation.prediction import Prediction
+
+
+def as_json(prediction: Prediction) -> dict[str, object]:
+    played = prediction.played
+    answer: dict[str, object] = {
+        "makespan_s": _seconds(played.makespan),
+        "runs": [_run(run, played) for run in played.runs],
+        "limits": {str(place): use._asdict() for place, use in prediction.limits.items()},
+        "critical_path": [
+            {
+                "run": job.run.record.name,
+                "path": job.path,
+                "running_s": _seconds(running),
+                "waiting_s": _seconds(waits.total()),
+            }
+            for job, running, waits in prediction.critical_path
+        ],
+        "assumptions": assumptions(prediction),
+    }
+    if prediction.sweep:
+        answer["sweep"] = [
+            {"max_running": value, "makespan_s": _seconds(makespan), "max_waiting_needed": needed, "late": late}
+            for value, makespan, needed, late in prediction.points
+        ]
+    return answer
+
+
+def _run(run: Run, played: Playback) -> dict[str, object]:
+    root = run.root.record
+    return {
+        "name": run.record.name,
+        "state": root.state,
+        "late": run.record.late,
+        "start_s": _seconds(root.started_at),
+        "end_s": _seconds(root.ended_at),
+        "jobs": [_job(unit, played) for unit in run.units if unit.kind == "job"],
+    }
+
+
+def _job(job: Unit, played: Playback) -> dict[str, object]:
+    record, reason = job.record, job.record.reason
+    if record.state is State.WAITING:
+        reason = Reason.CLASS_RUNNING_FULL if played.full_limit(job).class_name else Reason.HOST_RUNNING_FULL
+    return {
+        "path": job.path,
+        "state": record.state,
+        "reason": reason,
+        "host": record.host,
+        "class": record.class_name,
+        "attempt": record.attempt,
+        "start_s": _seconds(record.started_at),
+        "end_s": _seconds(record.ended_at),
+    }
+
+
+def _seconds(ms: int | None) -> float | None:
+    if ms is None:
+        return None
+    return ms / 1000 if ms % 1000 else ms // 1000

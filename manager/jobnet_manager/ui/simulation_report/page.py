@@ -1,0 +1,99 @@
+"""The report as one page that needs no other file."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from markupsafe import Markup
+
+from jobnet.text import printable
+from jobnet_manager.tools.simulation.findings import assumptions, findings, headline
+from jobnet_manager.tools.simulation.playback import Playback
+from jobnet_manager.tools.simulation.prediction import Prediction, SweepPoint
+from jobnet_manager.ui.simulation_report import tables
+from jobnet_manager.ui.timeline import STYLESHEET, Span, render_loads, render_timeline
+from jobnet_manager.ui.timeline.axis import Axis
+
+_HERE = Path(__file__).parent
+_WAITS = "(wait_for)"
+"""The lane of jobs that hold no slot. No host can have this name."""
+_MOST_LABELS = 10
+_MOST_LANES_IN_FULL = 24
+"""More scroll in a box, so that the sections below them stay within reach."""
+
+
+class Dot(NamedTuple):
+    x: float
+    y: float
+    point: SweepPoint
+
+
+class Curve(NamedTuple):
+    """Places are percentages, from the top left."""
+
+    dots: list[Dot]
+    labelled: list[Dot]
+    levels: dict[str, float]
+
+
+def render_page(prediction: Prediction) -> str:
+    played, spans = prediction.played, list(_spans(prediction))
+    deadlines = _deadlines(played)
+    # A batch that never ends is drawn a little past its last event, so that what is stuck can be seen.
+    now = None if played.makespan is not None else max((span.until(0) for span in spans), default=0) * 5 // 4 + 1000
+    environment = Environment(
+        loader=FileSystemLoader(_HERE), autoescape=True, trim_blocks=True, undefined=StrictUndefined
+    )
+    environment.filters |= {"printable": printable, "ending": tables.ending}
+    return environment.get_template("page.html").render(
+        styles=Markup("".join(path.read_text("utf-8") for path in (_HERE / "page.css", STYLESHEET))),
+        names=list(dict.fromkeys(run.record.name for run in played.runs)),
+        headline=headline(played),
+        findings=findings(prediction),
+        timeline=render_timeline(spans, origin=0, now=now, milestones=deadlines),
+        loads=render_loads(spans, played.peaks(), origin=0, now=now, milestones=deadlines),
+        chart_class="chart tall" if len(prediction.limits) > _MOST_LANES_IN_FULL else "chart",
+        critical_path=tables.critical_path_table(prediction),
+        limits=tables.limits_table(prediction),
+        sweep=tables.sweep_table(prediction),
+        curve=_curve(prediction.points),
+        assumptions=assumptions(prediction),
+    )
+
+
+def _spans(prediction: Prediction) -> Iterator[Span]:
+    played, critical = prediction.played, {link.job for link in prediction.critical_path}
+    for job in played.jobs():
+        label = played.forecasts.label(job)
+        for attempt in played.attempts(job):
+            sent = attempt.ended_at if attempt.sent_at is None else attempt.sent_at
+            if sent is not None and (attempt.host or attempt.attempt):
+                host, class_name = (attempt.host or "", attempt.class_name or "") if job.step.command else (_WAITS, "")
+                times = sent, attempt.started_at, attempt.ended_at
+                yield Span(label, host, class_name, *times, attempt.state, job in critical)
+
+
+def _deadlines(played: Playback) -> dict[str, int]:
+    return {
+        "deadline" if len(played.runs) == 1 else f"deadline of {run.record.name}": started + run.plan.deadline_ms
+        for run in played.runs
+        if run.plan.deadline_ms is not None and (started := run.root.record.started_at) is not None
+    }
+
+
+def _curve(points: list[SweepPoint]) -> Curve:
+    ended = [(point, point.makespan) for point in points if point.makespan is not None]
+    if not ended:
+        return Curve([], [], {})
+    first, last = ended[0][0].max_running, ended[-1][0].max_running
+    scale = Axis(0, max(1, *(makespan for _, makespan in ended)), 0, {})
+    dots = [
+        Dot(round(100 * (point.max_running - first) / (last - first or 1), 2), 100 - scale.percent(makespan), point)
+        for point, makespan in ended
+    ]
+    labelled = dots[:1]
+    for dot in dots:
+        if dot.x - labelled[-1].x >= 100 / _MOST_LABELS:
+            labelled.append(dot)
+    return Curve(dots, labelled, {scale.label(tick): 100 - scale.percent(tick) for tick in scale.ticks()})

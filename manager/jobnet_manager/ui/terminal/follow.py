@@ -1,0 +1,56 @@
+"""Following a run to its end: a live view on a terminal, plain lines in a pipe."""
+
+import time
+from collections.abc import Callable, Iterator
+from functools import partial
+
+from rich.console import Console, Group
+from rich.live import Live
+
+from jobnet.client import Client, RunStatus, RunSummary
+from jobnet.client.session import patiently
+from jobnet_manager.ui.terminal.live_view import NO_MANAGER, live_view
+from jobnet_manager.ui.terminal.screen import counts_text, plain, show
+
+_FRAME_S = 0.2
+_LINE_S = 1.0
+_LONGEST_PAUSE_S = 2.0
+_PAUSE_PER_WORK = 10
+
+
+def follow(client: Client, run: str, console: Console, check: Callable[[], None] = lambda: None) -> RunStatus:
+    """`check` is called between updates, and may raise to give up."""
+    if console.is_terminal and not console.is_dumb_terminal:
+        _draw(client, _updates(client, run, _FRAME_S, check), console)
+    else:
+        _narrate(client, _updates(client, run, _LINE_S, check), console)
+    return patiently(lambda: client.status(run))
+
+
+def _updates(client: Client, run: str, period_s: float, check: Callable[[], None]) -> Iterator[RunSummary]:
+    """Until the run ends. A costly view is drawn less often, so that watching does not slow the work."""
+    summary, pause_s = patiently(lambda: client.summary(run)), period_s
+    while not summary.has_ended:
+        check()
+        summary = patiently(partial(client.await_end, run, pause_s))
+        began = time.monotonic()
+        yield summary
+        pause_s = min(max(period_s, _PAUSE_PER_WORK * (time.monotonic() - began)), _LONGEST_PAUSE_S)
+
+
+def _draw(client: Client, updates: Iterator[RunSummary], console: Console) -> None:
+    with Live(console=console, auto_refresh=False, redirect_stdout=False) as live:
+        for summary in updates:
+            lines = patiently(partial(live_view, client, summary, console.width, console.height - 1))
+            live.update(Group(*lines), refresh=True)
+
+
+def _narrate(client: Client, updates: Iterator[RunSummary], console: Console) -> None:
+    last = ""
+    for summary in updates:
+        if not summary.has_ended:
+            line = f"{summary.id} {summary.state}: {counts_text(summary.counts).plain}"
+            line += "" if patiently(client.manager) else f". {NO_MANAGER}"
+            if line != last:
+                show([plain(f"{time.strftime('%H:%M:%S')} {line}")], console)
+            last = line

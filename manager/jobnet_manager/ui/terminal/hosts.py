@@ -1,0 +1,51 @@
+"""Hosts and classes, with their counts against their limits."""
+
+from collections.abc import Sequence
+
+from rich.text import Text
+
+from jobnet.client import HostStatus
+from jobnet.model.admission import Load
+from jobnet_manager.ui.terminal.screen import Cell, columns, plain
+
+_GAUGE = 10
+
+
+def host_lines(hosts: Sequence[HostStatus], gauges: bool = True) -> list[Text]:
+    rows: list[list[Cell]] = []
+    for host in hosts:
+        rows.append([plain(host.host, "bold"), _presence(host), *_load_cells(host, "", host.own_load)])
+        rows += ([f"  !{name}", "", *_load_cells(host, f"{name}.", load)] for name, load in host.classes.items())
+    if gauges:
+        lines = columns(["HOST", "", "RUNNING", "", "WAITING", ""], rows)
+    else:
+        lines = columns(["HOST", "", "RUNNING", "WAITING"], ([*row[:2], *row[3::2]] for row in rows))
+    if any(host.overridden for host in hosts):
+        lines.append(Text("* set with `jobnet limit`", "dim"))
+    return lines
+
+
+def _presence(host: HostStatus) -> Text:
+    presence = Text("online", "green") if host.online else Text("offline", "red")
+    return presence.append(", drained", "yellow") if host.drained else presence
+
+
+def _load_cells(host: HostStatus, prefix: str, load: Load) -> list[Cell]:
+    running, waiting = ("*" if prefix + kind in host.overridden else "" for kind in ("max_running", "max_waiting"))
+    return [
+        _gauge(load.running, load.max_running, "blue"),
+        f"{load.running:,}/{load.max_running:,}{running}",
+        _gauge(load.waiting, load.max_waiting, "yellow"),
+        f"{load.waiting:,}/{load.max_waiting:,}{waiting}",
+    ]
+
+
+def _gauge(count: int, limit: int, style: str) -> Text:
+    """Any job at all shows, and a count may be over a limit that was lowered, even to 0."""
+    if not count:
+        filled = 0
+    elif count >= limit:
+        filled = _GAUGE
+    else:
+        filled = max(1, _GAUGE * count // limit)
+    return Text.assemble(("█" * filled, style), ("░" * (_GAUGE - filled), "dim"))

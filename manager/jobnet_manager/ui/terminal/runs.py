@@ -1,0 +1,95 @@
+"""Runs, their jobs and their histories."""
+
+from collections.abc import Iterator, Sequence
+
+from rich.text import Text
+
+from jobnet.client import ActionEntry, AttemptEntry, JobStatus, RunStatus, RunSummary
+from jobnet.model.placement import Placement
+from jobnet.model.states import UNDER_WAY, WENT_WRONG, State
+from jobnet.text import counted
+from jobnet_manager.ui.terminal.screen import Cell, columns, counts_text, local_time, plain, state_text, took
+
+_MOST_JOBS = 100
+
+
+def headline(run: RunSummary) -> Text:
+    parts = [
+        plain(run.name, "bold"),
+        plain(run.id, "dim"),
+        state_text(run.state),
+        plain(took(run.started_at, run.ended_at)),
+    ]
+    return Text("  ").join(part for part in [*parts, Text("late" if run.late else "", "red")] if part)
+
+
+def run_lines(runs: Sequence[RunSummary]) -> list[Text]:
+    rows: Iterator[list[Cell]] = (
+        [
+            run.id,
+            run.name,
+            state_text(run.state),
+            run.date,
+            local_time(run.submitted_at),
+            took(run.started_at, run.ended_at),
+            counts_text(run.counts),
+        ]
+        for run in runs
+    )
+    return columns(["RUN", "NAME", "STATE", "DATE", "SUBMITTED", "TOOK", "JOBS"], rows)
+
+
+def status_lines(run: RunStatus, every_job: bool) -> Iterator[Text]:
+    """Of a large run, the jobs that went wrong and then those under way."""
+    yield headline(run)
+    yield plain(f"For {run.date}, submitted {local_time(run.submitted_at)} by {run.submitted_by}.", "dim")
+    yield counts_text(run.counts)
+    if run.message:
+        yield plain(run.message)
+    jobs = run.jobs
+    if not every_job and len(jobs) > _MOST_JOBS:
+        wrong = [job for job in jobs if job.state in WENT_WRONG or job.state is State.WARNING or job.late]
+        running = sorted((job for job in jobs if job.state in UNDER_WAY), key=lambda job: job.state != State.RUNNING)
+        jobs = [*wrong[: max(_MOST_JOBS // 2, _MOST_JOBS - len(running))], *running][:_MOST_JOBS]
+    if jobs:
+        yield Text()
+        yield from columns(["JOB", "STATE", "WHERE", "TRY", "TOOK", ""], map(_job_row, jobs))
+    if len(jobs) < len(run.jobs):
+        yield Text(f"Not listed: {counted(len(run.jobs) - len(jobs), 'job')}. --all lists every one.", "dim")
+
+
+def history_lines(entries: Sequence[AttemptEntry | ActionEntry]) -> list[Text]:
+    return columns(["TIME", "WHAT", "TRY", "OUTCOME", "WHERE", "PID", "TOOK", ""], map(_history_row, entries))
+
+
+def _where(job: JobStatus | AttemptEntry) -> str:
+    return str(Placement.of(job.host, job.class_name))
+
+
+def _job_row(job: JobStatus) -> list[Cell]:
+    attempt = str(job.attempt or "")
+    return [
+        job.path,
+        state_text(job.state),
+        _where(job),
+        attempt,
+        took(job.started_at, job.ended_at),
+        job.message or "",
+    ]
+
+
+def _history_row(entry: AttemptEntry | ActionEntry) -> list[Cell]:
+    if isinstance(entry, ActionEntry):
+        what = plain(" ".join([entry.action, *entry.paths]), "bold")
+        note = f": {entry.note}" if entry.note else ""
+        return [local_time(entry.at), what, "", "", "", "", "", f"by {entry.by}{note}"]
+    return [
+        local_time(entry.at),
+        entry.path,
+        str(entry.attempt or ""),
+        state_text(entry.state),
+        _where(entry),
+        str(entry.pid or ""),
+        took(entry.started_at, entry.ended_at),
+        entry.message or "",
+    ]

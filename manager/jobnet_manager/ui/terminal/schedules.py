@@ -1,0 +1,72 @@
+"""Schedules, their coming runs and their misses. Times are in each schedule's own zone."""
+
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+from zoneinfo import ZoneInfo
+
+from rich.text import Text
+
+from jobnet.client.schedules import NextRun, ScheduleStatus
+from jobnet_manager.ui.terminal.screen import Cell, columns, plain, state_text
+
+
+def zoned(time: datetime | None, timezone: str) -> str:
+    if time is None:
+        return ""
+    local = time.astimezone(ZoneInfo(timezone))
+    return f"{local:%a %Y-%m-%d %H:%M}{f':{local:%S}' if local.second else ''} {local:%Z}"
+
+
+def schedule_lines(schedules: Sequence[ScheduleStatus]) -> Iterator[Text]:
+    if not schedules:
+        yield plain("No schedules. Add one with `jobnet schedule add FILE`.")
+        return
+    yield from columns(["NAME", "RULE", "NEXT", "LAST RUN", "MISSED"], map(_row, schedules))
+    if any(schedule.missed for schedule in schedules):
+        yield plain("`jobnet schedule list NAME` says why a tick was missed.", "dim")
+
+
+def detail_lines(schedule: ScheduleStatus) -> Iterator[Text]:
+    zone = schedule.timezone
+    yield Text.assemble(plain(schedule.name, "bold"), plain(f"  {schedule.rule}  {zone}"))
+    yield plain(f"Added by {schedule.added_by}.", "dim")
+    if schedule.paused:
+        yield plain(f"Paused by {schedule.paused_by}: the ticks below start nothing until it is resumed.", "yellow")
+    if schedule.last_run:
+        yield Text.assemble("Last run: ", _last_run(schedule))
+    yield Text()
+    yield from next_lines(schedule.next_runs, zone)
+    if schedule.misses:
+        yield Text()
+        rows = ([zoned(miss.at, zone), miss.date, miss.message] for miss in schedule.misses)
+        yield from columns(["MISSED", "DATE", "WHY"], rows)
+    if earlier := schedule.missed - len(schedule.misses):
+        yield plain(f"And {earlier:,} before these.", "dim")
+
+
+def next_lines(runs: Sequence[NextRun], timezone: str) -> list[Text]:
+    rows = ([zoned(run.at, timezone), f"{run.at:%Y-%m-%d %H:%M}", str(run.date), _why_moved(run)] for run in runs)
+    return columns(["NEXT", "UTC", "DATE", ""], rows) if runs else [plain("It fires no more.")]
+
+
+def _why_moved(run: NextRun) -> str:
+    return f"Moved: {run.moved}." if run.moved else ""
+
+
+def _row(schedule: ScheduleStatus) -> list[Cell]:
+    zone = schedule.timezone
+    following = zoned(schedule.next_runs[0].at, zone) if schedule.next_runs else "never"
+    missed = f"{schedule.missed:,}, last {zoned(schedule.misses[0].at, zone)}" if schedule.misses else ""
+    return [
+        schedule.name,
+        schedule.rule,
+        Text("paused", "yellow") if schedule.paused else following,
+        _last_run(schedule),
+        Text(missed, "red"),
+    ]
+
+
+def _last_run(schedule: ScheduleStatus) -> Text:
+    if not (run := schedule.last_run):
+        return Text()
+    return Text.assemble(plain(run.id, "dim"), f" {zoned(run.submitted_at, schedule.timezone)} ", state_text(run.state))

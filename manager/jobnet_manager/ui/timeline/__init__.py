@@ -1,0 +1,68 @@
+"""Jobs drawn against time, as markup for a page that loads `STYLESHEET`.
+
+The markup has no script, no inline style and no ids, and its size is bounded however many jobs there are.
+"""
+
+from collections.abc import Callable, Iterable, Mapping
+from functools import cache
+from pathlib import Path
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined, Template
+from markupsafe import Markup
+
+from jobnet.model.admission import Load
+from jobnet.model.placement import Placement
+from jobnet.text import printable
+from jobnet_manager.ui.timeline import lanes
+from jobnet_manager.ui.timeline.axis import Axis
+from jobnet_manager.ui.timeline.spans import SYMBOLS, Span
+
+__all__ = ["STYLESHEET", "Span", "render_loads", "render_timeline"]
+
+STYLESHEET = Path(__file__).with_name("timeline.css")
+
+
+def render_timeline(
+    spans: Iterable[Span],
+    *,
+    origin: int | None = None,
+    now: int | None = None,
+    milestones: Mapping[str, int] | None = None,
+    link: Callable[[Span], str] | None = None,
+) -> Markup:
+    """A lane for each host and class. Where there are too many jobs to draw, a lane shows their counts.
+
+    Times are shown since `origin`, by default the first sending. Jobs that have not ended reach to `now`.
+    `link` gives the address that a job's bar leads to.
+    """
+    spans = list(spans)
+    axis = Axis.covering(spans, origin, now, milestones or {})
+    return _render(axis, lanes.of_jobs(spans, axis), link)
+
+
+def render_loads(
+    spans: Iterable[Span],
+    limits: Mapping[Placement, Load],
+    *,
+    origin: int | None = None,
+    now: int | None = None,
+    milestones: Mapping[str, int] | None = None,
+) -> Markup:
+    """How many jobs run and wait on each host and class, against its limits."""
+    spans = list(spans)
+    axis = Axis.covering(spans, origin, now, milestones or {})
+    return _render(axis, lanes.of_loads(spans, limits, axis), None)
+
+
+def _render(axis: Axis, chart: lanes.Chart, link: Callable[[Span], str] | None) -> Markup:
+    return Markup(_template().render(axis=axis, chart=chart, link=link, symbols=SYMBOLS))
+
+
+@cache
+def _template() -> Template:
+    loader = FileSystemLoader(STYLESHEET.parent)
+    environment = Environment(
+        loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True, undefined=StrictUndefined
+    )
+    environment.filters["printable"] = printable
+    return environment.get_template("timeline.html")

@@ -1,0 +1,112 @@
+"""The three things that a lane is made of: bars for single jobs, bands for counts, and marks for bad ends."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from heapq import heappop, heappush
+from itertools import groupby
+from typing import Literal, NamedTuple
+
+from jobnet.model.states import State
+from jobnet.text import listed
+from jobnet_manager.ui.timeline.axis import Axis
+from jobnet_manager.ui.timeline.spans import Interval, Span
+
+_BAND_COLUMNS = 240
+_MARK_COLUMNS = 24
+_ROW_PX = range(4, 21)
+_LANE_PX = 180
+_ROWS_WITH_WAITS = 12
+_MOST_ROWS = 48
+
+
+class Bars(NamedTuple):
+    placed: list[tuple[Span, int]]
+    """Each job with its row."""
+    rows: int
+    with_waits: bool
+
+    @property
+    def row_px(self) -> int:
+        return min(max(_LANE_PX // self.rows, _ROW_PX[0]), _ROW_PX[-1])
+
+
+class Band(NamedTuple):
+    kind: Literal["running", "waiting"]
+    peak: int
+    limit: int | None
+    top: int
+    """The count at its upper edge."""
+    outline: str
+    columns: int = _BAND_COLUMNS
+
+
+class Mark(NamedTuple):
+    state: State
+    at: int
+    text: str
+
+
+def bars(spans: Sequence[Span], axis: Axis) -> Bars | None:
+    """A long queue would take a row for each job in it, so waits are drawn only while they take few rows."""
+    ran = [span for span in spans if span.start is not None]
+    queued = [span for span in spans if span.start is not None or span.state is not State.FAILED_TO_START]
+    whole = _pack(queued, [(span.sent, span.until(axis.now)) for span in queued], with_waits=True)
+    if whole.rows <= _ROWS_WITH_WAITS:
+        return whole
+    running = _pack(ran, [span.ran(axis.now) for span in ran], with_waits=False)
+    return running if running.rows <= _MOST_ROWS else None
+
+
+def _pack(spans: Sequence[Span], intervals: Sequence[Interval], with_waits: bool) -> Bars:
+    """Each job takes the first row that is free when it begins."""
+    placed, rows = [], 0
+    free: list[int] = []
+    taken: list[tuple[int, int]] = []
+    for (begin, end), span in sorted(zip(intervals, spans, strict=True), key=lambda pair: pair[0][0]):
+        while taken and taken[0][0] <= begin:
+            heappush(free, heappop(taken)[1])
+        row = heappop(free) if free else rows
+        rows = max(rows, row + 1)
+        heappush(taken, (end, row))
+        placed.append((span, row))
+    return Bars(placed, rows, with_waits)
+
+
+def band(kind: Literal["running", "waiting"], spans: Iterable[Span], axis: Axis, limit: int | None = None) -> Band:
+    """A limit far above the peak is left off the scale, which it would flatten."""
+    phase = Span.ran if kind == "running" else Span.waited
+    heights = _peaks((phase(span, axis.now) for span in spans), axis)
+    peak = max(heights)
+    top = max(1, limit if limit is not None and peak <= limit <= 4 * peak else peak)
+    runs = [(height, len(list(same))) for height, same in groupby(heights)]
+    steps = "".join(f"V{top - height}h{width}" if height else f"V{top}m{width} 0" for height, width in runs)
+    return Band(kind, peak, limit, top, f"M0 {top}{steps}V{top}")
+
+
+def _peaks(intervals: Iterable[Interval], axis: Axis) -> list[int]:
+    """The most that overlap within each column, so that no short peak is averaged away."""
+    changes: defaultdict[int, int] = defaultdict(int)
+    for begin, end in intervals:
+        changes[begin] += 1
+        changes[end] -= 1
+    heights, count, since = [0] * _BAND_COLUMNS, 0, axis.origin
+    for time in sorted(changes):
+        if count:
+            for column in range(axis.column(since, _BAND_COLUMNS), axis.column(time - 1, _BAND_COLUMNS) + 1):
+                heights[column] = max(heights[column], count)
+        count, since = count + changes[time], time
+    return heights
+
+
+def marks(spans: Iterable[Span], axis: Axis) -> list[list[Mark]]:
+    """A row for each state, with one mark for the jobs that ended so at about the same time."""
+    near: defaultdict[State, defaultdict[int, list[Span]]] = defaultdict(lambda: defaultdict(list))
+    for span in spans:
+        near[span.state][axis.column(span.until(axis.now), _MARK_COLUMNS)].append(span)
+    return [
+        [
+            Mark(state, group[0].until(axis.now), listed([span.path[:80] for span in group], most=2))
+            for group in columns.values()
+        ]
+        for state, columns in near.items()
+    ]

@@ -1,0 +1,48 @@
+"""Watching and steering hosts."""
+
+from fastapi import APIRouter
+from pydantic import Field
+
+from jobnet.client import HostStatus
+from jobnet.errors import InputError
+from jobnet_manager.ui.web.api.common import Body, Caller, Json, answers
+
+router = APIRouter(prefix="/api/hosts", tags=["hosts"])
+
+
+class Limit(Body):
+    class_name: str | None = Field(None, alias="class")
+    max_running: int | None = None
+    max_waiting: int | None = None
+    reset: bool = False
+
+
+@router.get("", **answers(list[HostStatus]))
+def hosts(client: Caller) -> Json:
+    """Hosts and their classes, against their limits."""
+    return Json(client.hosts())
+
+
+@router.get("/{host}", **answers(HostStatus))
+def host(client: Caller, host: str) -> Json:
+    return Json(client.host(host))
+
+
+@router.post("/{host}/limit", **answers(HostStatus))
+def limit(client: Caller, host: str, body: Limit) -> Json:
+    """Change a host's or a class's limits at once, or `reset` them to the agent's file."""
+    if body.reset == (body.max_running is not None or body.max_waiting is not None):
+        raise InputError("Give a new max_running or max_waiting, or else `reset` alone.")
+    return Json(client.limit(host, **body.model_dump()))
+
+
+@router.post("/{host}/drain", **answers(HostStatus))
+def drain(client: Caller, host: str) -> Json:
+    """Stop a host from starting jobs, for maintenance."""
+    return Json(client.drain(host))
+
+
+@router.post("/{host}/undrain", **answers(HostStatus))
+def undrain(client: Caller, host: str) -> Json:
+    """Let a drained host start jobs again."""
+    return Json(client.undrain(host))

@@ -1,0 +1,183 @@
+"""Starting, watching and steering runs."""
+
+import asyncio
+import datetime
+import logging
+import time
+from collections.abc import Iterator
+from typing import Annotated, Literal
+
+from fastapi import APIRouter, Query, Response
+from msgspec import Struct
+from starlette.concurrency import run_in_threadpool
+from starlette.responses import StreamingResponse
+from starlette.types import Send
+
+from jobnet.broker.stores.output import Piece
+from jobnet.client import ActionEntry, AttemptEntry, Explanation, RunStatus, RunSummary
+from jobnet.client.job_output import JobOutput
+from jobnet.errors import JobnetError
+from jobnet.model.states import State
+from jobnet_manager.ui.web.api.common import Body, Caller, Json, PostedJobnet, answers, takes_a_jobnet
+
+router = APIRouter(prefix="/api", tags=["runs"])
+log = logging.getLogger("jobnet")
+_WAIT_STEP_S = 0.25
+
+
+class Started(Struct):
+    id: str
+
+
+class Checked(Struct):
+    name: str
+    job_count: int
+    warnings: list[str]
+
+
+class Done(Struct):
+    id: str
+    message: str
+
+
+class Target(Body):
+    path: str = ""
+
+
+class Rerun(Body):
+    paths: list[str] = []
+    all: bool = False
+    force: bool = False
+
+
+class Mark(Body):
+    path: str
+    state: Literal["succeeded", "failed"]
+    note: str
+
+
+@router.post("/runs", **answers(Started), **takes_a_jobnet())
+def submit(client: Caller, jobnet: PostedJobnet, key: str | None = None, date: datetime.date | None = None) -> Json:
+    """Start a run of the jobnet file in the body. A `key` that was used before gives that earlier run."""
+    return Json(Started(client.submit_plan(jobnet.plan, date=date, key=key)))
+
+
+@router.post("/check", **answers(Checked), **takes_a_jobnet())
+def check(client: Caller, jobnet: PostedJobnet) -> Json:
+    """Check the jobnet file in the body against this cluster, and start nothing."""
+    plan = jobnet.plan
+    client.require_shared_names(plan)
+    return Json(Checked(plan.name, plan.root.job_count(), [*jobnet.warnings, *client.warnings(plan)]))
+
+
+@router.get("/runs", **answers(list[RunSummary]))
+def runs(
+    client: Caller,
+    name: str | None = None,
+    state: State | None = None,
+    date: datetime.date | None = None,
+    limit: Annotated[int | None, Query(ge=1, le=1_000_000)] = None,
+) -> Json:
+    """Runs, newest first."""
+    return Json(client.runs(name=name, state=state, date=date.isoformat() if date else None, limit=limit))
+
+
+@router.get("/runs/{run}", **answers(RunStatus))
+def status(client: Caller, run: str) -> Json:
+    """A run with all its jobs."""
+    return Json(client.status(run))
+
+
+@router.get("/runs/{run}/wait", **answers(RunSummary))
+async def wait(client: Caller, run: str, seconds: Annotated[float, Query(ge=0, le=300)] = 30) -> Json:
+    """A run without its jobs, once it has ended or `seconds` have passed."""
+    give_up = time.monotonic() + seconds
+    while not (summary := await run_in_threadpool(client.summary, run)).has_ended and time.monotonic() < give_up:
+        await asyncio.sleep(_WAIT_STEP_S)
+    return Json(summary)
+
+
+@router.get("/runs/{run}/why", **answers(Explanation))
+def why(client: Caller, run: str, path: str = "") -> Json:
+    """Why a unit, or the run, is in its state."""
+    return Json(client.explain(run, path))
+
+
+@router.get("/runs/{run}/history", **answers(list[AttemptEntry | ActionEntry]))
+def history(client: Caller, run: str) -> Json:
+    """Every attempt, and every action taken on the run."""
+    return Json(client.history(run))
+
+
+@router.get("/runs/{run}/logs", response_class=Response, responses={200: {"content": {"text/plain": {}}}})
+def logs(
+    client: Caller,
+    run: str,
+    path: str,
+    attempt: int | None = None,
+    offset: Annotated[int, Query(ge=0, lt=2**62)] = 0,
+) -> Response:
+    """A job's output so far, byte for byte, from `offset`.
+
+    If its host cannot give the file, the answer has the header `Jobnet-Output: tail`, and holds the stored tail or,
+    past offset 0, nothing.
+    """
+    output = client.output(run, path, attempt)
+    first = output.piece(offset)
+    if first is None or first.size is None:
+        tail = output.stored_tail()
+        headers = {} if first and not tail else {"Jobnet-Output": "tail"}  # A job that writes nothing has no file.
+        return Response(b"" if offset else tail, 200, headers, "text/plain")
+    length = max(0, first.size - offset)
+    return _Download(_pieces(output, first, length), 200, {"Content-Length": str(length)}, "text/plain")
+
+
+class _Download(StreamingResponse):
+    """On an error the connection closes short of the announced length, which tells the reader."""
+
+    async def stream_response(self, send: Send) -> None:
+        try:
+            await super().stream_response(send)
+        except JobnetError as error:
+            log.warning("A download broke off. %s", error)
+
+
+def _pieces(output: JobOutput, first: Piece, left: int) -> Iterator[bytes]:
+    piece: Piece | None = first
+    while left:
+        if not piece or not piece.data:
+            raise JobnetError("The job's host stopped answering.")
+        yield piece.data[:left]
+        left = max(0, left - len(piece.data))
+        piece = output.piece(piece.offset + len(piece.data)) if left else None
+
+
+@router.post("/runs/{run}/kill", **answers(Done))
+def kill(client: Caller, run: str, body: Target | None = None) -> Json:
+    """Kill a run, or one unit of it."""
+    return Json(Done(run, client.kill(run, body.path if body else "")))
+
+
+@router.post("/runs/{run}/rerun", **answers(Done))
+def rerun(client: Caller, run: str, body: Rerun | None = None) -> Json:
+    """Run again what failed, was killed or was skipped. With `paths`, those units and all after them."""
+    asked = body or Rerun()
+    return Json(Done(run, client.rerun(run, asked.paths, all=asked.all, force=asked.force)))
+
+
+@router.post("/runs/{run}/mark", **answers(Done))
+def mark(client: Caller, run: str, body: Mark) -> Json:
+    """Settle an ended or lost job as you found it."""
+    return Json(Done(run, client.mark(run, body.path, body.state, body.note)))
+
+
+@router.post("/runs/{run}/hold", **answers(Done))
+def hold(client: Caller, run: str, body: Target) -> Json:
+    """Keep a pending unit back."""
+    return Json(Done(run, client.hold(run, body.path)))
+
+
+@router.post("/runs/{run}/release", **answers(Done))
+def release(client: Caller, run: str, body: Target) -> Json:
+    """Let a held unit go."""
+    return Json(Done(run, client.release(run, body.path)))

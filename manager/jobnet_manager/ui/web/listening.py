@@ -1,0 +1,44 @@
+"""The socket that the page is served on, and the words that tell people where it is."""
+
+import re
+import socket
+from ipaddress import ip_address
+
+from jobnet.errors import InputError
+from jobnet.text import quoted
+from jobnet_manager.ui.web.tokens import FULL_VARIABLE, Tokens
+
+_SHORTEST_SAFE_TOKEN = 16
+
+
+def parse_address(text: str) -> tuple[str, int]:
+    """With no host, loopback."""
+    found = re.fullmatch(r"(?:(?:\[([0-9a-fA-F:.]+)\]|([\w.-]*)):)?([0-9]{1,5})", text, re.ASCII)
+    if not found or int(found[3]) > 65_535:
+        raise InputError(f"--listen takes HOST:PORT, like 127.0.0.1:8080 or [::1]:8080, not {quoted(text)}.")
+    return found[1] or found[2] or "127.0.0.1", int(found[3])
+
+
+def listen(host: str, port: int) -> socket.socket:
+    try:
+        family, *_, address = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
+        return socket.create_server(address, family=family)
+    except (OSError, UnicodeError) as error:
+        cause = str(getattr(error, "strerror", error)).partition(" (while")[0]
+        raise InputError(f"Cannot listen on port {port} of {host}: {cause}. Pass another --listen.") from None
+
+
+def announcement(listener: socket.socket, tokens: Tokens) -> str:
+    """A token that someone chose is never shown."""
+    host, port = listener.getsockname()[:2]
+    address = ip_address(host)
+    shown = "127.0.0.1" if host == "0.0.0.0" else f"[{host}]" if address.version == 6 else host
+    lines = [
+        f"The web page is at http://{shown}:{port}",
+        f"Sign in with the token {tokens.full if tokens.is_generated else f'in {FULL_VARIABLE}.'}",
+    ]
+    if not address.is_loopback:
+        lines.append(f"It listens on {host} in plain HTTP. Put TLS in front before the token crosses a network.")
+    if len(tokens.full) < _SHORTEST_SAFE_TOKEN:
+        lines.append("That token is short enough to guess, and can run commands on every host. Use a longer one.")
+    return "\n".join(lines)

@@ -1,0 +1,84 @@
+"""`/metrics`. Every figure is read from the broker at the scrape, so any number of web servers agree."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from fastapi import APIRouter, Response
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
+
+from jobnet.broker.stores.hosts import Hosts
+from jobnet.broker.stores.runs import Runs
+from jobnet.client import Client
+from jobnet.client.schedules import Schedules
+from jobnet.errors import BrokerError
+from jobnet.model.states import State
+from jobnet_manager.ui.web.api.common import Caller
+
+router = APIRouter(tags=["monitoring"])
+_LOADS = {
+    "running": "Jobs that hold a running slot",
+    "waiting": "Jobs that hold a waiting place",
+    "max_running": "The limit on running jobs",
+    "max_waiting": "The limit on waiting jobs",
+}
+Values = Mapping[Any, float]
+"""By a tuple of label values."""
+
+
+@router.get("/metrics", response_class=Response, responses={200: {"content": {"text/plain": {}}}})
+def metrics(client: Caller) -> Response:
+    """For Prometheus. While the broker is away there is only `jobnet_broker_up 0`."""
+    return Response(generate_latest(_Cluster(client)), media_type=CONTENT_TYPE_PLAIN_0_0_4)
+
+
+class _Cluster:
+    def __init__(self, client: Client) -> None:
+        self._client = client
+
+    def collect(self) -> list[Metric]:
+        try:
+            found = [*_hosts(self._client), *_runs(self._client)]
+        except BrokerError:
+            found = []
+        return [GaugeMetricFamily("jobnet_broker_up", "1 if the broker answered.", bool(found)), *found]
+
+
+def _hosts(client: Client) -> Iterator[Metric]:
+    hosts = client.hosts()
+    yield _gauge("host_online", "1 if heard from within 10 s.", ["host"], {(h.host,): h.online for h in hosts})
+    yield _gauge("host_drained", "1 if drained.", ["host"], {(h.host,): h.drained for h in hosts})
+    classes = {(host.host, name): load for host in hosts for name, load in host.classes.items()}
+    for name, meaning in _LOADS.items():
+        of_hosts = {(host.host,): getattr(host, name) for host in hosts}
+        yield _gauge(f"host_{name}", f"{meaning}, on the whole host.", ["host"], of_hosts)
+        of_classes = {labels: getattr(load, name) for labels, load in classes.items()}
+        yield _gauge(f"class_{name}", f"{meaning}, in one class.", ["host", "class"], of_classes)
+    refusals = Hosts(client.broker).refusal_counts()
+    yield _counter("refusals", "Attempts that failed to start.", ["host", "class", "reason"], refusals)
+
+
+def _runs(client: Client) -> Iterator[Metric]:
+    yield GaugeMetricFamily("jobnet_manager_leading", "1 if a manager leads.", client.manager() is not None)
+    live = Runs(client.broker).open()
+    states = Counter(run.state for run in live)
+    by_state = {(str(state),): states[state] for state in (State.PENDING, State.RUNNING)}
+    yield _gauge("runs", "Runs that have not ended.", ["state"], by_state)
+    yield GaugeMetricFamily("jobnet_runs_late", "Live runs past their deadline.", sum(run.late for run in live))
+    missed = {(schedule.name,): schedule.missed for schedule in Schedules(client).all(upcoming=0, misses=0)}
+    yield _counter("schedule_misses", "Ticks that started no run.", ["schedule"], missed)
+
+
+def _gauge(name: str, meaning: str, labels: list[str], values: Values) -> Metric:
+    return _filled(GaugeMetricFamily(f"jobnet_{name}", meaning, labels=labels), values)
+
+
+def _counter(name: str, meaning: str, labels: list[str], values: Values) -> Metric:
+    return _filled(CounterMetricFamily(f"jobnet_{name}", meaning, labels=labels), values)
+
+
+def _filled(family: GaugeMetricFamily | CounterMetricFamily, values: Values) -> Metric:
+    for labels, value in values.items():
+        family.add_metric(labels, value)
+    return family

@@ -1,0 +1,210 @@
+"""The engine on a bench: no broker and no hosts, but everything that it decides is stored as JSON."""
+
+import json
+
+import msgspec
+import yaml
+
+from jobnet.files.compiler import parse_jobnet
+from jobnet.model.messages import Ended, Order, split_attempt_id
+from jobnet.model.plan import Node
+from jobnet.model.records import Action, RunRecord, UnitRecord
+from jobnet.model.states import ENDED_WELL, Reason, State
+from jobnet_manager.engine import Engine
+
+
+def plan_of(jobs, **root):
+    """`jobs` is YAML or a dict. A unit that has nothing to do gets a command."""
+    if isinstance(jobs, str):
+        jobs = yaml.safe_load(jobs)
+    return parse_jobnet(json.dumps({"jobs": _filled(jobs), **root}).encode(), "net.json").plan
+
+
+def _filled(jobs):
+    filled = {}
+    for name, unit in jobs.items():
+        filled[name] = unit = dict(unit or {})
+        if "jobs" in unit:
+            unit["jobs"] = _filled(unit["jobs"])
+        elif "wait_for" not in unit:
+            unit.setdefault("command", "true")
+    return filled
+
+
+class Bench:
+    """Plays the manager's part. A run is in memory only while a manager would keep it there."""
+
+    def __init__(self, resources=None, known_hosts=None):
+        self.resources, self.known_hosts = resources or {}, known_hosts
+        self.now = 1_000_000
+        self.plans, self.stored_runs, self.stored_units, self.open_runs = {}, {}, {}, set()
+        self.sent = {}
+        """Every attempt that was sent, as (host, job), by id."""
+        self.stops, self.markers, self.history, self.run_events = [], set(), [], []
+        self.fail_over()
+
+    def fail_over(self):
+        """Throw the engine away, and build another from what is stored."""
+        self.engine = Engine(self.resources, self.known_hosts)
+        self.engine.set_time(self.now)
+        for run in self.plans:
+            if run in self.open_runs:
+                self.load(run)
+
+    def load(self, run):
+        if run not in self.engine.runs:
+            units = {
+                index: msgspec.json.decode(text, type=UnitRecord) for index, text in self.stored_units[run].items()
+            }
+            self.engine.open(self.summary(run), self.plans[run], units)
+        return self.engine.runs[run]
+
+    def summary(self, run):
+        return msgspec.json.decode(self.stored_runs[run], type=RunRecord)
+
+    def add(self, plan, date="2027-03-31"):
+        run = f"r{len(self.plans) + 1}"
+        self.plans[run], self.stored_units[run] = plan, {}
+        self.stored_runs[run] = msgspec.json.encode(RunRecord(run, plan.name, date, self.now, local_host="local"))
+        self.open_runs.add(run)
+        self.load(run)
+        return run
+
+    def submit(self, jobs, date="2027-03-31", **root):
+        run = Handle(self, self.add(plan_of(jobs, **root), date))
+        self.settle()
+        return run
+
+    def commit(self):
+        decisions = self.engine.advance()
+        for run, units in decisions.changed.items():
+            self.stored_runs[run.record.id] = msgspec.json.encode(run.summary())
+            self.stored_units[run.record.id] |= {unit.index: msgspec.json.encode(unit.record) for unit in units}
+            (self.open_runs.add if run.is_open else self.open_runs.discard)(run.record.id)
+        for host, jobs in decisions.sends.items():
+            for job in jobs:
+                assert job.id not in self.sent
+                self.sent[job.id] = host, job
+        for host, prefix, stands in decisions.markers:
+            (self.markers.add if stands else self.markers.discard)((host, prefix))
+        self.stops += [(host, stop) for host, stops in decisions.stops.items() for stop in stops]
+        self.history += [entry for _, entry in decisions.history]
+        self.run_events += [(kind, unit.run.record.id, unit.path) for kind, unit in decisions.run_events]
+        self.inspect(decisions)
+        self._follow_up(decisions)
+        return decisions
+
+    def inspect(self, decisions):
+        """For subclasses, while the runs that ended are still in memory."""
+
+    def _follow_up(self, decisions):
+        for name, date in decisions.questions:
+            records = map(self.summary, self.plans)
+            if any((run.name, run.date) == (name, date) and run.state in ENDED_WELL for run in records):
+                self.engine.jobnet_ended_well(name, date)
+        for run in decisions.changed:
+            if not run.is_open:
+                self.engine.close(run)
+
+    @property
+    def is_busy(self):
+        return (wake := self.engine.next_wake()) is not None and wake <= self.now
+
+    def settle(self):
+        commits = [self.commit()]
+        while self.is_busy:
+            commits.append(self.commit())
+        return commits
+
+    def set_time(self, now):
+        self.now = now
+        self.engine.set_time(now)
+
+    def pass_time(self, seconds):
+        self.set_time(self.now + round(seconds * 1000))
+        self.settle()
+
+    def report(self, event, host=None):
+        self.load(event.attempt.partition("/")[0])
+        self.engine.observe(host or self.sent[event.attempt][0], event, self.now)
+
+    def carry_out(self, order):
+        self.load(order.run)
+        return self.engine.carry_out(order)
+
+
+class Handle:
+    """One run on a bench. Each of its actions goes on until the engine is at rest. It reads only what is stored."""
+
+    def __init__(self, bench, run):
+        self.bench, self.id = bench, run
+
+    def record(self, path=""):
+        stored = self.bench.stored_units[self.id].get(Node(self.bench.plans[self.id].root).locate(path).index)
+        return msgspec.json.decode(stored, type=UnitRecord) if stored else UnitRecord()
+
+    def __getitem__(self, path):
+        return self.record(path).state
+
+    def states(self, paths):
+        return " ".join(self[path] for path in paths.split())
+
+    @property
+    def state(self):
+        return self[""]
+
+    @property
+    def sent(self):
+        """The path of each attempt, in the order of sending."""
+        return [path for run, path, _ in map(split_attempt_id, self.bench.sent) if run == self.id]
+
+    @property
+    def under_way(self):
+        attempts = {attempt for jobs in self.bench.engine.under_way.values() for attempt in jobs}
+        return [split_attempt_id(a)[1] for a in self.bench.sent if a in attempts and a.startswith(f"{self.id}/")]
+
+    def attempt(self, path):
+        return f"{self.id}/{path}#{self.record(path).attempt}"
+
+    def job(self, path):
+        """What was last sent for it."""
+        return self.bench.sent[self.attempt(path)][1]
+
+    def report(self, event):
+        self.bench.report(event)
+        self.bench.settle()
+
+    def exit(self, path, code=0, **outputs):
+        """The event, not yet reported."""
+        return Ended(self.attempt(path), exit_code=code, pid=42, ran_ms=0, outputs=outputs)
+
+    def end(self, path, code=0, **outputs):
+        self.report(self.exit(path, code, **outputs))
+
+    def end_as(self, path, state, reason):
+        self.report(Ended(self.attempt(path), state, Reason(reason)))
+
+    def lose(self, path):
+        self.end_as(path, "lost", "host_unreachable")
+
+    def finish(self, **codes):
+        """End every job as it is sent, with 0 unless its path is given a code."""
+        while paths := self.under_way:
+            self.end(paths[0], codes.get(paths[0], 0))
+
+    def obey_stops(self):
+        while self.bench.stops:
+            self.report(self.bench.stops.pop(0)[1])
+
+    def order(self, action, *paths, **more):
+        try:
+            return self.bench.carry_out(Order(self.id, action, paths, by="ann", **more))
+        finally:
+            self.bench.settle()
+
+    def mark(self, path, state):
+        return self.order("mark", path, state=State(state), note="seen")
+
+    @property
+    def actions(self):
+        return [" ".join([entry.action, *entry.paths]) for entry in self.bench.history if isinstance(entry, Action)]

@@ -1,0 +1,259 @@
+"""Random jobnets, outcomes, orders and failovers. What must hold is worked out here from records and plans alone."""
+
+import os
+import random
+from collections import Counter
+
+import msgspec
+import pytest
+
+from jobnet.errors import InputError
+from jobnet.model.messages import Ended, Order, Running, Waiting, split_attempt_id
+from jobnet.model.plan import includes
+from jobnet.model.records import UnitRecord
+from jobnet.model.states import ENDED, ENDED_BADLY, ENDED_WELL, LETS_SUCCESSORS_RUN, UNDER_WAY, Reason, State
+from jobnet_manager.engine import engine as engine_module
+from tests.manager.engine.bench import Bench, plan_of
+
+NIGHTS = int(os.environ.get("ENGINE_NIGHTS", "400"))
+RESOURCES = {"db": 2, "tape": 1}
+
+
+def random_jobs(chance, depth=0):
+    """In shuffled order, so that `after` also names units further down the file."""
+    jobs = {}
+    for number in range(chance.randint(1, 5 - depth)):
+        unit = {"jobs": random_jobs(chance, depth + 1)} if depth < 2 and chance.random() < 0.25 else random_job(chance)
+        if after := chance.sample(list(jobs), min(len(jobs), chance.choice([0, 1, 1, 1, 2]))):
+            unit |= {"after": after, "when": chance.choice(["succeeded"] * 3 + ["failed", "always", "always"])}
+            if len(after) == 1 and chance.random() < 0.2 and not {"jobs", "for_each", "wait_for"} & set(jobs[after[0]]):
+                unit["when"] = {"exit_code": 1}
+        if chance.random() < 0.2:
+            unit["for_each"] = f"1..{chance.randint(1, 3)}"
+        if {"jobs", "for_each"} & set(unit) and chance.random() < 0.5:
+            unit["max_parallel"] = chance.randint(1, 2)
+        jobs[f"u{number}"] = unit | ({"hold": True} if chance.random() < 0.05 else {})
+    return dict(chance.sample(list(jobs.items()), len(jobs)))
+
+
+def random_job(chance):
+    job = {"exec_agent": chance.choice(["a", "b"])}
+    if chance.random() < 0.25:
+        job["retry"] = {
+            "times": 2,
+            "delay": chance.choice(["0s", "3s"]),
+            "on": ["failed", "failed_to_start", "timeout"],
+        }
+    if chance.random() < 0.08:
+        return job | {"wait_for": chance.choice([{"file": "/in"}, {"jobnet": "one"}]), "timeout": "9s"}
+    if chance.random() < 0.3:
+        job["uses"] = chance.choice(list(RESOURCES))
+    return job | {"exit_codes": {"warning": 1}, "outputs": ["FROM"]}
+
+
+def upstream(unit):
+    for earlier in unit.predecessors():
+        yield earlier
+        yield from upstream(earlier)
+
+
+def jobs_in(unit):
+    return [job for job in unit.run.units[unit.index : unit.end] if job.kind == "job"]
+
+
+def check_may_start(job):
+    for unit in job.lineage():
+        assert unit is job or (unit.record.state is State.RUNNING and not unit.record.pending_end_state)
+        assert not unit.is_held(unit.record)
+        for earlier in upstream(unit):
+            assert earlier.record.state in ENDED
+            assert all(other.record.outcome is not State.LOST for other in jobs_in(earlier))
+    check_condition(job)
+
+
+def check_condition(unit):
+    ends = [earlier.record for earlier in unit.predecessors()]
+    if unit.when == "failed":
+        assert any(end.state in ENDED_BADLY for end in ends)
+    elif unit.when != "always":
+        assert all(end.state in LETS_SUCCESSORS_RUN for end in ends)
+        assert unit.when != "exit_code" or includes(unit.step.when_codes, ends[0].exit_code)
+
+
+def check_outputs(job, sent):
+    writers = [w for unit in job.lineage() for other in upstream(unit) for w in jobs_in(other) if w.record.outputs]
+    last = max(writers, key=lambda writer: writer.index, default=None)
+    assert sent.wait_file or sent.env.get("FROM") == (last and last.record.outputs["FROM"])
+
+
+def check_group(group):
+    states = [child.record.state for child in group.children]
+    assert (group.record.counts or {}) == Counter(
+        job.record.state for job in jobs_in(group) if job.record.state is not State.PENDING
+    )
+    assert not group.max_parallel or sum(state in UNDER_WAY for state in states) <= group.max_parallel
+    if group.record.state in ENDED and not group.run.record.reopening:
+        assert ENDED.issuperset(states)
+        if group.record.state in ENDED_WELL:
+            assert not {State.LOST, *ENDED_BADLY} & {child.record.outcome for child in group.children}
+
+
+class Night(Bench):
+    def __init__(self, seed):
+        self.chance = random.Random(seed)
+        self.live, self.lost, self.seen = {}, [], Counter()
+        self.running_groups = set()
+        super().__init__(RESOURCES)
+
+    def inspect(self, decisions):
+        runs = self.engine.runs.values()
+        for unit in (unit for run in runs for unit in run.units):
+            stored = self.stored_units[unit.run.record.id].get(unit.index)
+            assert unit.record == (msgspec.json.decode(stored, type=UnitRecord) if stored else UnitRecord())
+            if unit.kind != "job":
+                check_group(unit)
+                self._check_start_of(unit)
+        for sent in (job for jobs in decisions.sends.values() for job in jobs):
+            run, path, _ = split_attempt_id(sent.id)
+            assert not any(split_attempt_id(other)[:2] == (run, path) for other in self.live)
+            self.live[sent.id] = None
+            check_may_start(job := self.engine.runs[run].unit_at(path))
+            check_outputs(job, sent)
+        holding = (*UNDER_WAY, State.LOST)
+        users = Counter(job.step.uses for run in runs for job in jobs_in(run.root) if job.record.state in holding)
+        assert all(users[name] <= size for name, size in RESOURCES.items())
+        started = [run.record.name for run in runs if run.root.record.state is State.RUNNING]
+        assert started.count("one") <= 1
+
+    def _check_start_of(self, group):
+        key = group.run.record.id, group.index
+        if group.record.state is not State.RUNNING:
+            self.running_groups.discard(key)
+        elif key not in self.running_groups and not group.record.pending_end_state:
+            self.running_groups.add(key)
+            check_condition(group)
+
+    def submit_one(self):
+        name, overlap = self.chance.choice([("one", "queue"), ("one", "skip"), ("two", "allow")])
+        self.add(plan_of(random_jobs(self.chance), name=name, overlap=overlap, deadline="20s"))
+
+    def host_speaks(self, calm=False):
+        if self.stops and (calm or self.chance.random() < 0.5):
+            return self._end(self.stops.pop(0)[1])
+        if not self.live:
+            return None
+        attempt = self.chance.choice(list(self.live))
+        if not calm and self.chance.random() < 0.2:
+            return self.report(self.chance.choice([Waiting(attempt), Running(attempt, 42)]))
+        exited = [self._exit(attempt, code) for code in (0, 0, 0, 0, 0, 1, 2, 2)]
+        endings = [
+            Ended(attempt, "lost", Reason.HOST_UNREACHABLE),
+            Ended(attempt, "failed_to_start", Reason.SPAWN_ERROR),
+            Ended(attempt, "killed", Reason.TIMEOUT, pid=42),
+        ]
+        return self._end(exited[0] if calm else self.chance.choice(exited + endings))
+
+    def _exit(self, attempt, code):
+        return Ended(attempt, exit_code=code, pid=42, ran_ms=5, outputs={"FROM": attempt})
+
+    def _end(self, event):
+        self.live.pop(event.attempt, None)
+        self.lost += [event.attempt] * (event.state == "lost")
+        self.report(event)
+
+    def late_result(self):
+        if self.lost:
+            self.seen["late"] += 1
+            self.report(self._exit(self.lost.pop(self.chance.randrange(len(self.lost))), self.chance.choice([0, 0, 2])))
+
+    def operator_acts(self):
+        chance, run = self.chance, self.load(self.chance.choice(list(self.plans)))
+        if self.engine.is_reopening(run.record.id):
+            return
+        action = chance.choice(["kill", "rerun", "rerun", "rerun", "mark", "mark", "hold", "release"])
+        paths = () if action in ("kill", "rerun") and chance.random() < 0.5 else (chance.choice(run.units).path,)
+        state = chance.choice([State.SUCCEEDED, State.FAILED]) if action == "mark" else None
+        before = self._everything(run)
+        try:
+            self.carry_out(Order(run.record.id, action, paths, action == "rerun" and chance.random() < 0.5, state))
+            self.seen[action] += 1
+        except InputError:
+            assert self._everything(run) == before
+            self.seen["refused"] += 1
+
+    def _everything(self, run):
+        decided = self.engine._world.decisions
+        counts = [len(part) for part in (decided.history, decided.markers, decided.changed.get(run, ()))]
+        return msgspec.json.encode([run.record, [unit.record for unit in run.units], counts, decided.messages])
+
+    def commit_and_perhaps_fail_over(self):
+        self.commit()
+        if self.chance.random() < 0.2:
+            records = [run.record for run in self.engine.runs.values()]
+            self.seen["failover in a rerun"] += any(record.reopening for record in records)
+            self.seen["failover in a kill"] += any(record.being_killed for record in records)
+            self.fail_over()
+
+    def go_wrong(self):
+        self.submit_one()
+        for _ in range(self.chance.randint(10, 120)):
+            acts = {self.host_speaks: 10, self.commit_and_perhaps_fail_over: 10, self.operator_acts: 3}
+            acts |= {self.late_result: 1, self.submit_one: 0.3, lambda: self.set_time(self.now + 1000): 2}
+            self.chance.choices(list(acts), list(acts.values()))[0]()
+
+    def calm_down(self, settle_lost):
+        """Hosts behave, and holds are released. A lost job is marked only if it keeps a resource from others."""
+        for _ in range(500):
+            self.settle()
+            if self.live or self.stops:
+                self.host_speaks(calm=True)
+            elif not self._clear_the_way(settle_lost):
+                if not self.engine.runs:
+                    return
+                self.set_time(self.now + 5000)
+        raise AssertionError(f"These never end: {list(self.engine.runs)}")
+
+    def _clear_the_way(self, settle_lost):
+        for run in self.plans if settle_lost else list(self.engine.runs):
+            for unit in self.load(run).units:
+                if unit.record.state is State.PENDING and unit.is_held(unit.record):
+                    return self.carry_out(Order(run, "release", (unit.path,)))
+                if unit.kind == "job" and unit.record.state is State.LOST and (settle_lost or unit.step.uses):
+                    return self.carry_out(Order(run, "mark", (unit.path,), state=State.FAILED))
+        self.settle()
+        return None
+
+    def recover(self, run):
+        """With nothing lost, one rerun in which every job succeeds is enough."""
+        waits_in_vain = any(step.wait_jobnet for step in self.plans[run].root.walk())
+        if self.summary(run).state not in ENDED_WELL and not waits_in_vain:
+            self.carry_out(Order(run, "rerun"))
+            self.calm_down(settle_lost=False)
+            assert self.summary(run).state in ENDED_WELL
+            self.seen["recovered"] += 1
+
+
+@pytest.mark.timeout(0 if "ENGINE_NIGHTS" in os.environ else 180)
+def test_every_rule_holds_through_random_nights(monkeypatch):
+    seen = Counter()
+    for seed in range(NIGHTS):
+        wave = (1, 2, 1000)[seed % 3]  # Small ones spread a kill or a rerun over several commits.
+        monkeypatch.setattr(engine_module, "WAVE", wave)
+        monkeypatch.setattr(engine_module, "_WAVE_RECORDS", wave)
+        try:
+            (night := Night(seed)).go_wrong()
+            night.calm_down(settle_lost=False)
+            assert all(night.summary(run).state in ENDED for run in night.plans)
+            night.calm_down(settle_lost=True)
+            for run in night.plans:
+                night.recover(run)
+            assert not night.markers
+        except Exception as error:
+            error.add_note(f"Seed {seed}")
+            raise
+        seen += night.seen
+    expected = {"kill", "rerun", "mark", "hold", "release", "refused", "late", "recovered"}
+    assert {kind for kind, count in seen.items() if count >= 10} == expected | {
+        "failover in a rerun",
+        "failover in a kill",
+    }

@@ -1,0 +1,238 @@
+"""The manager's duties for schedules and notices, on a real broker, with the time passed in."""
+
+from dataclasses import replace
+
+import pytest
+
+from jobnet.broker.keys import Key, schedule_key
+from jobnet.broker.manager.commit import Commit
+from jobnet.broker.manager.leader import Heartbeat, Leader, NotLeading
+from jobnet.broker.stores.notices import Notices
+from jobnet.broker.stores.schedules import StoredSchedules
+from jobnet.client.schedules import Schedules
+from jobnet.files.manager_file import ManagerFile
+from jobnet.model.notices import Notice
+from jobnet.model.schedule import Rule
+from jobnet_manager.engine import Engine
+from jobnet_manager.service.notices.delivery import Courier
+from jobnet_manager.service.notices.notifier import Notifier
+from jobnet_manager.service.offline_hosts import tell_of_offline_hosts
+from jobnet_manager.service.options import Options
+from jobnet_manager.service.storing import store
+from jobnet_manager.service.ticker import Ticker
+from tests.support.rules import jobnet, ms
+
+DAILY = "cron: 0 6 * * *, timezone: UTC"
+CONFIG = {"channels": {"ops": "json://localhost"}, "notify": {"channel": "ops"}}
+
+
+class Bench:
+    def __init__(self, cluster):
+        self.client, self.redis, self.schedules = cluster.client, cluster.redis.client, Schedules(cluster.client)
+        self.notifier = Notifier(Options(ManagerFile.model_validate(CONFIG), "here", None, 300_000, 10**9))
+        self.leader = Leader(self.client.broker, "test")
+        self.restart()
+
+    def restart(self):
+        self.leader.claim()
+        self.engine = Engine({})
+        self.ticker = Ticker(self.client.broker, self.engine, self.notifier, "agent1")
+
+    def add(self, schedule, at, more=""):
+        loaded = jobnet(schedule, more)
+        self.at(at, lambda: self.schedules.add_plan(loaded.plan, loaded.rule))
+
+    def at(self, time, change):
+        """Make an operator's change as if the broker's clock showed this time."""
+        before = self.redis.hgetall(key := schedule_key("nightly"))
+        change()
+        for field, value in self.redis.hgetall(key).items():
+            if field.endswith((b"_at", b"_since")) and value != before.get(field):
+                self.redis.hset(key, field, ms(time))
+
+    def decide(self, time):
+        self.engine.set_time(now := ms(time))
+        self.ticker.fire(commit := Commit(), now)
+        store(self.engine.advance(), commit, 10**9)
+        return commit
+
+    def fire(self, *times):
+        for time in times:
+            while commit := self.decide(time):
+                self.leader.commit(commit)
+
+    @property
+    def dates(self):
+        return sorted(run.date[5:] for run in self.client.runs(limit=None))
+
+    @property
+    def misses(self):
+        return [(miss.date[5:], miss.reason) for miss in reversed(self.schedules.get("nightly").misses)]
+
+    @property
+    def notices(self):
+        return Notices(self.client.broker).after("0", 0)
+
+
+@pytest.fixture
+def bench(cluster):
+    return Bench(cluster)
+
+
+def test_a_tick_starts_one_run_and_not_before_its_time(bench):
+    bench.add(DAILY, "2027-01-01T07:00")
+    bench.fire("2027-01-01T07:00", "2027-01-02T05:59:59.999")
+    assert (bench.dates, bench.ticker.wake_at) == ([], ms("2027-01-02T06:00"))
+    bench.fire("2027-01-02T06:00", "2027-01-02T06:00:02")
+    bench.restart()
+    bench.fire("2027-01-02T05:59", "2027-01-02T06:00:03")
+    assert (bench.dates, bench.misses) == (["01-02"], [])
+    assert bench.schedules.get("nightly").last_run.id.isalnum()
+
+
+@pytest.mark.parametrize(("cron", "month", "day"), [("30 2 * * *", "03", 14), ("30 1 * * *", "11", 7)])
+def test_daylight_saving_gives_one_run_each_day(bench, cron, month, day):
+    days = [f"{month}-{day + step:02}" for step in (-1, 0, 1)]
+    bench.add(f"cron: {cron}, timezone: America/New_York, catch_up: none", f"2027-{days[0]}T00:00")
+    bench.fire(*(f"2027-{day}T{hour:02}:{minute}" for day in days for hour in range(4, 9) for minute in ("00", "30")))
+    assert (bench.dates, bench.misses) == (days, [])
+
+
+@pytest.mark.parametrize(("policy", "started"), [("latest", 1), ("none", 0), ("all", 8)])
+def test_after_eight_ticks_with_no_manager_the_policy_is_followed_and_misses_are_recorded(bench, policy, started):
+    bench.add(f"{DAILY}, catch_up: {policy}", "2027-01-01T00:00")
+    bench.fire("2027-01-08T12:00")
+    days = [f"01-0{day}" for day in range(1, 9)]
+    assert bench.dates == days[8 - started :]
+    assert bench.misses == [(day, "manager_away") for day in days[: 8 - started]]
+    told = [notice.title for _, notice in bench.notices]
+    assert told == ([f"jobnet: nightly missed {8 - started} runs"] if started < 8 else [])
+
+
+def test_a_failover_costs_no_tick_even_without_catching_up(bench):
+    bench.add(f"{DAILY}, catch_up: none", "2027-01-01T00:00")
+    bench.fire("2027-01-01T06:00:10")
+    assert bench.dates == ["01-01"]
+
+
+def test_a_long_absence_is_settled_in_small_commits_and_keeps_only_the_latest_misses(bench):
+    bench.add("cron: '* * * * *', timezone: UTC", "2027-01-01T00:00")
+    bench.leader.commit(bench.decide("2027-01-11T00:00"))
+    assert 0 < bench.schedules.get("nightly").missed < 14_399
+    bench.fire("2027-01-11T00:00")
+    assert (bench.schedules.get("nightly").missed, len(bench.misses), bench.dates) == (14_399, 100, ["01-11"])
+
+
+def test_a_deposed_manager_starts_nothing_and_its_successor_starts_the_same_run(bench):
+    bench.add(DAILY, "2027-01-01T00:00")
+    commit, deposed = bench.decide("2027-01-01T06:00"), bench.leader
+    [run] = bench.engine.runs
+    deposed.resign()
+    bench.leader = Leader(bench.client.broker, "other")
+    bench.restart()
+    with pytest.raises(NotLeading):
+        deposed.commit(commit)
+    assert bench.dates == []
+    bench.fire("2027-01-01T06:00:07")
+    assert [found.id for found in bench.client.runs()] == [run]
+
+
+def test_overlap_skip_records_a_miss_and_queue_waits(bench):
+    bench.add(DAILY, "2027-01-01T00:00", "overlap: skip")
+    bench.fire("2027-01-01T06:00", "2027-01-02T06:00")
+    [live] = bench.client.runs()
+    assert bench.misses == [("01-02", "overlap")]
+    assert f"Run {live.id} was still live" in bench.notices[0][1].body
+    bench.add(DAILY, "2027-01-02T07:00")
+    bench.fire("2027-01-03T06:00")
+    assert [run.state for run in bench.client.runs()] == ["pending", "running"]
+
+
+def test_catching_up_under_overlap_skip_starts_only_the_first(bench):
+    bench.add(f"{DAILY}, catch_up: all", "2027-01-01T00:00", "overlap: skip")
+    bench.fire("2027-01-02T07:00")
+    assert (bench.dates, bench.misses) == (["01-01"], [("01-02", "overlap")])
+
+
+def test_a_clock_that_goes_back_does_not_reopen_the_run_of_a_tick(bench):
+    bench.add(DAILY, "2027-01-01T00:00")
+    bench.fire("2027-01-01T06:00")
+    bench.schedules.remove("nightly")
+    bench.add(DAILY, "2027-01-01T05:00")
+    bench.restart()
+    bench.fire("2027-01-01T06:00")
+    assert (bench.dates, bench.engine.runs) == (["01-01"], {})
+
+
+def test_paused_ticks_are_missed_in_silence_and_never_caught_up(bench):
+    bench.add(f"{DAILY}, catch_up: all", "2027-01-01T00:00")
+    bench.schedules.pause("nightly")
+    bench.fire("2027-01-01T06:00")
+    bench.add(f"{DAILY}, catch_up: all", "2027-01-01T07:00")
+    assert bench.schedules.get("nightly").paused
+    bench.at("2027-01-02T07:00", lambda: bench.schedules.resume("nightly"))
+    bench.fire("2027-01-03T07:00")
+    assert (bench.dates, bench.misses, bench.notices) == (["01-03"], [("01-01", "paused"), ("01-02", "paused")], [])
+
+
+def test_replacing_a_schedule_loses_no_owed_tick_and_invents_none(bench):
+    bench.add(f"{DAILY}, catch_up: all", "2027-01-01T00:00")
+    bench.fire("2027-01-01T00:00")
+    bench.add(f"{DAILY}, catch_up: all", "2027-01-01T07:00")
+    bench.add("cron: 0 5 * * *, timezone: UTC, catch_up: all", "2027-01-02T07:00")
+    bench.fire("2027-01-03T07:00")
+    assert bench.dates == ["01-01", "01-02", "01-03"]
+
+
+def test_a_removed_schedule_leaves_no_key_and_nothing_to_its_namesake(bench):
+    bench.add(DAILY, "2027-01-01T00:00")
+    bench.fire("2027-01-02T07:00")
+    bench.schedules.remove("nightly")
+    bench.add(DAILY, "2027-01-05T07:00")
+    bench.fire("2027-01-05T08:00")
+    assert (bench.dates, bench.misses) == (["01-02"], [])
+    bench.schedules.remove("nightly")
+    bench.fire("2027-01-09T07:00")
+    assert bench.dates == ["01-02"]
+    left = {*bench.redis.keys("jobnet:schedule*"), *bench.redis.keys("jobnet:misses*")}
+    assert left == {Key.SCHEDULES_CHANGED.encode()} and not bench.redis.xlen(Key.SCHEDULES_CHANGED)
+
+
+def test_a_zone_that_the_manager_does_not_know_stops_no_other_schedule(bench):
+    bench.add(DAILY, "2027-01-01T00:00")
+    StoredSchedules(bench.client.broker).add(Rule("Mars/Olympus", "0 6 * * *"), jobnet(DAILY, "name: far").plan, "me")
+    bench.fire("2027-01-01T06:00")
+    assert bench.dates == ["01-01"]
+
+
+def test_each_silence_of_a_host_is_told_once_unless_it_is_drained(bench):
+    def look(heard_at, now):
+        heartbeats = {
+            "a": Heartbeat(b"", heard_at, False, 0),
+            "drained": Heartbeat(b"", 1, True, 0),
+            "new": Heartbeat(b"", 0, False, 0),
+        }
+        told = Notices(bench.client.broker).offline_hosts()
+        bench.leader.commit(tell_of_offline_hosts(heartbeats, told, bench.notifier, 300_000, now))
+        return [notice.title for _, notice in bench.notices]
+
+    assert look(1000, 10_999) == []
+    assert look(1000, 11_000) == look(1000, 99_000) == look(99_000, 99_500) == ["jobnet: a is offline"]
+    assert look(99_000, 200_000) == ["jobnet: a is offline"] * 2
+
+
+def test_a_throwaway_cluster_tells_nobody():
+    options = Options(ManagerFile.model_validate(CONFIG), "here", None, 1, 1)
+    assert Notifier(options).audience("failed") == ["ops"]
+    assert Notifier(replace(options, known_hosts=frozenset(["here"]))).audience("failed") == []
+
+
+def test_a_notice_is_given_up_on_after_its_last_try_and_history_says_so(bench, hook):
+    hook.status = 500
+    run, notices = bench.client.submit_plan(jobnet(DAILY).plan), Notices(bench.client.broker)
+    notices.post(Notice("failed", "title", "body", "ops", run))
+    [(entry, _)], courier = bench.notices, Courier(bench.client.broker, {"ops": hook.url})
+    assert not courier.deliver(entry, 14, is_last=False)
+    assert courier.deliver(entry, 15, is_last=True)
+    assert bench.client.history(run)[-1].note.endswith("it answered with status 500. Gave up at try 15.")
+    assert not bench.notices

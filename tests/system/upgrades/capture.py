@@ -1,0 +1,90 @@
+"""Writes a sample of what this version stores: `python -m tests.system.upgrades.capture`, once for each new format.
+
+A sample is never written again. It stands for the data that operators have.
+"""
+
+import json
+import sqlite3
+import tempfile
+from contextlib import closing
+from pathlib import Path
+
+from jobnet import Client
+from jobnet.broker.keys import FORMAT_VERSION, HostKey, Key
+from jobnet.client.schedules import Schedules
+from tests.support.cluster import Cluster
+from tests.support.waiting import eventually
+
+HOST = {"classes": {"one": {"max_running": 1}}}
+ENDED = """
+name: ended
+jobs:
+  count: {command: 'echo counted; echo ROWS=12 >> "$JOBNET_OUTPUT"', outputs: ROWS, uses: db}
+  store: {after: count, for_each: 01..02, command: 'test $JOBNET_ITEM = 01', retry: {times: 1}}
+  total: {after: store, command: 'echo $ROWS > total'}
+"""
+LIVE = """
+name: live
+vars: {REGION: east}
+jobs:
+  first: {command: 'true'}
+  waits: {after: first, exec_agent: '!one', command: 'echo $REGION > waited'}
+  held: {after: waits, hold: true, command: touch released}
+"""
+SCHEDULED = """
+name: scheduled
+schedule: {business_day: -1, at: '25:30', timezone: Asia/Tokyo, calendar: {holidays: JP}}
+jobs: {close: {command: touch closed}}
+"""
+_READ = {b"string": ["GET"], b"hash": ["HGETALL"], b"set": ["SMEMBERS"], b"list": ["LRANGE", 0, -1]}
+
+
+def fill(cluster):
+    cluster.start({"agent1": HOST}, config={"resources": {"db": 1}})
+    client = Client(cluster.url, by="operator")
+    ended = client.submit(cluster.write(ENDED), key="ended")
+    client.wait(ended)
+    client.mark(ended, "store[02]", "succeeded", "Closed for the day.")
+    client.limit("agent1", "one", max_running=0)
+    cluster.await_state(client.submit(cluster.write(LIVE)), "waits", "waiting")
+    Schedules(client).add(cluster.write(SCHEDULED))
+    Schedules(client).pause("scheduled")
+    eventually(lambda: not cluster.redis.client.xlen(Key.SCHEDULES_CHANGED))
+    keeper = cluster.agents["agent1"].keeper
+    for service in cluster.services:
+        service.stop()
+    eventually(lambda: keeper not in cluster.leftovers())
+    cluster.redis.client.hset(HostKey.AGENT.of("agent1"), "holder", "an agent")
+    cluster.redis.client.hset(Key.LEADER, "name", "a manager")
+
+
+def commands_for(broker, key):
+    """Those that make the key again. Bytes are written as Latin-1."""
+    kind = broker.call("TYPE", key)
+    if kind == b"stream":
+        return [[b"XADD", key, entry, *fields] for entry, fields in broker.call("XRANGE", key, "-", "+")]
+    if kind == b"zset":
+        return [[b"ZADD", key, *reversed(broker.call("ZRANGE", key, 0, -1, "WITHSCORES"))]]
+    read, *more = _READ[kind]
+    found = broker.call(read, key, *more)
+    write = {b"string": b"SET", b"hash": b"HSET", b"set": b"SADD", b"list": b"RPUSH"}[kind]
+    return [[write, key, *([found] if kind == b"string" else found)]]
+
+
+def capture(cluster):
+    broker, state = cluster.client.broker, cluster.agents["agent1"].state_dir
+    lasting = (key for key in sorted(broker.call("KEYS", "*")) if broker.call("TTL", key) == -1)
+    commands = [
+        [part.decode("latin-1") for part in command] for key in lasting for command in commands_for(broker, key)
+    ]
+    with closing(sqlite3.connect(state / "journal.sqlite")) as journal:
+        statements = list(journal.iterdump())
+    files = {str(path.relative_to(state)): path.read_text() for path in [state / "format", *state.glob("output/*/*")]}
+    return {"broker": commands, "journal": statements, "files": files}
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as folder, closing(Cluster(Path(folder))) as cluster:
+        fill(cluster)
+        with Path(__file__).with_name(f"format-{FORMAT_VERSION}.json").open("x") as sample:
+            json.dump(capture(cluster), sample, indent=1)

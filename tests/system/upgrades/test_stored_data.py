@@ -1,0 +1,59 @@
+"""What any release has stored still opens, whole, and its work goes on."""
+
+import json
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from jobnet.broker.keys import FORMAT_VERSION
+from jobnet.client.schedules import Schedules
+from jobnet_agent.journal import Journal
+from jobnet_agent.output_server import read_piece
+from jobnet_agent.state_folder import StateFolder
+from tests.system.upgrades.capture import HOST
+
+
+def restore(cluster, sample):
+    for command in sample["broker"]:
+        cluster.redis.client.execute_command(*(part.encode("latin-1") for part in command))
+    state = cluster.folder / "agent1"
+    for name, text in sample["files"].items():
+        (state / name).parent.mkdir(parents=True, exist_ok=True)
+        (state / name).write_text(text)
+    with closing(sqlite3.connect(state / "journal.sqlite")) as journal:
+        journal.executescript("\n".join(sample["journal"]))
+
+
+@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
+def test_a_stored_cluster_opens_and_carries_on(cluster, version):
+    restore(cluster, json.loads(Path(__file__).with_name(f"format-{version}.json").read_text()))
+    cluster.start({"agent1": HOST}, "--keep", "3650d", config={"resources": {"db": 1}})
+    client = cluster.client
+    ids = {run.name: run.id for run in client.runs()}
+    ended, live = ids["ended"], ids["live"]
+
+    assert list(cluster.states(ended).values()) == ["succeeded", "succeeded", "succeeded", "skipped"]
+    history = client.history(ended)
+    assert [entry.exit_code for entry in history if getattr(entry, "path", "") == "store[02]"] == [1, 1]
+    assert (history[-1].by, history[-1].note) == ("operator", "Closed for the day.")
+    assert client.submit(cluster.write({"jobs": {"other": {"command": "true"}}}), key="ended") == ended
+    client.rerun(ended)
+    assert cluster.wait(ended).state == "succeeded"
+    assert (cluster.folder / "total").read_text() == "12\n"
+
+    assert client.host("agent1").classes["one"].max_running == 0
+    client.limit("agent1", "one", reset=True)
+    client.release(live, "held")
+    assert cluster.wait(live).state == "succeeded"
+    assert (cluster.folder / "waited").read_text() == "east\n"
+
+    schedules = Schedules(client)
+    assert schedules.get("scheduled").paused
+    assert cluster.wait(schedules.run("scheduled")).state == "succeeded"
+
+    agent = cluster.agents["agent1"]
+    with closing(Journal(agent.state_dir / "journal.sqlite")) as journal:
+        assert journal.result(f"{ended}/store[02]#2").event.exit_code == 1
+    assert read_piece(StateFolder(agent.state_dir), f"{ended}/count#1", 0).data == b"counted\n"
