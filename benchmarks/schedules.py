@@ -22,7 +22,7 @@ CALENDAR = Calendar("JP", ("Saturday", "Sunday"))
 
 def add(cluster, rules):
     """Each has one job, for a host with no agent: this measures the manager alone."""
-    stored = StoredSchedules(cluster.client.broker)
+    stored = StoredSchedules(cluster.broker)
     for number, rule in enumerate(rules):
         stored.add(rule, Plan(Step(f"s{number}", steps=(Step("job", command="true"),), size=2)), "benchmark")
     eventually(lambda: not stored.changes(1))

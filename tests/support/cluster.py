@@ -9,6 +9,8 @@ import psutil
 
 from jobnet import Client
 from jobnet.broker.keys import PREFIX, HostKey, Key
+from jobnet.broker.transport.address import Address
+from jobnet.broker.transport.connection import Broker
 from tests.support.processes import BIN, Service, clean_environment
 from tests.support.redis_server import RedisServer
 from tests.support.waiting import PATIENCE_S, eventually
@@ -47,6 +49,7 @@ class Cluster:
         self.redis = RedisServer(folder / "redis", **redis_options).start()
         self.url = self.redis.url
         self.client = Client(self.url)
+        self.broker = Broker(Address.parse(self.url), hides_breaks=True)  # For what no client shows or does.
         self.witness = Witness(folder / "witness")
         self.services = []
         self._numbers = count()
@@ -157,6 +160,7 @@ class Cluster:
                 process.kill()
         self.witness.open()
         self.client.close()
+        self.broker.close()
 
     def leftovers(self):
         """Its keepers and jobs, which outlive their agents by design."""

@@ -64,8 +64,8 @@ def age_heartbeat(cluster, host="agent1"):
 
 def await_time(cluster, seconds):
     """For a test of what must not happen within a time."""
-    until = cluster.client.broker.time() + seconds * 1000
-    eventually(lambda: cluster.client.broker.time() >= until)
+    until = cluster.broker.time() + seconds * 1000
+    eventually(lambda: cluster.broker.time() >= until)
 
 
 def await_turns(cluster, host="agent1", turns=2):

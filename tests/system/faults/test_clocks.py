@@ -11,7 +11,7 @@ from tests.support.harm import WallClock, await_results, await_time, outcomes, s
 
 
 def assert_times_are_the_brokers(cluster, status):
-    now, slack = instant(cluster.client.broker.time()), timedelta(seconds=5)
+    now, slack = instant(cluster.broker.time()), timedelta(seconds=5)
     for job in status.jobs:
         assert status.submitted_at - slack <= job.started_at <= job.ended_at <= now + slack, job
 

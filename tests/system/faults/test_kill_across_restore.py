@@ -16,7 +16,7 @@ def test_a_kill_that_names_a_host_the_run_has_not_reached_does_not_doom_its_reru
     )
     witness.await_starts(1)
 
-    Runs(cluster.client.broker).order(Order(run, "kill", id="repeated"), f"{run}/", ["east", "west"])
+    Runs(cluster.broker).order(Order(run, "kill", id="repeated"), f"{run}/", ["east", "west"])
     eventually(lambda: cluster.client.summary(run).state == "killed")
     witness.open()
     cluster.client.rerun(run)

@@ -18,7 +18,7 @@ def test_a_standby_takes_over_within_ten_seconds_of_the_leaders_death(cluster):
     assert f"Standing by: process {leader.pid} " in standby.log and "Leading" not in standby.log
 
     leader.kill()
-    lease_left_ms = int(cluster.redis.client.hget(Key.LEADER, "until")) - cluster.client.broker.time()
+    lease_left_ms = int(cluster.redis.client.hget(Key.LEADER, "until")) - cluster.broker.time()
     cluster.witness.open()
 
     assert lease_left_ms < 9000

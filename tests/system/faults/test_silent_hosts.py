@@ -162,7 +162,7 @@ def test_each_job_for_an_absent_host_gets_the_full_time_and_a_new_leader_counts_
     cluster.await_state(early, "job[1]", "sent")
     manager.stop()
     await_time(cluster, TIMEOUT_S / 2)
-    restarted = instant(cluster.client.broker.time())
+    restarted = instant(cluster.broker.time())
     manager.start()
     assert waited(early, restarted) >= timedelta(seconds=TIMEOUT_S)
 

@@ -129,7 +129,7 @@ class Rogue:
 
     def reset(self):
         """To a host whose agent has just been heard from."""
-        now = self.cluster.client.broker.time()
+        now = self.cluster.broker.time()
         limits = ("HSET", HostKey.CONFIGURED.of("rogue"), "max_running ", 9, "max_running one", 9)
         self.write([("DEL", *KEYS), ("HSET", AGENT, "identity", "x", "heard", now), limits])
 
