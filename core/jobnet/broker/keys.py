@@ -4,6 +4,8 @@ from enum import StrEnum, auto
 
 FORMAT_VERSION = 1
 PREFIX = "jobnet:"
+FILE_WAIT = "!file"
+"""Marks a sent file wait in a host's `PHASES`. It stands where a command has its class, which cannot hold a `!`."""
 
 
 class Key(StrEnum):

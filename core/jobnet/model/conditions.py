@@ -16,13 +16,15 @@ _PAST_TENSE = {
 
 
 class Dismissal(NamedTuple):
+    """How a unit ends without running: `skipped` or `bypassed`."""
+
     state: State
     message: str
     cause: Node | None = None
 
 
-def judge(node: Node, earlier: Sequence[tuple[Node, UnitRecord]], lost: Node | None) -> Dismissal | None:
-    """None if it runs. Every unit in `earlier` has ended. `lost` is a lost job anywhere upstream."""
+def find_dismissal(node: Node, earlier: Sequence[tuple[Node, UnitRecord]], lost: Node | None) -> Dismissal | None:
+    """None if the unit runs. `earlier` is its `after`, all ended, and `lost` a lost job anywhere upstream."""
     if lost:
         return _skipped(lost, State.LOST)
     if node.when == "always":
@@ -40,6 +42,11 @@ def judge(node: Node, earlier: Sequence[tuple[Node, UnitRecord]], lost: Node | N
     return None
 
 
+def needs_only_a_rerun(record: UnitRecord, dismissal_now: Dismissal | None) -> bool:
+    """Whether a unit was skipped for a cause that has since gone, as when the job before it is marked succeeded."""
+    return record.state is State.SKIPPED and (dismissal_now is None or dismissal_now.state is not State.SKIPPED)
+
+
 def _skipped(cause: Node, state: State) -> Dismissal:
     return Dismissal(State.SKIPPED, f"Not run, because {cause.path} {how_it_ended(state)}.", cause)
 
@@ -52,3 +59,6 @@ def how_it_ended(state: State) -> str:
 def tells_of_an_attempt(record: UnitRecord) -> bool:
     """Whether a job's record belongs in the history: the job was sent or refused, and no mark has replaced that."""
     return not record.marked and (record.sent_at is not None or record.state is State.FAILED_TO_START)
+
+
+judge = find_dismissal

@@ -6,7 +6,7 @@ from hashlib import sha1
 from pathlib import Path
 from typing import NamedTuple
 
-from jobnet.broker.keys import FORMAT_VERSION, HostKey, Key
+from jobnet.broker.keys import FILE_WAIT, FORMAT_VERSION, HostKey, Key
 from jobnet.model.admission import DEFAULT_MAX_WAITING, MAX_LIMIT, SPARE_RUNNING
 
 _FOLDER = Path(__file__).parent.with_name("lua")
@@ -33,6 +33,6 @@ def _constants() -> str:
     return (
         f"local KEY = {{{keys}}}\n"
         f"local function host_keys(prefix) return {{{host_keys}}} end\n"
-        f"local FORMAT_VERSION, MAX_LIMIT = {FORMAT_VERSION}, {MAX_LIMIT}\n"
+        f"local FORMAT_VERSION, MAX_LIMIT, FILE_WAIT = {FORMAT_VERSION}, {MAX_LIMIT}, '{FILE_WAIT}'\n"
         f"local SPARE_RUNNING, DEFAULT_MAX_WAITING = {SPARE_RUNNING}, {DEFAULT_MAX_WAITING}"
     )

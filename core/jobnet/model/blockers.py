@@ -1,0 +1,59 @@
+"""What keeps a pending unit from starting: the one rule by which the engine acts and `why` explains."""
+
+from enum import Enum, auto
+from typing import Protocol, TypeVar
+
+from jobnet.model.plan import Node
+from jobnet.model.records import UnitRecord
+from jobnet.model.states import State
+
+N = TypeVar("N", bound=Node, contravariant=True)
+
+
+class Blocker(Enum):
+    """In the order in which a unit gets past them."""
+
+    PARENT = auto()
+    """The jobnet that holds the unit is not running."""
+    UPSTREAM = auto()
+    """A unit that it comes after, directly or not, has not ended."""
+    HOLD = auto()
+    NOT_BEFORE = auto()
+    """The delay before its retry has not passed."""
+    OVERLAP = auto()
+    """It is the root, and another run of the same name is live."""
+    PERMIT = auto()
+    """Its jobnet already runs `max_parallel` units."""
+    RESOURCE = auto()
+
+
+class RunFacts(Protocol[N]):
+    """What the rule asks about a run. The engine answers from its counters, and a client from stored records."""
+
+    @property
+    def now(self) -> int: ...
+    def record(self, node: N) -> UnitRecord: ...
+    def waits_for_upstream(self, node: N) -> bool: ...
+    def waits_for_another_run(self, root: N) -> bool: ...
+    def waits_for_permit(self, node: N) -> bool: ...
+    def waits_for_resource(self, job: N) -> bool: ...
+
+
+def first_blocker(node: N, facts: RunFacts[N]) -> Blocker | None:
+    """None if the pending unit may start now."""
+    record, parent = facts.record(node), node.parent
+    if parent and facts.record(parent).state is not State.RUNNING:
+        return Blocker.PARENT
+    if node.after and facts.waits_for_upstream(node):
+        return Blocker.UPSTREAM
+    if node.is_held(record):
+        return Blocker.HOLD
+    if record.not_before and record.not_before > facts.now:
+        return Blocker.NOT_BEFORE
+    if not parent and facts.waits_for_another_run(node):
+        return Blocker.OVERLAP
+    if parent and parent.max_parallel and facts.waits_for_permit(node):
+        return Blocker.PERMIT
+    if node.step.uses and node.kind == "job" and facts.waits_for_resource(node):
+        return Blocker.RESOURCE
+    return None

@@ -1,0 +1,24 @@
+"""Making a run, whoever asks for it: an operator, a schedule or the simulator."""
+
+import datetime
+import secrets
+from hashlib import sha256
+
+from jobnet.model.plan import Plan
+from jobnet.model.records import RunRecord
+
+# An id is short enough to type, and has a letter first so that nothing takes it for a number.
+_LETTERS = "abcdefghjkmnpqrstuvwxyz"
+_CHARACTERS = _LETTERS + "23456789"
+
+
+def new_run(plan: Plan, date: datetime.date, by: str, *, run_id: str = "", key: str = "") -> RunRecord:
+    """The record of a run that is yet to be stored. The broker's clock dates it when it is."""
+    run_id = run_id or secrets.choice(_LETTERS) + "".join(secrets.choice(_CHARACTERS) for _ in range(9))
+    return RunRecord(run_id, plan.name, datetime.date.isoformat(date), by=by, key=key, job_count=plan.root.job_count())
+
+
+def tick_run_id(schedule: str, tick_at: int) -> str:
+    """The id of a tick's run: the same on every manager and after a restore, so hosts recognise what they ran."""
+    first, *rest = sha256(f"{schedule}/{tick_at}".encode()).digest()[:14]
+    return _LETTERS[first % len(_LETTERS)] + "".join(_CHARACTERS[byte % len(_CHARACTERS)] for byte in rest)
