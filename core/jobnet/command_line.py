@@ -46,6 +46,10 @@ def run_app(app: typer.Typer, name: str) -> None:
     except JobnetError as error:
         tell(str(error))
         sys.exit(error.exit_status)
+    except ModuleNotFoundError as error:  # An agent's host has only the packages of requirements/agent.txt.
+        fix = f"In jobnet's clone, run: {sys.executable} -m pip install --requirement requirements/runtime.txt"
+        tell(f"This needs the Python package {error.name}, which is not installed. {fix}")
+        sys.exit(InputError.exit_status)
     except BrokenPipeError:
         os._exit(128 + signal.SIGPIPE)
     except OSError as error:  # As when standard output is a file on a full disk.

@@ -5,19 +5,32 @@ from contextlib import closing
 from jobnet.broker.keys import FORMAT_VERSION, Key
 from jobnet.broker.transport.address import Address
 from jobnet.broker.transport.connection import Broker, Rejected, as_dict
-from jobnet.errors import BrokerUnfit
+from jobnet.errors import BrokerAway, BrokerUnfit
 from jobnet.text import printable
 
 DURABLE = {"maxmemory-policy": "noeviction", "appendonly": "yes", "appendfsync": "always"}
+MIGRATING = ">"
+"""While a migration is under way, the format key reads like `1>2`."""
 _OR_ALLOW = "For a throwaway or managed broker, pass --allow-volatile-broker."
 
 
-def require_known_format(broker: Broker) -> None:
-    found = broker.call("GET", Key.FORMAT)
-    if found not in (None, b"%d" % FORMAT_VERSION):
+def stored_format(broker: Broker, known: int = FORMAT_VERSION) -> int:
+    """The last format that the keys were wholly in. Raises if a newer jobnet has written them."""
+    found = (broker.call("GET", Key.FORMAT) or b"%d" % known).decode(errors="replace")
+    before, _, after = found.partition(MIGRATING)
+    if not {before, after or before} <= {str(version) for version in range(1, known + 1)}:
         raise BrokerUnfit(
-            f"The broker at {broker.address} holds data in format {printable(found.decode(errors='replace'))}, "
-            f"and this jobnet knows only format {FORMAT_VERSION}. Nothing was changed. Upgrade jobnet here."
+            f"The broker at {broker.address} holds data in format {printable(after or before)}, "
+            f"and this jobnet knows only up to format {known}. Nothing was changed. Upgrade jobnet here."
+        )
+    return int(before)
+
+
+def require_known_format(broker: Broker, known: int = FORMAT_VERSION) -> None:
+    if (found := stored_format(broker, known)) < known:
+        raise BrokerAway(
+            f"The broker at {broker.address} is still in format {found}. The first manager of this version to lead "
+            f"migrates it to format {known}: upgrade and restart every manager."
         )
 
 

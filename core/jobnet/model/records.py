@@ -72,7 +72,6 @@ class RunRecord(Struct, omit_defaults=True):
     """Ranges of unit indexes that a rerun has yet to reset, the next one last."""
     being_killed: list[int] = []
     """The groups for which its hosts hold a kill marker."""
-    schedule: str | None = None
 
 
 class PastAttempt(Struct, tag="attempt"):

@@ -3,8 +3,10 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from jobnet.model.jp1 import with_jp1_variables
 from jobnet.model.placement import Placement, is_class_name, parse_exec_agent
 from jobnet.model.plan import Node
+from jobnet.model.records import RunRecord
 from jobnet.model.states import Reason
 from jobnet.model.variables import substitute
 from jobnet.text import quoted
@@ -27,6 +29,16 @@ class ResolvedJob:
     user: str
     awaited: str
     """The file or jobnet of its `wait_for`."""
+
+
+def resolve_in_run(job: Node, run: RunRecord, values: dict[str, str]) -> ResolvedJob:
+    """`resolve`, with the variables that a real run adds."""
+    resolved = resolve(job, run.local_host, values | {"JOBNET_DATE": run.date, "JOBNET_RUN": run.id})
+    try:
+        resolved.env = with_jp1_variables(resolved.env, job.path, run)
+    except ValueError as error:
+        raise CannotStart(Reason.SPAWN_ERROR, str(error)) from None
+    return resolved
 
 
 def resolve(job: Node, local_host: str, values: Mapping[str, str]) -> ResolvedJob:
@@ -54,7 +66,7 @@ def resolve(job: Node, local_host: str, values: Mapping[str, str]) -> ResolvedJo
 
 
 def _inherit(job: Node, local_host: str, env: dict[str, str]) -> tuple[ResolvedJob, Node | None]:
-    """The setting, and the jobnet above the job that wrongly names a class."""
+    """What the job inherits, and the jobnet above the job that wrongly names a class."""
     placement, workdir, user, classed_jobnet = Placement(local_host), "", "", None
     for node in job.lineage():
         if node.kind == "for_each":

@@ -1,8 +1,11 @@
-"""The run engine: events and orders in, decisions out. It does no I/O and has no clock of its own."""
+"""The run engine: events and orders go in, and decisions come out. It does no I/O and has no clock.
 
-from jobnet_manager.engine.decisions import Decisions
+`progress` visits a unit and starts it, through `sending` or `groups`. `results` takes what hosts report, and
+`orders` what operators ask. All of them change `state` through `moves`.
+"""
+
+from jobnet_manager.engine.decisions import Decisions, RunEvent
 from jobnet_manager.engine.engine import Engine
-from jobnet_manager.engine.run import Run
-from jobnet_manager.engine.unit import Unit
+from jobnet_manager.engine.state import Run, Unit
 
-__all__ = ["Decisions", "Engine", "Run", "Unit"]
+__all__ = ["Decisions", "Engine", "Run", "RunEvent", "Unit"]

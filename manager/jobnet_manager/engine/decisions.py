@@ -1,19 +1,28 @@
-"""What the engine has decided since it was last asked. It must be stored all together or not at all."""
+"""What the engine has decided since it was last asked, as values that nothing it does later will change."""
 
 from collections import defaultdict
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 from jobnet.model.messages import Attempt, Ended, Refusal
-from jobnet.model.records import HistoryEntry
+from jobnet.model.plan import Plan
+from jobnet.model.records import HistoryEntry, RunRecord, UnitRecord
 
-if TYPE_CHECKING:
-    from jobnet_manager.engine.run import Run
-    from jobnet_manager.engine.unit import Unit
+RunEventKind = Literal["failed", "late", "ended"]
 
 
-class Marker(NamedTuple):
-    """While it stands, a host starts no attempt whose id has this prefix."""
+class RunChange(NamedTuple):
+    record: RunRecord
+    units: dict[int, UnitRecord]
+    """The records that changed, by index."""
+    had_ended: bool
+    """Whether the record that this one replaces was of an ended run."""
+    is_open: bool
+    """If not, close the run once this is stored."""
+
+
+class KillMarker(NamedTuple):
+    """While a marker stands, its host starts no attempt whose id has this prefix."""
 
     host: str
     prefix: str
@@ -23,18 +32,23 @@ class Marker(NamedTuple):
 class RunEvent(NamedTuple):
     """Something that a `notify` may ask to hear of. The unit is the job that failed, or else the root."""
 
-    kind: Literal["failed", "late", "ended"]
-    unit: "Unit"
+    kind: RunEventKind
+    run: RunRecord
+    plan: Plan
+    path: str
+    unit: UnitRecord
 
 
 @dataclass
 class Decisions:
-    changed: "defaultdict[Run, set[Unit]]" = field(default_factory=lambda: defaultdict(set))
+    """They must be stored all together or not at all."""
+
+    changed: list[RunChange] = field(default_factory=list)
     sends: defaultdict[str, list[Attempt]] = field(default_factory=lambda: defaultdict(list))
     """By host, in the order in which they must arrive."""
     stops: defaultdict[str, list[Ended]] = field(default_factory=lambda: defaultdict(list))
-    """By host: attempts to kill, each as it ends if it has not started. The host's keys settle which it is."""
-    markers: list[Marker] = field(default_factory=list)
+    """By host: attempts to kill, each as it ends if it has not started. The host's keys settle whether it has."""
+    markers: list[KillMarker] = field(default_factory=list)
     history: list[tuple[str, HistoryEntry]] = field(default_factory=list)
     tails: list[tuple[str, bytes]] = field(default_factory=list)
     """The last output of attempts, by id."""

@@ -4,14 +4,15 @@ from collections.abc import Collection, Mapping
 from heapq import heappop
 from itertools import count
 
+from msgspec.structs import replace
+
 from jobnet.model.messages import Ended, Event, Order, split_attempt_id
 from jobnet.model.plan import Plan
 from jobnet.model.records import RunRecord, UnitRecord
-from jobnet_manager.engine import orders, progress, rerun, results, sending
-from jobnet_manager.engine.decisions import Decisions
-from jobnet_manager.engine.resources import Resource
-from jobnet_manager.engine.run import EngineState, Run
-from jobnet_manager.engine.unit import Unit
+from jobnet.model.states import ENDED
+from jobnet_manager.engine import linking, orders, progress, rerun, results, sending
+from jobnet_manager.engine.decisions import Decisions, RunChange
+from jobnet_manager.engine.state import EngineState, Resource, Run, Unit
 
 WAVE = 1000
 """This many jobs of a run that become ready together go out in one set of decisions."""
@@ -29,28 +30,29 @@ class Engine:
         self.runs: dict[str, Run] = {}
 
     def set_time(self, now: int) -> None:
-        """In milliseconds. It dates everything decided until the next call."""
+        """The time, in milliseconds, dates everything that is decided until the next call."""
         self._state.now = now
 
     def open(self, record: RunRecord, plan: Plan, records: Mapping[int, UnitRecord] | None = None) -> Run:
-        """A new run, or one as it was stored. Open stored ones oldest first, and all before `advance`."""
-        run = self.runs[record.id] = Run(self._state, number := next(self._numbers), record, plan, records or {})
-        record.sequence = number
+        """Take in a new run, or one as it was stored. Open stored ones oldest first, and all before `advance`."""
+        record.sequence = next(self._numbers)
+        run = self.runs[record.id] = Run(self._state, record, plan)
+        linking.build(run, run.root, records or {})
+        linking.relink(run)
         self._state.runs_by_name[record.name].append(run)
         run.root.touch()
         return run
 
-    def close(self, run: Run) -> None:
+    def close(self, run_id: str) -> None:
         """Forget an ended run, once its last decisions are stored."""
-        engine = self._state
-        del self.runs[run.record.id]
+        engine, run = self._state, self.runs.pop(run_id)
         engine.busy.pop(run, None)
         engine.runs_by_name[run.record.name].remove(run)
         if not engine.runs_by_name[run.record.name]:
             del engine.runs_by_name[run.record.name]
         for resource in engine.resources.values():
             resource.holders -= {holder for holder in resource.holders if holder.run is run}
-        run.discard()
+        linking.discard(run)
 
     @property
     def under_way(self) -> Mapping[str, Mapping[str, Unit]]:
@@ -86,7 +88,7 @@ class Engine:
     def next_wake(self) -> int | None:
         """When `advance` next has something to do, if no event comes first."""
         engine = self._state
-        if engine.busy or engine.decisions.changed:
+        if engine.busy or engine.touched:
             return engine.now
         return engine.timers[0][0] if engine.timers else None
 
@@ -107,26 +109,35 @@ class Engine:
             if run.agenda:
                 engine.busy[run] = None
         decisions, engine.decisions = engine.decisions, Decisions()
+        decisions.changed = [_take_change(run, units) for run, units in engine.touched.items()]
+        engine.touched.clear()
         return decisions
 
     def _wave(self, run: Run) -> int:
-        """One run's turn, whole whatever others sent. Returns the work done, which is WAVE if there is more."""
+        """Visit a run's units, up to a wave of them whatever others sent. Returns the visits, or WAVE if cut short."""
         if run.record.reopening:
             rerun.carry_on(run, WAVE)
             return WAVE
-        decisions, visits = self._state.decisions, 0
+        decisions, touched, visits = self._state.decisions, self._state.touched, 0
         last_message = decisions.messages + WAVE
-        last_record = len(decisions.changed.get(run, ())) + _WAVE_RECORDS
+        last_record = len(touched.get(run, ())) + _WAVE_RECORDS
         while run.agenda:
             if (
                 decisions.messages >= last_message
-                or len(decisions.changed.get(run, ())) >= last_record
+                or len(touched.get(run, ())) >= last_record
                 or decisions.message_bytes >= _WAVE_BYTES
                 or visits >= _WAVE_VISITS
             ):
                 return WAVE
             unit = run.units[heappop(run.agenda)]
-            unit.scheduled = False
+            unit.is_on_agenda = False
             progress.visit(unit)
             visits += 1
         return visits
+
+
+def _take_change(run: Run, units: set[Unit]) -> RunChange:
+    copies = {unit.index: replace(unit.record, counts=unit.record.counts and {**unit.record.counts}) for unit in units}
+    change = RunChange(run.summary(), copies, run.is_stored_as_ended, run.is_open)
+    run.is_stored_as_ended = change.record.state in ENDED
+    return change

@@ -5,24 +5,24 @@ from collections.abc import Set
 from jobnet.model.conditions import how_it_ended
 from jobnet.model.states import ENDED, ENDED_BADLY, ENDED_WELL, Reason, State
 from jobnet.text import listed
-from jobnet_manager.engine import sending
-from jobnet_manager.engine.decisions import Marker, RunEvent
-from jobnet_manager.engine.run import Run
-from jobnet_manager.engine.unit import Unit
+from jobnet_manager.engine import results, sending
+from jobnet_manager.engine.decisions import KillMarker
+from jobnet_manager.engine.moves import move
+from jobnet_manager.engine.state import Run, Unit
 
 
 def start(group: Unit) -> None:
     if group.record.started_at is None:
         group.record.started_at = group.run.engine.now
-    group.move(State.RUNNING)
+    move(group, State.RUNNING)
     group.schedule()
     for child in group.children:
-        if not child.waits and child.record.state not in ENDED:
+        if not child.open_upstream and child.record.state not in ENDED:
             child.schedule()
 
 
 def end(group: Unit) -> None:
-    """Every unit in it has ended."""
+    """End a group in which every unit has ended."""
     run = group.run
     group.record.ended_at = run.engine.now
     conclude(group)
@@ -30,23 +30,23 @@ def end(group: Unit) -> None:
         run.record.being_killed.remove(group.index)
         set_markers(group, stands=False)
     if not group.parent:
-        run.engine.decisions.run_events.append(RunEvent("ended", group))
+        results.announce("ended", group)
         for other in run.engine.runs_by_name[run.record.name]:
             if other.root.record.state is State.PENDING:
                 other.root.schedule()
 
 
 def conclude(group: Unit) -> None:
-    """Take the state that its units' ends add up to. Called again when an operator marks one of them."""
+    """Give a group the state that its units' ends add up to. Called again when an operator marks one of them."""
     record, run = group.record, group.run
     state, message = _sum_up(group)
     if record.pending_end_state is State.KILLED:
-        group.move(State.KILLED, Reason.REQUESTED, record.message)
+        move(group, State.KILLED, Reason.REQUESTED, record.message)
     elif record.pending_end_state:
         # Skipped on a rerun, it can still hold a job that was lost earlier, and must not hide that.
-        group.move(state if state is State.LOST else record.pending_end_state, message=record.message)
+        move(group, state if state is State.LOST else record.pending_end_state, message=record.message)
     else:
-        group.move(state, message=message)
+        move(group, state, message=message)
     if not group.parent and record.state in ENDED_WELL:
         sending.jobnet_ended_well(run.engine, run.record.name, run.record.date)
 
@@ -57,7 +57,7 @@ def _sum_up(group: Unit) -> tuple[State, str | None]:
     if message := _blame(group, ENDED_BADLY):
         return State.FAILED, message
     # A mark can leave nothing failed and yet work undone. That must not read as success.
-    if undone := [child.path for child in group.children if child.only_needs_a_rerun()]:
+    if undone := [child.path for child in group.children if child.needs_only_a_rerun()]:
         return State.FAILED, f"{listed(undone)} did not run. Go on with: jobnet rerun {group.run.record.id}"
     if message := _blame(group, {State.WARNING}):
         return State.WARNING, message
@@ -82,7 +82,7 @@ def set_markers(group: Unit, stands: bool) -> None:
     """Killing a large group takes several commits. Markers keep a slot freed meanwhile from starting its jobs."""
     run = group.run
     prefix = group.attempt_prefix(run.record.id)
-    run.engine.decisions.markers += [Marker(host, prefix, stands) for host in run.record.hosts]
+    run.engine.decisions.markers += [KillMarker(host, prefix, stands) for host in run.record.hosts]
 
 
 def run_in_the_way(run: Run) -> Run | None:
@@ -90,7 +90,7 @@ def run_in_the_way(run: Run) -> Run | None:
     if run.plan.overlap != "allow":
         for other in run.engine.runs_by_name[run.record.name]:
             state = other.root.record.state
-            if state is State.RUNNING or (state is State.PENDING and other.number < run.number):
+            if state is State.RUNNING or (state is State.PENDING and other.record.sequence < run.record.sequence):
                 return other
     return None
 
@@ -102,7 +102,7 @@ def watch_deadline(run: Run) -> None:
     if run.engine.now >= started_at + deadline:
         run.record.late = True
         run.root.touch()
-        run.engine.decisions.run_events.append(RunEvent("late", run.root))
-    elif not run.deadline_set:
-        run.deadline_set = True
+        results.announce("late", run.root)
+    elif not run.has_deadline_timer:
+        run.has_deadline_timer = True
         run.root.schedule_at(started_at + deadline)

@@ -6,8 +6,9 @@ from jobnet.model.records import Action
 from jobnet.model.states import ENDED, Reason, State
 from jobnet.text import counted
 from jobnet_manager.engine import groups, progress, rerun, results, sending
-from jobnet_manager.engine.run import Run
-from jobnet_manager.engine.unit import Unit
+from jobnet_manager.engine.linking import relink
+from jobnet_manager.engine.moves import move
+from jobnet_manager.engine.state import Run, Unit
 
 
 def carry_out(run: Run, order: Order) -> str:
@@ -68,16 +69,16 @@ def _mark(job: Unit, order: Order) -> str:
             f"{job.path} is {record.state}, and only an ended job can be marked. "
             f"Wait for it, or end it with `jobnet kill`."
         )
-    results.archive_present(job)
+    results.save_record(job)
     was_lost = record.outcome is State.LOST
     record.reported_late, record.marked = False, True
-    job.move(order.state, message=f"Marked {order.state} by {order.by}: {order.note}")
+    move(job, order.state, message=f"Marked {order.state} by {order.by}: {order.note}")
     if was_lost:
-        run.relink()
+        relink(run)
     for group in job.ancestors():
         if group.record.state in ENDED:
             groups.conclude(group)
-    stuck = any(unit.only_needs_a_rerun() for group in job.ancestors() for unit in group.children)
+    stuck = any(unit.needs_only_a_rerun() for group in job.ancestors() for unit in group.children)
     return f"Marked {job.path} {order.state}." + (f" Go on with: jobnet rerun {run.record.id}" if stuck else "")
 
 

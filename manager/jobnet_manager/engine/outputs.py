@@ -2,10 +2,7 @@
 
 from collections.abc import Iterable
 
-from jobnet_manager.engine.unit import Unit
-
-Written = dict[str, tuple[int, str]]
-"""Each value with its writer's index, because the last writer in file order wins."""
+from jobnet_manager.engine.state import Outputs, Unit
 
 
 def reaching(job: Unit) -> dict[str, str]:
@@ -15,8 +12,8 @@ def reaching(job: Unit) -> dict[str, str]:
     return {name: value for name, (_, value) in written.items()}
 
 
-def _before(unit: Unit) -> Written:
-    """From the siblings upstream of it. Remembered, and found without recursion, as a chain can be very long."""
+def _before(unit: Unit) -> Outputs:
+    """The outputs of the siblings upstream of a unit. Cached, and found without recursion, as chains can be long."""
     known, stack = unit.run.outputs_before, [unit]
     while stack:
         if stack[-1] in known:
@@ -30,7 +27,7 @@ def _before(unit: Unit) -> Written:
     return known[unit]
 
 
-def _written_in(unit: Unit) -> Written:
+def _written_in(unit: Unit) -> Outputs:
     known = unit.run.outputs_in
     if unit not in known:
         inside = unit.run.units[unit.index : unit.end]
@@ -38,12 +35,12 @@ def _written_in(unit: Unit) -> Written:
     return known[unit]
 
 
-def _merged(parts: Iterable[Written]) -> Written:
+def _merged(parts: Iterable[Outputs]) -> Outputs:
     """Changes none of the parts, and shares one if it is the whole answer."""
     filled = [part for part in parts if part]
     if len(filled) == 1:
         return filled[0]
-    merged: Written = {}
+    merged: Outputs = {}
     for part in filled:
         for name, written in part.items():
             merged[name] = max(written, merged.get(name, written))

@@ -1,14 +1,16 @@
-"""Looking at one unit, and moving it on if it can move.
+"""Visiting one unit, and moving it on if it can move.
 
 A visit depends on the present state alone and never on what caused it, so an extra one does no harm.
 """
 
 from heapq import heappop, heappush
 
-from jobnet.model.conditions import Dismissal
+from jobnet.model.blockers import Blocker, first_blocker
+from jobnet.model.records import UnitRecord
 from jobnet.model.states import ENDED, Reason, State
 from jobnet_manager.engine import groups, results, sending
-from jobnet_manager.engine.unit import Unit
+from jobnet_manager.engine.moves import move, release_shares, take_permit
+from jobnet_manager.engine.state import Unit
 
 
 def visit(unit: Unit) -> None:
@@ -16,112 +18,122 @@ def visit(unit: Unit) -> None:
     if record.state in ENDED:
         return
     if parent and parent.record.pending_end_state and not record.pending_end_state:
-        _share_fate(unit, parent)
+        _end_with_parent(unit, parent, parent.record.pending_end_state)
     elif record.state is State.PENDING and not record.pending_end_state:
         _try_to_start(unit)
     elif unit.kind != "job":
-        _tend(unit)
+        _tend_group(unit)
     elif not unit.step.command and not record.pending_end_state:
         sending.keep_waiting(unit)
 
 
 def kill(unit: Unit, message: str) -> None:
-    """For a unit that has not ended."""
-    if unit.kind != "job":
-        _seal(unit, State.KILLED, message)
-    elif unit.record.state is State.PENDING:
-        results.end_job(unit, State.KILLED, Reason.REQUESTED, message)
-    else:
+    """Begin to kill a unit that has not ended."""
+    if unit.kind == "job" and unit.record.state is not State.PENDING:
         unit.record.pending_end_state = State.KILLED
         unit.touch()
         sending.stop(unit, Reason.REQUESTED)
+    else:
+        _end_as(unit, State.KILLED, message, Reason.REQUESTED)
 
 
-def _share_fate(unit: Unit, parent: Unit) -> None:
-    record, pending_end_state = unit.record, parent.record.pending_end_state
-    assert pending_end_state
-    if record.state is not State.PENDING or record.retries:
+def _end_with_parent(unit: Unit, parent: Unit, state: State) -> None:
+    if unit.record.state is not State.PENDING or unit.record.retries:
         kill(unit, f"Killed with {parent.label}.")
-    elif pending_end_state is State.KILLED:
-        _dismiss(unit, Dismissal(State.SKIPPED, f"Not run, because {parent.label} was killed."))
+    elif state is State.KILLED:
+        _end_as(unit, State.SKIPPED, f"Not run, because {parent.label} was killed.")
     else:
-        _dismiss(unit, Dismissal(pending_end_state, parent.record.message or ""))
+        _end_as(unit, state, parent.record.message or "")
 
 
-def _dismiss(unit: Unit, dismissal: Dismissal) -> None:
+def _end_as(unit: Unit, state: State, message: str, reason: Reason | None = None) -> None:
+    """A job ends at once. A group ends once its units have, and they follow it as each is visited."""
     if unit.kind == "job":
-        results.end_job(unit, dismissal.state, None, dismissal.message)
-    else:
-        _seal(unit, dismissal.state, dismissal.message)
-
-
-def _seal(group: Unit, pending_end_state: State, message: str) -> None:
-    """It takes this state once its units, which share it, have ended."""
-    group.record.pending_end_state, group.record.message = pending_end_state, message
-    group.touch()
-    group.schedule()
-    for child in group.children:
+        results.end_job(unit, state, reason, message)
+        return
+    unit.record.pending_end_state, unit.record.message = state, message
+    unit.touch()
+    unit.schedule()
+    for child in unit.children:
         child.schedule()
 
 
-def _tend(group: Unit) -> None:
+def _tend_group(group: Unit) -> None:
     if not group.parent:
         groups.watch_deadline(group.run)
     if not group.open_children:
         groups.end(group)
-    while group.line and group.active < (group.max_parallel or 0):
-        child = group.run.units[heappop(group.line)]
-        child.in_line = False
-        if child.record.state is State.PENDING and not child.placed:
-            child.take_place()
+    while group.permit_line and group.permits_taken < (group.max_parallel or 0):
+        child = group.run.units[heappop(group.permit_line)]
+        child.wants_permit = False
+        if child.record.state is State.PENDING and not child.has_permit:
+            take_permit(child)
             child.schedule()
 
 
+class _Facts:
+    """The engine's answers to `first_blocker`."""
+
+    def __init__(self, now: int) -> None:
+        self.now = now
+
+    def record(self, unit: Unit) -> UnitRecord:
+        return unit.record
+
+    def waits_for_upstream(self, unit: Unit) -> bool:
+        return unit.open_upstream > 0
+
+    def waits_for_another_run(self, root: Unit) -> bool:
+        return groups.run_in_the_way(root.run) is not None
+
+    def waits_for_permit(self, unit: Unit) -> bool:
+        assert unit.parent and unit.parent.max_parallel
+        return not unit.has_permit and unit.parent.permits_taken >= unit.parent.max_parallel
+
+    def waits_for_resource(self, job: Unit) -> bool:
+        return (resource := job.resource) is not None and job not in resource.holders
+
+
 def _try_to_start(unit: Unit) -> None:
-    record, engine = unit.record, unit.run.engine
-    if unit.waits or (unit.parent and unit.parent.record.state is not State.RUNNING):
-        unit.step_back()
-    elif unit.after and (dismissal := unit.judge()):
-        _dismiss(unit, dismissal)
-    elif unit.is_held(record):
-        unit.step_back()
-    elif record.not_before and record.not_before > engine.now:
-        unit.step_back()
-        unit.schedule_at(record.not_before)
-    elif not unit.parent:
-        _try_to_start_run(unit)
-    elif _takes_place(unit, unit.parent) and _takes_resource(unit):
+    blocker = first_blocker(unit, _Facts(unit.run.engine.now))
+    if unit.after and blocker not in (Blocker.PARENT, Blocker.UPSTREAM) and (dismissal := unit.dismissal()):
+        _end_as(unit, dismissal.state, dismissal.message)
+    elif blocker is None:
+        take_permit(unit)
         (sending.start if unit.kind == "job" else groups.start)(unit)
+    elif blocker is Blocker.OVERLAP:
+        _follow_overlap(unit)
+    elif blocker is Blocker.PERMIT:
+        _queue_for_permit(unit)
+    elif blocker is Blocker.RESOURCE:
+        _queue_for_resource(unit)
+    else:
+        release_shares(unit)
+        if blocker is Blocker.NOT_BEFORE:
+            unit.schedule_at(unit.record.not_before or 0)
 
 
-def _try_to_start_run(root: Unit) -> None:
+def _follow_overlap(root: Unit) -> None:
     other = groups.run_in_the_way(root.run)
-    if other is None:
-        groups.start(root)
-    elif root.run.plan.overlap == "skip" and root.record.started_at is None:
-        _dismiss(root, Dismissal(State.SKIPPED, f"Not run, because run {other.record.id} was live (overlap: skip)."))
+    assert other
+    if root.run.plan.overlap == "skip" and root.record.started_at is None:
+        _end_as(root, State.SKIPPED, f"Not run, because run {other.record.id} was live (overlap: skip).")
     elif root.record.message != (message := f"Queued behind run {other.record.id} (overlap: queue)."):
-        root.move(State.PENDING, message=message)
+        move(root, State.PENDING, message=message)
 
 
-def _takes_place(unit: Unit, parent: Unit) -> bool:
-    if unit.placed or not parent.max_parallel:
-        return True
-    if parent.active < parent.max_parallel:
-        unit.take_place()
-    elif not unit.in_line:
-        unit.in_line = True
-        parent.line = parent.line or []
-        heappush(parent.line, unit.index)
-    return unit.placed
+def _queue_for_permit(unit: Unit) -> None:
+    if unit.parent and not unit.wants_permit:
+        unit.wants_permit = True
+        unit.parent.permit_line = unit.parent.permit_line or []
+        heappush(unit.parent.permit_line, unit.index)
 
 
-def _takes_resource(unit: Unit) -> bool:
-    if not unit.step.uses or not (resource := unit.resource):
-        return True
-    if unit.record.queued_at is None:
-        unit.record.queued_at = unit.run.engine.now
-        unit.touch()
-        resource.join_line(unit)
+def _queue_for_resource(job: Unit) -> None:
+    """The job holds its permit while it is in line, and is visited again once it holds the resource."""
+    take_permit(job)
+    if job.record.queued_at is None and (resource := job.resource):
+        job.record.queued_at = job.run.engine.now
+        job.touch()
+        resource.join_line(job)
         resource.grant()
-    return unit in resource.holders

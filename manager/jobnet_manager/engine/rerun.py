@@ -12,8 +12,9 @@ from jobnet.model.records import UnitRecord
 from jobnet.model.states import ENDED, ENDED_BADLY, ENDED_WELL, UNDER_WAY, State
 from jobnet.text import counted, listed
 from jobnet_manager.engine import results, wording
-from jobnet_manager.engine.run import Run
-from jobnet_manager.engine.unit import Unit
+from jobnet_manager.engine.linking import relink
+from jobnet_manager.engine.moves import move
+from jobnet_manager.engine.state import Run, Unit
 
 _NOT_RUN = (State.SKIPPED, State.BYPASSED)
 _ABOUT_LOST = "a lost job is rerun only if it is named, with --force. If you know how it ended, use `jobnet mark`."
@@ -57,17 +58,17 @@ def carry_on(run: Run, most: int) -> None:
         most -= 1
     run.root.schedule()
     if not ranges:
-        run.relink()
+        relink(run)
 
 
 def _reset(unit: Unit) -> None:
     if unit.kind == "job":
-        results.archive_present(unit)
+        results.save_record(unit)
         results.reset(unit)
     else:
         old = unit.record
         unit.record = UnitRecord(old.state, started_at=old.started_at, counts=old.counts, held=old.held)
-        unit.move(State.PENDING)
+        move(unit, State.PENDING)
 
 
 def _from_named(run: Run, named: list[Unit], force: bool) -> list[Unit]:
@@ -84,8 +85,8 @@ def _from_named(run: Run, named: list[Unit], force: bool) -> list[Unit]:
         raise InputError(f"{listed(lost)} may still be running: {_ABOUT_LOST}")
     reopened = _with_ancestors(affected)
     for unit in sorted(_with_ancestors(named), key=lambda unit: unit.index):
-        unchanged = unit.record.state in ENDED and not unit.waits and reopened.isdisjoint(unit.predecessors())
-        if unchanged and (dismissal := unit.judge()):
+        unchanged = unit.record.state in ENDED and not unit.open_upstream and reopened.isdisjoint(unit.predecessors())
+        if unchanged and (dismissal := unit.dismissal()):
             raise InputError(
                 f"{unit.label} would be {dismissal.state}. {dismissal.message} Rerun or mark the unit before it."
             )
@@ -116,7 +117,7 @@ def _what_went_wrong(run: Run, accepted: list[Unit]) -> list[Unit]:
 def _needs_another_go(unit: Unit) -> bool:
     if unit.record.state in ENDED_BADLY:
         return unit.kind == "job"
-    return unit.only_needs_a_rerun() and not (unit.parent and unit.parent.record.state in _NOT_RUN)
+    return unit.needs_only_a_rerun() and not (unit.parent and unit.parent.record.state in _NOT_RUN)
 
 
 def _downstream(units: list[Unit]) -> set[Unit]:

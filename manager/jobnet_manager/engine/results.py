@@ -1,4 +1,4 @@
-"""What hosts report of attempts, and what follows from an end: a judgment, and perhaps a retry."""
+"""What hosts report of attempts, and what follows from an end: the job's state, or a retry."""
 
 from contextlib import suppress
 
@@ -11,10 +11,11 @@ from jobnet.model.records import PastAttempt, UnitRecord
 from jobnet.model.states import HOST_MOVES, WENT_WRONG, Reason, State
 from jobnet.model.variables import process_text
 from jobnet_manager.engine import wording
-from jobnet_manager.engine.decisions import RunEvent
-from jobnet_manager.engine.unit import Unit
+from jobnet_manager.engine.decisions import RunEvent, RunEventKind
+from jobnet_manager.engine.moves import move
+from jobnet_manager.engine.state import Unit
 
-_WITHDRAWN = (Reason.HOST_UNREACHABLE, Reason.REQUESTED)
+_STOPPED_BY_MANAGER = (Reason.HOST_UNREACHABLE, Reason.REQUESTED)
 
 
 def observe(job: Unit, host: str, event: Event, at: int) -> None:
@@ -27,21 +28,21 @@ def observe(job: Unit, host: str, event: Event, at: int) -> None:
     state = State.RUNNING if isinstance(event, Running) else State.WAITING
     if state in HOST_MOVES[record.state]:
         record.started_at = at if state is State.RUNNING else None
-        job.move(state)
+        move(job, state)
     if isinstance(event, Running) and event.pid:
         record.pid = event.pid
         job.touch()
 
 
 def observe_late(job: Unit, number: int, host: str, event: Ended, at: int) -> None:
-    """A result for an attempt that has already ended here. It shows, and triggers nothing."""
+    """Show a result that comes after its attempt was given up on. Nothing follows from it until a rerun."""
     record = job.record
     lost_attempts, current = record.lost_attempts or {}, number == record.attempt and host == record.host
     was_lost = lost_attempts.get(number) == host and not (
         event.state == "lost" and event.reason is Reason.HOST_UNREACHABLE
     )
     # A broker restored from an older copy can withdraw an attempt that its host had already started.
-    ran_after_all = current and event.pid and not record.pid and record.reason in _WITHDRAWN
+    ran_after_all = current and event.pid and not record.pid and record.reason in _STOPPED_BY_MANAGER
     if not was_lost and not ran_after_all:
         return
     record.lost_attempts = {other: place for other, place in lost_attempts.items() if other != number} or None
@@ -51,24 +52,29 @@ def observe_late(job: Unit, number: int, host: str, event: Ended, at: int) -> No
     state = _fill_in(job, result, event, at)
     message = wording.ending(job, host, state, event)
     if state is not State.LOST:
-        message = wording.late(message, counts_after_a_rerun=bool(shown))
+        message = wording.late_result(message, counts_after_a_rerun=bool(shown))
     if shown:
         record.reported_late, job.lost_upstream = state is not State.LOST, job
         job.run.forget_outputs()
-        job.move(state, event.reason, message)
+        move(job, state, event.reason, message)
     else:
-        archive(job, replace(result, state=state, reason=event.reason, message=message, reported_late=True))
+        add_to_history(job, replace(result, state=state, reason=event.reason, message=message, reported_late=True))
 
 
 def end_job(job: Unit, state: State, reason: Reason | None, message: str | None) -> None:
-    """For good: no retry follows."""
+    """End a job for good: no retry follows."""
     run = job.run
     if job.record.ended_at is None:
         job.record.ended_at = run.engine.now
-    job.move(state, reason, message)
+    move(job, state, reason, message)
     if state in WENT_WRONG and not run.record.failure_told:
         run.record.failure_told = True
-        run.engine.decisions.run_events.append(RunEvent("failed", job))
+        announce("failed", job)
+
+
+def announce(kind: RunEventKind, unit: Unit) -> None:
+    run = unit.run
+    run.engine.decisions.run_events.append(RunEvent(kind, run.summary(), run.plan, unit.path, replace(unit.record)))
 
 
 def note_refusal(job: Unit, reason: Reason) -> None:
@@ -81,17 +87,17 @@ def reset(job: Unit, message: str | None = None) -> None:
     """Make way for another attempt."""
     old = job.record
     job.record = UnitRecord(old.state, attempt=old.attempt, held=old.held, lost_attempts=old.lost_attempts)
-    job.move(State.PENDING, message=message)
+    move(job, State.PENDING, message=message)
 
 
-def archive(job: Unit, record: UnitRecord) -> None:
+def add_to_history(job: Unit, record: UnitRecord) -> None:
     job.run.engine.decisions.history.append((job.run.record.id, PastAttempt(job.path, record)))
 
 
-def archive_present(job: Unit) -> None:
-    """Before a rerun or a mark replaces its record."""
+def save_record(job: Unit) -> None:
+    """Put the job's record in the history, before a rerun or a mark replaces it."""
     if tells_of_an_attempt(job.record):
-        archive(job, replace(job.record))
+        add_to_history(job, replace(job.record))
 
 
 def end_attempt(job: Unit, host: str, event: Ended, at: int) -> None:
@@ -106,7 +112,7 @@ def end_attempt(job: Unit, host: str, event: Ended, at: int) -> None:
     if not retry or cause not in retry.on or record.retries >= retry.times or record.pending_end_state:
         end_job(job, state, event.reason, message)
         return
-    archive(job, replace(record, state=state, reason=event.reason, message=message))
+    add_to_history(job, replace(record, state=state, reason=event.reason, message=message))
     retries = record.retries + 1
     how = "timed out" if cause == "timeout" else how_it_ended(state)
     reset(job, f"Waits for retry {retries} of {retry.times}, as attempt {record.attempt} {how}.")
@@ -115,8 +121,8 @@ def end_attempt(job: Unit, host: str, event: Ended, at: int) -> None:
 
 
 def _fill_in(job: Unit, record: UnitRecord, event: Ended, at: int) -> State:
-    """Put the event's facts in the record, and judge them."""
-    state = State(event.state) if event.state else _judge(job, event)
+    """Put the event's facts in the record. Returns the state that they add up to."""
+    state = State(event.state) if event.state else _state_from_exit(job, event)
     record.exit_code, record.pid, record.ended_at = event.exit_code, event.pid or record.pid, at - event.ago_ms
     if event.ran_ms is not None:
         record.started_at = record.ended_at - event.ran_ms
@@ -132,7 +138,7 @@ def _fill_in(job: Unit, record: UnitRecord, event: Ended, at: int) -> State:
     return state
 
 
-def _judge(job: Unit, event: Ended) -> State:
+def _state_from_exit(job: Unit, event: Ended) -> State:
     step, code = job.step, event.exit_code
     if event.detail:
         return State.FAILED

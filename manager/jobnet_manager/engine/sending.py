@@ -1,20 +1,19 @@
 """Starting a job that is ready: sending it to its host, or beginning to wait for a jobnet."""
 
-from jobnet.model.jp1 import add_jp1_variables
 from jobnet.model.messages import Attempt, Ended
-from jobnet.model.resolution import CannotStart, ResolvedJob, resolve
+from jobnet.model.resolution import CannotStart, ResolvedJob, resolve_in_run
 from jobnet.model.states import Reason, State
 from jobnet.text import listed, quoted
 from jobnet_manager.engine import outputs, results
-from jobnet_manager.engine.run import EngineState
-from jobnet_manager.engine.unit import Unit
+from jobnet_manager.engine.moves import move
+from jobnet_manager.engine.state import EngineState, Unit
 
 
 def start(job: Unit) -> None:
     record, engine = job.record, job.run.engine
     record.queued_at = record.not_before = None
     try:
-        resolved = _resolve(job)
+        resolved = resolve_in_run(job, job.run.record, job.run.plan.vars | outputs.reaching(job))
         _check_known(job, resolved)
     except CannotStart as refusal:
         if placement := refusal.placement:
@@ -26,7 +25,7 @@ def start(job: Unit) -> None:
     record.sent_at = engine.now
     if job.step.wait_jobnet:
         record.started_at = engine.now
-        job.move(State.RUNNING)
+        move(job, State.RUNNING)
     else:
         _send(job, resolved)
     if not job.step.command:
@@ -55,7 +54,7 @@ def jobnet_ended_well(engine: EngineState, name: str, date: str) -> None:
 
 
 def stop(job: Unit, reason: Reason) -> None:
-    """Only its host's keys can say whether it has started, so a sent attempt ends when they report."""
+    """End an attempt that is under way. One that was sent ends only when its host's keys say how."""
     record, engine = job.record, job.run.engine
     if record.host:
         stop_attempt(engine, record.host, Ended(job.attempt, "killed", reason))
@@ -70,12 +69,6 @@ def stop(job: Unit, reason: Reason) -> None:
 def stop_attempt(engine: EngineState, host: str, unstarted: Ended) -> None:
     engine.decisions.stops[host].append(unstarted)
     engine.decisions.messages += 1
-
-
-def _resolve(job: Unit) -> ResolvedJob:
-    run = job.run
-    values = run.plan.vars | outputs.reaching(job) | {"JOBNET_DATE": run.record.date, "JOBNET_RUN": run.record.id}
-    return add_jp1_variables(resolve(job, run.record.local_host, values), job.path, run.record.local_host)
 
 
 def _check_known(job: Unit, resolved: ResolvedJob) -> None:
@@ -99,14 +92,14 @@ def _send(job: Unit, resolved: ResolvedJob) -> None:
     host, class_name = resolved.placement
     record.host, record.class_name = host, class_name or None
     if step.command:
-        message = Attempt(job.attempt, class_name, step.command, "", resolved.env, resolved.workdir, resolved.user)
-        message.timeout_ms, message.outputs = step.timeout_ms, step.outputs
+        attempt = Attempt(job.attempt, class_name, step.command, "", resolved.env, resolved.workdir, resolved.user)
+        attempt.timeout_ms, attempt.outputs = step.timeout_ms, step.outputs
     else:
-        message = Attempt(job.attempt, wait_file=resolved.awaited, workdir=resolved.workdir)
-    job.move(State.SENT)
+        attempt = Attempt(job.attempt, wait_file=resolved.awaited, workdir=resolved.workdir)
+    move(job, State.SENT)
     if host not in job.run.record.hosts:
         job.run.record.hosts.append(host)
-    engine.under_way[host][message.id] = job
-    engine.decisions.sends[host].append(message)
+    engine.under_way[host][attempt.id] = job
+    engine.decisions.sends[host].append(attempt)
     engine.decisions.messages += 1
     engine.decisions.message_bytes += len(step.command) + sum(map(len, resolved.env.values()))

@@ -8,19 +8,19 @@ from jobnet.model.placement import Placement
 from jobnet.model.states import Reason, State
 from jobnet.model.times import format_duration
 from jobnet.text import printable, quoted
-from jobnet_manager.engine.unit import Unit
+from jobnet_manager.engine.state import Unit
 
 _SHELL_CODES = {126: "the command cannot be run", 127: "the command was not found"}
 _SHELL_CODES |= {128 + number: f"as after {number.name}" for number in signal.Signals}
-_UNHEEDED = " Nothing follows from it until a rerun."
+_UNTIL_A_RERUN = " Nothing follows from it until a rerun."
 
 
-def late(message: str | None, counts_after_a_rerun: bool) -> str:
-    return f"{message or 'Succeeded.'} This result came late.{_UNHEEDED if counts_after_a_rerun else ''}"
+def late_result(message: str | None, counts_after_a_rerun: bool) -> str:
+    return f"{message or 'Succeeded.'} This result came late.{_UNTIL_A_RERUN if counts_after_a_rerun else ''}"
 
 
 def accepted(late_message: str | None) -> str:
-    return (late_message or "").removesuffix(_UNHEEDED)
+    return (late_message or "").removesuffix(_UNTIL_A_RERUN)
 
 
 def ending(job: Unit, host: str, state: State, event: Ended) -> str | None:

@@ -7,13 +7,11 @@ from contextlib import nullcontext
 from jobnet.broker.keys import HostKey, Key
 from jobnet.broker.manager.commit import Commit
 from jobnet.broker.manager.leader import decode_events, decode_request
-from jobnet.broker.stores.runs import Runs
 from jobnet.broker.transport.connection import Entry, entry_time
 from jobnet.errors import InputError
 from jobnet.model.messages import Answer, Ended, Order, RunSubmitted, run_of
-from jobnet.model.records import RunRecord, UnitRecord
-from jobnet_manager.engine import Engine
-from jobnet_manager.service.lease import Lease
+from jobnet.model.records import RunRecord
+from jobnet_manager.service.context import Context
 
 log = logging.getLogger("jobnet")
 _MOST_EVENTS = 1000
@@ -21,23 +19,17 @@ _LARGE_RUN = 10_000
 
 
 class Intake:
-    def __init__(self, engine: Engine, runs: Runs, lease: Lease, local_host: str) -> None:
-        self._engine = engine
-        self._runs = runs
-        self._lease = lease
-        self._local_host = local_host
-        self._offenders: set[str] = set()
+    def __init__(self, context: Context) -> None:
+        self._engine, self._runs, self._lease = context.engine, context.runs, context.lease
+        self._local_host = context.local_host
+        self._hosts_with_garbage: set[str] = set()
 
     def load(self, record: RunRecord) -> None:
+        """Open a stored run in the engine. A run keeps the local host of the first manager that loads it."""
+        record.local_host = record.local_host or self._local_host
         with self._lease.kept() if record.job_count > _LARGE_RUN else nullcontext():
-            plan, units = self._runs.plan(record.id), dict[int, UnitRecord]()
-            if record.local_host:
-                for piece in self._runs.all_units(record.id):
-                    units |= piece
-            else:
-                record.local_host = self._local_host
-                log.info("%s (%s) was submitted by %s.", record.id, record.name, record.by)
-            self._engine.open(record, plan, units)
+            units = {index: unit for piece in self._runs.all_units(record.id) for index, unit in piece.items()}
+            self._engine.open(record, self._runs.plan(record.id), units)
         self._lease.renew_if_due()
 
     def requests(self, entries: list[Entry], commit: Commit) -> None:
@@ -45,8 +37,10 @@ class Intake:
         for entry in entries:
             self._note_time(entry)
             match decode_request(entry):
-                case RunSubmitted(run) if run not in self._engine.runs and (record := self._runs.find(run)):
-                    self.load(record)
+                case RunSubmitted(run) if record := self._runs.find(run):
+                    log.info("%s (%s) was submitted by %s.", run, record.name, record.by)
+                    if run not in self._engine.runs:
+                        self.load(record)
                 case Order(run) if self._engine.is_reopening(run):
                     break
                 case Order() as order:
@@ -68,15 +62,15 @@ class Intake:
 
     def _note_time(self, entry: Entry) -> int:
         """Nothing that an entry causes may be dated before it."""
-        at = self._lease.witness(entry_time(entry[0]))
+        at = self._lease.catch_up_with(entry_time(entry[0]))
         self._engine.set_time(self._lease.now())
         return at
 
     def _observe(self, host: str, entry: Entry, at: int) -> int:
         engine, events = self._engine, decode_events(entry)
         if events is None:
-            if host not in self._offenders:
-                self._offenders.add(host)
+            if host not in self._hosts_with_garbage:
+                self._hosts_with_garbage.add(host)
                 log.warning("%s wrote something other than events to its outbox. All such is dropped.", host)
             return 1
         looked_up = set()

@@ -25,7 +25,7 @@ class Lease:
         """On the broker's clock."""
         return max(self._reckoned(), self._seen)
 
-    def witness(self, stamp: int) -> int:
+    def catch_up_with(self, stamp: int) -> int:
         """Catch up with a stream entry's time, as a renewal's reply is already old when it comes.
 
         Returns that time, within bounds: a host can forge it.

@@ -7,10 +7,12 @@ import time
 from contextlib import suppress
 
 from jobnet.broker.manager.leader import Leader, NotLeading
-from jobnet.broker.preflight import require_durability, require_known_format, require_password
+from jobnet.broker.manager.migrations import migrate
+from jobnet.broker.preflight import require_durability, require_password, stored_format
 from jobnet.broker.transport.connection import Broker
 from jobnet.broker.transport.outage import RETRY_S, Outage
 from jobnet.errors import BrokerAway, BrokerError
+from jobnet_manager.service.context import Context
 from jobnet_manager.service.options import Options
 from jobnet_manager.service.term import Term
 
@@ -42,10 +44,11 @@ class Manager:
     def _try_to_lead(self) -> None:
         try:
             self._check_broker()
-            now = self._leader.claim()
+            self._leader.claim()
             self._outage.ended()
             self._take_role("Leading.")
-            Term(self._broker, self._leader, self._options, self._outage, now).serve()
+            migrate(self._broker, self._leader)
+            Term(Context(self._broker, self._leader, self._options, self._leader.renew()), self._outage).serve()
         except NotLeading as other:
             self._outage.ended()
             if other.args:
@@ -61,7 +64,7 @@ class Manager:
             require_password(self._broker)
             if not self._options.allow_volatile_broker:
                 require_durability(self._broker)
-        require_known_format(self._broker)
+        stored_format(self._broker)
         self._is_fit = True
 
     def _take_role(self, role: str) -> None:

@@ -8,12 +8,10 @@ from jobnet_manager.engine import Decisions
 def store(decisions: Decisions, commit: Commit, keep_ms: int) -> None:
     # Ends and kills go on in a full broker, as only runs that have ended can expire and make room.
     commit.when_full = not decisions.sends
-    for run, units in decisions.changed.items():
-        had_ended = run.record.state in ENDED
-        record = run.summary()
-        commit.run(record, ((unit.index, unit.record) for unit in units))
-        if had_ended or record.state in ENDED:
-            commit.run_state(record, run.is_open)
+    for change in decisions.changed:
+        commit.run(change.record, change.units)
+        if change.had_ended or change.record.state in ENDED:
+            commit.run_state(change.record, change.is_open)
     for run_id, entry in decisions.history:
         commit.history(run_id, entry)
     for attempt, tail in decisions.tails:
@@ -22,7 +20,7 @@ def store(decisions: Decisions, commit: Commit, keep_ms: int) -> None:
         commit.refusals(decisions.refusals)
     for marker in decisions.markers:
         commit.marker(*marker)
-    for host, jobs in decisions.sends.items():
-        commit.send(host, jobs, keep_ms)
+    for host, attempts in decisions.sends.items():
+        commit.send(host, attempts, keep_ms)
     for host, unstarted in decisions.stops.items():
         commit.kill(host, unstarted)

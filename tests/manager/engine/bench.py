@@ -77,10 +77,10 @@ class Bench:
 
     def commit(self):
         decisions = self.engine.advance()
-        for run, units in decisions.changed.items():
-            self.stored_runs[run.record.id] = msgspec.json.encode(run.summary())
-            self.stored_units[run.record.id] |= {unit.index: msgspec.json.encode(unit.record) for unit in units}
-            (self.open_runs.add if run.is_open else self.open_runs.discard)(run.record.id)
+        for record, units, _, is_open in decisions.changed:
+            self.stored_runs[record.id] = msgspec.json.encode(record)
+            self.stored_units[record.id] |= {index: msgspec.json.encode(unit) for index, unit in units.items()}
+            (self.open_runs.add if is_open else self.open_runs.discard)(record.id)
         for host, jobs in decisions.sends.items():
             for job in jobs:
                 assert job.id not in self.sent
@@ -89,7 +89,7 @@ class Bench:
             (self.markers.add if stands else self.markers.discard)((host, prefix))
         self.stops += [(host, stop) for host, stops in decisions.stops.items() for stop in stops]
         self.history += [entry for _, entry in decisions.history]
-        self.run_events += [(kind, unit.run.record.id, unit.path) for kind, unit in decisions.run_events]
+        self.run_events += [(event.kind, event.run.id, event.path) for event in decisions.run_events]
         self.inspect(decisions)
         self._follow_up(decisions)
         return decisions
@@ -102,9 +102,9 @@ class Bench:
             records = map(self.summary, self.plans)
             if any((run.name, run.date) == (name, date) and run.state in ENDED_WELL for run in records):
                 self.engine.jobnet_ended_well(name, date)
-        for run in decisions.changed:
-            if not run.is_open:
-                self.engine.close(run)
+        for change in decisions.changed:
+            if not change.is_open:
+                self.engine.close(change.record.id)
 
     @property
     def is_busy(self):

@@ -182,8 +182,8 @@ class Night(Bench):
             self.seen["refused"] += 1
 
     def _everything(self, run):
-        decided = self.engine._world.decisions
-        counts = [len(part) for part in (decided.history, decided.markers, decided.changed.get(run, ()))]
+        decided = run.engine.decisions
+        counts = [len(part) for part in (decided.history, decided.markers, run.engine.touched.get(run, ()))]
         return msgspec.json.encode([run.record, [unit.record for unit in run.units], counts, decided.messages])
 
     def commit_and_perhaps_fail_over(self):

@@ -54,6 +54,6 @@ def test_a_large_kill_and_rerun_take_bounded_commits_and_survive_failovers(bench
         commits = [bench.commit()]
         bench.fail_over()
         commits += bench.settle()
-        assert 1 < max(len(units) for commit in commits for units in commit.changed.values()) < 5100
+        assert 1 < max(len(change.units) for commit in commits for change in commit.changed) < 5100
         run.obey_stops()
     assert (bench.summary(run.id).counts, len(run.sent)) == ({"sent": 10}, 20)

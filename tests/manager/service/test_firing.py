@@ -4,22 +4,22 @@ from dataclasses import replace
 
 import pytest
 
-from jobnet.broker.keys import Key, schedule_key
+from jobnet.broker.keys import HostKey, Key, schedule_key
 from jobnet.broker.manager.commit import Commit
-from jobnet.broker.manager.leader import Heartbeat, Leader, NotLeading
+from jobnet.broker.manager.leader import Leader, NotLeading
 from jobnet.broker.stores.notices import Notices
 from jobnet.broker.stores.schedules import StoredSchedules
 from jobnet.client.schedules import Schedules
 from jobnet.files.manager_file import ManagerFile
 from jobnet.model.notices import Notice
 from jobnet.model.schedule import Rule
-from jobnet_manager.engine import Engine
+from jobnet_manager.service.context import Context
+from jobnet_manager.service.duties.offline_hosts import tell_of_offline_hosts
 from jobnet_manager.service.notices.delivery import Courier
 from jobnet_manager.service.notices.notifier import Notifier
-from jobnet_manager.service.offline_hosts import tell_of_offline_hosts
 from jobnet_manager.service.options import Options
+from jobnet_manager.service.schedules.ticker import Ticker
 from jobnet_manager.service.storing import store
-from jobnet_manager.service.ticker import Ticker
 from tests.support.rules import jobnet, ms
 
 DAILY = "cron: 0 6 * * *, timezone: UTC"
@@ -29,14 +29,15 @@ CONFIG = {"channels": {"ops": "json://localhost"}, "notify": {"channel": "ops"}}
 class Bench:
     def __init__(self, cluster):
         self.client, self.redis, self.schedules = cluster.client, cluster.redis.client, Schedules(cluster.client)
-        self.notifier = Notifier(Options(ManagerFile.model_validate(CONFIG), "here", None, 300_000, 10**9))
-        self.leader = Leader(self.client.broker, "test")
+        self.broker = cluster.broker
+        self.options = Options(ManagerFile.model_validate(CONFIG), "here", "agent1", 300_000, 10**9)
+        self.leader = Leader(self.broker, "test")
         self.restart()
 
     def restart(self):
         self.leader.claim()
-        self.engine = Engine({})
-        self.ticker = Ticker(self.client.broker, self.engine, self.notifier, "agent1")
+        self.context = Context(self.broker, self.leader, self.options, self.leader.renew())
+        self.engine, self.ticker = self.context.engine, Ticker(self.context)
 
     def add(self, schedule, at, more=""):
         loaded = jobnet(schedule, more)
@@ -71,7 +72,7 @@ class Bench:
 
     @property
     def notices(self):
-        return Notices(self.client.broker).after("0", 0)
+        return Notices(self.broker).after("0", 0)
 
 
 @pytest.fixture
@@ -128,7 +129,7 @@ def test_a_deposed_manager_starts_nothing_and_its_successor_starts_the_same_run(
     commit, deposed = bench.decide("2027-01-01T06:00"), bench.leader
     [run] = bench.engine.runs
     deposed.resign()
-    bench.leader = Leader(bench.client.broker, "other")
+    bench.leader = Leader(bench.broker, "other")
     bench.restart()
     with pytest.raises(NotLeading):
         deposed.commit(commit)
@@ -200,20 +201,18 @@ def test_a_removed_schedule_leaves_no_key_and_nothing_to_its_namesake(bench):
 
 def test_a_zone_that_the_manager_does_not_know_stops_no_other_schedule(bench):
     bench.add(DAILY, "2027-01-01T00:00")
-    StoredSchedules(bench.client.broker).add(Rule("Mars/Olympus", "0 6 * * *"), jobnet(DAILY, "name: far").plan, "me")
+    StoredSchedules(bench.broker).add(Rule("Mars/Olympus", "0 6 * * *"), jobnet(DAILY, "name: far").plan, "me")
     bench.fire("2027-01-01T06:00")
     assert bench.dates == ["01-01"]
 
 
 def test_each_silence_of_a_host_is_told_once_unless_it_is_drained(bench):
+    bench.context.hosts, bench.context.lease.watching_since = {"a", "drained", "new"}, -60_000
+    bench.redis.hset(HostKey.AGENT.of("drained"), mapping={"heard": 1, "drained": 1})
+
     def look(heard_at, now):
-        heartbeats = {
-            "a": Heartbeat(b"", heard_at, False, 0),
-            "drained": Heartbeat(b"", 1, True, 0),
-            "new": Heartbeat(b"", 0, False, 0),
-        }
-        told = Notices(bench.client.broker).offline_hosts()
-        bench.leader.commit(tell_of_offline_hosts(heartbeats, told, bench.notifier, 300_000, now))
+        bench.redis.hset(HostKey.AGENT.of("a"), "heard", heard_at)
+        bench.leader.commit(tell_of_offline_hosts(bench.context, now))
         return [notice.title for _, notice in bench.notices]
 
     assert look(1000, 10_999) == []
@@ -229,9 +228,9 @@ def test_a_throwaway_cluster_tells_nobody():
 
 def test_a_notice_is_given_up_on_after_its_last_try_and_history_says_so(bench, hook):
     hook.status = 500
-    run, notices = bench.client.submit_plan(jobnet(DAILY).plan), Notices(bench.client.broker)
+    run, notices = bench.client.submit_plan(jobnet(DAILY).plan), Notices(bench.broker)
     notices.post(Notice("failed", "title", "body", "ops", run))
-    [(entry, _)], courier = bench.notices, Courier(bench.client.broker, {"ops": hook.url})
+    [(entry, _)], courier = bench.notices, Courier(bench.broker, {"ops": hook.url})
     assert not courier.deliver(entry, 14, is_last=False)
     assert courier.deliver(entry, 15, is_last=True)
     assert bench.client.history(run)[-1].note.endswith("it answered with status 500. Gave up at try 15.")

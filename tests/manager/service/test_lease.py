@@ -10,8 +10,9 @@ from tests.support.waiting import eventually
 
 @pytest.fixture
 def lease(cluster):
-    leader = Leader(cluster.client.broker, "busy")
-    return Lease(leader, leader.claim())
+    leader = Leader(cluster.broker, "busy")
+    leader.claim()
+    return Lease(leader, leader.renew())
 
 
 def test_it_is_renewed_while_the_manager_is_busy(cluster, lease):

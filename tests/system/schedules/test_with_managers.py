@@ -4,10 +4,11 @@ import json
 import shutil
 import time
 
+from jobnet_manager.service.catch_up import run_id
+
 from jobnet.broker.keys import schedule_key
 from jobnet.client.schedules import Schedules
 from jobnet.model.ticks import Tick
-from jobnet_manager.service.catch_up import run_id
 from tests.support.processes import CHECKOUT
 from tests.support.waiting import eventually
 

@@ -1,22 +1,22 @@
 """The writes of one commit, gathered before they are sent as one script."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Mapping, Sequence
 
 import msgspec
 
-from jobnet.broker.keys import HostKey, Key, RunKey, ended_well_key, host_prefix
+from jobnet.broker.keys import FILE_WAIT, HostKey, Key, RunKey, ended_well_key, host_prefix
 from jobnet.broker.stores.answers import answering
+from jobnet.broker.stores.notices import posting
 from jobnet.broker.transport.connection import Argument
 from jobnet.model.messages import Answer, Attempt, Ended, Refusal, run_of
+from jobnet.model.notices import Notice
 from jobnet.model.placement import is_class_name
 from jobnet.model.records import HistoryEntry, ManagerSettings, RunRecord, UnitRecord
 from jobnet.model.states import ENDED, ENDED_WELL, Reason
 
 _MOST_ARGUMENTS = 2000  # Lua's `unpack` fails at 8,000.
 _RECENT_REFUSALS = 100
-_WATCHES_FOR_FILE = "!file"
-"""In place of a class, which cannot hold a `!`."""
 _encode = msgspec.json.Encoder().encode
 
 
@@ -47,9 +47,16 @@ class Commit:
         for command in answering(request, answer):
             self.add(*command)
 
-    def run(self, record: RunRecord, units: Iterable[tuple[int, UnitRecord]]) -> None:
+    def notice(self, notice: Notice) -> None:
+        self.add(*posting(notice))
+
+    def new_run(self, record: RunRecord, packed_plan: bytes, now: int) -> None:
+        self.add("HSET", RunKey.PLAN.of(record.id), 0, packed_plan)
+        self.add("new_run", record.id, _encode(record), now)
+
+    def run(self, record: RunRecord, units: Mapping[int, UnitRecord]) -> None:
         self.add("HSET", Key.RUNS, record.id, _encode(record))
-        self.add_many("HSET", RunKey.UNITS.of(record.id), [part for i, unit in units for part in (i, _encode(unit))])
+        self.add_many("HSET", RunKey.UNITS.of(record.id), [p for i, unit in units.items() for p in (i, _encode(unit))])
 
     def run_state(self, record: RunRecord, is_open: bool) -> None:
         """Keep the indexes of runs in step with one that has ended, been marked or been reopened."""
@@ -90,11 +97,11 @@ class Commit:
         self.add("LPUSH", Key.RECENT_REFUSALS, *map(_encode, refusals[-_RECENT_REFUSALS:]))
         self.add("LTRIM", Key.RECENT_REFUSALS, 0, _RECENT_REFUSALS - 1)
 
-    def send(self, host: str, jobs: Sequence[Attempt], keep_ms: int) -> None:
+    def send(self, host: str, attempts: Sequence[Attempt], keep_ms: int) -> None:
         self.add("SADD", Key.HOSTS, host)
         self.add("HSET", HostKey.AGENT.of(host), "keep", keep_ms)
-        self.add_many("SADD", HostKey.RUNS.of(host), list({run_of(job.id) for job in jobs}))
-        parts = ((job.id, _WATCHES_FOR_FILE if job.wait_file else job.class_name, _encode(job)) for job in jobs)
+        self.add_many("SADD", HostKey.RUNS.of(host), list({run_of(attempt.id) for attempt in attempts}))
+        parts = ((one.id, FILE_WAIT if one.wait_file else one.class_name, _encode(one)) for one in attempts)
         self.add("send", host_prefix(host), *(part for triple in parts for part in triple))
 
     def marker(self, host: str, prefix: str, stands: bool) -> None:

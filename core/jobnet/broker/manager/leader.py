@@ -26,6 +26,8 @@ class NotLeading(Exception):
 
 
 class Heartbeat(NamedTuple):
+    """When a host's agent last took a turn, and whether its silence is expected."""
+
     heard: bytes
     """Exactly as stored, so that giving up can check that it has not changed."""
     heard_at: int
@@ -47,14 +49,14 @@ class Leader:
         self._commit_ids = count()
         self._last_commit = ""
 
-    def claim(self) -> int:
-        """Begin a term, which fences off every earlier one. Returns the broker's time."""
+    def claim(self) -> None:
+        """Take the lease, which fences off every earlier term."""
         first = str(next(self._commit_ids))
-        now = self._lead(LEASE_MS, "", first)
+        self._lead(LEASE_MS, "", first)
         self._last_commit = first
-        return now
 
     def renew(self) -> int:
+        """Returns the broker's time."""
         return self._lead(LEASE_MS, self._last_commit, "")
 
     def resign(self) -> None:

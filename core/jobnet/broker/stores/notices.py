@@ -1,11 +1,8 @@
 """The stream of notices. One enters it in the commit that causes it, and leaves once delivered or given up on."""
 
-from collections.abc import Iterable
-
 import msgspec
 
 from jobnet.broker.keys import Key, RunKey
-from jobnet.broker.manager.commit import Commit
 from jobnet.broker.stores.answers import answering
 from jobnet.broker.transport.connection import Broker, Command
 from jobnet.model.messages import Answer
@@ -21,7 +18,7 @@ class Notices:
         self._broker = broker
 
     def post(self, notice: Notice) -> None:
-        self._broker.call(*_posting(notice))
+        self._broker.call(*posting(notice))
 
     def after(self, entry: str, block_ms: int) -> list[tuple[str, Notice]]:
         found = self._broker.read_after({Key.NOTICES: entry.encode()}, 100, block_ms).get(Key.NOTICES, [])
@@ -31,7 +28,7 @@ class Notices:
         found = self._broker.call("XRANGE", Key.NOTICES, entry, entry)
         return _NOTICE.decode(found[0][1][1]) if found else None
 
-    def settle(self, entry: str) -> None:
+    def remove(self, entry: str) -> None:
         self._broker.call("XDEL", Key.NOTICES, entry)
 
     def remark(self, run: str, action: Action) -> None:
@@ -44,14 +41,5 @@ class Notices:
         return {host.decode() for host in self._broker.call("SMEMBERS", Key.OFFLINE_HOSTS)}
 
 
-def store_notice(commit: Commit, notice: Notice) -> None:
-    commit.add(*_posting(notice))
-
-
-def store_offline_hosts(commit: Commit, gone: Iterable[str], back: Iterable[str]) -> None:
-    commit.add_many("SADD", Key.OFFLINE_HOSTS, list(gone))
-    commit.add_many("SREM", Key.OFFLINE_HOSTS, list(back))
-
-
-def _posting(notice: Notice) -> Command:
+def posting(notice: Notice) -> Command:
     return "XADD", Key.NOTICES, "*", "notice", _encode(notice)

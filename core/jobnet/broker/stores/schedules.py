@@ -7,12 +7,10 @@ from typing import Literal, NamedTuple
 
 import msgspec
 
-from jobnet.broker.keys import Key, RunKey, misses_key, schedule_key
-from jobnet.broker.manager.commit import Commit
+from jobnet.broker.keys import Key, misses_key, schedule_key
 from jobnet.broker.stores.runs import pack_plan
 from jobnet.broker.transport.connection import Argument, Broker, Entry
 from jobnet.model.plan import Plan
-from jobnet.model.records import RunRecord
 from jobnet.model.schedule import Miss, Progress, Rule, Schedule
 
 MISSES_KEPT = 100
@@ -24,7 +22,7 @@ _MISS = msgspec.json.Decoder(Miss)
 _encode = msgspec.json.Encoder().encode
 
 
-class Stored(NamedTuple):
+class StoredSchedule(NamedTuple):
     schedule: Schedule
     progress: Progress
     manual_run: str | None
@@ -45,7 +43,7 @@ class StoredSchedules:
     def names(self) -> list[str]:
         return sorted(name.decode() for name in self._broker.call("SMEMBERS", Key.SCHEDULES))
 
-    def read(self, names: Sequence[str]) -> dict[str, Stored]:
+    def read(self, names: Sequence[str]) -> dict[str, StoredSchedule]:
         """Those of them that exist."""
         if not names:
             return {}
@@ -79,38 +77,14 @@ class StoredSchedules:
         return [(name.decode(), int(float(at))) for name, at in zip(flat[::2], flat[1::2], strict=True)]
 
 
-def _stored(name: str, fields: Sequence[bytes], stored_progress: bytes | None) -> Stored:
+def _stored(name: str, fields: Sequence[bytes], stored_progress: bytes | None) -> StoredSchedule:
     rule, added_by, created_at, rule_since, paused_by, resumed_at, manual_run = fields
     schedule = Schedule(name, _RULE.decode(rule), added_by.decode(), int(created_at), int(rule_since))
     schedule.paused_by, schedule.resumed_at = paused_by.decode() if paused_by else None, int(resumed_at or 0)
     progress = _PROGRESS.decode(stored_progress) if stored_progress else None
     if not progress or progress.created_at != schedule.created_at:
         progress = Progress(schedule.created_at, schedule.rule, schedule.rule_since)
-    return Stored(schedule, progress, manual_run.decode() if manual_run else None)
+    return StoredSchedule(schedule, progress, manual_run.decode() if manual_run else None)
 
 
-def store_run(commit: Commit, record: RunRecord, packed_plan: bytes) -> None:
-    """All that `submit` stores but the record, which the engine's decisions bring into the same commit."""
-    commit.add("HSET", RunKey.PLAN.of(record.id), 0, packed_plan)
-    commit.add("ZADD", Key.RUNS_BY_AGE, record.submitted_at, record.id)
-    commit.add("SADD", Key.RUNS_OPEN, record.id)
-
-
-def store_misses(commit: Commit, name: str, misses: Sequence[Miss], total: int) -> None:
-    """`total` counts these too. Trimming to it drops what an earlier schedule of this name left."""
-    commit.add("LPUSH", misses_key(name), *map(_encode, misses[-MISSES_KEPT:]))
-    commit.add("LTRIM", misses_key(name), 0, min(total, MISSES_KEPT) - 1)
-
-
-def store_progress(commit: Commit, name: str, progress: Progress, next_at: int | None) -> None:
-    commit.add("HSET", Key.SCHEDULES_PROGRESS, name, _encode(progress))
-    if next_at is None:
-        commit.add("ZREM", Key.SCHEDULES_DUE, name)
-    else:
-        commit.add("ZADD", Key.SCHEDULES_DUE, next_at, name)
-
-
-def forget(commit: Commit, name: str) -> None:
-    commit.add("HDEL", Key.SCHEDULES_PROGRESS, name)
-    commit.add("ZREM", Key.SCHEDULES_DUE, name)
-    commit.add("DEL", misses_key(name))
+Stored = StoredSchedule

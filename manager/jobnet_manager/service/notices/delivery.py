@@ -58,7 +58,7 @@ class Courier:
             if number == 1:
                 self._record(notice, False, f"{what} was not delivered to {where}: {problem}. It is tried again.")
             return False
-        self._notices.settle(entry)
+        self._notices.remove(entry)
         return True
 
     def _record(self, notice: Notice, delivered: bool, outcome: str) -> None:

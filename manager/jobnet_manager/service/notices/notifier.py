@@ -6,12 +6,11 @@ from collections.abc import Iterable
 from msgspec.structs import replace
 
 from jobnet.broker.manager.commit import Commit
-from jobnet.broker.stores.notices import store_notice
 from jobnet.model.notices import Notice, Topic
 from jobnet.model.plan import Subscription
 from jobnet.model.records import Action
 from jobnet.text import quoted
-from jobnet_manager.engine import Decisions
+from jobnet_manager.engine import RunEvent
 from jobnet_manager.service.notices import wording
 from jobnet_manager.service.options import Options
 
@@ -37,16 +36,16 @@ class Notifier:
             return []
         return list(dict.fromkeys(entry.channel for entry in [*own, *self._for_all] if topic in entry.on))
 
-    def post_run_events(self, decisions: Decisions, commit: Commit, now: int) -> None:
-        for kind, unit in decisions.run_events:
-            if channels := self.audience(kind, unit.run.plan.notify):
-                self.post(_WORDINGS[kind](unit), channels, commit, now)
+    def post_run_events(self, events: Iterable[RunEvent], commit: Commit, now: int) -> None:
+        for event in events:
+            if channels := self.audience(event.kind, event.plan.notify):
+                self.post(_WORDINGS[event.kind](event), channels, commit, now)
 
     def post(self, notice: Notice, channels: Iterable[str], commit: Commit, now: int) -> None:
         for channel in channels:
             notice = replace(notice, channel=channel)
             if channel in self._options.config.channels:
-                store_notice(commit, notice)
+                commit.notice(notice)
                 continue
             log.warning("%s: %s", notice.run or notice.title, problem := no_such_channel(notice))
             if notice.run:

@@ -15,31 +15,31 @@ from jobnet.model.schedule import Miss, Schedule
 from jobnet.model.states import ENDED_WELL
 from jobnet.model.times import format_duration
 from jobnet.text import counted, printable
-from jobnet_manager.engine import Unit
+from jobnet_manager.engine import RunEvent
 
 _LONGEST_LINE = 1000
 
 
-def failed(job: Unit) -> Notice:
-    record, run = job.record, job.run.record
+def failed(event: RunEvent) -> Notice:
+    job, path = event.unit, event.path
     facts = {
-        "Job": job.path,
-        "Host": str(Placement.of(record.host, record.class_name)) if record.host else None,
-        "Reason": " ".join(filter(None, [record.message, record.reason and f"({record.reason})"])),
+        "Job": path,
+        "Host": str(Placement.of(job.host, job.class_name)) if job.host else None,
+        "Reason": " ".join(filter(None, [job.message, job.reason and f"({job.reason})"])),
     }
-    return _of_run("failed", job, f"{job.path} {how_it_ended(record.state)}", facts, ["why", run.id, job.path])
+    return _of_run(event, f"{path} {how_it_ended(job.state)}", facts, ["why", event.run.id, path])
 
 
-def late(root: Unit) -> Notice:
-    reason = f"It has not ended within its deadline of {format_duration(root.run.plan.deadline_ms or 0)}."
-    return _of_run("late", root, "is late", {"Reason": reason}, ["why", root.run.record.id])
+def late(event: RunEvent) -> Notice:
+    reason = f"It has not ended within its deadline of {format_duration(event.plan.deadline_ms or 0)}."
+    return _of_run(event, "is late", {"Reason": reason}, ["why", event.run.id])
 
 
-def ended(root: Unit) -> Notice:
-    run, state = root.run.record, root.record.state
+def ended(event: RunEvent) -> Notice:
+    run = event.run
     jobs = ", ".join(f"{count:,} {state}" for state, count in run.counts.items())
-    notice = _of_run("ended", root, f"ended {state}", {"Jobs": jobs, "Reason": run.message}, ["status", run.id])
-    notice.is_bad_news = state not in ENDED_WELL
+    notice = _of_run(event, f"ended {run.state}", {"Jobs": jobs, "Reason": run.message}, ["status", run.id])
+    notice.is_bad_news = run.state not in ENDED_WELL
     return notice
 
 
@@ -63,10 +63,10 @@ def host_offline(host: str, silent_ms: int, host_timeout_ms: int) -> Notice:
     return _notice("host_offline", f"{host} is offline", {"Host": host, "Reason": reason}, ["hosts"])
 
 
-def _of_run(topic: Topic, unit: Unit, what: str, facts: dict[str, str | None], command: list[str]) -> Notice:
-    run = unit.run.record
-    title = f"{run.name}{':' if unit.path else ''} {what}"
-    notice = _notice(topic, title, {"Run": f"{run.id} ({run.name} for {run.date})", **facts}, command)
+def _of_run(event: RunEvent, what: str, facts: dict[str, str | None], command: list[str]) -> Notice:
+    run = event.run
+    title = f"{run.name}{':' if event.path else ''} {what}"
+    notice = _notice(event.kind, title, {"Run": f"{run.id} ({run.name} for {run.date})", **facts}, command)
     notice.run = run.id
     return notice
 

@@ -1,12 +1,17 @@
 -- commit: the manager's writes, all or none: records, jobs for hosts, and the removal of what it has read.
--- Uses:    basics phases
+-- Uses:    basics phases runs
 -- ARGV:    the leader's token; the id of its last commit and of this one; "1" to go on when the broker is full;
 --          then commands, each after its length. A command is Redis's own, or one of the steps below.
 -- Replies: "ok" | "stale"
 -- Repeat:  a repeat, a deposed leader and a broker restored from an older copy get "stale", with nothing written.
 local steps = {}
 
--- send PREFIX (ID CLASS JOB)...
+-- new_run ID RECORD TIME
+function steps.new_run(first)
+  store_run(ARGV[first], ARGV[first + 1], ARGV[first + 2])
+end
+
+-- send PREFIX (ID CLASS ATTEMPT)...
 -- After a restore the attempt may already hold a slot, which it keeps.
 function steps.send(first, last)
   local key, ids = host_keys(ARGV[first]), {}

@@ -1,6 +1,6 @@
 -- submit: store a run and hand it to the manager.
--- Uses:    basics
--- ARGV:    the run's id; its `--key` or ''; its RunRecord, less `submitted_at`; its Start request;
+-- Uses:    basics runs
+-- ARGV:    the run's id; its `--key` or ''; its RunRecord, less `submitted_at`; its RunSubmitted;
 --          its plan's key, the number of chunks, and the last chunk. The others are uploaded already.
 -- Replies: the run's id, or that of the earlier run with this key; '' if the uploaded chunks have expired.
 -- Repeat:  gives the same id, and writes nothing.
@@ -18,13 +18,10 @@ if redis.call('HLEN', plan) ~= chunks - 1 then
   return ''
 end
 
-local now = digits(clock())
 redis.call('HSET', plan, chunks - 1, ARGV[7])
 redis.call('PERSIST', plan)
 redis.call('SETNX', KEY.format, FORMAT_VERSION)
-redis.call('HSET', KEY.runs, id, '{"submitted_at":' .. now .. ',' .. string.sub(record, 2))
-redis.call('ZADD', KEY.runs_by_age, now, id)
-redis.call('SADD', KEY.runs_open, id)
+store_run(id, record, digits(clock()))
 if key ~= '' then
   redis.call('HSET', KEY.runs_by_key, key, id)
 end

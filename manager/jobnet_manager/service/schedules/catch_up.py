@@ -1,21 +1,13 @@
 """Which of a schedule's due ticks start a run, and why the others do not."""
 
 from collections.abc import Iterator
-from hashlib import sha256
 from itertools import chain, pairwise, takewhile
 
-from jobnet.model.run_ids import CHARACTERS, LETTERS
 from jobnet.model.schedule import Miss, Progress, Schedule
 from jobnet.model.ticks import Tick, ticks
 
 GRACE_MS = 30_000
 """A tick is on time for this long, so that a failover costs none even under `catch_up: none`."""
-
-
-def run_id(schedule: str, tick: Tick) -> str:
-    """The same on every manager and after a restore, so that hosts recognise jobs which they have run."""
-    first, *rest = sha256(f"{schedule}/{tick.at}".encode()).digest()[:14]
-    return LETTERS[first % len(LETTERS)] + "".join(CHARACTERS[byte % len(CHARACTERS)] for byte in rest)
 
 
 def owed(schedule: Schedule, progress: Progress) -> Iterator[tuple[Tick, Tick | None]]:
@@ -28,7 +20,7 @@ def owed(schedule: Schedule, progress: Progress) -> Iterator[tuple[Tick, Tick | 
     return ((tick, following) for tick, following in pairwise(chain(found, [None])) if tick)
 
 
-def judge(schedule: Schedule, tick: Tick, following: Tick | None, now: int) -> Miss | None:
+def find_miss(schedule: Schedule, tick: Tick, following: Tick | None, now: int) -> Miss | None:
     """None if this due tick starts a run."""
     if schedule.paused_by is not None or tick.at <= schedule.resumed_at:
         by = f" by {schedule.paused_by}" if schedule.paused_by else ""

@@ -10,8 +10,8 @@ from jobnet.model.messages import HEARTBEAT_MS
 from jobnet.model.states import State
 from jobnet.model.times import format_duration
 from jobnet.text import counted
-from jobnet_manager.engine import Engine, Unit
-from jobnet_manager.service.options import Options
+from jobnet_manager.engine import Unit
+from jobnet_manager.service.context import Context
 
 log = logging.getLogger("jobnet")
 _MOST_ATTEMPTS = 1000
@@ -31,12 +31,14 @@ def overdue(jobs: Mapping[str, Unit], heartbeat: Heartbeat, cutoff: int) -> list
     return list(islice(attempts, _MOST_ATTEMPTS))
 
 
-def give_up_on_silent_hosts(engine: Engine, heartbeats: Mapping[str, Heartbeat], options: Options, now: int) -> Commit:
+def give_up_on_silent_hosts(context: Context, now: int) -> Commit:
     """The host's keys decide what becomes of each attempt, and the outcome arrives as its events do."""
-    commit, room = Commit(when_full=True), _MOST_ATTEMPTS
-    detail = f"was silent for {format_duration(options.host_timeout_ms)}"
-    for host, heartbeat in heartbeats.items():
-        if room > 0 and (attempts := overdue(engine.under_way[host], heartbeat, now - options.host_timeout_ms)):
+    commit, room, timeout_ms = Commit(when_full=True), _MOST_ATTEMPTS, context.options.host_timeout_ms
+    if now - context.lease.watching_since < timeout_ms:
+        return commit
+    under_way, detail = context.engine.under_way, f"was silent for {format_duration(timeout_ms)}"
+    for host, heartbeat in context.leader.heartbeats([host for host, jobs in under_way.items() if jobs]).items():
+        if room > 0 and (attempts := overdue(under_way[host], heartbeat, now - timeout_ms)):
             log.warning("%s %s. Giving up on %s there.", host, detail, counted(len(attempts), "job"))
             commit.give_up(host, attempts, heartbeat.heard, detail)
             room -= len(attempts)

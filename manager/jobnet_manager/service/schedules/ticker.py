@@ -8,22 +8,25 @@ import logging
 from dataclasses import dataclass
 from functools import cached_property
 
+from msgspec.structs import replace
+
 from jobnet.broker.keys import Key
+from jobnet.broker.manager import schedules as writes
 from jobnet.broker.manager.commit import Commit
-from jobnet.broker.stores import schedules as writes
 from jobnet.broker.stores.runs import unpack_plan
 from jobnet.broker.stores.schedules import StoredSchedules
-from jobnet.broker.transport.connection import Broker
 from jobnet.model.plan import Plan
 from jobnet.model.records import RunRecord
+from jobnet.model.runs import new_run, tick_run_id
 from jobnet.model.schedule import Miss, Progress, Schedule
 from jobnet.model.states import ENDED
 from jobnet.model.ticks import Tick, require_known
 from jobnet.text import counted
 from jobnet_manager.engine import Engine
-from jobnet_manager.service import catch_up
+from jobnet_manager.service.context import Context
 from jobnet_manager.service.notices import wording
 from jobnet_manager.service.notices.notifier import Notifier
+from jobnet_manager.service.schedules import catch_up
 
 log = logging.getLogger("jobnet")
 _LOOK_MS = 1000
@@ -34,9 +37,8 @@ _ROOM, _RUN_COST, _BYTES_A_UNIT = 5000, 20, 200
 
 
 class Ticker:
-    def __init__(self, broker: Broker, engine: Engine, notifier: Notifier, local_host: str) -> None:
-        self._schedules = StoredSchedules(broker)
-        self._engine, self._notifier, self._local_host = engine, notifier, local_host
+    def __init__(self, context: Context) -> None:
+        self._context, self._schedules = context, StoredSchedules(context.broker)
         self.wake_at = 1
         """When `fire` next has something to do."""
 
@@ -54,7 +56,7 @@ class Ticker:
     def _settle(self, names: list[str], commit: Commit, now: int) -> set[str]:
         """Those for which there was room."""
         found, settled = self._schedules.read(names), set[str]()
-        this_pass = _Pass(self._engine, self._notifier, commit, now)
+        this_pass = _Pass(self._context.engine, self._context.notifier, commit, now)
         for name, packed in self._schedules.packed_plans(names).items():
             if this_pass.room <= 0:
                 break
@@ -63,17 +65,17 @@ class Ticker:
             else:
                 writes.forget(commit, name)
             settled.add(name)
-        self._open(this_pass.starts, commit)
+        self._open(this_pass.starts, commit, now)
         return settled
 
-    def _open(self, starts: list[tuple[RunRecord, "_Jobnet"]], commit: Commit) -> None:
+    def _open(self, starts: list[tuple[RunRecord, "_Jobnet"]], commit: Commit, now: int) -> None:
         # One is there already only if the broker's clock went back and its schedule was added anew.
         taken = self._schedules.stored_runs([record.id for record, _ in starts])
+        local_host = self._context.local_host
         for record, jobnet in starts:
             if record.id not in taken:
-                record.local_host = self._local_host
-                writes.store_run(commit, record, jobnet.packed)
-                self._engine.open(record, jobnet.plan)
+                commit.new_run(record, jobnet.packed, now)
+                self._context.engine.open(replace(record, submitted_at=now, local_host=local_host), jobnet.plan)
                 log.info("%s (%s) was started by its schedule, for %s.", record.id, record.name, record.date)
 
 
@@ -113,7 +115,7 @@ class _Pass:
             if tick.at > self._now or self.room <= 0:
                 next_at = tick.at
                 break
-            if miss := catch_up.judge(schedule, tick, following, self._now) or self._overlap(jobnet.plan, tick):
+            if miss := catch_up.find_miss(schedule, tick, following, self._now) or self._overlap(jobnet.plan, tick):
                 misses.append(miss)
                 self.room -= 1
             else:
@@ -140,11 +142,9 @@ class _Pass:
         return {run.record.name: run.record.id for run in runs if run.root.record.state not in ENDED}
 
     def _start(self, jobnet: _Jobnet, tick: Tick) -> str:
-        name, root = jobnet.plan.name, jobnet.plan.root
-        record = RunRecord(catch_up.run_id(name, tick), name, tick.date.isoformat(), self._now, by="schedule")
-        record.schedule, record.job_count = name, root.job_count()
+        record = new_run(jobnet.plan, tick.date, "schedule", run_id=tick_run_id(jobnet.plan.name, tick.at))
         self.starts.append((record, jobnet))
-        self.room -= _RUN_COST + root.size + len(jobnet.packed) // _BYTES_A_UNIT
+        self.room -= _RUN_COST + jobnet.plan.root.size + len(jobnet.packed) // _BYTES_A_UNIT
         return record.id
 
     def _tell(self, schedule: Schedule, jobnet: _Jobnet, misses: list[Miss]) -> None:

@@ -1,0 +1,79 @@
+"""The one place where a unit changes state, and what that does to the counters of the units around it."""
+
+from jobnet.model.states import ENDED, Reason, State
+from jobnet_manager.engine.state import Unit
+
+
+def move(unit: Unit, state: State, reason: Reason | None = None, message: str | None = None) -> None:
+    record = unit.record
+    before, record.state, record.reason, record.message = record.state, state, reason, message
+    unit.touch()
+    if unit.kind == "job" and before is not state:
+        _recount(unit, before, state)
+    if state in ENDED or state is State.PENDING:
+        release_shares(unit)
+    if state in ENDED and before not in ENDED:
+        if not unit.open_upstream:
+            unblock_successors(unit)
+        if parent := unit.parent:
+            parent.open_children -= 1
+            if not parent.open_children:
+                parent.schedule()
+
+
+def take_permit(unit: Unit) -> None:
+    if unit.parent and unit.parent.max_parallel and not unit.has_permit:
+        unit.has_permit = True
+        unit.parent.permits_taken += 1
+
+
+def release_shares(unit: Unit) -> None:
+    """Give up the unit's permit and its resource. A lost job keeps the resource, which it may still be using."""
+    if unit.record.queued_at is not None:
+        unit.record.queued_at = None
+        unit.touch()
+    if unit.has_permit and unit.parent:
+        unit.has_permit = False
+        unit.parent.permits_taken -= 1
+        unit.parent.schedule()
+    if unit.step.uses and unit.record.state is not State.LOST and (resource := unit.resource):
+        resource.holders.discard(unit)
+        resource.grant()
+
+
+def unblock_successors(ended: Unit) -> None:
+    """Tell the units after this one that it, and everything upstream of it, has ended.
+
+    A kill or a rerun can leave an ended unit behind a live one. Such a unit passes the news on only when its own
+    upstream has ended, so in `a → b → c` with `b` killed, `c` still waits for `a`. A lost job is passed on the
+    same way, because nothing may follow a job that might still be running.
+    """
+    to_tell = [ended]
+    while to_tell:
+        unit = to_tell.pop()
+        if unit.kind == "job" and unit.record.outcome is State.LOST:
+            unit.lost_upstream = unit
+        if unit.lost_upstream and unit.parent:
+            unit.parent.lost_upstream = unit.parent.lost_upstream or unit.lost_upstream
+        for successor in unit.successors or ():
+            successor.lost_upstream = successor.lost_upstream or unit.lost_upstream
+            successor.open_upstream -= 1
+            if successor.open_upstream:
+                continue
+            if successor.record.state in ENDED:
+                to_tell.append(successor)
+            else:
+                successor.schedule()
+
+
+def _recount(job: Unit, before: State, state: State) -> None:
+    """Every group above a job counts its jobs by state, so that no question has to read them all."""
+    touched, group = job.run.engine.touched[job.run], job.parent
+    while group:
+        counts = group.record.counts = group.record.counts or {}
+        if before is not State.PENDING and (left := counts.pop(before) - 1):
+            counts[before] = left
+        if state is not State.PENDING:
+            counts[state] = counts.get(state, 0) + 1
+        touched.add(group)
+        group = group.parent

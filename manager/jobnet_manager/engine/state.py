@@ -1,0 +1,176 @@
+"""What the engine holds in memory: runs, their units, and what runs share.
+
+Only the records are stored. `linking` derives everything else from them, so a run that is loaded again after
+any commit carries on as if nothing had happened.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from heapq import heappop, heappush
+
+from msgspec.structs import replace
+
+from jobnet.model.conditions import Dismissal, find_dismissal, needs_only_a_rerun
+from jobnet.model.messages import attempt_id
+from jobnet.model.plan import Node, Plan
+from jobnet.model.records import RunRecord, UnitRecord
+from jobnet.model.states import ENDED, State
+from jobnet_manager.engine.decisions import Decisions
+
+Outputs = dict[str, tuple[int, str]]
+"""Each output's value with its writer's index, because the last writer in file order wins."""
+
+
+@dataclass
+class EngineState:
+    resources: dict[str, Resource]
+    known_hosts: frozenset[str] | None
+    now: int = 0
+    decisions: Decisions = field(default_factory=Decisions)
+    touched: defaultdict[Run, set[Unit]] = field(default_factory=lambda: defaultdict(set))
+    """The units whose records have changed since the decisions were last handed over."""
+    busy: dict[Run, None] = field(default_factory=dict)
+    """The runs that have units on their agenda, in the order in which they are served."""
+    timers: list[tuple[int, str, int]] = field(default_factory=list)
+    """A heap of (time, run, index): when to visit a unit again."""
+    under_way: defaultdict[str, dict[str, Unit]] = field(default_factory=lambda: defaultdict(dict))
+    """The jobs that hosts have yet to end, by host and attempt id, oldest first."""
+    runs_by_name: defaultdict[str, list[Run]] = field(default_factory=lambda: defaultdict(list))
+    awaiting: dict[tuple[str, str], dict[Unit, None]] = field(default_factory=dict)
+    """The jobs that wait for a jobnet, by its name and date."""
+
+
+class Run:
+    def __init__(self, engine: EngineState, record: RunRecord, plan: Plan) -> None:
+        self.engine = engine
+        self.record = record
+        """Its state, message, counts and times are as they were loaded. `summary` has the present ones."""
+        self.plan = plan
+        self.root = Unit(plan.root)
+        self.units: list[Unit] = []
+        """By index, which is file order."""
+        self.agenda: list[int] = []
+        """A heap of the indexes of the units to visit."""
+        self.is_stored_as_ended = record.state in ENDED
+        self.has_deadline_timer = False
+        self.has_outputs = any(step.outputs for step in plan.root.walk())
+        self.forget_outputs()
+
+    def forget_outputs(self) -> None:
+        """Empty the caches of `outputs`: what was written inside each unit, and what upstream of it."""
+        self.outputs_in: dict[Unit, Outputs] = {}
+        self.outputs_before: dict[Unit, Outputs] = {}
+
+    @cached_property
+    def jobs_by_path(self) -> dict[str, Unit]:
+        return {unit.path: unit for unit in self.units if unit.kind == "job"}
+
+    def unit_at(self, path: str) -> Unit:
+        return self.units[Node(self.plan.root).locate(path).index]
+
+    @property
+    def is_open(self) -> bool:
+        """Whether the engine needs the run in memory: it is live, or a lost job of its holds a resource."""
+        return self.root.record.state not in ENDED or any(
+            holder.run is self for resource in self.engine.resources.values() for holder in resource.holders
+        )
+
+    def summary(self) -> RunRecord:
+        """A copy of the run's record as it should be stored now."""
+        own, root = self.record, self.root.record
+        copy = replace(own, hosts=[*own.hosts], reopening=[*own.reopening], being_killed=[*own.being_killed])
+        copy.state, copy.message, copy.counts = root.state, root.message, dict(root.counts or {})
+        copy.started_at, copy.ended_at = root.started_at, root.ended_at
+        return copy
+
+
+class Unit(Node):
+    """A node of a run in memory, with its record and its links. `moves` changes its state."""
+
+    __slots__ = (
+        *("run", "record", "children", "successors", "is_on_agenda", "open_upstream", "lost_upstream"),
+        *("open_children", "has_permit", "wants_permit", "permits_taken", "permit_line"),
+    )  # fmt: skip
+    run: Run
+    record: UnitRecord
+    children: Sequence[Unit]
+    successors: list[Unit] | None
+    is_on_agenda: bool
+    open_upstream: int
+    """How many units of its `after` have not ended, or have something upstream of them that has not."""
+    lost_upstream: Unit | None
+    """A lost job: the unit itself, or one inside it or upstream of it."""
+    open_children: int
+    has_permit: bool
+    """Whether it is one of the `max_parallel` units that its parent may run."""
+    wants_permit: bool
+    permits_taken: int
+    permit_line: list[int] | None
+    """A heap of the indexes of the children that want a permit."""
+
+    @property
+    def attempt(self) -> str:
+        """The id of its latest attempt."""
+        return attempt_id(self.run.record.id, self.path, self.record.attempt)
+
+    @property
+    def resource(self) -> Resource | None:
+        return self.run.engine.resources.get(self.step.uses) if self.kind == "job" else None
+
+    def predecessors(self) -> list[Unit]:
+        return [self.parent.children[position] for position in self.after] if self.parent else []
+
+    def ancestors(self) -> Iterator[Unit]:
+        unit = self
+        while unit.parent:
+            yield (unit := unit.parent)
+
+    def dismissal(self) -> Dismissal | None:
+        """Why the unit would not run, given how its predecessors have ended."""
+        earlier = self.predecessors()
+        lost = next((other.lost_upstream for other in earlier if other.lost_upstream), None)
+        return find_dismissal(self, [(other, other.record) for other in earlier], lost)
+
+    def needs_only_a_rerun(self) -> bool:
+        is_settled = self.record.state is State.SKIPPED and not self.open_upstream
+        return is_settled and needs_only_a_rerun(self.record, self.dismissal())
+
+    def schedule(self) -> None:
+        """Put the unit on the agenda, for the engine to visit."""
+        if not self.is_on_agenda:
+            self.is_on_agenda = True
+            heappush(self.run.agenda, self.index)
+            self.run.engine.busy[self.run] = None
+
+    def schedule_at(self, time: int) -> None:
+        heappush(self.run.engine.timers, (time, self.run.record.id, self.index))
+
+    def touch(self) -> None:
+        """Have the unit's record stored with the next decisions."""
+        self.run.engine.touched[self.run].add(self)
+
+
+class Resource:
+    """A resource that jobs on all hosts and in all runs share through `uses`."""
+
+    def __init__(self, size: int) -> None:
+        self.size = size
+        self.holders: set[Unit] = set()
+        self._line: list[tuple[int, int, int, Run]] = []
+
+    def join_line(self, job: Unit) -> None:
+        """The job's rank follows from its record, so it is the same after a failover."""
+        assert job.record.queued_at is not None
+        heappush(self._line, (job.record.queued_at, job.run.record.sequence, job.index, job.run))
+
+    def grant(self) -> None:
+        """Let the oldest jobs in line hold the resource, while it has room."""
+        while self._line and len(self.holders) < self.size:
+            queued_at, _, index, run = heappop(self._line)
+            if run.units and (job := run.units[index]).record.queued_at == queued_at:
+                self.holders.add(job)
+                job.schedule()

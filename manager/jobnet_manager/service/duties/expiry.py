@@ -1,0 +1,24 @@
+"""Deleting runs that ended more than `--keep` ago."""
+
+import logging
+from collections.abc import Collection
+
+from jobnet.broker.manager.commit import Commit
+from jobnet.model.states import ENDED
+from jobnet_manager.service.context import Context
+
+log = logging.getLogger("jobnet")
+_MOST_EXPIRED = 200
+
+
+def expire_runs(context: Context, now: int, spare: Collection[str] = ()) -> Commit:
+    commit = Commit(when_full=True)
+    for record in context.runs.ended_before(now - context.options.keep_ms, _MOST_EXPIRED):
+        run = context.engine.runs.get(record.id)
+        if record.id in spare or (run and run.root.record.state not in ENDED):
+            continue
+        if run:
+            context.engine.close(record.id)
+        commit.expire(record)
+        log.info("%s (%s) expired.", record.id, record.name)
+    return commit

@@ -1,0 +1,24 @@
+"""One notice each time a host falls silent."""
+
+from jobnet.broker.keys import Key
+from jobnet.broker.manager.commit import Commit
+from jobnet.broker.stores.hosts import ONLINE_MS
+from jobnet.broker.stores.notices import Notices
+from jobnet_manager.service.context import Context
+from jobnet_manager.service.notices import wording
+
+
+def tell_of_offline_hosts(context: Context, now: int) -> Commit:
+    """A drained host is expected to go, and one that never had an agent has not gone."""
+    commit, channels = Commit(when_full=True), context.notifier.audience("host_offline")
+    if not channels or now - context.lease.watching_since < ONLINE_MS:
+        return commit
+    beats, told = context.leader.heartbeats(context.hosts), Notices(context.broker).offline_hosts()
+    silent = {host for host, beat in beats.items() if beat.heard_at and now - beat.heard_at >= ONLINE_MS}
+    gone = sorted(host for host in silent - told if not beats[host].drained)
+    commit.add_many("SADD", Key.OFFLINE_HOSTS, gone)
+    commit.add_many("SREM", Key.OFFLINE_HOSTS, list(told - silent))
+    for host in gone:
+        notice = wording.host_offline(host, now - beats[host].heard_at, context.options.host_timeout_ms)
+        context.notifier.post(notice, channels, commit, now)
+    return commit
