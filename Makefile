@@ -4,7 +4,7 @@ BIN := .venv/bin
 SYSTEM_PACKAGES := redis-server iproute2 nftables openssl docker-compose systemd chromium git
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 # Debian 12 has Python 3.11.2, which needs one package more than later ones.
-COMPILE := uv pip compile --quiet --no-header --no-annotate --python-version 3.11.2 pyproject.toml
+COMPILE := uv pip compile --quiet --no-header --no-annotate --python-version 3.11.2
 
 .PHONY: demo test lint soak bench lock bytecode system-packages
 
@@ -28,9 +28,10 @@ bench: .venv/bench system-packages bytecode
 
 # Needs uv. Pins stay as they are unless pyproject.toml rules them out.
 lock:
-	$(COMPILE) --group dev --group bench -o requirements/bench.txt
-	$(COMPILE) --group dev -c requirements/bench.txt -o requirements/dev.txt
-	$(COMPILE) -c requirements/bench.txt -o requirements/runtime.txt
+	$(COMPILE) pyproject.toml --group dev --group bench -o requirements/bench.txt
+	$(COMPILE) pyproject.toml --group dev -c requirements/bench.txt -o requirements/dev.txt
+	$(COMPILE) pyproject.toml -c requirements/bench.txt -o requirements/runtime.txt
+	$(COMPILE) --group agent -c requirements/runtime.txt -o requirements/agent.txt
 
 # As an installed package has. Where Python may not write it, every process would compile the source anew.
 bytecode:
