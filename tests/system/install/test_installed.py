@@ -2,30 +2,12 @@
 
 import json
 import shutil
-import subprocess
-import sys
-import venv
 from pathlib import Path
 
 import pytest
 
-from tests.support.processes import CHECKOUT, clean_environment
-
-OFFLINE = ["--quiet", "--no-deps", "--no-index", "--no-build-isolation", "--no-cache-dir"]
-
-
-def run(*command, cwd, env=None):
-    done = subprocess.run(command, cwd=cwd, env=clean_environment(**env or {}), capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
-    return done.stdout
-
-
-def fresh_environment(folder):
-    """It borrows the dependencies. Python reads no .pth file in a borrowed folder, so the checkout stays out."""
-    venv.create(folder, symlinks=True)
-    [packages] = folder.glob("lib/*/site-packages")
-    (packages / "borrowed.pth").write_text("\n".join(path for path in sys.path if path.endswith("site-packages")))
-    return folder / "bin"
+from tests.support.processes import CHECKOUT
+from tests.system.install.environments import OFFLINE, borrowing_environment, run
 
 
 def wheel(python, folder):
@@ -44,7 +26,7 @@ def git_url(python, folder):
 
 @pytest.mark.parametrize("source", [wheel, git_url])
 def test_the_demo_runs_outside_the_checkout(folder, source):
-    programs = fresh_environment(folder / "venv")
+    programs = borrowing_environment(folder / "venv")
     python = programs / "python"
     run(python, "-m", "pip", "install", *OFFLINE, "--ignore-installed", source(python, folder), cwd=folder)
     (programs / "sleep").symlink_to(shutil.which("sleep"))

@@ -72,7 +72,7 @@ def commands_for(broker, key):
 
 
 def capture(cluster):
-    broker, state = cluster.client.broker, cluster.agents["agent1"].state_dir
+    broker, state = cluster.broker, cluster.agents["agent1"].state_dir
     lasting = (key for key in sorted(broker.call("KEYS", "*")) if broker.call("TTL", key) == -1)
     commands = [
         [part.decode("latin-1") for part in command] for key in lasting for command in commands_for(broker, key)
