@@ -81,9 +81,9 @@ class HostKey(StrEnum):
     STOPS = auto()
     """Stream: slot holders to kill, or not to start after all. An empty list only wakes the agent."""
     WITHDRAWN = auto()
-    """Stream: attempts that the manager ended unstarted, for the agent's journal."""
+    """Stream: attempts that the manager stopped before they had a slot, for the agent's journal."""
     JOBS = auto()
-    """Hash: the `Attempt` of each live attempt."""
+    """Hash: each live `Attempt`, by id."""
     PHASES = "places"
     """Hash: "PHASE CLASS" for each live attempt: sent, waiting, running, or watching for a file."""
     RUNNING = auto()

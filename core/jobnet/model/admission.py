@@ -63,9 +63,9 @@ def empty_loads(limits: HostLimits) -> dict[str, Load]:
     return {NO_CLASS: host} | {name: load(own, host) for name, own in classes.items()}
 
 
-def refusing_limit(place: Placement, reason: Reason) -> Placement:
-    """The host or the class whose limit refused a job that was sent to this place."""
-    return Placement(place.host) if reason is Reason.HOST_WAITING_FULL else place
+def refusing_limit(sent_to: Placement, reason: Reason) -> Placement:
+    """The host or the class whose limit refused a job."""
+    return Placement(sent_to.host) if reason is Reason.HOST_WAITING_FULL else sent_to
 
 
 Verdict = Literal[State.RUNNING, State.WAITING] | Reason
@@ -98,7 +98,7 @@ class Host:
         return State.WAITING
 
     def leave(self, attempt: str) -> None:
-        """It ended or was withdrawn: give up its slot or its waiting place."""
+        """Free the slot or the waiting place of an attempt that has ended."""
         if attempt in self.running:
             for load in self._counted_against(self.running.pop(attempt)):
                 load.running -= 1

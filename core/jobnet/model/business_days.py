@@ -29,7 +29,7 @@ def day_name(text: str) -> str:
 
 @cache
 def public_holidays(code: str) -> "HolidayBase":
-    """Those of a country (`JP`), of a part of one (`US-NY`), or of a market (`NYSE`)."""
+    """The holidays of a country (`JP`), of a part of one (`US-NY`), or of a market (`NYSE`)."""
     import holidays
 
     place, _, part = code.partition("-")
@@ -46,12 +46,12 @@ def public_holidays(code: str) -> "HolidayBase":
 
 
 def why_closed(calendar: Calendar, day: date) -> str | None:
-    """None if it is open."""
+    """None if the day is open."""
     return _month(calendar, day.year, day.month)[day.day - 1]
 
 
 def is_business_day(calendar: Calendar, day: date, number: int) -> bool:
-    """Whether it is that open day of its month: 1 is the first, and -1 the last."""
+    """Whether the day is that open day of its month: 1 is the first, and -1 the last."""
     month = _month(calendar, day.year, day.month)
     so_far = month[: day.day] if number > 0 else month[day.day - 1 :]
     return month[day.day - 1] is None and so_far.count(None) == abs(number)

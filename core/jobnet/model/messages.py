@@ -1,4 +1,4 @@
-"""What passes through the broker: jobs to hosts, events from hosts, and requests to the manager."""
+"""What passes through the broker: attempts to hosts, events from hosts, and requests to the manager."""
 
 from typing import Annotated, Literal
 
@@ -37,7 +37,7 @@ class Attempt(Struct, omit_defaults=True, gc=False):
     class_name: str = ""
     command: str = ""
     wait_file: str = ""
-    """In place of a command: it holds no slot, and ends when this file is there and has stopped growing."""
+    """In place of a command. The attempt then holds no slot, and ends once this file has stopped growing."""
     env: dict[str, str] = {}
     workdir: str = ""
     user: str = ""
@@ -52,16 +52,18 @@ class _Event(Struct, tag_field="is", tag=str.lower, omit_defaults=True, gc=False
 
 
 class Waiting(_Event):
-    """It holds a waiting place."""
+    """The attempt holds a waiting place."""
 
 
 class Running(_Event):
-    """It holds a slot. The event comes again with `pid` once a process has lasted a moment."""
+    """The attempt holds a slot. The event comes again with `pid` once a process has lasted a moment."""
 
     pid: _Pid | None = None
 
 
 class Ended(_Event):
+    """The attempt is over, whether or not it had a process."""
+
     state: Literal["failed_to_start", "killed", "lost"] | None = None
     """None: the exit code decides, unless `detail` says what went wrong with its outputs."""
     reason: Reason | None = None
@@ -72,7 +74,7 @@ class Ended(_Event):
     pid: _Pid | None = None
     ran_ms: _Span | None = None
     ago_ms: _Span = 0
-    """How long before the event it ended. A span and not a time, because hosts' clocks need not agree."""
+    """How long before this event the attempt ended. Not a time, because hosts' clocks need not agree."""
     tail: Annotated[bytes, Meta(max_length=TAIL_BYTES)] = b""
     outputs: dict[str, str] = {}
 
@@ -92,7 +94,7 @@ class Refusal(Struct):
 
 
 class RunSubmitted(Struct, tag="Start"):
-    """A run is stored and waits for the manager."""
+    """A run is stored, and waits for the manager to load it."""
 
     run: str
 
@@ -114,5 +116,7 @@ Request = RunSubmitted | Order
 
 
 class Answer(Struct):
+    """What the manager says to whoever gave an order."""
+
     accepted: bool
     message: str

@@ -12,7 +12,7 @@ class Notice(Struct, omit_defaults=True):
     title: str
     body: str
     channel: str = ""
-    """Its name only: the URL is a secret."""
+    """The channel's name. Its URL is a secret."""
     run: str = ""
     """The run whose history shows what became of it."""
     is_bad_news: bool = True

@@ -1,4 +1,7 @@
-"""A checked jobnet, as it is stored: `for_each` is not expanded until a `Node` is asked for."""
+"""A plan is a checked jobnet, as it is stored: a tree of `Step`s, one for each unit that the file spells out.
+
+A `Node` is one unit of a run. A step with a `for_each` stands for many nodes, which are made only when asked for.
+"""
 
 from collections.abc import Iterator, Sequence
 from itertools import islice
@@ -57,12 +60,12 @@ class Step(Struct, omit_defaults=True, gc=False):
     description: str = ""
     steps: "tuple[Step, ...]" = ()
     size: int = 1
-    """Nodes in one copy of it, itself included."""
+    """How many nodes one copy of this step has, itself included."""
     offset: int = 0
-    """Nodes that its earlier siblings take up."""
+    """How many nodes its earlier siblings have."""
     items: Numbers | tuple[str, ...] | None = None
     after: tuple[int, ...] = ()
-    """Positions among its siblings."""
+    """The positions, among its siblings, of the steps that it comes after."""
     when: When = "succeeded"
     when_codes: Codes = ()
     hold: bool = False
@@ -93,11 +96,11 @@ class Step(Struct, omit_defaults=True, gc=False):
 
     @property
     def span(self) -> int:
-        """Nodes that it takes up among its siblings."""
+        """How many nodes the step has, with all its copies."""
         return self.size if self.items is None else 1 + len(self.items) * self.size
 
     def job_count(self) -> int:
-        """Jobs in one copy of it."""
+        """How many jobs one copy of the step has."""
         return sum(step.copies * step.job_count() for step in self.steps) if self.steps else 1
 
     def walk(self) -> "Iterator[Step]":
@@ -126,7 +129,7 @@ class Plan(Struct, omit_defaults=True):
 
 
 class Node:
-    """A place in the expanded tree: a job, a jobnet, or the group that holds a `for_each`'s copies.
+    """One unit of the expanded tree: a job, a jobnet, or the group that holds a `for_each`'s copies.
 
     `index` counts nodes in file order from the root's 0, so a node's descendants follow it without a gap.
     """
@@ -182,7 +185,7 @@ class Node:
         return self.index + (self.step.size if self.is_copy else self.step.span)
 
     def attempt_prefix(self, run: str) -> str:
-        """Of a group: what the id of every attempt in it starts with."""
+        """What the id of every attempt in this group starts with."""
         follows = "[" if self.kind == "for_each" else "/" if self.path else ""
         return f"{run}/{self.path}{follows}"
 
@@ -202,14 +205,14 @@ class Node:
                 yield type(self)(child := step.steps[position], self, first + child.offset)
 
     def walk(self) -> Iterator[Self]:
-        """Itself and new nodes for all below it, in file order."""
+        """This node, and new nodes for all below it, in file order."""
         yield self
         if self.kind != "job":
             for child in self.expand():
                 yield from child.walk()
 
     def lineage(self) -> list[Self]:
-        """From the root down to itself."""
+        """The nodes from the root down to this one."""
         nodes = [self]
         while (parent := nodes[-1].parent) is not None:
             nodes.append(parent)

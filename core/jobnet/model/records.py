@@ -1,4 +1,7 @@
-"""What the broker keeps of a run. Changing the meaning of a field needs a new format version."""
+"""What the broker keeps of a run.
+
+A field's stored name and meaning are part of the format. To rename one here, give the old name to `field`.
+"""
 
 from msgspec import Struct, field
 
@@ -21,24 +24,25 @@ class UnitRecord(Struct, omit_defaults=True, gc=False):
     ended_at: int | None = None
     outputs: dict[str, str] | None = None
     awaited: str | None = None
-    """The file or jobnet that its `wait_for` came to."""
+    """The file or jobnet that the job's `wait_for` names, with variables replaced."""
     marked: bool = False
-    """Its state is an operator's word. What its attempt reported is in the history."""
+    """An operator set this state with `mark`. What the attempt itself reported is in the history."""
     counts: dict[State, int] | None = None
     """Of a group: the jobs below it that are not pending."""
     held: bool | None = None
-    """None: as the file says."""
+    """Set by `hold` and `release`. None leaves it to the file's `hold` key."""
     queued_at: int | None = None
-    """Since when it has been in line for its resource."""
+    """Since when the job has been in line for its resource."""
     retries: int = 0
     """Used since the run or the last rerun began."""
     not_before: int | None = None
+    """When its next retry is due."""
     pending_end_state: State | None = field(default=None, name="fate")
-    """How it will end once what is under way in it has: killed, skipped or bypassed."""
+    """Killed, skipped or bypassed: the state that the unit takes once all that is under way in it has ended."""
     reported_late: bool = field(default=False, name="late")
-    """Its result came after it was given up on. Others treat it as lost until a rerun."""
+    """The result came after the job was given up on. Other units treat the job as lost until a rerun."""
     lost_attempts: dict[int, str] | None = field(default=None, name="strays")
-    """The host of each lost attempt that may still be running."""
+    """The host of each lost attempt that may still be running, by the attempt's number."""
 
     @property
     def outcome(self) -> State:
@@ -47,6 +51,8 @@ class UnitRecord(Struct, omit_defaults=True, gc=False):
 
 
 class RunRecord(Struct, omit_defaults=True):
+    """A run as lists show it. Its state, message, counts and times repeat those of its root unit."""
+
     id: str
     name: str
     date: str
@@ -63,9 +69,9 @@ class RunRecord(Struct, omit_defaults=True):
     counts: dict[State, int] = {}
     local_host: str = ""
     hosts: list[str] = []
-    """Every host that it has sent a job to."""
+    """Every host that the run has sent a job to."""
     late: bool = False
-    """It passed its deadline."""
+    """The run passed its deadline."""
     failure_told: bool = False
     """The `failed` notice has gone out since the run or the last rerun began."""
     reopening: list[tuple[int, int]] = []

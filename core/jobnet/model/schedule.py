@@ -19,7 +19,7 @@ class Calendar(Struct, frozen=True, omit_defaults=True, cache_hash=True):
 
 
 class Rule(Struct, frozen=True, omit_defaults=True):
-    """It has either `cron` or `business_day`."""
+    """When a schedule fires. A rule has either `cron` or `business_day`."""
 
     timezone: str
     cron: str = ""
@@ -35,7 +35,7 @@ class Rule(Struct, frozen=True, omit_defaults=True):
 
 
 class Schedule(Struct):
-    """What operators have asked for. Only they change it."""
+    """A schedule as operators have asked for it. Only they change this."""
 
     name: str
     rule: Rule

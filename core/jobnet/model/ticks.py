@@ -25,6 +25,8 @@ _LONGEST_CRON = 1000
 
 
 class Tick(NamedTuple):
+    """One time at which a rule fires."""
+
     at: int
     """In milliseconds."""
     date: date
@@ -65,7 +67,7 @@ def require_known(rule: Rule) -> None:
 
 
 def ticks(rule: Rule, after: int) -> Iterator[Tick]:
-    """Strictly increasing. Which ticks there are does not depend on where the search begins."""
+    """The ticks after a time, in order. Which ticks there are does not depend on where the search begins."""
     zone = ZoneInfo(rule.timezone)
     times = _cron_times(rule.cron) if rule.cron else _Times((rule.at_minute * 60,), False)
     # Two days back, because `at` reaches to 47:59.
@@ -78,7 +80,7 @@ def ticks(rule: Rule, after: int) -> Iterator[Tick]:
 
 
 def _firing_days(rule: Rule, day: date) -> Iterator[tuple[date, date]]:
-    """Each open day on which it fires, with its business date: its own if it can be, else the nearest."""
+    """Each open day on which the rule fires, with its business date: its own if it can be, else the nearest."""
     give_up = day.year + HORIZON_YEARS
     while day.year <= give_up:
         if not why_closed(rule.calendar, day):
@@ -117,7 +119,7 @@ def _cron_times(line: str) -> _Times:
 
 
 def _instants(times: _Times, zone: ZoneInfo, day: date, after: int) -> Iterator[tuple[int, str | None]]:
-    """In seconds, each with what a change of the clocks did to it."""
+    """The day's ticks in seconds, each with what a change of the clocks did to it."""
     midnight = datetime.combine(day, time(), zone)
     if midnight.utcoffset() == (midnight + timedelta(2)).replace(fold=1).utcoffset():
         base, seconds = int(midnight.timestamp()), times.seconds

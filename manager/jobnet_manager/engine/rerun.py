@@ -21,6 +21,7 @@ _ABOUT_LOST = "a lost job is rerun only if it is named, with --force. If you kno
 
 
 def begin(run: Run, named: list[Unit], force: bool) -> str:
+    """Choose what runs again, and say so in words. A plain rerun also accepts the successes that came late."""
     accepted = (
         [] if named else [job for job in run.units if job.record.reported_late and job.record.state in ENDED_WELL]
     )
@@ -131,7 +132,7 @@ def _downstream(units: list[Unit]) -> set[Unit]:
 
 
 def _at_rest(run: Run, units: set[Unit]) -> list[Unit]:
-    """These and all inside them, in file order. None may be under way, or it would overlap what it depends on."""
+    """These units and all inside them, in file order. None may be under way, or it would overlap what it depends on."""
     affected, end = [], 0
     for unit in run.units:
         if unit in units:

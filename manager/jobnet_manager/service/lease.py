@@ -22,7 +22,7 @@ class Lease:
         """Since when this manager has seen the broker without a break. No host's silence counts from earlier."""
 
     def now(self) -> int:
-        """On the broker's clock."""
+        """The broker's time, reckoned from the last renewal on this machine's monotonic clock."""
         return max(self._reckoned(), self._seen)
 
     def catch_up_with(self, stamp: int) -> int:

@@ -1,4 +1,4 @@
-"""The writes of one commit, gathered before they are sent as one script."""
+"""The writes of one commit, gathered before `Leader.commit` sends them as one script, all or none."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -41,6 +41,7 @@ class Commit:
         self.add("SET", Key.SETTINGS, _encode(settings))
 
     def handled(self, stream: str, entries: Sequence[bytes]) -> None:
+        """Delete what was read, in the commit that stores what followed from it."""
         self.add_many("XDEL", stream, entries)
 
     def answer(self, request: str, answer: Answer) -> None:

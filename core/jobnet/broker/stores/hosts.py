@@ -27,12 +27,12 @@ class HostStatus(Struct):
     drained: bool = False
     last_heard_at: datetime | None = None
     agent: str | None = None
-    """Which process serves it, or did last."""
+    """Which process serves the host, or did last."""
     overridden: list[str] = []
     """The limits that `jobnet limit` has changed: `max_running` for the host's, `CLASS.max_running` for a class's."""
 
     def load(self, class_name: str | None = None) -> Load | None:
-        """The class's, or with none the host's."""
+        """A class's counts and limits or, with no class, the host's."""
         return self.classes.get(class_name) if class_name else self.own_load
 
     @property
@@ -60,7 +60,7 @@ class Hosts:
         return [status for name in self.names() if (status := self.describe(name))]
 
     def describe(self, host: str) -> HostStatus | None:
-        """None if it has never had an agent, or if what it wrote makes no sense."""
+        """None if the host has never had an agent, or if what its agent wrote makes no sense."""
         try:
             now, (holder, heard, left, drained), flat, overrides = self._broker.run("describe", host_prefix(host))
             loads = {name.decode(): _LOAD.decode(load) for name, load in sorted(as_dict(flat).items())}
@@ -102,7 +102,7 @@ class Hosts:
         return None if rank is None else int(rank)
 
     def refusal_counts(self) -> dict[tuple[str, ...], int]:
-        """By host, class and reason."""
+        """How many attempts have failed to start, by host, class and reason."""
         counts = as_dict(self._broker.call("HGETALL", Key.REFUSALS))
         return {tuple(field.decode().split(" ")): int(count) for field, count in counts.items()}
 

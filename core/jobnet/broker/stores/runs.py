@@ -23,7 +23,7 @@ _HISTORY: msgspec.json.Decoder[HistoryEntry] = msgspec.json.Decoder(HistoryEntry
 
 
 def pack_plan(plan: Plan) -> list[bytes]:
-    """In chunks, so that no one write holds the broker up."""
+    """Compressed and in chunks, so that no one write holds the broker up."""
     packed = zlib.compress(msgspec.json.encode(plan), 1)
     return [packed[start : start + _CHUNK_BYTES] for start in range(0, len(packed), _CHUNK_BYTES)]
 
@@ -37,7 +37,7 @@ class Runs:
         self._broker = broker
 
     def submit(self, record: RunRecord, plan: Plan) -> str:
-        """Safe to repeat. Returns the run's id, or that of an earlier run with the same key."""
+        """Store a new run. Safe to repeat. Returns the run's id, or that of an earlier run with the same key."""
         key, chunks = RunKey.PLAN.of(record.id), pack_plan(plan)
         for number, chunk in enumerate(chunks[:-1]):
             self._broker.run("upload", record.id, key, number, chunk, _UPLOAD_TTL_S)
@@ -64,7 +64,7 @@ class Runs:
             seen.update(ids)
 
     def open(self) -> list[RunRecord]:
-        """Oldest first."""
+        """The runs that a manager must hold in memory, oldest first."""
         records = self._records(self._broker.call("SMEMBERS", Key.RUNS_OPEN))
         return sorted(records, key=lambda record: (record.submitted_at, record.sequence))
 
@@ -83,7 +83,7 @@ class Runs:
         return unpack_plan(chunks)
 
     def all_units(self, run: str) -> Iterator[dict[int, UnitRecord]]:
-        """Some at a time, by index. A unit that nothing has happened to has no record."""
+        """A run's records by index, some at a time. A unit that nothing has happened to has no record."""
         for piece in self._broker.scan_hash(RunKey.UNITS.of(run)):
             yield {int(index): _UNIT.decode(record) for index, record in piece.items()}
 
@@ -100,7 +100,7 @@ class Runs:
             start += len(entries)
 
     def past_attempts(self, run: str, path: str) -> Iterator[UnitRecord]:
-        """Those of one job that are in the history, oldest first."""
+        """One job's attempts in the history, oldest first."""
         return (entry.record for entry in self.history(run) if isinstance(entry, PastAttempt) and entry.path == path)
 
     def tail(self, run: str, attempt: str) -> bytes:
@@ -115,12 +115,12 @@ class Runs:
         raise _no_such_run(run)
 
     def order(self, order: Order, marker: str = "", hosts: Sequence[str] = ()) -> None:
-        """Safe to repeat. A kill's marker stands on these hosts from now until a manager takes it down."""
+        """Record an order. Safe to repeat. A kill's marker stands on these hosts until a manager takes it down."""
         prefixes = map(host_prefix, hosts)
         self._broker.run("order", asked_key(order.id), ANSWER_TTL_S, msgspec.json.encode(order), marker, *prefixes)
 
     def require_room(self) -> None:
-        """Raises BrokerFull if it is. The key never exists, so nothing is written."""
+        """Raises BrokerFull if the broker is. The key never exists, so nothing is written."""
         self._broker.call("SET", asked_key(""), "", "XX")
 
     def manager(self) -> tuple[str | None, ManagerSettings | None]:

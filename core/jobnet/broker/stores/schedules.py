@@ -33,7 +33,7 @@ class StoredSchedules:
         self._broker = broker
 
     def add(self, rule: Rule, plan: Plan, by: str) -> bool:
-        """Whether it replaced one."""
+        """Store a schedule. Returns whether that replaced one."""
         return self.change(plan.name, "add", _encode(rule), b"".join(pack_plan(plan)), by)
 
     def change(self, name: str, change: Literal["add", "remove", "pause", "resume", "ran"], *more: Argument) -> bool:
@@ -44,7 +44,7 @@ class StoredSchedules:
         return sorted(name.decode() for name in self._broker.call("SMEMBERS", Key.SCHEDULES))
 
     def read(self, names: Sequence[str]) -> dict[str, StoredSchedule]:
-        """Those of them that exist."""
+        """Those of these schedules that exist."""
         if not names:
             return {}
         progress, *found = self._broker.call_each(
@@ -54,7 +54,7 @@ class StoredSchedules:
         return {name: _stored(name, fields, progress) for name, fields, progress in rows if fields[0]}
 
     def packed_plans(self, names: Sequence[str]) -> dict[str, bytes | None]:
-        """Of as many of the first names as fit in one commit, and always of one. None if it does not exist."""
+        """The plans of as many of these schedules as fit in one commit, and at least one. None if it is gone."""
         sizes = self._broker.call_each([("HSTRLEN", schedule_key(name), "plan") for name in names])
         names = names[: max(1, bisect_right(list(accumulate(sizes)), _PLAN_BYTES_AT_ONCE))]
         plans = self._broker.call_each([("HGET", schedule_key(name), "plan") for name in names])

@@ -31,9 +31,9 @@ class Rejected(BrokerUnfit):
 
 
 class Broker:
-    """Safe to share between threads.
+    """A pool of connections to one Redis, safe to share between threads.
 
-    It keeps its own idle connections and packs its own commands, because redis-py's pool and encoder
+    The pool keeps its own idle connections and packs its own commands, because redis-py's pool and encoder
     cost more than most of our calls do in Redis.
     """
 
@@ -63,7 +63,7 @@ class Broker:
             return connection.read_response()
 
     def call_each(self, commands: Sequence[Command]) -> list[Any]:
-        """In one round trip. A command that meets a key of the wrong type gives None."""
+        """Run commands in one round trip. A command that meets a key of the wrong type gives None."""
         if not commands:
             return []
         with self.connection() as connection:

@@ -1,4 +1,7 @@
-"""The Lua scripts, each joined to the shared code that it names in an `-- Uses:` line."""
+"""The Lua scripts, each joined to the shared code that it names in an `-- Uses:` line.
+
+A script is called by its file's name, whichever folder of `lua/` it is in.
+"""
 
 import re
 from functools import cache

@@ -54,7 +54,7 @@ class Ticker:
         self.wake_at = now if names else min([now + _LOOK_MS, *(at for _, at in soonest[:1])])
 
     def _settle(self, names: list[str], commit: Commit, now: int) -> set[str]:
-        """Those for which there was room."""
+        """Fire or miss these schedules' due ticks. Returns the names for which this commit had room."""
         found, settled = self._schedules.read(names), set[str]()
         this_pass = _Pass(self._context.engine, self._context.notifier, commit, now)
         for name, packed in self._schedules.packed_plans(names).items():
