@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from jobnet.client.routes import Route, overflows, routes
+from jobnet.client.routes import Route, routes
 from jobnet.command_line import warn
 from jobnet.errors import InputError
 from jobnet.model.admission import empty_loads
@@ -37,15 +37,15 @@ def check(file: File, cluster: Cluster = None, set_: Set = None, json: Json = Fa
     plan, hosts = jobnet.plan, load(ClusterFile, cluster) if cluster else None
     if hosts:
         jobnet.require_channels(hosts.channels, str(file))
-    found, doomed = _forecast(plan, hosts)
+    found, failing = _routes_and_failures(plan, hosts)
     for warning in jobnet.warnings:
         warn(warning)
     if json:
-        answer = {"routes": [*map(_as_json, found)], "failures": [*map(_as_json, doomed)], "warnings": jobnet.warnings}
+        answer = {"routes": [*map(_as_json, found)], "failures": [*map(_as_json, failing)], "warnings": jobnet.warnings}
         print_json({"name": plan.name, "job_count": plan.root.job_count(), **answer})
     else:
-        _show(plan, found, doomed)
-    raise typer.Exit(1 if doomed else 0)
+        _show(plan, found, failing)
+    raise typer.Exit(1 if failing else 0)
 
 
 @commands.command()
@@ -71,8 +71,10 @@ def schema(
     print(json_module.dumps(dialect | models[kind].model_json_schema(), indent=2))
 
 
-def _forecast(plan: Plan, cluster: "ClusterFile | None") -> tuple[list[Route], list[Route]]:
+def _routes_and_failures(plan: Plan, cluster: "ClusterFile | None") -> tuple[list[Route], list[Route]]:
     """Every route, and those whose jobs cannot start."""
+    from jobnet_manager.tools.simulation.overflows import overflows
+
     if cluster is None:
         found = list(routes(plan, _LOCAL, None))
         return found, [route for route in found if route.problem]
@@ -90,7 +92,7 @@ def _as_json(route: Route) -> dict[str, object]:
     return {"path": route.job.path, "jobs": route.jobs, **where, "reason": route.reason, "message": route.problem}
 
 
-def _show(plan: Plan, found: list[Route], doomed: list[Route]) -> None:
+def _show(plan: Plan, found: list[Route], failing: list[Route]) -> None:
     from jobnet_manager.ui.terminal.screen import columns, plain, show
 
     rows = [[_name(route), str(route.placement or _nowhere(route))] for route in found[:_MOST_ROUTES]]
@@ -98,10 +100,10 @@ def _show(plan: Plan, found: list[Route], doomed: list[Route]) -> None:
     if len(found) > _MOST_ROUTES:
         lines.append(plain(f"And {len(found) - _MOST_ROUTES:,} more, which --json lists.", "dim"))
     by_problem = defaultdict[str, list[str]](list)
-    for route in doomed:
+    for route in failing:
         by_problem[f"({route.reason}). {route.problem}"].append(_name(route))
     lines += (plain(f"{listed(names)} will fail to start {problem}", "red") for problem, names in by_problem.items())
-    if not doomed:
+    if not failing:
         lines.append(plain(f"{plan.name} is valid: {counted(plan.root.job_count(), 'job')}.", "green"))
     show(lines)
 

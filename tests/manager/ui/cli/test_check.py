@@ -2,8 +2,9 @@
 
 import pytest
 
-from jobnet.client.routes import overflows, routes
+from jobnet.client.routes import routes
 from jobnet.model.admission import Limits, empty_loads
+from jobnet_manager.tools.simulation.overflows import overflows
 from tests.support.jobnet_text import read
 
 CLUSTER = {"a": empty_loads({"": Limits(3, 1), "c": Limits(1, 1)}), "b": empty_loads({})}
@@ -45,6 +46,19 @@ def test_copies_share_a_route_unless_their_hosts_may_differ():
         (f"j: {{{THREE}, uses: db}}", {}),
         (f"j: {{{THREE}, retry: {{times: 1, on: failed_to_start}}}}", {}),
         (f"i: {{{ONE}}}, j: {{{ONE}}}, k: {{{ONE}, hold: true}}", {}),
+        (f"h: {{command: x, hold: true}}, j: {{{THREE}, after: h}}", {"j[3]": "class_waiting_full"}),
+        (f"w: {{wait_for: {{jobnet: other}}}}, j: {{{THREE}, after: w}}", {"j[3]": "class_waiting_full"}),
+        (
+            f"big: {{for_each: 1..999990, exec_agent: b, command: x}}, j: {{{THREE}, after: big}}",
+            {"j[3]": "class_waiting_full"},
+        ),
+        (f"big: {{for_each: 1..5000, exec_agent: b, command: x}}, j: {{{THREE}}}", {}),
+        (
+            f"p: {{command: x}}, q: {{command: x}}, i: {{{ONE}, after: q}}, j: {{{ONE}, after: q}}, "
+            f"k: {{{ONE}, after: [p, q]}}",
+            {},
+        ),
+        (f"first: {{{ONE}}}, j: {{{THREE}, after: first, when: failed}}", {}),
     ],
 )
 def test_only_jobs_that_must_arrive_together_are_said_to_overflow(units, refused):
