@@ -1,5 +1,6 @@
 """A definition file's bytes as text."""
 
+from math import inf
 from typing import NoReturn
 
 from charset_normalizer import from_bytes
@@ -7,15 +8,15 @@ from charset_normalizer import from_bytes
 from jobnet.errors import InputError
 from jobnet.text import printable, quoted
 
-_NAMES = {"utf_8": "UTF-8", "cp932": "Shift_JIS", "euc_jp": "EUC-JP"}
-_CODECS = {"utf8": "utf_8", "utf8sig": "utf_8", "eucjp": "euc_jp"}
+_NAMES = {"utf_8": "UTF-8", "cp932": "Shift_JIS", "euc_jp": "EUC-JP", "utf_16": "UTF-16"}
+_CODECS = {"utf8": "utf_8", "utf8sig": "utf_8", "eucjp": "euc_jp", "utf16": "utf_16"}
 _CODECS |= dict.fromkeys(("shiftjis", "sjis", "cp932", "ms932", "windows31j"), "cp932")
 """Shift_JIS is read as cp932, whose extra characters are in everyday use."""
 
 
 def codec_for(name: str) -> str:
     if not (codec := _CODECS.get(name.lower().replace("-", "").replace("_", ""))):
-        raise InputError(f"--encoding takes utf-8, shift_jis or euc-jp, not {quoted(name)}.")
+        raise InputError(f"--encoding takes utf-8, shift_jis, euc-jp or utf-16, not {quoted(name)}.")
     return codec
 
 
@@ -35,22 +36,18 @@ def fail_at(source: str, text: str, position: int, cause: str) -> NoReturn:
 
 
 def _detect(data: bytes, source: str) -> str:
-    # The library judges by samples, which in a definition would mostly be ASCII.
-    lines = [line for line in dict.fromkeys(data.split(b"\n")) if not line.isascii()]
-    found = list(from_bytes(b"\n".join(lines), cp_isolation=list(_NAMES), threshold=1.0))
-    if not found:
-        return max(_NAMES, key=lambda codec: _readable_bytes(data, codec))
-    if rivals := [match for match in found[1:] if not found[0] < match]:
-        readings = (f"{quoted(str(m).splitlines()[0].strip())} in {_NAMES[m.encoding]}" for m in [found[0], *rivals])
-        raise InputError(
-            printable(f"{source} can be read as {' and as '.join(readings)}. Say which is right with --encoding.")
-        )
-    return found[0].encoding
+    """The one encoding that the bytes fit. A wrong guess would change commands in silence, so none is made."""
+    # With no threshold, an encoding is not ruled out just because its text looks odd.
+    match sorted(from_bytes(data, cp_isolation=list(_NAMES), threshold=inf), key=lambda fit: fit.encoding):
+        case [only]:
+            return only.encoding
+        case []:
+            problem = f"is not {' or '.join(_NAMES.values())} text. Pass --encoding to see where it is damaged"
+        case fits:
+            readings = (f"{quoted(_first_not_ascii(str(fit)))} in {_NAMES[fit.encoding]}" for fit in fits)
+            problem = f"can be read as {' and as '.join(readings)}. Say which is right with --encoding"
+    raise InputError(printable(f"{source} {problem}."))
 
 
-def _readable_bytes(data: bytes, codec: str) -> int:
-    try:
-        data.decode(codec)
-    except UnicodeDecodeError as error:
-        return error.start
-    return len(data)
+def _first_not_ascii(text: str) -> str:
+    return next((line.strip() for line in text.split("\n") if not line.isascii()), "")

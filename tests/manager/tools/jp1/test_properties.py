@@ -71,6 +71,6 @@ def test_a_mutated_definition_is_imported_or_refused_with_its_place(tmp_path, ch
     for at, removed, added in changes:
         data = data[:at] + added + data[at + removed :]
     try:
-        assert Imported(tmp_path, data).report.units
+        assert Imported(tmp_path, data, encoding="shift_jis").report.units
     except InputError as error:
         assert re.search(r"definition\.txt:\d+:\d+: \w", str(error))

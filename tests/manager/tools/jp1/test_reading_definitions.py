@@ -5,7 +5,7 @@ import pytest
 from jobnet.errors import InputError
 from tests.support.jp1 import EXAMPLE, job, net, public_sample, string, unit
 
-FORMS = [(codec, end) for codec in ("utf-8", "cp932", "euc_jp") for end in ("\n", "\r\n")]
+FORMS = [(codec, end) for codec in ("utf-8", "cp932", "euc_jp", "utf-16") for end in ("\n", "\r\n")]
 SAMPLES = {
     "0001.txt": 7,
     "TestUnits.txt": 13,
@@ -92,7 +92,6 @@ def test_comments_stay_with_their_units(imported):
         ("unit=a;\n{ /* note\n}", "2:3: This comment is never closed"),
         ("unit=a;\n{\0}", "2:2: This is a NUL"),
         ("unit=a;{" * 3000 + "}" * 3000, "nested over 60 levels"),
-        ('unit=a;\n{ cm="夜間の売上'.encode("cp932") + b'\x81\x20";}', "2:12: These bytes are not Shift_JIS"),
     ],
     ids=lambda value: str(value)[:20],
 )
@@ -100,6 +99,15 @@ def test_a_damaged_file_gets_line_column_and_cause_and_nothing_is_written(import
     with pytest.raises(InputError, match=r"definition\.txt:\d+:\d+: ") as refusal:
         imported(text)
     assert error in str(refusal.value)
+    assert not (tmp_path / "out").exists()
+
+
+def test_bytes_that_fit_no_encoding_are_refused_and_naming_one_shows_where(imported, tmp_path):
+    data = 'unit=a;\n{ cm="夜間の売上'.encode("cp932") + b'\x81\x20";}'
+    with pytest.raises(InputError, match=r"definition\.txt is not UTF-8 or .* Pass --encoding"):
+        imported(data)
+    with pytest.raises(InputError, match=r"definition\.txt:2:12: These bytes are not Shift_JIS"):
+        imported(data, encoding="shift_jis")
     assert not (tmp_path / "out").exists()
 
 
