@@ -1,4 +1,4 @@
-"""The services of a local cluster, as child processes that end with their parent."""
+"""Child processes that end with their parent: a local cluster's services, the web page and the notice worker."""
 
 import ctypes
 import os
@@ -11,7 +11,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO
 
-from jobnet.client import Client
 from jobnet.errors import BrokerAway, JobnetError
 
 _PR_SET_PDEATHSIG = 1
@@ -22,6 +21,8 @@ _STOP_S = 15
 
 @dataclass
 class Service:
+    """A program to run as a child, with its process once it has been started."""
+
     name: str
     command: Sequence[str | Path]
     env: dict[str, str] = field(default_factory=dict)
@@ -29,11 +30,11 @@ class Service:
     log: IO[bytes] | None = None
     """Default: this process's standard error."""
     inherits: tuple[int, ...] = ()
-    """File descriptors."""
+    """File descriptors that stay open in the child."""
     process: subprocess.Popen[bytes] | None = None
 
     def start(self) -> None:
-        """In a session of its own, so that Ctrl-C reaches only the parent, which stops them in order."""
+        """The child gets a session of its own, so Ctrl-C reaches only the parent, which stops children in order."""
         self.process = subprocess.Popen(
             self.command,
             stdin=subprocess.DEVNULL,
@@ -52,7 +53,7 @@ class Service:
 
 
 def python_service(name: str, package: str, arguments: Sequence[str | Path], broker: str) -> Service:
-    """The URL goes in the environment, where other users cannot read it."""
+    """One of our packages, run by this Python. The broker's URL goes in the environment, hidden from other users."""
     return Service(name, [sys.executable, "-P", "-m", package, *arguments], {"JOBNET_BROKER": broker})
 
 
@@ -90,7 +91,3 @@ def await_ready(services: Sequence[Service], is_ready: Callable[[], bool]) -> No
             pass
         time.sleep(0.05)
     raise JobnetError(f"The cluster was not ready after {_START_S} s.")
-
-
-def is_serving(client: Client, hosts: Sequence[str]) -> bool:
-    return client.manager() is not None and {host.host for host in client.hosts() if host.online}.issuperset(hosts)

@@ -1,1 +1,1 @@
-"""Whole clusters on this machine: throwaway ones for `try` and `demo`, and lasting ones for `up`."""
+"""Whole clusters on this machine: throwaway ones for `try` and `demo`, and persistent ones for `up`."""

@@ -13,11 +13,10 @@ from pathlib import Path
 from jobnet.broker.preflight import DURABLE
 from jobnet.broker.transport.address import BROKER_FOLDER, SOCKET_NAME, socket_url
 from jobnet.client import Client
-from jobnet.command_line import host_or_this_machine, stop_by_interrupt
+from jobnet.command_line import stop_by_interrupt
 from jobnet.errors import BrokerUnfit, InputError
-from jobnet.files.cluster_file import ClusterFile
-from jobnet.files.validation import load
-from jobnet_manager.processes import Service, await_ready, is_serving, python_service, signal_all, stop_together
+from jobnet_manager.processes import Service, await_ready, signal_all, stop_together
+from jobnet_manager.tools.local.services import ClusterServices
 
 log = logging.getLogger("jobnet")
 ServePage = Callable[[str], AbstractContextManager[tuple[Service, str]]]
@@ -37,18 +36,12 @@ _REDIS_SETTINGS = DURABLE | {
 def serve_cluster(
     cluster: Path | None, data: Path, serve_page: ServePage | None, on_ready: Callable[[str, list[str], str], None]
 ) -> None:
-    """Until stopped. `on_ready` gets the broker's URL, the hosts, and the words that announce the page."""
-    hosts = list(load(ClusterFile, cluster).hosts) if cluster else [host_or_this_machine(None)]
+    """Run until stopped. `on_ready` gets the broker's URL, the hosts, and the words that announce the page."""
     data, url = data.absolute(), socket_url(data / BROKER_FOLDER)
-    shared: list[str | Path] = ["--cluster", cluster] if cluster else []
+    services = ClusterServices(cluster, url, lambda host: data / f"host-{host}")
     redis = _redis_server(data / BROKER_FOLDER)
-    agents = [
-        python_service(f"agent of {host}", "jobnet_agent", [f"--host={host}", *_state(data, host), *shared], url)
-        for host in hosts
-    ]
-    services = [python_service("manager", "jobnet_manager", ["manager", *shared], url), *agents]
     stop_by_interrupt()
-    signal.signal(signal.SIGHUP, lambda number, _: signal_all(agents, number))
+    signal.signal(signal.SIGHUP, lambda number, _: signal_all(services.agents, number))
     with suppress(KeyboardInterrupt), ExitStack() as stack:
         _take_folder(data, stack)
         client = stack.enter_context(Client(url))
@@ -56,23 +49,19 @@ def serve_cluster(
         redis.log = stack.enter_context((data / BROKER_FOLDER / "redis.log").open("ab"))
         redis.start()
         await_ready([redis], lambda: client.hosts() is not None)
-        stack.callback(stop_together, services)
-        for service in services:
+        stack.callback(stop_together, services.all)
+        for service in services.all:
             service.start()
-        await_ready([redis, *services], lambda: is_serving(client, hosts))
+        await_ready([redis, *services.all], lambda: services.are_serving(client))
         web, announcement = stack.enter_context(serve_page(url)) if serve_page else (None, "")
-        on_ready(url, hosts, announcement)
-        _supervise([redis, *services, *filter(None, [web])])
-
-
-def _state(data: Path, host: str) -> list[str | Path]:
-    return ["--state-dir", data / f"host-{host}"]
+        on_ready(url, services.hosts, announcement)
+        _supervise([redis, *services.all, *filter(None, [web])])
 
 
 def _redis_server(folder: Path) -> Service:
     if not (program := shutil.which("redis-server")):
         raise BrokerUnfit(
-            "A lasting cluster needs redis-server 7.0 or later, and there is none on PATH. Install it "
+            "`jobnet up` needs redis-server 7.0 or later, and there is none on PATH. Install it "
             "(apt-get install redis-server), or use `jobnet try` for a cluster that keeps nothing."
         )
     if len(os.fsencode(folder / SOCKET_NAME)) > _LONGEST_SOCKET_PATH:

@@ -4,18 +4,17 @@ import signal
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
 from jobnet.broker.transport.embedded import embedded_broker
 from jobnet.client import Client
-from jobnet.command_line import host_or_this_machine
-from jobnet.files.cluster_file import ClusterFile
-from jobnet.files.validation import load
-from jobnet_manager.processes import await_ready, is_serving, python_service, require_running, stop_together
+from jobnet_manager.processes import await_ready, require_running, stop_together
+from jobnet_manager.tools.local.services import ClusterServices
 
 
-class Throwaway(NamedTuple):
+class ThrowawayCluster(NamedTuple):
     client: Client
     url: str
     check: Callable[[], None]
@@ -23,26 +22,21 @@ class Throwaway(NamedTuple):
 
 
 @contextmanager
-def throwaway_cluster(cluster: Path | None) -> Iterator[Throwaway]:
-    """Without a cluster file, one host with this machine's name."""
-    hosts = list(load(ClusterFile, cluster).hosts) if cluster else [host_or_this_machine(None)]
-    shared: list[str | Path] = ["--throwaway", "--cluster", cluster] if cluster else ["--throwaway"]
+def throwaway_cluster(cluster: Path | None) -> Iterator[ThrowawayCluster]:
     interruptions = _Interruptions()
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="jobnet-")))
         url = stack.enter_context(embedded_broker(folder))
-        services = [python_service("manager", "jobnet_manager", ["manager", *shared], url)]
-        for position, host in enumerate(hosts):
-            arguments = [f"--host={host}", "--state-dir", folder / str(position), *shared]
-            services.append(python_service(f"agent of {host}", "jobnet_agent", arguments, url))
-        stack.callback(stop_together, services)
-        for position, service in enumerate(services):
+        numbers = count()  # A host's name may be "..", or too long for a folder's.
+        services = ClusterServices(cluster, url, lambda _: folder / str(next(numbers)), "--throwaway")
+        stack.callback(stop_together, services.all)
+        for position, service in enumerate(services.all):
             service.log = stack.enter_context((folder / f"{position}.log").open("wb"))
             service.start()
         client = stack.enter_context(Client(url))
         with interruptions.allowed():
-            await_ready(services, lambda: is_serving(client, hosts))
-            yield Throwaway(client, url, lambda: require_running(services))
+            await_ready(services.all, lambda: services.are_serving(client))
+            yield ThrowawayCluster(client, url, lambda: require_running(services.all))
 
 
 class _Interruptions:
@@ -57,7 +51,7 @@ class _Interruptions:
 
     @contextmanager
     def allowed(self) -> Iterator[None]:
-        """The first one raises KeyboardInterrupt in here, even if it came before."""
+        """Within this block the first signal raises KeyboardInterrupt, even one that came before the block."""
         self._are_allowed = True
         try:
             if self._came:
