@@ -1,4 +1,4 @@
-"""An agent's configuration."""
+"""The keys of an agent's file: the host's limits, its classes, and the accounts that jobs may use."""
 
 from pydantic import Field
 

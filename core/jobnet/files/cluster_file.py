@@ -1,4 +1,4 @@
-"""Several hosts on one machine, with their manager's configuration."""
+"""The keys of a cluster file: a manager's file, with an agent's file for each of several hosts."""
 
 from typing import Any
 

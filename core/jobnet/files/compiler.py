@@ -1,16 +1,15 @@
-"""From a jobnet file to its `Plan`."""
+"""From a jobnet file to its `Plan`: this module runs every check, and builds a `Step` for each unit."""
 
-from collections.abc import Collection
-from collections.abc import Mapping as AnyMapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 from jobnet.errors import InputError, as_input_error
 from jobnet.files import dependencies
-from jobnet.files.document import Mapping, Value, parse, read_bytes
+from jobnet.files.document import FileMapping, Value, parse, read_bytes
 from jobnet.files.fields import unit_name
 from jobnet.files.for_each import MAX_UNITS, read_items
-from jobnet.files.jobnet_file import JobnetFile, Unit
+from jobnet.files.jobnet_file import JobnetFile, UnitKeys
 from jobnet.files.problems import Problems
 from jobnet.files.references import check_references
 from jobnet.files.schedule_keys import compile_rule
@@ -27,17 +26,18 @@ _TOO_MANY = f"This makes more than the limit of {MAX_UNITS:,} units. Split the j
 
 @dataclass
 class Jobnet:
-    """A file that passed every check."""
+    """A jobnet file that passed every check, with its plan."""
 
     plan: Plan
     file: JobnetFile
-    document: Mapping
-    """For the lines of its keys."""
+    document: FileMapping
+    """The file as it was typed, which knows the line of each key."""
     warnings: list[str]
     rule: Rule | None = None
-    """Its `schedule`, with the calendar read in."""
+    """The file's `schedule`, with the calendar read in."""
 
     def require_channels(self, known: Collection[str], source: str) -> None:
+        """Refuse a `notify` that names a channel which the manager does not define."""
         problems = Problems(source)
         for position, entry in enumerate(self.file.notify):
             if entry.channel not in known:
@@ -47,14 +47,15 @@ class Jobnet:
         problems.raise_any()
 
 
-def load_jobnet(path: Path, variables: AnyMapping[str, str] | None = None) -> Jobnet:
+def load_jobnet(path: Path, variables: Mapping[str, str] | None = None) -> Jobnet:
+    """Read and check a file. `variables` override its `vars`. Raises one InputError that lists every problem."""
     return parse_jobnet(read_bytes(path), str(path), variables, folder=path.parent)
 
 
 def parse_jobnet(
-    data: bytes, source: str, variables: AnyMapping[str, str] | None = None, folder: Path | None = None
+    data: bytes, source: str, variables: Mapping[str, str] | None = None, folder: Path | None = None
 ) -> Jobnet:
-    """`source` names the file in messages. Without a `folder`, no other file is read."""
+    """`load_jobnet` for bytes. `source` names them in messages. Without a `folder`, no other file is read."""
     problems = Problems(source)
     document = parse(data, problems)
     _count_units(document, 1, {}, problems)
@@ -79,7 +80,7 @@ def parse_jobnet(
 
 def _count_units(unit: Value, level: int, seen: dict[tuple[int, int], int], problems: Problems) -> int:
     """Refuse a file that is too large or too deep before any work is spent on its units."""
-    if not isinstance(unit, Mapping) or not isinstance(units := unit.get("jobs"), Mapping):
+    if not isinstance(unit, FileMapping) or not isinstance(units := unit.get("jobs"), FileMapping):
         return 0
     if level > MAX_LEVELS:
         problems.fatal(units.line, f"This is nested past the limit of {MAX_LEVELS} levels. Flatten it.")
@@ -98,10 +99,10 @@ class _Compiler:
         self._folder = folder
         self._item_files: dict[Path, tuple[str, ...]] = {}
 
-    def fill(self, jobnet: Step, data: Mapping) -> int:
-        """Give the jobnet its steps. Returns how many units one copy of it holds."""
+    def fill(self, jobnet: Step, data: FileMapping) -> int:
+        """Give the jobnet its steps. Returns how many units one copy of the jobnet holds."""
         units = data.get("jobs")
-        if not isinstance(units, Mapping) or not units:
+        if not isinstance(units, FileMapping) or not units:
             shape = ", not a list: drop each `- `" if isinstance(units, list) else ""
             self._problems.error(data.line_of("jobs"), f"A jobnet needs `jobs`, with each unit under its name{shape}.")
             return 0
@@ -122,15 +123,16 @@ class _Compiler:
         return total
 
     def _compile(self, step: Step, data: Value, line: int) -> int:
+        """Fill in the step from its keys. Returns how many units it comes to, with all its copies."""
         _check_name(step.name, line, self._problems)
-        if not isinstance(data, Mapping):
+        if not isinstance(data, FileMapping):
             fix = ' Put a space after ":".' if isinstance(data, str) and ":" in data else ""
             self._problems.error(line, f"{quoted(step.name)} needs keys under it, such as `command: ./run.sh`.{fix}")
             return 1
         data.line = line
-        inside = self.fill(step, data) if isinstance(data.get("jobs"), Mapping | list) else 0
-        if unit := validate(Unit, data, self._problems):
-            if unit.jobs is not None and not isinstance(data["jobs"], Mapping | list):
+        inside = self.fill(step, data) if isinstance(data.get("jobs"), FileMapping | list) else 0
+        if unit := validate(UnitKeys, data, self._problems):
+            if unit.jobs is not None and not isinstance(data["jobs"], FileMapping | list):
                 self.fill(step, data)
             _copy_shared(unit, step, data, self._problems)
             _copy_own(unit, step)
@@ -158,7 +160,8 @@ def _check_name(name: str, line: int, problems: Problems, more: str = "") -> Non
         problems.error(line, f"{error}{more}")
 
 
-def _copy_shared(unit: Unit | JobnetFile, step: Step, data: Mapping, problems: Problems) -> None:
+def _copy_shared(unit: UnitKeys | JobnetFile, step: Step, data: FileMapping, problems: Problems) -> None:
+    """Copy the keys that both a unit and the root may have."""
     step.description, step.exec_agent, step.env = unit.description, unit.exec_agent, unit.env or None
     step.workdir, step.user, step.max_parallel = unit.workdir, unit.user, unit.max_parallel
     if step.steps and "${" not in step.exec_agent and parse_exec_agent(step.exec_agent).class_name:
@@ -169,7 +172,8 @@ def _copy_shared(unit: Unit | JobnetFile, step: Step, data: Mapping, problems: P
         )
 
 
-def _copy_own(unit: Unit, step: Step) -> None:
+def _copy_own(unit: UnitKeys, step: Step) -> None:
+    """Copy the keys that only a unit may have."""
     step.command, step.outputs, step.uses = unit.command or "", tuple(unit.outputs or ()), unit.uses or ""
     step.hold, step.timeout_ms, step.estimate_ms = unit.hold, unit.timeout, unit.estimate
     if unit.when:
@@ -182,7 +186,7 @@ def _copy_own(unit: Unit, step: Step) -> None:
         step.retry = Retry(unit.retry.times, unit.retry.delay or 0, tuple(unit.retry.on))
 
 
-def _override(declared: dict[str, str], given: AnyMapping[str, str]) -> dict[str, str]:
+def _override(declared: dict[str, str], given: Mapping[str, str]) -> dict[str, str]:
     for name, value in given.items():
         if name not in declared:
             fix = suggestion(name, declared) or (f" It has {listed(list(declared), 10)}." if declared else "")

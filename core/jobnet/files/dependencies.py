@@ -3,18 +3,18 @@
 from collections.abc import Iterator, Sequence
 from graphlib import CycleError, TopologicalSorter
 
-from jobnet.files.document import Blank, Mapping
+from jobnet.files.document import Blank, FileMapping
 from jobnet.files.problems import Problems
 from jobnet.model.plan import Step, includes
 from jobnet.text import quoted, suggestion
 
 
-def predecessors(units: Mapping, problems: Problems) -> list[tuple[int, ...]]:
+def predecessors(units: FileMapping, problems: Problems) -> list[tuple[int, ...]]:
     """For each unit, the positions of those in its `after`."""
     positions = {name: position for position, name in enumerate(units)}
 
     def known(unit: object) -> Iterator[int]:
-        if not isinstance(unit, Mapping) or isinstance(after := unit.get("after", []), Blank):
+        if not isinstance(unit, FileMapping) or isinstance(after := unit.get("after", []), Blank):
             return
         for name in after if isinstance(after, list) else [after]:
             if not isinstance(name, str):
@@ -30,7 +30,7 @@ def predecessors(units: Mapping, problems: Problems) -> list[tuple[int, ...]]:
     return [tuple(dict.fromkeys(known(unit))) for unit in units.values()]
 
 
-def earliest_first(units: Mapping, after: Sequence[tuple[int, ...]], problems: Problems) -> Sequence[int]:
+def earliest_first(units: FileMapping, after: Sequence[tuple[int, ...]], problems: Problems) -> Sequence[int]:
     """Positions in an order that has each unit behind its predecessors; file order if there is a cycle."""
     if all(earlier < position for position, own in enumerate(after) for earlier in own):
         return range(len(after))
@@ -47,9 +47,10 @@ def earliest_first(units: Mapping, after: Sequence[tuple[int, ...]], problems: P
         return range(len(after))
 
 
-def check_conditions(units: Mapping, steps: Sequence[Step], order: Sequence[int], problems: Problems) -> None:
-    """Refuse a `when` that cannot be judged, and warn of each unit that can never run."""
-    # A bit for each unit whose failure another one answers. A unit cannot need it both to fail and not to.
+def check_conditions(units: FileMapping, steps: Sequence[Step], order: Sequence[int], problems: Problems) -> None:
+    """Refuse a `when` that has no one job to test, and warn of each unit that can never run."""
+    # Each unit that has a `when: failed` successor gets a bit. `needs` holds two sets of those bits for a unit: the
+    # units that must end well for it to run, and those that must fail. If the two overlap, it can never run.
     answered = {step.after[0] for step in steps if step.when == "failed" and len(step.after) == 1}
     bits = {position: 1 << bit for bit, position in enumerate(answered)}
     needs: dict[int, tuple[int, int]] = {}
@@ -79,14 +80,14 @@ def check_conditions(units: Mapping, steps: Sequence[Step], order: Sequence[int]
 
 
 def _check_exit_code(step: Step, steps: Sequence[Step], line: int, problems: Problems) -> None:
-    judged = steps[step.after[0]] if len(step.after) == 1 else None
-    if judged is None or not judged.command or judged.items is not None:
+    tested = steps[step.after[0]] if len(step.after) == 1 else None
+    if tested is None or not tested.command or tested.items is not None:
         problems.error(line, "`when: {exit_code: …}` needs exactly one job in `after`, with no `for_each`.")
         return
-    good = judged.success_codes + judged.warning
+    good = tested.success_codes + tested.warning
     if not any(includes(good, code) and includes(step.when_codes, code) for code in range(256)):
         problems.warn(
             line,
-            f"{quoted(step.name)} can never run: those exit codes fail {quoted(judged.name)}. "
+            f"{quoted(step.name)} can never run: those exit codes fail {quoted(tested.name)}. "
             "List them in its `exit_codes`.",
         )

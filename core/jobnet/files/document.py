@@ -1,4 +1,4 @@
-"""A file as nested mappings, lists and text that remember their lines."""
+"""Reading a file into nested mappings, lists and text that remember their lines, within limits on size."""
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -15,12 +15,14 @@ _TOO_BIG = "is over the limit of 256 MiB. Split it, or use `for_each`."
 
 
 class Blank(str):
-    """Nothing, `null` or `~`, unquoted. It is text where any text may stand, and otherwise no value."""
+    """An unquoted `null` or `~`, or nothing at all. This is text where any text may stand, and else no value."""
 
     __slots__ = ()
 
 
-class Mapping(dict[str, "Value"]):
+class FileMapping(dict[str, "Value"]):
+    """A mapping that knows the line on which it starts, and the line of each of its keys."""
+
     __slots__ = ("line", "lines")
 
     def __init__(self, line: int) -> None:
@@ -32,15 +34,15 @@ class Mapping(dict[str, "Value"]):
         line = self.line
         value: Value = self
         for part in path:
-            if isinstance(value, Mapping) and isinstance(part, str) and part in value:
+            if isinstance(value, FileMapping) and isinstance(part, str) and part in value:
                 line, value = value.lines[part], value[part]
             elif isinstance(value, list) and isinstance(part, int) and part < len(value):
                 value = value[part]
-                line = value.line if isinstance(value, Mapping) else line
+                line = value.line if isinstance(value, FileMapping) else line
         return line
 
 
-Value = str | Mapping | list["Value"]
+Value = str | FileMapping | list["Value"]
 
 
 def read_bytes(path: Path) -> bytes:
@@ -62,7 +64,7 @@ def decode(data: bytes, problems: Problems) -> str:
         problems.fatal(data.count(b"\n", 0, error.start) + 1, "This is not UTF-8 text. Save the file as UTF-8.")
 
 
-def parse(data: bytes, problems: Problems) -> Mapping:
+def parse(data: bytes, problems: Problems) -> FileMapping:
     """JSON if the source's name ends in `.json`, else YAML. An empty file is an empty mapping."""
     if len(data) > MAX_FILE_BYTES:
         problems.fatal(1, f"The file {_TOO_BIG}")
@@ -71,8 +73,8 @@ def parse(data: bytes, problems: Problems) -> Mapping:
     builder = _Builder(tokens, problems)
     match [(token.line, value) for token in tokens if not isinstance(value := builder.value(token), Blank)]:
         case []:
-            return Mapping(1)
-        case [(_, Mapping() as document)]:
+            return FileMapping(1)
+        case [(_, FileMapping() as document)]:
             return document
         case [_, (line, _), *_]:
             problems.fatal(line, "A second document starts here. Put it in a file of its own.")
@@ -80,7 +82,7 @@ def parse(data: bytes, problems: Problems) -> Mapping:
 
 
 class _Builder:
-    """An alias shares its anchor's value, and what it would expand to is counted against the limits."""
+    """Builds values from tokens. An alias shares its anchor's value, but counts against the limits in full."""
 
     def __init__(self, tokens: Iterator[Token], problems: Problems) -> None:
         self._tokens = tokens
@@ -115,8 +117,8 @@ class _Builder:
         while (token := next(self._tokens)).kind != "end":
             yield token
 
-    def _mapping(self, line: int, depth: int) -> Mapping:
-        mapping = Mapping(line)
+    def _mapping(self, line: int, depth: int) -> FileMapping:
+        mapping = FileMapping(line)
         merges: list[Value] = []
         for token in self._until_end():
             key = self.value(token, "", depth)
@@ -134,11 +136,11 @@ class _Builder:
                 mapping[key], mapping.lines[key] = value, token.line
         return self._merged(mapping, merges) if merges else mapping
 
-    def _merged(self, own: Mapping, merges: Sequence[Value]) -> Mapping:
+    def _merged(self, own: FileMapping, merges: Sequence[Value]) -> FileMapping:
         """Merged keys come first. The mapping's own values win, then the earliest merge's."""
-        merged = Mapping(own.line)
+        merged = FileMapping(own.line)
         for source in merges:
-            if not isinstance(source, Mapping):
+            if not isinstance(source, FileMapping):
                 self._problems.fatal(own.line, "`<<` takes a mapping or a list of them, as in `<<: *defaults`.")
             for key in source:
                 if key not in merged:

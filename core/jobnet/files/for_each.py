@@ -1,4 +1,4 @@
-"""The items of a `for_each`."""
+"""The items of a `for_each`: a range, a list or the lines of a file, checked to be usable in a unit's path."""
 
 import re
 from collections.abc import Iterable
@@ -20,7 +20,7 @@ _ITEM = re.compile(r"[^\[\]\x00-\x1f\x7f-\x9f]{1,1024}")
 
 
 def read_items(path: Path) -> tuple[str, ...]:
-    """One item a line. Blank lines, and spaces around an item, do not count."""
+    """The items in a file, one a line. Blank lines, and spaces around an item, do not count."""
     problems = Problems(str(path))
     try:
         text = decode(read_bytes(path), problems)
@@ -31,16 +31,16 @@ def read_items(path: Path) -> tuple[str, ...]:
     return _distinct(((number, item) for number, item in items if item), f"{path.name}, line")
 
 
-def _distinct(numbered: Iterable[tuple[int, object]], place: str) -> tuple[str, ...]:
+def _distinct(numbered: Iterable[tuple[int, object]], where: str) -> tuple[str, ...]:
     seen: dict[str, int] = {}
     for number, item in numbered:
         if not isinstance(item, str) or not _ITEM.fullmatch(item):
             raise ValueError(
-                f"has {quoted(str(item))} ({place} {number}). "
+                f"has {quoted(str(item))} ({where} {number}). "
                 'An item is 1 to 1024 characters, without "[", "]" or control characters.'
             )
         if seen.setdefault(str(item), number) != number:
-            raise ValueError(f"has {quoted(item)} twice ({place}s {seen[item]} and {number}). Remove one.")
+            raise ValueError(f"has {quoted(item)} twice ({where}s {seen[item]} and {number}). Remove one.")
         if len(seen) > MAX_UNITS:
             raise ValueError(f"has more items than the limit of {MAX_UNITS:,} units. Split the jobnet.")
     if not seen:

@@ -1,4 +1,7 @@
-"""The keys of a jobnet file. Rules that span several units are in `compiler`."""
+"""The keys of a jobnet file, as pydantic models. Rules that span several units are in `compiler`.
+
+Users read the docstrings of these models and their fields: `jobnet schema` hands them to editors.
+"""
 
 from typing import Annotated, Literal, Self
 
@@ -71,7 +74,7 @@ Condition = Annotated[
 ]
 
 
-class Judgment(FileModel):
+class ExitCodeKeys(FileModel):
     success: ExitCodes | None = None
     """Default: 0."""
     warning: ExitCodes | None = None
@@ -86,7 +89,7 @@ class Judgment(FileModel):
         return self
 
 
-class RetryRule(FileModel):
+class RetryKeys(FileModel):
     times: Limit
     """Tries after the first."""
     delay: Duration | None = None
@@ -95,7 +98,7 @@ class RetryRule(FileModel):
     """Which ends are tried again. A lost job, or one that an operator killed, never is."""
 
 
-class WaitFor(FileModel):
+class WaitForKeys(FileModel):
     file: Text = ""
     """A file on the job's host, which must exist and stop growing."""
     jobnet: Text = ""
@@ -108,24 +111,24 @@ class WaitFor(FileModel):
         return self
 
 
-class Notify(FileModel):
+class NotifyKeys(FileModel):
     channel: ChannelName
     """One of the `channels` in the manager's file."""
     on: OneOrMany[Literal["failed", "late", "missed", "ended"]] = ["failed", "late", "missed"]
 
 
-class _Shared(FileModel):
+class _SharedKeys(FileModel):
     description: Text = ""
-    jobs: "SkipValidation[dict[str, Unit]] | None" = None
+    jobs: "SkipValidation[dict[str, UnitKeys]] | None" = None
     """The units of this jobnet, by name."""
     exec_agent: Annotated[Text, AfterValidator(_exec_agent)] = ""
-    """Where it runs: `host`, or on a job `host!class` or `!class`. Default: its jobnet's host."""
+    """Where the unit runs: `host`, or on a job `host!class` or `!class`. Default: its jobnet's host."""
     env: dict[VariableName, Text] | None = None
     """Environment variables. They pass down, and the nearest wins."""
     workdir: Text = ""
-    """The folder to run in. It passes down. Default: where the agent was started."""
+    """The folder to run in, for this unit and those inside it. Default: where the agent was started."""
     user: Text = ""
-    """The account to run as, which the agent's `users` must list. It passes down."""
+    """The account to run as, which the agent's `users` must list. Units inside inherit it."""
     max_parallel: Count | None = None
     """How many of the copies of a `for_each`, or else of a jobnet's units, may be under way at once."""
     unsupported: Text | None = None
@@ -137,13 +140,13 @@ class _Shared(FileModel):
         raise ValueError(f"marks what was not imported: {why.rstrip('.')}. Rewrite that, then remove this key.")
 
 
-class Unit(_Shared):
+class UnitKeys(_SharedKeys):
     """A job, with `command` or `wait_for`, or a nested jobnet, with `jobs`."""
 
     command: Text | None = None
     """Run by `/bin/sh -c`."""
-    wait_for: WaitFor | None = None
-    """In place of a command. It holds no slot."""
+    wait_for: WaitForKeys | None = None
+    """A file or a jobnet to wait for, in place of a command. The wait holds no slot."""
     after: OneOrMany[Name] | None = None
     """Siblings that must end first."""
     when: Condition | None = None
@@ -151,17 +154,17 @@ class Unit(_Shared):
     for_each: ForEach | None = None
     """One copy for each item, side by side, with the item in JOBNET_ITEM."""
     hold: bool = False
-    """Keep it pending until `jobnet release`."""
+    """Keep the unit pending until `jobnet release`."""
     outputs: OneOrMany[VariableName] | None = None
-    """The names that it may pass on by writing NAME=value lines to $JOBNET_OUTPUT."""
-    exit_codes: Judgment | None = None
+    """The names that the job may pass on by writing NAME=value lines to $JOBNET_OUTPUT."""
+    exit_codes: ExitCodeKeys | None = None
     timeout: PositiveDuration | None = None
-    """Kill it this long after its process starts."""
-    retry: RetryRule | None = None
+    """Kill the job this long after its process starts."""
+    retry: RetryKeys | None = None
     uses: Name | None = None
     """One of the manager's `resources`, which must have room before the job is sent."""
     estimate: Duration | None = None
-    """How long it takes, for `jobnet simulate`."""
+    """How long the job takes, for `jobnet simulate`."""
 
     @model_validator(mode="after")
     def _keys_fit_its_kind(self) -> Self:
@@ -180,7 +183,7 @@ class Unit(_Shared):
         return self
 
 
-class JobnetFile(_Shared):
+class JobnetFile(_SharedKeys):
     """A root jobnet."""
 
     name: Name | None = None
@@ -192,7 +195,7 @@ class JobnetFile(_Shared):
     """What a run does while another of this name is live. Default: queue with a schedule, else allow."""
     deadline: PositiveDuration | None = None
     """The run is late once this long has passed since its start."""
-    notify: OneOrMany[Notify] = Field(default_factory=list)
+    notify: OneOrMany[NotifyKeys] = Field(default_factory=list)
 
     def overlap_policy(self) -> Overlap:
         return self.overlap or ("queue" if self.schedule else "allow")

@@ -1,4 +1,4 @@
-"""The manager's configuration."""
+"""The keys of the manager's file: resources, and where notices go."""
 
 import logging
 from typing import Annotated, Any, Literal
@@ -22,13 +22,13 @@ def _channel_url(url: SecretStr) -> SecretStr:
     from apprise import Apprise
 
     url = SecretStr(url.get_secret_value().strip())
-    its_log = logging.getLogger("apprise")
-    its_log.disabled = True  # It logs a URL that it cannot read.
+    apprise_log = logging.getLogger("apprise")
+    apprise_log.disabled = True  # apprise would log a URL that it cannot read, password and all.
     try:
         is_valid = Apprise.instantiate(url.get_secret_value()) is not None
     except Exception:  # Each service has a parser of its own, whose errors may quote the URL.
         is_valid = False
-    its_log.disabled = False
+    apprise_log.disabled = False
     if not is_valid:
         raise ValueError(
             "is not a URL that apprise accepts. Write it like slack://A/B/C, mailtos://USER:PASSWORD@HOST?to=ADDRESS "
@@ -40,7 +40,7 @@ def _channel_url(url: SecretStr) -> SecretStr:
 ChannelName = Annotated[str, AfterValidator(channel_name), WithJsonSchema(ANY_SCALAR)]
 
 
-class ManagerNotify(FileModel):
+class ManagerNotifyKeys(FileModel):
     channel: ChannelName
     """One of `channels`."""
     on: OneOrMany[Literal["failed", "late", "missed", "ended", "host_offline"]] = [
@@ -58,20 +58,20 @@ class ManagerFile(FileModel):
     """How many jobs, over all hosts and runs, may have each name in `uses` at once."""
     channels: dict[Name, Annotated[SecretStr, AfterValidator(_channel_url)]] = Field(default_factory=dict)
     """Where notices go: an apprise URL for each name. The URLs never reach the broker or a log."""
-    notify: OneOrMany[ManagerNotify] = Field(default_factory=list)
+    notify: OneOrMany[ManagerNotifyKeys] = Field(default_factory=list)
     """Notices for all runs, schedules and hosts, besides those that a jobnet asks for."""
 
     @field_validator("channels", mode="before")
     @classmethod
     def _no_url_as_a_name(cls, channels: Any) -> Any:
-        """Ahead of the other checks, whose messages quote the name."""
+        """This runs before the other checks, whose messages would quote a URL that was typed as a name."""
         for name in channels if isinstance(channels, dict) else ():
             channel_name(name)
         return channels
 
     @field_validator("notify")
     @classmethod
-    def _channels_are_defined(cls, notify: list[ManagerNotify], info: ValidationInfo) -> list[ManagerNotify]:
+    def _channels_are_defined(cls, notify: list[ManagerNotifyKeys], info: ValidationInfo) -> list[ManagerNotifyKeys]:
         channels = info.data.get("channels")
         for name in (entry.channel for entry in notify):
             if channels is not None and name not in channels:

@@ -1,12 +1,11 @@
 """Checks that every `${NAME}` in a jobnet has a value, and that each `exec_agent` then names a host."""
 
-from collections.abc import Iterator
-from collections.abc import Mapping as AnyMapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from graphlib import TopologicalSorter
 from typing import cast
 
-from jobnet.files.document import Mapping
+from jobnet.files.document import FileMapping
 from jobnet.files.problems import Problems
 from jobnet.model.placement import parse_exec_agent
 from jobnet.model.plan import Step
@@ -16,7 +15,7 @@ from jobnet.text import quoted, suggestion
 _RUN_NAMES = frozenset({"JOBNET_DATE", "JOBNET_RUN"})
 
 
-def check_references(root: Step, data: Mapping, variables: AnyMapping[str, str], problems: Problems) -> None:
+def check_references(root: Step, data: FileMapping, variables: Mapping[str, str], problems: Problems) -> None:
     wanted = {name for step in root.walk() for _, text in _templates(step) for name in _names(text)}
     if wanted:
         _check(root, data, _RUN_NAMES | variables.keys(), dict(variables), wanted, problems)
@@ -39,7 +38,7 @@ def _names(text: str) -> list[str]:
 
 def _check(
     step: Step,
-    data: Mapping,
+    data: FileMapping,
     known: frozenset[str],
     fixed: dict[str, str],
     wanted: set[str],
@@ -64,10 +63,10 @@ def _check(
             problems.error(data.line_of(*key), f"`{key[-1]}` {error}")
     passed_on = set(wanted.intersection(step.outputs))
     reaching: dict[int, frozenset[str]] = {}
-    units = cast(Mapping, data.get("jobs"))
+    units = cast(FileMapping, data.get("jobs"))
     for position in TopologicalSorter({n: child.after for n, child in enumerate(step.steps)}).static_order():
         child = step.steps[position]
-        own = cast(Mapping, units[child.name])
+        own = cast(FileMapping, units[child.name])
         names = _union(known, [reaching[earlier] for earlier in child.after])
         outputs = _check(child, own, names, fixed, wanted, problems)
         reaching[position] = _union(names, [outputs])
@@ -76,7 +75,7 @@ def _check(
 
 
 def _union(names: frozenset[str], others: list[frozenset[str]]) -> frozenset[str]:
-    """Shares a set where it can, so that a long chain holds one and not one for each unit."""
+    """Join sets, reusing one that already holds the rest, so that a long chain of units shares a single set."""
     for other in others:
         if not other <= names:
             names = other if names <= other else names | other

@@ -10,7 +10,7 @@ from jobnet.errors import InputError
 
 
 def save_all(texts: Mapping[Path, str]) -> None:
-    """Every file is on the disk before any takes its name, so a full disk changes none. A link is not followed."""
+    """Write every file to the disk before renaming any, so that a full disk changes none. No link is followed."""
     drafts: dict[Path, Path] = {}
     try:
         for path, text in texts.items():

@@ -39,8 +39,8 @@ def _zones() -> dict[str, str]:
 
 def _zone(text: str) -> str:
     if text.lower() not in _zones():
-        places = [zone for zone in _zones().values() if "/" in zone]  # MST is nothing like JST but in spelling.
-        fix = suggestion(text, places) or " Use a name like Asia/Tokyo, America/New_York or UTC."
+        regions = [zone for zone in _zones().values() if "/" in zone]  # MST is nothing like JST but in spelling.
+        fix = suggestion(text, regions) or " Use a name like Asia/Tokyo, America/New_York or UTC."
         raise ValueError(f"{quoted(text)} is not a known time zone.{fix}")
     return _zones()[text.lower()]
 
@@ -140,7 +140,7 @@ class ScheduleKeys(FileModel):
 
 
 def compile_rule(keys: ScheduleKeys, line: int, folder: Path | None, problems: Problems) -> Rule | None:
-    """Without a `folder`, no calendar file is read."""
+    """The schedule as it is stored, with its calendar read in. Without a `folder`, no calendar file is read."""
     from jobnet.model.ticks import HORIZON_YEARS, ticks
 
     try:

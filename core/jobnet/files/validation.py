@@ -7,7 +7,7 @@ from typing import Any, TypeVar, get_args, get_origin
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 from pydantic_core import ErrorDetails
 
-from jobnet.files.document import Blank, Mapping, parse, read_bytes
+from jobnet.files.document import Blank, FileMapping, parse, read_bytes
 from jobnet.files.problems import Problems
 from jobnet.text import quoted, suggestion
 
@@ -39,6 +39,7 @@ class FileModel(BaseModel):
 
 
 def load(model: type[M], path: Path) -> M:
+    """Read and check a file that needs nothing beyond its model. Raises one InputError that lists every problem."""
     problems = Problems(str(path))
     loaded = validate(model, parse(read_bytes(path), problems), problems)
     problems.raise_any()
@@ -46,7 +47,8 @@ def load(model: type[M], path: Path) -> M:
     return loaded
 
 
-def validate(model: type[M], data: Mapping, problems: Problems) -> M | None:
+def validate(model: type[M], data: FileMapping, problems: Problems) -> M | None:
+    """The data as that model, or None after adding what is wrong with it to `problems`."""
     try:
         return model.model_validate(data)
     except ValidationError as failure:
@@ -78,6 +80,7 @@ def _in_words(error: ErrorDetails, model: type[BaseModel]) -> str:
 
 
 def _model_at(model: type[BaseModel], names: list[str]) -> type[BaseModel]:
+    """The model that this path of keys leads to, so that a misspelt key can be matched with the right ones."""
     rest = iter(names)
     for name in rest:
         if field := model.model_fields.get(name):

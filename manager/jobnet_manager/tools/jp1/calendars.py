@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import date
 
-from jobnet_manager.tools.jp1.reading import Reading, shown
+from jobnet_manager.tools.jp1.unit_reader import UnitReader, shown
 
 WEEKDAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
 WEEKDAY_NUMBERS = {name[:2]: number for number, name in enumerate(WEEKDAYS)}
@@ -15,7 +15,7 @@ WEEKDAY_NUMBERS = {name[:2]: number for number, name in enumerate(WEEKDAYS)}
 class Calendar:
     weekdays: dict[int, bool] = field(default_factory=dict)
     dates: dict[int, bool] = field(default_factory=dict)
-    """Whether each is open, by ordinal. A date beats its weekday, and a day that neither names is open."""
+    """Whether each named day is open, by ordinal. A date beats its weekday, and a day that neither names is open."""
 
     def is_open(self, ordinal: int) -> bool:
         return self.dates.get(ordinal, self.weekdays.get((ordinal - 1) % 7, True))
@@ -38,7 +38,7 @@ class Calendar:
         return keys
 
 
-def read_calendar(group: Reading) -> Calendar | None:
+def read_calendar(group: UnitReader) -> Calendar | None:
     calendar, given = Calendar(), group.take("op", "cl")
     for parameter in given:
         if parameter.value in WEEKDAY_NUMBERS:

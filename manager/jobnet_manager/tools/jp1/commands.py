@@ -5,7 +5,7 @@ from collections.abc import Collection
 
 from jobnet.model.variables import MAX_VALUE_BYTES
 from jobnet_manager.tools.jp1 import macros
-from jobnet_manager.tools.jp1.reading import Reading, shown
+from jobnet_manager.tools.jp1.unit_reader import UnitReader, shown
 
 PLACEHOLDER = "exit 1"
 """For a unit whose work did not come over. If only its mark is removed, it fails instead of passing for done."""
@@ -17,7 +17,7 @@ while IFS= read -r ev_line || [ "$ev_line" ]; do
 done <{file} || exit {code}"""
 
 
-def command(job: Reading, own_variables: Collection[str], highest_good_code: int) -> str:
+def command(job: UnitReader, own_variables: Collection[str], highest_good_code: int) -> str:
     setup = [*_redirection(job, highest_good_code), *_variables_file(job, own_variables)]
     if setup and highest_good_code >= _SETUP_FAILED:
         job.mark("end judgment", "Every exit code counts as normal, which would hide a file that cannot be opened.")
@@ -28,7 +28,7 @@ def command(job: Reading, own_variables: Collection[str], highest_good_code: int
     return f"{text}\n" if setup and not text.endswith("\n") else text
 
 
-def _work(job: Reading) -> str:
+def _work(job: UnitReader) -> str:
     text, script, arguments = job.text("te"), job.text("sc").strip(), job.text("prm").strip()
     lines = [macros.in_shell(text, "te", job)] if text.strip() else []
     if text.startswith("#!") and not re.match(r"#! ?(/usr)?/bin/sh\s*(\n|$)", text):
@@ -46,7 +46,7 @@ def _work(job: Reading) -> str:
     return "\n".join(lines) or PLACEHOLDER
 
 
-def _redirection(job: Reading, highest_good_code: int) -> list[str]:
+def _redirection(job: UnitReader, highest_good_code: int) -> list[str]:
     source, output, errors = (job.text(key) for key in ("si", "so", "se"))
     to_output, to_errors = (">>" if job.choice(key, ("new", "add"), "new") == "add" else ">" for key in ("soa", "sea"))
     parts = [f"<{macros.as_word(source, 'si', job)}"] if source else []
@@ -64,7 +64,7 @@ def _redirection(job: Reading, highest_good_code: int) -> list[str]:
     return [f"command {line} || exit {_SETUP_FAILED}" if highest_good_code > 0 else line]
 
 
-def _variables_file(job: Reading, own_variables: Collection[str]) -> list[str]:
+def _variables_file(job: UnitReader, own_variables: Collection[str]) -> list[str]:
     if not (file := job.text("ev")):
         return []
     skipped = "|".join(["'#'*", *(f"{name}=*" for name in own_variables)])

@@ -1,4 +1,4 @@
-"""The walk from job groups down to jobs."""
+"""The walk from JP1's job groups down to its jobs, which makes a tree of entries for each root jobnet."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
@@ -9,13 +9,13 @@ from jobnet.model.jp1 import NOT_SET
 from jobnet_manager.tools.jp1 import commands, jobs, judgments, relations, schedules
 from jobnet_manager.tools.jp1.calendars import Calendar, read_calendar
 from jobnet_manager.tools.jp1.naming import Names
-from jobnet_manager.tools.jp1.reading import Reading, shown
+from jobnet_manager.tools.jp1.unit_reader import UnitReader, shown
 from jobnet_manager.tools.jp1.units import Entry, Jp1Unit, Problem
 
 _LONGEST_PATH = 10_000  # Far past any that JP1 allows, and within what a variable may hold.
 
 
-class Jobnet(NamedTuple):
+class RootJobnet(NamedTuple):
     path: str
     root: Entry
 
@@ -39,25 +39,25 @@ class Import:
     _names: Names = field(default_factory=Names)
     _first_seen: dict[str, str] = field(default_factory=dict)
 
-    def jobnets(self, units: Iterable[Jp1Unit], source: str) -> Iterator[Jobnet]:
+    def jobnets(self, units: Iterable[Jp1Unit], source: str) -> Iterator[RootJobnet]:
         for unit in units:
             self.units += sum(1 for _ in unit.walk())
             yield from self._descend(unit, source, _Above())
 
-    def _descend(self, unit: Jp1Unit, source: str, above: _Above) -> Iterator[Jobnet]:
-        reading = Reading(unit, f"{above.path}/{unit.name}"[:_LONGEST_PATH], source, {})
+    def _descend(self, unit: Jp1Unit, source: str, above: _Above) -> Iterator[RootJobnet]:
+        reader = UnitReader(unit, f"{above.path}/{unit.name}"[:_LONGEST_PATH], source, {})
         if unit.type == "g":
-            above = self._group(reading, above)
+            above = self._group(reader, above)
             for child in unit.units:
                 yield from self._descend(child, source, above)
         elif unit.type in ("n", "rm") or unit.units:
-            self._root(reading, above)
-            yield Jobnet(reading.path, reading.entry)
+            self._root(reader, above)
+            yield RootJobnet(reader.path, reader.entry)
         else:
-            reading.mark("unit outside any jobnet", f"This {unit.kind} is in no jobnet, so it is in no file.")
-            self._count(reading.problems)
+            reader.mark("unit outside any jobnet", f"This {unit.kind} is in no jobnet, so it is in no file.")
+            self._count(reader.problems)
 
-    def _group(self, group: Reading, above: _Above) -> _Above:
+    def _group(self, group: UnitReader, above: _Above) -> _Above:
         calendar = read_calendar(group)
         problems = self._count(group.finish())
         described = [f"{group.path}: {text}" for text in [group.entry.keys.get("description")] if text]
@@ -68,13 +68,13 @@ class Import:
             (*above.marked, *problems[:3]),
         )
 
-    def _root(self, root: Reading, above: _Above) -> None:
-        keys, place = root.entry.keys, f"{root.source}:{root.unit.line}"
+    def _root(self, root: UnitReader, above: _Above) -> None:
+        keys, location = root.entry.keys, f"{root.source}:{root.unit.line}"
         root.entry.name = keys["name"] = self._names.new(root.path)
-        root.entry.comments[:0] = [f"Imported from the JP1/AJS3 jobnet {root.path} ({place}).", *above.comments]
+        root.entry.comments[:0] = [f"Imported from the JP1/AJS3 jobnet {root.path} ({location}).", *above.comments]
         if root.path in self._first_seen:
             root.mark("name", f"A jobnet of this name is also at {self._first_seen[root.path]}. Keep one.")
-        self._first_seen.setdefault(root.path, place)
+        self._first_seen.setdefault(root.path, location)
         for problem in above.marked:
             root.mark("setting of its job group", f"In its group {shown(problem.unit)}: {problem.message}")
         if root.unit.is_recovery:
@@ -95,9 +95,9 @@ class Import:
             root.entry.comments.append(f"Each run needs --set NAME=value for the `vars` that are {NOT_SET}.")
         self._count(root.finish())
 
-    def _fill(self, jobnet: Reading, has_agent: bool) -> None:
+    def _fill(self, jobnet: UnitReader, has_agent: bool) -> None:
         for sibling in relations.in_order(jobnet):
-            unit = sibling.reading
+            unit = sibling.reader
             if unit.unit.type == "jdj" and not unit.unit.units:
                 if not judgments.convert(sibling, has_agent):
                     continue
@@ -110,7 +110,7 @@ class Import:
             jobnet.mark("empty jobnet", "It holds no units, and a jobnet here needs one.")
             jobnet.entry.jobs.append(Entry("nothing", {"command": commands.PLACEHOLDER}))
 
-    def _nested(self, unit: Reading, has_agent: bool) -> None:
+    def _nested(self, unit: UnitReader, has_agent: bool) -> None:
         if unit.unit.type != "n" and not unit.unit.units:
             jobs.convert(unit)
             return

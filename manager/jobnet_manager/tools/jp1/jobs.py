@@ -8,25 +8,25 @@ from jobnet.model.placement import is_class_name, parse_exec_agent
 from jobnet.model.times import format_duration
 from jobnet.model.variables import variable_name
 from jobnet_manager.tools.jp1 import commands, macros
-from jobnet_manager.tools.jp1.reading import Reading, shown
+from jobnet_manager.tools.jp1.unit_reader import UnitReader, shown
 
 ALL_CODES = range(256)
 _MOST_MINUTES = 1440 * 365
 
 
 def exit_codes(codes: Iterable[int]) -> object:
-    """As a file writes them: 0, 1..4 or [0, 5..255]."""
+    """Exit codes as a file writes them: 0, 1..4 or [0, 5..255]."""
     runs = [[code for _, code in run] for _, run in groupby(enumerate(codes), lambda pair: pair[1] - pair[0])]
     parts = [run[0] if len(run) == 1 else f"{run[0]}..{run[-1]}" for run in runs]
     return parts[0] if len(parts) == 1 else parts
 
 
-def copy_minutes(unit: Reading, key: str, ours: str) -> None:
+def copy_minutes(unit: UnitReader, key: str, ours: str) -> None:
     if minutes := unit.number(key, 1, _MOST_MINUTES):
         unit.entry.keys[ours] = _duration(minutes)
 
 
-def copy_exec_agent(unit: Reading) -> None:
+def copy_exec_agent(unit: UnitReader) -> None:
     if not (text := unit.text("ex").strip()):
         return
     try:
@@ -41,12 +41,12 @@ def copy_exec_agent(unit: Reading) -> None:
         unit.mark("exec agent", f"No host can define the class {shown(class_name)}. Rename it.", "ex")
 
 
-def copy_hold(unit: Reading) -> None:
+def copy_hold(unit: UnitReader) -> None:
     if unit.choice("ha", ("y", "n"), "n") == "y":
         unit.entry.keys["hold"] = True
 
 
-def _unix_job(job: Reading) -> None:
+def _unix_job(job: UnitReader) -> None:
     keys = job.entry.keys
     if variables := _variables(job):
         keys["env"] = variables
@@ -63,7 +63,7 @@ def _unix_job(job: Reading) -> None:
     keys["command"] = commands.command(job, variables, highest_good_code)
 
 
-def _variables(job: Reading) -> dict[str, str]:
+def _variables(job: UnitReader) -> dict[str, str]:
     variables: dict[str, str] = {}
     for parameter in job.take("env"):
         name, equals, value = job.text_of(parameter).partition("=")
@@ -78,7 +78,7 @@ def _variables(job: Reading) -> dict[str, str]:
     return variables
 
 
-def _end_judgment(job: Reading) -> int:
+def _end_judgment(job: UnitReader) -> int:
     """Returns the highest code that lets successors run."""
     rule, warning, limit = job.choice("jd", ("cod", "nm", "ab"), "cod"), job.number("wth"), job.number("tho") or 0
     if rule != "cod":
@@ -91,7 +91,7 @@ def _end_judgment(job: Reading) -> int:
     return len(good) - 1
 
 
-def _retry(job: Reading, highest_good_code: int) -> None:
+def _retry(job: UnitReader, highest_good_code: int) -> None:
     times, minutes = job.number("rec", 1, 1000) or 1, job.number("rei", 1, _MOST_MINUTES) or 1
     lowest, highest = job.number("rjs") or 0, job.number("rje")
     if job.choice("abr", ("y", "n"), "n") == "n":
@@ -102,11 +102,11 @@ def _retry(job: Reading, highest_good_code: int) -> None:
         job.mark("retry", f"JP1 retries only exit codes {codes}, and `retry` would follow every failure.", "abr")
 
 
-def _interval_job(job: Reading) -> None:
+def _interval_job(job: UnitReader) -> None:
     job.entry.keys["command"] = f"sleep {60 * (job.number('tmitv', 1, _MOST_MINUTES) or 10)}"
 
 
-def _file_watch_job(job: Reading) -> None:
+def _file_watch_job(job: UnitReader) -> None:
     job.number("flwi", 1)
     job.choice("flwc", ("c",), "c")
     if not (file := job.text("flwf")):
@@ -124,11 +124,11 @@ def _duration(minutes: int) -> str:
     return format_duration(minutes * 60_000) if minutes < 1440 or not minutes % 60 else f"{minutes}m"
 
 
-_OWN_KEYS: dict[str, Callable[[Reading], None]] = {"j": _unix_job, "tmwj": _interval_job, "flwj": _file_watch_job}
+_OWN_KEYS: dict[str, Callable[[UnitReader], None]] = {"j": _unix_job, "tmwj": _interval_job, "flwj": _file_watch_job}
 
 
-def convert(job: Reading) -> None:
-    """Any unit but a jobnet or a judgment job."""
+def convert(job: UnitReader) -> None:
+    """Carry over the keys of any unit but a jobnet or a judgment job."""
     copy_exec_agent(job)
     copy_hold(job)
     if own_keys := _OWN_KEYS.get(job.unit.type):
@@ -141,7 +141,7 @@ def convert(job: Reading) -> None:
         give_up_on(job)
 
 
-def give_up_on(unit: Reading) -> None:
+def give_up_on(unit: UnitReader) -> None:
     kind = unit.unit.kind
     unit.mark(kind, f"There is no counterpart of this {kind} ({shown(f'ty={unit.unit.typed_type}')}).")
     unit.set_aside()

@@ -2,7 +2,7 @@
 
 import re
 
-from jobnet_manager.tools.jp1.reading import Reading, shown
+from jobnet_manager.tools.jp1.unit_reader import UnitReader, shown
 
 MACRO = re.compile(r"\?(AJS2[A-Za-z0-9_.]{0,250})\?")
 _SHELL_PIECE = re.compile(
@@ -11,13 +11,13 @@ _SHELL_PIECE = re.compile(
 _HARD_TO_FOLLOW = re.compile(r"<<|`|\$\(")
 
 
-def in_setting(text: str, key: str, unit: Reading) -> str:
+def in_setting(text: str, key: str, unit: UnitReader) -> str:
     """For a key in which `${NAME}` is replaced, and so any other `${` must be escaped."""
     escaped = text.replace("${", "$${")
     return _replace(escaped, "${%s}", key, unit) if _can_replace(text, "$", key, unit) else escaped
 
 
-def in_shell(text: str, key: str, unit: Reading) -> str:
+def in_shell(text: str, key: str, unit: UnitReader) -> str:
     """Inside single quotes, which would hide a reference, the quotes are closed around it."""
     if not _can_replace(text, "$\\", key, unit):
         return text
@@ -29,7 +29,7 @@ def in_shell(text: str, key: str, unit: Reading) -> str:
     )
 
 
-def as_word(text: str, key: str, unit: Reading) -> str:
+def as_word(text: str, key: str, unit: UnitReader) -> str:
     """A file's name, as one word of a command."""
     if re.fullmatch(r"[\w@%+:,./][\w@%+:,./-]*", text):
         return text
@@ -39,14 +39,14 @@ def as_word(text: str, key: str, unit: Reading) -> str:
     return f'"{_replace(escaped, "${%s}", key, unit)}"'
 
 
-def _can_replace(text: str, never_after: str, key: str, unit: Reading) -> bool:
+def _can_replace(text: str, never_after: str, key: str, unit: UnitReader) -> bool:
     starts = [found.start() for found in MACRO.finditer(text)]
     if before := [text[start - 1] for start in starts if start and text[start - 1] in never_after]:
         unit.mark("macro variable", f"A macro variable in `{key}` follows a {before[0]}, so it was left as text.", key)
     return bool(starts) and not before
 
 
-def _replace(text: str, form: str, key: str, unit: Reading) -> str:
+def _replace(text: str, form: str, key: str, unit: UnitReader) -> str:
     def reference(found: re.Match[str]) -> str:
         if "." in found[1]:
             unit.mark("macro variable", f'{shown(found[0])} has a ".", which no variable may. Rename it.', key)

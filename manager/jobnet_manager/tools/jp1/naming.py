@@ -14,7 +14,7 @@ class Names:
         self._uses = Counter[str]()
 
     def new(self, path: str) -> str:
-        """It has no "/" and no leading "." or "-", and differs from all before it even where case is ignored."""
+        """A name with no "/" and no leading "." or "-", unlike all earlier ones even where case is ignored."""
         name = re.sub(r"^[.-]|[^\w.@+-]|^$", "_", path[1:].replace("/", "."))
         if len(raw := name.encode()) > _MOST_BYTES:
             name = f"{hashlib.blake2s(raw, digest_size=4).hexdigest()}.{raw[-_MOST_BYTES:].decode(errors='ignore')}"

@@ -62,7 +62,7 @@ class Parser(Transformer[Token, list[Jp1Unit]]):
         return Jp1Unit(header.partition(",")[0].strip(), opening.line, parameters, units, comments, levels)
 
     def _take_comments(self, start: int, end: int) -> list[str]:
-        """Those inside a unit that its own units have not taken, and those just before it."""
+        """A unit's comments: those inside it that its own units have not taken, and those just before it."""
         comments = self._comments
         first, last = (bisect_left(comments, at, key=lambda comment: comment.start_pos or 0) for at in (start, end))
         while first and _BLANK.fullmatch(self._text, comments[first - 1].end_pos or 0, start):

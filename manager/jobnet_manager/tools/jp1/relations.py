@@ -6,14 +6,16 @@ from heapq import heappop, heappush
 from itertools import count
 
 from jobnet.files.fields import unit_name
-from jobnet_manager.tools.jp1.reading import Reading, shown
+from jobnet_manager.tools.jp1.unit_reader import UnitReader, shown
 
 _RELATION = re.compile(r"\(\s*f\s*=([^,]*),\s*t\s*=([^,]*)(?:,\s*(seq|con)\s*)?\)")
 
 
 @dataclass(eq=False, slots=True)
 class Sibling:
-    reading: Reading
+    """A unit with its relations to the others in its jobnet. The dicts serve as ordered sets."""
+
+    reader: UnitReader
     position: int
     after: "dict[Sibling, None]" = field(default_factory=dict)
     successors: "dict[Sibling, None]" = field(default_factory=dict)
@@ -22,11 +24,11 @@ class Sibling:
 
     @property
     def name(self) -> str:
-        return self.reading.entry.name
+        return self.reader.entry.name
 
 
-def in_order(jobnet: Reading) -> list[Sibling]:
-    """Its units, each behind its predecessors, so that the file reads in the order that it runs."""
+def in_order(jobnet: UnitReader) -> list[Sibling]:
+    """The jobnet's units, each behind its predecessors, so that the file reads in the order that it runs."""
     siblings = [Sibling(jobnet.child(unit), position) for position, unit in enumerate(jobnet.unit.units)]
     by_name = _name(siblings)
     for parameter in jobnet.take("ar"):
@@ -38,21 +40,21 @@ def in_order(jobnet: Reading) -> list[Sibling]:
         then.after[first] = first.successors[then] = None
         if found[3] == "con":
             first.dependents[then] = None
-            if first.reading.unit.type != "jdj":
-                then.reading.mark("relation", f"{shown(parameter)} does not start at a judgment job.", parameter)
+            if first.reader.unit.type != "jdj":
+                then.reader.mark("relation", f"{shown(parameter)} does not start at a judgment job.", parameter)
     return _sorted(siblings)
 
 
 def link(sibling: Sibling) -> None:
-    """Write its `after`, and for a recovery unit its `when`."""
-    unit, names = sibling.reading, [earlier.name for earlier in sibling.after]
+    """Write the unit's `after`, and for a recovery unit its `when`."""
+    unit, names = sibling.reader, [earlier.name for earlier in sibling.after]
     if names:
         unit.entry.keys["after"] = names[0] if len(names) == 1 else names
     if unit.unit.is_recovery:
         unit.entry.keys["when"] = "failed"
         if len(names) > 1:
             unit.mark("recovery", "It has several predecessors, and how many must fail in JP1 is not known.")
-        elif any(earlier.reading.unit.is_recovery for earlier in sibling.after):
+        elif any(earlier.reader.unit.is_recovery for earlier in sibling.after):
             unit.mark("recovery", "It follows another recovery unit, and when JP1 runs it is not known.")
 
 
@@ -65,8 +67,8 @@ def _name(siblings: list[Sibling]) -> dict[str, Sibling]:
             if by_name[unit_name(sibling.name)] is not sibling:
                 raise ValueError("Another unit beside it has the same name.")
         except ValueError as error:
-            sibling.reading.mark("name", f"It was renamed from {shown(sibling.name)}. {error}")
-            sibling.reading.entry.name = next(spare_names)
+            sibling.reader.mark("name", f"It was renamed from {shown(sibling.name)}. {error}")
+            sibling.reader.entry.name = next(spare_names)
     return by_name
 
 
@@ -87,7 +89,7 @@ def _sorted(siblings: list[Sibling]) -> list[Sibling]:
 
 def _cut_loose(sibling: Sibling, ordered: dict[Sibling, None]) -> Sibling:
     for earlier in [earlier for earlier in sibling.after if earlier not in ordered]:
-        sibling.reading.mark("relation", f"It also follows {shown(earlier.name)}, but the relations form a cycle.")
+        sibling.reader.mark("relation", f"It also follows {shown(earlier.name)}, but the relations form a cycle.")
         del sibling.after[earlier], earlier.successors[sibling]
         earlier.dependents.pop(sibling, None)
     return sibling

@@ -6,7 +6,7 @@ from datetime import date
 from typing import NamedTuple
 
 from jobnet_manager.tools.jp1.calendars import WEEKDAY_NUMBERS, WEEKDAYS, parse_date
-from jobnet_manager.tools.jp1.reading import shown
+from jobnet_manager.tools.jp1.unit_reader import shown
 
 _START = re.compile(r"(?:(?:([0-9]{4})/)?(0?[1-9]|1[0-2])/)?(.+)")
 _CYCLE = re.compile(r"\(\s*([0-9]{1,2})\s*,\s*([ymwd])\s*\)")
@@ -16,7 +16,7 @@ KEYS = ("sd", "st", "cy", "sh", "shd", "sy", "ey", "ln", *_SWITCHED_OFF)
 
 
 class Inexact(Exception):
-    """We could only approximate it."""
+    """The rule has no exact counterpart in a `schedule`."""
 
 
 class Days(NamedTuple):
@@ -38,7 +38,7 @@ class Rule(NamedTuple):
 
 
 def read_rule(keys: Mapping[str, str], today: date) -> Rule | None:
-    """None if it starts nothing by itself."""
+    """Read one rule. Returns None for a rule that starts nothing by itself."""
     start, time = keys.get("sd", "en"), keys.get("st", "00:00")
     if start == "ud":
         return None

@@ -14,15 +14,15 @@ from jobnet.errors import InputError
 from jobnet.files.problems import Problems
 from jobnet.files.schedule_keys import ScheduleKeys, compile_rule
 from jobnet_manager.tools.jp1.calendars import Calendar
-from jobnet_manager.tools.jp1.reading import Reading
 from jobnet_manager.tools.jp1.rules import KEYS, Inexact, Rule, read_rule
+from jobnet_manager.tools.jp1.unit_reader import UnitReader
 from jobnet_manager.tools.jp1.units import Parameter
 
 _MOVES = {"be": "before", "af": "after"}
 _LIKELY_ZONE = "Asia/Tokyo"
 
 
-def convert(jobnet: Reading, calendars: Sequence[Calendar], timezone: str | None, today: date) -> None:
+def convert(jobnet: UnitReader, calendars: Sequence[Calendar], timezone: str | None, today: date) -> None:
     """`calendars` are those of the groups above it."""
     if not (given := _take(jobnet)):
         return
@@ -41,7 +41,7 @@ def convert(jobnet: Reading, calendars: Sequence[Calendar], timezone: str | None
         jobnet.keep_as_comment(given)
 
 
-def refuse_nested(jobnet: Reading) -> None:
+def refuse_nested(jobnet: UnitReader) -> None:
     if given := _take(jobnet):
         jobnet.mark("schedule", "It has a schedule of its own, and here runs whenever its root jobnet does.", given[0])
         jobnet.keep_as_comment(given)
@@ -54,7 +54,7 @@ def zone_name(text: str) -> str:
         raise InputError(f"--timezone: {error.errors()[0]['ctx']['error']}") from None
 
 
-def _take(jobnet: Reading) -> list[Parameter]:
+def _take(jobnet: UnitReader) -> list[Parameter]:
     return sorted(jobnet.take(*KEYS), key=lambda parameter: parameter.line)
 
 

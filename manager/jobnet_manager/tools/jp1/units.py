@@ -46,7 +46,7 @@ class Jp1Unit:
     units: "list[Jp1Unit]"
     comments: list[str]
     levels: int
-    """Itself and those below it."""
+    """How deep the tree is, counting this unit."""
 
     @property
     def typed_type(self) -> str:
@@ -54,7 +54,7 @@ class Jp1Unit:
 
     @property
     def type(self) -> str:
-        """Without the `r` of a recovery unit."""
+        """The unit's `ty`, without the `r` of a recovery unit."""
         return _RECOVERY.get(self.typed_type, self.typed_type)
 
     @property
@@ -83,7 +83,7 @@ class Entry:
 
 class Problem(NamedTuple):
     unit: str
-    """Its full name in JP1."""
+    """The unit's full name in JP1."""
     source: str
     line: int
     kind: str

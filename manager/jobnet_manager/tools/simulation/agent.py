@@ -1,4 +1,4 @@
-"""A stand-in for one host's agent. It admits by the real rule, and runs nothing."""
+"""A stand-in for one host's agent, which admits by the real rule and runs nothing."""
 
 from collections.abc import Callable
 
@@ -20,30 +20,31 @@ class VirtualAgent:
         self.queued_for: dict[str, Placement] = {}
         """For each attempt that had to wait, the limit that was full when it came."""
 
-    def receive(self, job: Attempt) -> None:
-        if job.wait_file:
-            self._report(self._name, Running(job.id))
+    def receive(self, attempt: Attempt) -> None:
+        if attempt.wait_file:
+            self._report(self._name, Running(attempt.id))
             return
-        verdict = self._host.arrive(job.id, job.class_name)
+        verdict = self._host.arrive(attempt.id, attempt.class_name)
         if isinstance(verdict, Reason):
-            full = refusing_limit(Placement(self._name, job.class_name), verdict)
+            full = refusing_limit(Placement(self._name, attempt.class_name), verdict)
             load = self._host.loads.get(full.class_name)
-            self._report(self._name, Ended(job.id, "failed_to_start", verdict, load=load and replace(load)))
+            self._report(self._name, Ended(attempt.id, "failed_to_start", verdict, load=load and replace(load)))
             return
-        self._note_peaks(job.class_name)
+        self._note_peaks(attempt.class_name)
         if verdict is State.WAITING:
-            self.queued_for[job.id] = self.full_limit(job.class_name)
+            self.queued_for[attempt.id] = self.full_limit(attempt.class_name)
         else:
-            self._report(self._name, Running(job.id))
+            self._report(self._name, Running(attempt.id))
 
     def end(self, event: Ended) -> None:
         self._host.leave(event.attempt)
         self._report(self._name, event)
-        for attempt in self._host.promote():
-            self._note_peaks(self._host.running[attempt])
-            self._report(self._name, Running(attempt))
+        for promoted in self._host.promote():
+            self._note_peaks(self._host.running[promoted])
+            self._report(self._name, Running(promoted))
 
     def full_limit(self, class_name: str) -> Placement:
+        """The limit that keeps a job of this class waiting: the class's if that is full, or else the host's."""
         return Placement(self._name, NO_CLASS if self._host.loads[class_name].can_run else class_name)
 
     def _note_peaks(self, class_name: str) -> None:

@@ -18,7 +18,7 @@ class Link(NamedTuple):
 
 
 def critical_path(playback: Playback) -> list[Link]:
-    """Its times add up to the makespan, less the time before its first run is submitted."""
+    """The chain, first job first. Its times add up to the makespan, less the time before its run is submitted."""
     if playback.makespan is None:
         return []
     links = []
@@ -27,9 +27,9 @@ def critical_path(playback: Playback) -> list[Link]:
         if awaited := _awaited_run(job, playback):
             job = _last_job([awaited])
             continue
-        entered = _entered(job)
-        earlier = _last_job(entered[0].predecessors() or _queued_behind(entered[0], playback))
-        link = _link(entered, _end(earlier) if earlier else job.run.record.submitted_at, playback)
+        ready = _ready_together(job)
+        earlier = _last_job(ready[0].predecessors() or _queued_behind(ready[0], playback))
+        link = _link(ready, _end(earlier) if earlier else job.run.record.submitted_at, playback)
         if job.record.attempt or link.waits:
             links.append(link)
         job = earlier
@@ -41,12 +41,12 @@ def _end(unit: Unit) -> int:
 
 
 def _last_job(units: Iterable[Unit]) -> Unit | None:
-    """The last to end in or below these. Of several, one that started, and then the last in the file."""
+    """The job in these units that ends last. A tie goes to one that started, and then to the last in the file."""
     last = max(units, key=lambda unit: (_end(unit), unit.record.started_at is not None, unit.index), default=None)
     return _last_job(last.children) if last and last.kind != "job" else last
 
 
-def _entered(job: Unit) -> list[Unit]:
+def _ready_together(job: Unit) -> list[Unit]:
     """The units that became ready together with the job, from the outermost down to itself."""
     units = [job]
     while not units[-1].after and (parent := units[-1].parent):
@@ -55,11 +55,13 @@ def _entered(job: Unit) -> list[Unit]:
 
 
 def _awaited_run(job: Unit, playback: Playback) -> Unit | None:
+    """The root of the run whose end released this `wait_for`, if one did."""
     run = playback.ended_well.get(job.record.awaited or "") if job.step.wait_jobnet else None
     return run.root if run and (job.record.sent_at or 0) < _end(run.root) == _end(job) else None
 
 
 def _queued_behind(root: Unit, playback: Playback) -> list[Unit]:
+    """The roots of the runs that `overlap: queue` made this run wait for."""
     own, started = root.run, root.record.started_at
     if started is None or started == own.record.submitted_at:
         return []
@@ -67,12 +69,12 @@ def _queued_behind(root: Unit, playback: Playback) -> list[Unit]:
     return [run.root for run in others if _end(run.root) == started and (run.root.record.started_at or 0) < started]
 
 
-def _link(entered: list[Unit], since: int, playback: Playback) -> Link:
-    *groups, job = entered
+def _link(ready: list[Unit], since: int, playback: Playback) -> Link:
+    *groups, job = ready
     running, waits = 0, Counter[str]()
     for group in groups:
         if group.record.started_at is not None:
-            waits[_turn(group)] += group.record.started_at - since
+            waits[_pending_for(group)] += group.record.started_at - since
             since = group.record.started_at
     for number, attempt in enumerate(playback.attempts(job)):
         end = attempt.ended_at or 0
@@ -80,15 +82,15 @@ def _link(entered: list[Unit], since: int, playback: Playback) -> Link:
         start = end if attempt.started_at is None or not job.step.command else attempt.started_at
         delay = job.step.retry.delay_ms if number and job.step.retry else 0
         waits["a retry"] += delay
-        waits[_turn(job)] += sent - since - delay
+        waits[_pending_for(job)] += sent - since - delay
         if start > sent:
             waits[_admission(job, attempt, playback)] += start - sent
         running, since = running + end - start, end
     return Link(job, running, +waits)
 
 
-def _turn(unit: Unit) -> str:
-    """What can keep a unit pending once it is ready."""
+def _pending_for(unit: Unit) -> str:
+    """What can keep a unit pending once it is ready: its resource, or its parent's `max_parallel`."""
     causes = [f"resource {unit.step.uses}"] if unit.step.uses and unit.kind == "job" else []
     if unit.parent and unit.parent.max_parallel:
         causes.append(f"max_parallel of {unit.parent.label}")

@@ -11,7 +11,7 @@ from jobnet.model.states import ENDED_WELL, NO_WAITING_PLACE, State
 from jobnet.model.times import format_duration
 from jobnet.text import counted, listed
 from jobnet_manager.engine import Run, Unit
-from jobnet_manager.tools.simulation.forecasts import Basis
+from jobnet_manager.tools.simulation.durations import Basis
 from jobnet_manager.tools.simulation.playback import Playback
 from jobnet_manager.tools.simulation.prediction import Prediction
 
@@ -26,6 +26,7 @@ class Finding(NamedTuple):
 
 
 def goes_well(playback: Playback) -> bool:
+    """Whether every run ends well and within its deadline."""
     return all(map(_is_fine, playback.runs))
 
 
@@ -33,29 +34,29 @@ def _is_fine(run: Run) -> bool:
     return run.root.record.state in ENDED_WELL and not run.record.late
 
 
-def headline(played: Playback) -> Finding:
-    if played.makespan is None:
+def headline(playback: Playback) -> Finding:
+    if playback.makespan is None:
         return Finding("The batch never ends.", "bad")
-    counts = sum((Counter(run.root.record.counts) for run in played.runs), Counter[State]())
+    counts = sum((Counter(run.root.record.counts) for run in playback.runs), Counter[State]())
     undone = counts[State.FAILED_TO_START] + counts[State.KILLED]
     trouble = [f"{undone:,} of its {counts.total():,} jobs {'fails' if undone == 1 else 'fail'}"] if undone else []
-    if any(run.record.late for run in played.runs):
+    if any(run.record.late for run in playback.runs):
         trouble.append("it misses a deadline")
     but = f", but {' and '.join(trouble)}" if trouble else ""
-    return Finding(f"The batch ends after {format_duration(played.makespan)}{but}.", "bad" if trouble else "good")
+    return Finding(f"The batch ends after {format_duration(playback.makespan)}{but}.", "bad" if trouble else "good")
 
 
 def findings(prediction: Prediction) -> list[Finding]:
-    played = prediction.played
-    found = [Finding(_outcome(run), "good" if _is_fine(run) else "bad") for run in played.runs]
-    found += (Finding(text, "bad") for text in _few([*_troubles(played)]))
-    if prediction.roomy is not played:
-        found += map(Finding, _few([*_raises(prediction)]))
-        found += (Finding(f"With that room, {_outcome(run)}") for run in prediction.roomy.runs)
+    playback = prediction.playback
+    found = [Finding(_outcome(run), "good" if _is_fine(run) else "bad") for run in playback.runs]
+    found += (Finding(text, "bad") for text in _first_few([*_troubles(playback)]))
+    if prediction.unbounded is not playback:
+        found += map(Finding, _first_few([*_limits_to_raise(prediction)]))
+        found += (Finding(f"With that room, {_outcome(run)}") for run in prediction.unbounded.runs)
     return found
 
 
-def _few(texts: list[str]) -> list[str]:
+def _first_few(texts: list[str]) -> list[str]:
     rest = len(texts) - _MOST_OF_A_KIND
     return [*texts[:_MOST_OF_A_KIND], f"And {rest:,} more like that, which --json shows."] if rest > 1 else texts
 
@@ -70,32 +71,32 @@ def _outcome(run: Run) -> str:
     text = f"{name} {'succeeds' if root.state in ENDED_WELL else 'fails'} at {format_duration(root.ended_at)}"
     if deadline is not None and (run.record.late or root.state in ENDED_WELL):
         spare = format_duration(abs(root.started_at + deadline - root.ended_at))
-        text += f", {spare} {'past' if run.record.late else 'within'} its deadline of {format_duration(deadline)}"
+        text += f", {spare} {'earlier' if run.record.late else 'within'} its deadline of {format_duration(deadline)}"
     skipped = (root.counts or {}).get(State.SKIPPED, 0) if root.state not in ENDED_WELL else 0
     return f"{text}, with {counted(skipped, 'job')} skipped." if skipped else f"{text}."
 
 
-def _troubles(played: Playback) -> Iterator[str]:
+def _troubles(playback: Playback) -> Iterator[str]:
     alike: defaultdict[tuple[str, str], list[Unit]] = defaultdict(list)
-    for job in played.jobs():
-        if job.record.state not in ENDED_WELL and (trouble := _trouble(job, played)):
+    for job in playback.jobs():
+        if job.record.state not in ENDED_WELL and (trouble := _trouble(job, playback)):
             alike[trouble].append(job)
     for (what, why), jobs in alike.items():
-        yield f"{counted(len(jobs), 'job')} would {what}: {_names(jobs, played)}. {why}"
+        yield f"{counted(len(jobs), 'job')} would {what}: {_names(jobs, playback)}. {why}"
 
 
-def _trouble(job: Unit, played: Playback) -> tuple[str, str] | None:
+def _trouble(job: Unit, playback: Playback) -> tuple[str, str] | None:
     record = job.record
     if record.reason in NO_WAITING_PLACE:
-        place = refusing_limit(Placement.of(record.host, record.class_name), record.reason)
-        return "fail to start", f"{place} has no waiting place left."
+        placement = refusing_limit(Placement.of(record.host, record.class_name), record.reason)
+        return "fail to start", f"{placement} has no waiting place left."
     match record.state:
         case State.FAILED_TO_START:
             return "fail to start", record.message or ""
         case State.KILLED:
             return "be killed", f"The timeout is {format_duration(job.step.timeout_ms or 0)}."
         case State.WAITING:
-            return "wait for ever", f"{played.full_limit(job)} has a max_running of 0."
+            return "wait for ever", f"{playback.full_limit(job)} has a max_running of 0."
         case State.RUNNING:
             return "wait for ever", f"No run of {record.awaited} ends well."
         case State.PENDING if record.queued_at is not None:
@@ -103,33 +104,33 @@ def _trouble(job: Unit, played: Playback) -> tuple[str, str] | None:
     return None
 
 
-def _raises(prediction: Prediction) -> Iterator[str]:
-    for place, use in prediction.limits.items():
+def _limits_to_raise(prediction: Prediction) -> Iterator[str]:
+    for placement, use in prediction.limits.items():
         if use.max_waiting_needed > use.max_waiting:
             refusals = f" It refuses {counted(use.refused, 'attempt')}." if use.refused else ""
-            yield f"Raise max_waiting of {place} from {use.max_waiting:,} to {use.max_waiting_needed:,}.{refusals}"
+            yield f"Raise max_waiting of {placement} from {use.max_waiting:,} to {use.max_waiting_needed:,}.{refusals}"
 
 
 def assumptions(prediction: Prediction) -> list[str]:
-    """Those of the roomy play, in which every job that can run does."""
-    roomy = prediction.roomy
-    used, default = roomy.forecasts.used, format_duration(roomy.scenario.default_estimate_ms or 0)
+    """What the prediction takes for granted, as seen with unbounded waiting, where every job that can run does."""
+    unbounded = prediction.unbounded
+    used, default = unbounded.durations.used, format_duration(unbounded.scenario.default_estimate_ms or 0)
     told = ["Hosts are up and have no other work. Commands start at once, and succeed unless they reach a timeout."]
     if Basis.MEASURED in used:
         told.append(f"The time of {counted(len(used[Basis.MEASURED]), 'job')} is that of the earlier run.")
     assumed: dict[str, Collection[Unit]] = {
         "Timed by `estimate`, as the earlier run gives no time to go by": (
-            used.get(Basis.ESTIMATED, ()) if any(roomy.forecasts.pasts.values()) else ()
+            used.get(Basis.ESTIMATED, ()) if any(unbounded.durations.earlier_records.values()) else ()
         ),
         "Timed by an attempt that did not end well, which may be too short": used.get(Basis.CUT_SHORT, ()),
         f"Given the default estimate of {default}": used.get(Basis.DEFAULT, ()),
-        "Held, and taken to be released at once": roomy.held,
+        "Held, and taken to be released at once": unbounded.held,
         "Waiting as long as its `estimate` or the earlier run says": used.get(Basis.WAIT_TIMED, ()),
         "Not waiting, as if its file or jobnet were there already": used.get(Basis.WAIT_OVER, ()),
     }
-    return told + [f"{what}: {_names(units, roomy)}." for what, units in assumed.items() if units]
+    return told + [f"{what}: {_names(units, unbounded)}." for what, units in assumed.items() if units]
 
 
 def _names(units: Collection[Unit], playback: Playback) -> str:
-    labels = [playback.forecasts.label(unit) for unit in islice(units, _MOST_NAMES)]
+    labels = [playback.durations.label(unit) for unit in islice(units, _MOST_NAMES)]
     return listed(labels + [""] * (len(units) - len(labels)), _MOST_NAMES)

@@ -15,24 +15,24 @@ from jobnet.model.records import PastAttempt, RunRecord, UnitRecord
 from jobnet.model.states import ENDED_WELL, NO_WAITING_PLACE, State
 from jobnet_manager.engine import Decisions, Engine, Run, Unit
 from jobnet_manager.tools.simulation.agent import VirtualAgent
-from jobnet_manager.tools.simulation.forecasts import UNKNOWN_OUTPUT, Forecasts
+from jobnet_manager.tools.simulation.durations import UNKNOWN_OUTPUT, Durations
 from jobnet_manager.tools.simulation.scenario import Scenario, Submission
 
 MOST_RETRIES = 1_000_000
 
 
 class Playback:
-    """Times are milliseconds from the start of the scenario."""
+    """A scenario, played to its end as this object is made. Times are milliseconds from the scenario's start."""
 
     def __init__(self, scenario: Scenario) -> None:
         self.scenario = scenario
-        self.forecasts = Forecasts(scenario)
-        self.agents = {name: VirtualAgent(name, limits, self._hear) for name, limits in scenario.hosts.items()}
+        self.durations = Durations(scenario)
+        self.agents = {name: VirtualAgent(name, limits, self._on_event) for name, limits in scenario.hosts.items()}
         self.refused: Counter[Placement] = Counter()
         """Attempts that each limit had no room for."""
         self.held: list[Unit] = []
         self.ended_well: dict[str, Run] = {}
-        """The first run of each name to do so."""
+        """For each jobnet's name, the first run that ended well."""
         self._engine = Engine(scenario.resources, scenario.hosts)
         self._date = datetime.date.today().isoformat()
         self._names = {submission.plan.name for submission in scenario.submissions}
@@ -43,14 +43,14 @@ class Playback:
         for number, submission in enumerate(scenario.submissions, 1):
             self._after(submission.at, partial(self._submit, str(number), submission))
         self._play()
-        self._report_the_stuck()
-        self.forecasts.require_durations()
+        self._report_waiting_jobs()
+        self.durations.require_durations()
         self.runs = sorted(self._engine.runs.values(), key=lambda run: int(run.record.id))
-        """In the order of the submissions."""
+        """The runs, in the order of their submissions."""
 
     @property
     def makespan(self) -> int | None:
-        """None if a run never ends."""
+        """When the last run ends, or None if one never does."""
         ends = [run.root.record.ended_at for run in self.runs if run.root.record.ended_at is not None]
         return max(ends) if len(ends) == len(self.runs) else None
 
@@ -66,7 +66,7 @@ class Playback:
         }
 
     def full_limit(self, job: Unit) -> Placement:
-        """For a job that is still waiting at the end."""
+        """The limit that holds up a job which is still waiting at the end."""
         return self.agents[job.record.host or ""].full_limit(job.record.class_name or "")
 
     def _play(self) -> None:
@@ -80,8 +80,8 @@ class Playback:
             while engine.next_wake() == self._now:
                 self._carry_out(engine.advance())
 
-    def _report_the_stuck(self) -> None:
-        """Nothing follows from the news that a job waits, so it is told only of those that never start."""
+    def _report_waiting_jobs(self) -> None:
+        """Tell the engine of the jobs that never got a slot. It need not hear of other waits, which decide nothing."""
         for host, jobs in self._engine.under_way.items():
             for attempt in jobs:
                 self._engine.observe(host, Waiting(attempt), self._now)
@@ -92,22 +92,22 @@ class Playback:
     def _submit(self, run_id: str, submission: Submission) -> None:
         record = RunRecord(run_id, submission.plan.name, self._date, self._now, local_host=self.scenario.local_host)
         run = self._engine.open(record, submission.plan)
-        self.forecasts.pasts[run] = submission.past
+        self.durations.earlier_records[run] = submission.earlier
         for unit in run.units:
             if unit.is_held(unit.record):
                 unit.record.held = False
                 self.held.append(unit)
 
-    def _hear(self, host: str, event: Event) -> None:
+    def _on_event(self, host: str, event: Event) -> None:
         if isinstance(event, Running):
-            ended = self.forecasts.ending(self._engine.under_way[host][event.attempt])
+            ended = self.durations.ending(self._engine.under_way[host][event.attempt])
             self._after(ended.ran_ms or 0, partial(self.agents[host].end, ended))
         self._engine.observe(host, event, self._now)
 
     def _carry_out(self, decisions: Decisions) -> None:
-        for host, jobs in decisions.sends.items():
-            for job in jobs:
-                self.agents[host].receive(job)
+        for host, attempts in decisions.sends.items():
+            for attempt in attempts:
+                self.agents[host].receive(attempt)
         for host, stops in decisions.stops.items():
             for stop in stops:
                 self.agents[host].end(stop)
@@ -149,4 +149,4 @@ class Playback:
         waits = [unit for unit in changed if unit.step.wait_jobnet and unit.record.state is State.RUNNING]
         for job in sorted(waits, key=lambda job: (job.run.number, job.index)):
             if (awaited := job.record.awaited) and awaited not in self._names:
-                self._after(self.forecasts.duration(job), partial(self._engine.jobnet_ended_well, awaited, self._date))
+                self._after(self.durations.duration(job), partial(self._engine.jobnet_ended_well, awaited, self._date))

@@ -12,6 +12,8 @@ from jobnet_manager.tools.simulation.scenario import Scenario
 
 
 class LimitUse(NamedTuple):
+    """How much of one host's or class's limits the batch used, and would need."""
+
     max_running: int
     max_waiting: int
     peak_running: int
@@ -21,7 +23,9 @@ class LimitUse(NamedTuple):
 
 
 class Sweep(NamedTuple):
-    place: Placement
+    """The values of one `max_running` to try."""
+
+    placement: Placement
     values: Sequence[int]
 
 
@@ -34,9 +38,9 @@ class SweepPoint(NamedTuple):
 
 @dataclass(frozen=True)
 class Prediction:
-    played: Playback
-    roomy: Playback
-    """With waiting unbounded. It is `played` itself if that refused nothing."""
+    playback: Playback
+    unbounded: Playback
+    """The same batch with no `max_waiting`. This is `playback` itself if that refused nothing."""
     limits: dict[Placement, LimitUse]
     critical_path: list[Link]
     sweep: Sweep | None
@@ -44,22 +48,30 @@ class Prediction:
 
 
 def predict(scenario: Scenario, sweep: Sweep | None = None) -> Prediction:
-    """The room that is needed comes from a second play: a job that is let in also brings those after it."""
-    played, unbounded = Playback(scenario), scenario.with_unbounded_waiting()
-    roomy = Playback(unbounded) if played.refused else played
-    needed = roomy.peaks()
+    """Play the scenario. If it refuses jobs, play it again with unbounded waiting to learn how much is needed.
+
+    Counting the refusals would not tell: a job that is let in also brings the jobs after it.
+    """
+    playback, with_room = Playback(scenario), scenario.with_unbounded_waiting()
+    unbounded = Playback(with_room) if playback.refused else playback
+    needed = unbounded.peaks()
     limits = {
-        place: LimitUse(
-            peak.max_running, peak.max_waiting, peak.running, peak.waiting, played.refused[place], needed[place].waiting
+        placement: LimitUse(
+            peak.max_running,
+            peak.max_waiting,
+            peak.running,
+            peak.waiting,
+            playback.refused[placement],
+            needed[placement].waiting,
         )
-        for place, peak in played.peaks().items()
+        for placement, peak in playback.peaks().items()
     }
-    points = [_point(unbounded, sweep.place, value) for value in sweep.values] if sweep else []
-    return Prediction(played, roomy, limits, critical_path(played), sweep, points)
+    points = [_point(with_room, sweep.placement, value) for value in sweep.values] if sweep else []
+    return Prediction(playback, unbounded, limits, critical_path(playback), sweep, points)
 
 
-def _point(scenario: Scenario, place: Placement, max_running: int) -> SweepPoint:
+def _point(scenario: Scenario, placement: Placement, max_running: int) -> SweepPoint:
     gc.collect(0)  # The last point's units refer to each other, and the command turns automatic collection off.
-    played = Playback(scenario.with_limit(place, max_running=max_running))
-    late = any(run.record.late for run in played.runs)
-    return SweepPoint(max_running, played.makespan, played.peaks()[place].waiting, late)
+    playback = Playback(scenario.with_limit(placement, max_running=max_running))
+    late = any(run.record.late for run in playback.runs)
+    return SweepPoint(max_running, playback.makespan, playback.peaks()[placement].waiting, late)

@@ -12,10 +12,12 @@ from jobnet.model.records import UnitRecord
 
 
 class Submission(NamedTuple):
+    """One jobnet of the batch, submitted `at` milliseconds from the start."""
+
     plan: Plan
     at: int = 0
-    past: Mapping[str, UnitRecord] = {}
-    """How its jobs went in an earlier run, by path."""
+    earlier: Mapping[str, UnitRecord] = {}
+    """How the plan's jobs went in an earlier run, by path."""
 
 
 @dataclass(frozen=True)
@@ -33,8 +35,8 @@ class Scenario:
         }
         return replace(self, hosts=hosts)
 
-    def with_limit(self, place: Placement, **limit: int) -> Self:
-        """As if it were changed in the agent's file, so the defaults that follow from it change too."""
-        limits = self.hosts[place.host]
-        changed = {**limits, place.class_name: limits[place.class_name]._replace(**limit)}
-        return replace(self, hosts={**self.hosts, place.host: changed})
+    def with_limit(self, placement: Placement, **limit: int) -> Self:
+        """The scenario with one limit changed as in the agent's file, so defaults that follow from it change too."""
+        limits = self.hosts[placement.host]
+        changed = {**limits, placement.class_name: limits[placement.class_name]._replace(**limit)}
+        return replace(self, hosts={**self.hosts, placement.host: changed})

@@ -1,4 +1,4 @@
-"""Commands that read files and need no broker."""
+"""`jobnet check` and `jobnet schema`, which need no broker."""
 
 import json as json_module
 from collections import defaultdict

@@ -1,4 +1,4 @@
-"""`jobnet simulate`."""
+"""`jobnet simulate`: its arguments become a `Scenario`, and the `Prediction` of that becomes a report."""
 
 import gc
 import os
@@ -53,8 +53,8 @@ def simulate(
     """
     from jobnet.files.cluster_file import ClusterFile
     from jobnet.files.validation import load
+    from jobnet_manager.tools.simulation.durations import read_earlier_records
     from jobnet_manager.tools.simulation.findings import goes_well
-    from jobnet_manager.tools.simulation.forecasts import pasts_of
     from jobnet_manager.tools.simulation.prediction import predict
     from jobnet_manager.tools.simulation.scenario import Scenario, Submission
     from jobnet_manager.ui.simulation_report.as_json import as_json
@@ -71,8 +71,8 @@ def simulate(
         raise InputError(f"--html would overwrite {html}, which is not a web page. Name a file such as report.html.")
     paths, starts = zip(*map(_file_and_start, files), strict=True)
     plans = _plans(paths, options.variables(set_))
-    pasts = pasts_of(plans, [Client(broker).snapshot(run) for run in from_run or ()])
-    submissions = list(map(Submission, plans, starts, pasts))
+    earlier_records = read_earlier_records(plans, [Client(broker).snapshot(run) for run in from_run or ()])
+    submissions = list(map(Submission, plans, starts, earlier_records))
 
     gc.disable()  # A large batch is millions of objects that stay until the command ends.
     context.call_on_close(gc.enable)
@@ -83,7 +83,7 @@ def simulate(
         print_json(as_json(prediction))
     else:
         show(report_lines(prediction))
-    raise typer.Exit(1 if strict and not goes_well(prediction.played) else 0)
+    raise typer.Exit(1 if strict and not goes_well(prediction.playback) else 0)
 
 
 def _file_and_start(argument: str) -> tuple[Path, int]:
@@ -123,12 +123,12 @@ def _sweep(text: str, hosts: Mapping[str, HostLimits]) -> "Sweep":
             f"--sweep tries at most {_MOST_SWEPT} values, none over {MAX_LIMIT:,}. List fewer, as in 8,64,512."
         )
     host, _, class_name = (part.strip() for part in target.partition("!"))
-    place = Placement(host.lower(), class_name)
-    if place.class_name not in hosts.get(place.host, ()):
+    placement = Placement(host.lower(), class_name)
+    if placement.class_name not in hosts.get(placement.host, ()):
         known = [str(Placement(name, own)) for name, limits in hosts.items() for own in limits]
-        fix = suggestion(str(place), known) or f" It has {listed(known, 10)}."
-        raise InputError(f"--sweep: the cluster has no host or class {quoted(str(place))}.{fix}")
-    return Sweep(place, sorted({value for values in ranges for value in values}))
+        fix = suggestion(str(placement), known) or f" It has {listed(known, 10)}."
+        raise InputError(f"--sweep: the cluster has no host or class {quoted(str(placement))}.{fix}")
+    return Sweep(placement, sorted({value for values in ranges for value in values}))
 
 
 def _write_page(path: Path, prediction: "Prediction") -> None:

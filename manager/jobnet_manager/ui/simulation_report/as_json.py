@@ -8,11 +8,11 @@ from jobnet_manager.tools.simulation.prediction import Prediction
 
 
 def as_json(prediction: Prediction) -> dict[str, object]:
-    played = prediction.played
+    playback = prediction.playback
     answer: dict[str, object] = {
-        "makespan_s": _seconds(played.makespan),
-        "runs": [_run(run, played) for run in played.runs],
-        "limits": {str(place): use._asdict() for place, use in prediction.limits.items()},
+        "makespan_s": _seconds(playback.makespan),
+        "runs": [_run(run, playback) for run in playback.runs],
+        "limits": {str(placement): use._asdict() for placement, use in prediction.limits.items()},
         "critical_path": [
             {
                 "run": job.run.record.name,
@@ -32,7 +32,7 @@ def as_json(prediction: Prediction) -> dict[str, object]:
     return answer
 
 
-def _run(run: Run, played: Playback) -> dict[str, object]:
+def _run(run: Run, playback: Playback) -> dict[str, object]:
     root = run.root.record
     return {
         "name": run.record.name,
@@ -40,14 +40,14 @@ def _run(run: Run, played: Playback) -> dict[str, object]:
         "late": run.record.late,
         "start_s": _seconds(root.started_at),
         "end_s": _seconds(root.ended_at),
-        "jobs": [_job(unit, played) for unit in run.units if unit.kind == "job"],
+        "jobs": [_job(unit, playback) for unit in run.units if unit.kind == "job"],
     }
 
 
-def _job(job: Unit, played: Playback) -> dict[str, object]:
+def _job(job: Unit, playback: Playback) -> dict[str, object]:
     record, reason = job.record, job.record.reason
     if record.state is State.WAITING:
-        reason = Reason.CLASS_RUNNING_FULL if played.full_limit(job).class_name else Reason.HOST_RUNNING_FULL
+        reason = Reason.CLASS_RUNNING_FULL if playback.full_limit(job).class_name else Reason.HOST_RUNNING_FULL
     return {
         "path": job.path,
         "state": record.state,

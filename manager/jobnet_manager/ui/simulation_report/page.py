@@ -20,7 +20,7 @@ _WAITS = "(wait_for)"
 """The lane of jobs that hold no slot. No host can have this name."""
 _MOST_LABELS = 10
 _MOST_LANES_IN_FULL = 24
-"""More scroll in a box, so that the sections below them stay within reach."""
+"""A chart with more lanes scrolls in a box, so that the sections below it stay within reach."""
 
 
 class Dot(NamedTuple):
@@ -30,7 +30,7 @@ class Dot(NamedTuple):
 
 
 class Curve(NamedTuple):
-    """Places are percentages, from the top left."""
+    """A sweep as a line chart. Positions are percentages, from the top left."""
 
     dots: list[Dot]
     labelled: list[Dot]
@@ -38,21 +38,21 @@ class Curve(NamedTuple):
 
 
 def render_page(prediction: Prediction) -> str:
-    played, spans = prediction.played, list(_spans(prediction))
-    deadlines = _deadlines(played)
+    playback, spans = prediction.playback, list(_spans(prediction))
+    deadlines = _deadlines(playback)
     # A batch that never ends is drawn a little past its last event, so that what is stuck can be seen.
-    now = None if played.makespan is not None else max((span.until(0) for span in spans), default=0) * 5 // 4 + 1000
+    now = None if playback.makespan is not None else max((span.until(0) for span in spans), default=0) * 5 // 4 + 1000
     environment = Environment(
         loader=FileSystemLoader(_HERE), autoescape=True, trim_blocks=True, undefined=StrictUndefined
     )
     environment.filters |= {"printable": printable, "ending": tables.ending}
     return environment.get_template("page.html").render(
         styles=Markup("".join(path.read_text("utf-8") for path in (_HERE / "page.css", STYLESHEET))),
-        names=list(dict.fromkeys(run.record.name for run in played.runs)),
-        headline=headline(played),
+        names=list(dict.fromkeys(run.record.name for run in playback.runs)),
+        headline=headline(playback),
         findings=findings(prediction),
         timeline=render_timeline(spans, origin=0, now=now, milestones=deadlines),
-        loads=render_loads(spans, played.peaks(), origin=0, now=now, milestones=deadlines),
+        loads=render_loads(spans, playback.peaks(), origin=0, now=now, milestones=deadlines),
         chart_class="chart tall" if len(prediction.limits) > _MOST_LANES_IN_FULL else "chart",
         critical_path=tables.critical_path_table(prediction),
         limits=tables.limits_table(prediction),
@@ -63,10 +63,10 @@ def render_page(prediction: Prediction) -> str:
 
 
 def _spans(prediction: Prediction) -> Iterator[Span]:
-    played, critical = prediction.played, {link.job for link in prediction.critical_path}
-    for job in played.jobs():
-        label = played.forecasts.label(job)
-        for attempt in played.attempts(job):
+    playback, critical = prediction.playback, {link.job for link in prediction.critical_path}
+    for job in playback.jobs():
+        label = playback.durations.label(job)
+        for attempt in playback.attempts(job):
             sent = attempt.ended_at if attempt.sent_at is None else attempt.sent_at
             if sent is not None and (attempt.host or attempt.attempt):
                 host, class_name = (attempt.host or "", attempt.class_name or "") if job.step.command else (_WAITS, "")
@@ -74,10 +74,10 @@ def _spans(prediction: Prediction) -> Iterator[Span]:
                 yield Span(label, host, class_name, *times, attempt.state, job in critical)
 
 
-def _deadlines(played: Playback) -> dict[str, int]:
+def _deadlines(playback: Playback) -> dict[str, int]:
     return {
-        "deadline" if len(played.runs) == 1 else f"deadline of {run.record.name}": started + run.plan.deadline_ms
-        for run in played.runs
+        "deadline" if len(playback.runs) == 1 else f"deadline of {run.record.name}": started + run.plan.deadline_ms
+        for run in playback.runs
         if run.plan.deadline_ms is not None and (started := run.root.record.started_at) is not None
     }
 

@@ -1,4 +1,4 @@
-"""The report for a terminal. The answer comes first."""
+"""A prediction as lines for a terminal, with the answer first."""
 
 from collections.abc import Iterator
 
@@ -13,7 +13,7 @@ _STYLES = {"good": "green", "bad": "red", "plain": ""}
 
 
 def report_lines(prediction: Prediction) -> Iterator[Text]:
-    answer = headline(prediction.played)
+    answer = headline(prediction.playback)
     yield plain(answer.text, f"bold {_STYLES[answer.tone]}")
     yield from (plain(text, _STYLES[tone]) for text, tone in findings(prediction))
     for table in tables.critical_path_table, tables.limits_table, tables.sweep_table:

@@ -35,7 +35,7 @@ def critical_path_table(prediction: Prediction) -> Table:
 
 def _link_row(link: Link, prediction: Prediction) -> list[str]:
     return [
-        prediction.played.forecasts.label(link.job),
+        prediction.playback.durations.label(link.job),
         format_duration(link.job.record.ended_at or 0),
         format_duration(link.running) if link.running else "",
         format_duration(link.waits.total()) if link.waits else "",
@@ -44,21 +44,21 @@ def _link_row(link: Link, prediction: Prediction) -> list[str]:
 
 
 def limits_table(prediction: Prediction) -> Table:
-    """Of those that jobs use, and of very many the ones that are most short of room."""
+    """The hosts and classes that jobs use. If there are very many, those that are most short of room."""
     limits = prediction.limits
-    used = [place for place, use in limits.items() if use.peak_running or use.max_waiting_needed]
-    used.sort(key=lambda place: (-limits[place].refused, -limits[place].max_waiting_needed))
+    used = [placement for placement, use in limits.items() if use.peak_running or use.max_waiting_needed]
+    used.sort(key=lambda placement: (-limits[placement].refused, -limits[placement].max_waiting_needed))
     shown = set(used[:_MOST_LIMITS])
     rows = [
         [
-            str(place),
+            str(placement),
             f"{use.peak_running:,} of {use.max_running:,}",
             f"{use.peak_waiting:,} of {use.max_waiting:,}",
             f"{use.refused:,}",
             f"{use.max_waiting_needed:,}",
         ]
-        for place, use in limits.items()
-        if place in shown
+        for placement, use in limits.items()
+        if placement in shown
     ]
     left_out = f"And {len(used) - len(rows):,} more, which --json lists." if len(used) > len(rows) else ""
     header = ["host or class", "peak running", "peak waiting", "refused", "max_waiting needed"]
@@ -74,8 +74,8 @@ def sweep_table(prediction: Prediction) -> Table:
     header = ["max_running", "ends after", "max_waiting needed", "deadline"]
     if not any(point.late for point in points):
         header, rows = header[:-1], [row[:-1] for row in rows]
-    place = prediction.sweep.place if prediction.sweep else ""
-    return Table(f"Sweep of {place}", _sweep_summary(points), header, rows)
+    placement = prediction.sweep.placement if prediction.sweep else ""
+    return Table(f"Sweep of {placement}", _sweep_summary(points), header, rows)
 
 
 def ending(point: SweepPoint) -> str:

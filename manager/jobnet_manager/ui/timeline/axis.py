@@ -29,7 +29,7 @@ class Axis:
     def covering(
         cls, spans: Sequence[Span], origin: int | None, now: int | None, milestones: Mapping[str, int]
     ) -> Self:
-        """A milestone far beyond the jobs is left out, as it would squeeze them into a corner."""
+        """An axis for these spans. A milestone far beyond them is left out, as it would squeeze them together."""
         first = min((span.sent for span in spans), default=origin or 0)
         origin = first if origin is None else min(origin, first)
         last = max((span.until(now or 0) for span in spans), default=origin)

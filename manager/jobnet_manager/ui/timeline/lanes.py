@@ -33,7 +33,7 @@ class Chart:
     note: str = ""
 
     def legend(self) -> set[str]:
-        """What there is to explain."""
+        """The kinds of shape that the chart holds, and so that its legend must explain."""
         keys: set[str] = set()
         for lane in self.lanes:
             keys |= {row[0].state for row in lane.marks} | {f"{band.kind} count" for band in lane.bands if band.peak}
@@ -46,7 +46,7 @@ class Chart:
 
 
 def of_jobs(spans: Sequence[Span], axis: Axis) -> Chart:
-    """The lanes with the fewest jobs get bars first, which leaves the most lanes with them."""
+    """A chart of the jobs. Bars are limited, and go to the smallest lanes first, so that most lanes have them."""
     groups, note = _grouped(spans)
     lanes, room = {}, _MOST_BARS
     for name in sorted(groups, key=lambda name: len(groups[name])):
@@ -66,55 +66,60 @@ def _job_lane(name: str, spans: Sequence[Span], bars: shapes.Bars | None, axis: 
 
 
 def _grouped(spans: Sequence[Span]) -> tuple[dict[str, list[Span]], str]:
-    """By host and class, or by host if that makes too many lanes. Of too many hosts, the quietest share one."""
-    places, note = _by_place(spans), ""
-    if len(places) > _MOST_LANES:
+    """The spans of each lane, and a note for the reader if lanes were merged.
+
+    A lane is a host and class, or a whole host if that makes too many. Of too many hosts, the quietest share one.
+    """
+    placements, note = _by_placement(spans), ""
+    if len(placements) > _MOST_LANES:
         hosts: defaultdict[Placement, list[Span]] = defaultdict(list)
-        for place, group in places.items():
-            hosts[Placement(place.host)] += group
-        places, note = hosts, "Each host's classes share its lane."
-    kept = _most_telling(places)
-    groups = {str(place): places[place] for place in kept}
-    if len(kept) == len(places):
+        for placement, group in placements.items():
+            hosts[Placement(placement.host)] += group
+        placements, note = hosts, "Each host's classes share its lane."
+    kept = _given_a_lane(placements)
+    groups = {str(placement): placements[placement] for placement in kept}
+    if len(kept) == len(placements):
         return groups, note
-    others = places.keys() - set(kept)
-    groups[counted(len(others), "other")] = [span for place in sorted(others) for span in places[place]]
+    others = placements.keys() - set(kept)
+    groups[counted(len(others), "other")] = [span for placement in sorted(others) for span in placements[placement]]
     return groups, f"{note} The last lane adds up the hosts that have the fewest jobs."
 
 
 def of_loads(spans: Sequence[Span], limits: Mapping[Placement, Load], axis: Axis) -> Chart:
-    """A job with a class counts in its host's lane too."""
+    """A chart of counts against limits. A job with a class counts in its host's lane too."""
     counted_in: defaultdict[Placement, list[Span]] = defaultdict(list)
-    for place, group in _by_place(spans).items():
-        for wider in {place, Placement(place.host)} & limits.keys():
+    for placement, group in _by_placement(spans).items():
+        for wider in {placement, Placement(placement.host)} & limits.keys():
             counted_in[wider] += group
-    lanes = [_load_lane(place, counted_in[place], limits[place], axis) for place in _most_telling(counted_in)]
+    lanes = [
+        _load_lane(placement, counted_in[placement], limits[placement], axis) for placement in _given_a_lane(counted_in)
+    ]
     left_out = len(counted_in) - len(lanes)
     return Chart(lanes, f"Not shown: the {left_out:,} hosts and classes with the fewest jobs." if left_out else "")
 
 
-def _load_lane(place: Placement, spans: Sequence[Span], load: Load, axis: Axis) -> Lane:
+def _load_lane(placement: Placement, spans: Sequence[Span], load: Load, axis: Axis) -> Lane:
     running = shapes.band("running", spans, axis, load.max_running)
     waiting = shapes.band("waiting", spans, axis, load.max_waiting)
     refused = shapes.marks((span for span in spans if span.state is State.FAILED_TO_START), axis)
     bands = [running, waiting] if waiting.peak else [running]
-    return Lane(str(place), Counter(span.state for span in spans), None, bands, refused)
+    return Lane(str(placement), Counter(span.state for span in spans), None, bands, refused)
 
 
-def _by_place(spans: Sequence[Span]) -> dict[Placement, list[Span]]:
-    places: defaultdict[tuple[str, str], list[Span]] = defaultdict(list)
+def _by_placement(spans: Sequence[Span]) -> dict[Placement, list[Span]]:
+    placements: defaultdict[tuple[str, str], list[Span]] = defaultdict(list)
     for span in spans:
-        places[span.host, span.class_name].append(span)
-    return {Placement(*place): group for place, group in places.items()}
+        placements[span.host, span.class_name].append(span)
+    return {Placement(*placement): group for placement, group in placements.items()}
 
 
-def _most_telling(places: Mapping[Placement, Sequence[Span]]) -> list[Placement]:
-    """Those that get a lane: any in trouble, then the busiest. They come with host2 before host10."""
+def _given_a_lane(placements: Mapping[Placement, Sequence[Span]]) -> list[Placement]:
+    """Choose who gets a lane: any in trouble, then the busiest. The result has host2 before host10."""
 
-    def interest(place: Placement) -> tuple[bool, int]:
-        return any(span.state in WENT_WRONG for span in places[place]), len(places[place])
+    def interest(placement: Placement) -> tuple[bool, int]:
+        return any(span.state in WENT_WRONG for span in placements[placement]), len(placements[placement])
 
-    def natural(place: Placement) -> list[str]:
-        return [re.sub(r"[0-9]+", lambda digits: digits[0].zfill(12), part) for part in place]
+    def natural(placement: Placement) -> list[str]:
+        return [re.sub(r"[0-9]+", lambda digits: digits[0].zfill(12), part) for part in placement]
 
-    return sorted(sorted(places, key=interest, reverse=True)[:_MOST_LANES], key=natural)
+    return sorted(sorted(placements, key=interest, reverse=True)[:_MOST_LANES], key=natural)

@@ -35,7 +35,7 @@ class Band(NamedTuple):
     peak: int
     limit: int | None
     top: int
-    """The count at its upper edge."""
+    """The count at the band's upper edge."""
     outline: str
     columns: int = _BAND_COLUMNS
 
@@ -47,7 +47,7 @@ class Mark(NamedTuple):
 
 
 def bars(spans: Sequence[Span], axis: Axis) -> Bars | None:
-    """A long queue would take a row for each job in it, so waits are drawn only while they take few rows."""
+    """A bar for each job, or None if they need too many rows. Waits are drawn only while they take few rows."""
     ran = [span for span in spans if span.start is not None]
     queued = [span for span in spans if span.start is not None or span.state is not State.FAILED_TO_START]
     whole = _pack(queued, [(span.sent, span.until(axis.now)) for span in queued], with_waits=True)
@@ -73,7 +73,7 @@ def _pack(spans: Sequence[Span], intervals: Sequence[Interval], with_waits: bool
 
 
 def band(kind: Literal["running", "waiting"], spans: Iterable[Span], axis: Axis, limit: int | None = None) -> Band:
-    """A limit far above the peak is left off the scale, which it would flatten."""
+    """How many jobs run or wait over time. A limit far above the peak is left off, as it would flatten the band."""
     phase = Span.ran if kind == "running" else Span.waited
     heights = _peaks((phase(span, axis.now) for span in spans), axis)
     peak = max(heights)

@@ -19,7 +19,7 @@ Interval = tuple[int, int]
 
 
 class Span(NamedTuple):
-    """Times are in milliseconds, and None for what has not happened."""
+    """One attempt. Times are in milliseconds, and None for what has not happened."""
 
     path: str
     host: str

@@ -13,20 +13,22 @@ scenarios = integers(0, 10**6).map(lambda seed: random_batch(Random(seed)).scena
 
 def refusals(scenario):
     """From the jobs' own records, retried attempts included."""
-    played = Playback(scenario)
-    return [attempt for job in played.jobs() for attempt in played.attempts(job) if attempt.reason in NO_WAITING_PLACE]
+    playback = Playback(scenario)
+    return [
+        attempt for job in playback.jobs() for attempt in playback.attempts(job) if attempt.reason in NO_WAITING_PLACE
+    ]
 
 
 @given(scenarios)
 @settings(max_examples=200)
 def test_max_waiting_needed_is_enough_and_one_less_is_not(scenario):
     limits = predict(scenario).limits
-    for place, use in limits.items():
-        scenario = scenario.with_limit(place, max_waiting=use.max_waiting_needed)
+    for placement, use in limits.items():
+        scenario = scenario.with_limit(placement, max_waiting=use.max_waiting_needed)
     assert not refusals(scenario)
-    for place, use in limits.items():
+    for placement, use in limits.items():
         if use.max_waiting_needed:
-            assert refusals(scenario.with_limit(place, max_waiting=use.max_waiting_needed - 1))
+            assert refusals(scenario.with_limit(placement, max_waiting=use.max_waiting_needed - 1))
 
 
 @given(scenarios)
@@ -40,7 +42,7 @@ def test_no_limit_is_passed_and_each_refusal_is_counted_once(scenario):
 @settings(max_examples=200)
 def test_the_critical_path_accounts_for_all_the_time_and_names_each_wait(scenario):
     prediction = predict(scenario)
-    links, makespan = prediction.critical_path, prediction.played.makespan
+    links, makespan = prediction.critical_path, prediction.playback.makespan
     total = sum(link.running + link.waits.total() for link in links)
     assert makespan - total in [submission.at for submission in scenario.submissions]
     assert all(cause for link in links for cause in link.waits)

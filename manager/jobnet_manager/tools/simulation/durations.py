@@ -1,4 +1,4 @@
-"""How each job is taken to go, and on what basis."""
+"""How long each simulated job takes and how it ends, from an earlier run, its `estimate` or the default."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -30,15 +30,17 @@ class Basis(Enum):
     WAIT_OVER = auto()
 
 
-class Forecasts:
+class Durations:
+    """Chooses each job's time, and remembers on what basis, so that the report can say what it assumed."""
+
     def __init__(self, scenario: Scenario) -> None:
         self._default = scenario.default_estimate_ms
         self._is_alone = len(scenario.submissions) == 1
-        self.pasts: dict[Run, Mapping[str, UnitRecord]] = {}
+        self.earlier_records: dict[Run, Mapping[str, UnitRecord]] = {}
         self.used: defaultdict[Basis, dict[Unit, None]] = defaultdict(dict)
 
     def label(self, unit: Unit) -> str:
-        """Its path, which names its run too if there are several."""
+        """The unit's path, after its run's name if there are several runs."""
         return unit.path if self._is_alone else f"{unit.run.record.name}: {unit.path}"
 
     def duration(self, job: Unit) -> int:
@@ -50,10 +52,10 @@ class Forecasts:
 
     def _choose(self, job: Unit) -> tuple[Basis, int]:
         """The time of a job that failed says little of one that succeeds, so an estimate beats it."""
-        past, took = self.pasts[job.run].get(job.path), None
-        if past and past.started_at is not None and past.ended_at is not None:
-            took = past.ended_at - past.started_at
-            if past.state in ENDED_WELL and not past.marked:
+        earlier, took = self.earlier_records[job.run].get(job.path), None
+        if earlier and earlier.started_at is not None and earlier.ended_at is not None:
+            took = earlier.ended_at - earlier.started_at
+            if earlier.state in ENDED_WELL and not earlier.marked:
                 return Basis.MEASURED, took
         if job.step.estimate_ms is not None:
             return Basis.ESTIMATED, job.step.estimate_ms
@@ -64,7 +66,7 @@ class Forecasts:
         return Basis.MISSING, 0
 
     def ending(self, job: Unit) -> Ended:
-        """What its host will report of the present attempt, `ran_ms` after it starts."""
+        """What the job's host will report of the present attempt, `ran_ms` after that starts."""
         step, ms = job.step, self.duration(job)
         if not step.command:
             return Ended(job.attempt, ran_ms=ms)
@@ -74,12 +76,12 @@ class Forecasts:
         return Ended(job.attempt, exit_code=code, ran_ms=ms, outputs=self._outputs(job) if step.outputs else {})
 
     def _outputs(self, job: Unit) -> dict[str, str]:
-        past = self.pasts[job.run].get(job.path)
-        known = job.run.plan.vars | (past.outputs or {} if past else {})
+        earlier = self.earlier_records[job.run].get(job.path)
+        known = job.run.plan.vars | (earlier.outputs or {} if earlier else {})
         return {name: known.get(name, UNKNOWN_OUTPUT) for name in job.step.outputs}
 
     def require_durations(self) -> None:
-        """Only of jobs that were sent: one that runs after a failure needs none in a night without failures."""
+        """Refuse a batch in which a job was sent with no known time. A job that was never sent needs none."""
         alike: defaultdict[int, list[Unit]] = defaultdict(list)
         for job in self.used.get(Basis.MISSING, ()):
             alike[id(job.step)].append(job)
@@ -96,9 +98,9 @@ class Forecasts:
         )
 
 
-def pasts_of(plans: Sequence[Plan], runs: Sequence[Snapshot]) -> list[dict[str, UnitRecord]]:
-    """For each plan, the records of its jobs. A run speaks for the plans of its name, or else for all."""
-    pasts: list[dict[str, UnitRecord]] = [{} for _ in plans]
+def read_earlier_records(plans: Sequence[Plan], runs: Sequence[Snapshot]) -> list[dict[str, UnitRecord]]:
+    """For each plan, its jobs' records in these runs. A run serves the plans of its name, or all if none has it."""
+    earlier_records: list[dict[str, UnitRecord]] = [{} for _ in plans]
     names = {plan.name for plan in plans}
     for run in runs:
         run.read_all()
@@ -114,9 +116,9 @@ def pasts_of(plans: Sequence[Plan], runs: Sequence[Snapshot]) -> list[dict[str, 
                 f"--from-run: run {run.run.id} of {quoted(run.plan.name)} started none of these jobs. "
                 "`jobnet runs` lists other runs."
             )
-        for past, records in zip(pasts, shared, strict=True):
-            past |= records
-    return pasts
+        for earlier, records in zip(earlier_records, shared, strict=True):
+            earlier |= records
+    return earlier_records
 
 
 def _jobs(plan: Plan) -> list[Node]:

@@ -18,7 +18,9 @@ _MOST_REASONS = 10
 _NO_COUNTERPART = "key with no counterpart"
 
 
-class Reading:
+class UnitReader:
+    """Hands out each key of one JP1 unit once, and holds the `entry` that the unit becomes."""
+
     def __init__(self, unit: Jp1Unit, path: str, source: str, macros: dict[str, None]) -> None:
         self.unit, self.path, self.source = unit, path, source
         self.macros = macros
@@ -34,11 +36,11 @@ class Reading:
         if description := "\n".join(dict.fromkeys(self.text_of(comment) for comment in self.take("cm"))):
             self.entry.keys["description"] = description[: _LONGEST_VALUE // 2]
 
-    def child(self, unit: Jp1Unit) -> "Reading":
-        return Reading(unit, f"{self.path}/{unit.name}", self.source, self.macros)
+    def child(self, unit: Jp1Unit) -> "UnitReader":
+        return UnitReader(unit, f"{self.path}/{unit.name}", self.source, self.macros)
 
     def mark(self, kind: str, message: str, at: str | Parameter = "") -> None:
-        """`at` is the key that it is about."""
+        """Note something that cannot be carried over. `at` is the key that it is about, and gives the line."""
         line = at.line if isinstance(at, Parameter) else self._lines.get(at, self.unit.line)
         self.problems.append(Problem(self.path, self.source, line, kind, printable(message)))
 
@@ -81,15 +83,16 @@ class Reading:
         return None
 
     def keep_as_comment(self, parameters: Collection[Parameter]) -> None:
-        """So that whoever rewrites the unit need not go back to the definition."""
+        """Copy keys into the entry's comments, so that whoever rewrites the unit need not go back to JP1."""
         if kept := [f"  {parameter};" for parameter in parameters if parameter.key not in _NO_EFFECT]:
             self.entry.comments += ["In JP1:", *kept]
 
     def set_aside(self) -> None:
-        """For a unit that is marked as a whole."""
+        """Keep all unread keys as a comment, for a unit that is marked as a whole."""
         self.keep_as_comment(self.take(*self._unread))
 
     def finish(self) -> list[Problem]:
+        """Mark the keys that nobody took, and write `unsupported` if anything is marked. Returns the marks."""
         unread = [
             parameter
             for parameter in self.take(*self._unread)
