@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from pydantic import ValidationInfo, field_validator
+from pydantic import Field, SecretStr, ValidationInfo, field_validator
 
 from jobnet.files.agent_file import AgentFile
-from jobnet.files.fields import HostName
+from jobnet.files.fields import HostName, Name
 from jobnet.files.manager_file import ManagerFile
 from jobnet.text import quoted, suggestion
 
@@ -41,3 +41,9 @@ class ClusterFile(ManagerFile):
         if local and hosts and local not in hosts:
             raise ValueError(f"names {quoted(local)}, which is not in `hosts`.{suggestion(local, hosts)}")
         return local
+
+
+class ClusterFileForAgent(ClusterFile):
+    """A cluster file as an agent reads it. Checking a channel's URL takes apprise, which an agent's host lacks."""
+
+    channels: dict[Name, SecretStr] = Field(default_factory=dict)

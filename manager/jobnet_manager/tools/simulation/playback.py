@@ -11,7 +11,8 @@ from jobnet.errors import InputError
 from jobnet.model.admission import Load, refusing_limit
 from jobnet.model.messages import Event, Refusal, Running, Waiting
 from jobnet.model.placement import Placement
-from jobnet.model.records import PastAttempt, RunRecord, UnitRecord
+from jobnet.model.records import PastAttempt, UnitRecord
+from jobnet.model.runs import new_run
 from jobnet.model.states import ENDED_WELL, NO_WAITING_PLACE, State
 from jobnet_manager.engine import Decisions, Engine, Run, Unit
 from jobnet_manager.tools.simulation.agent import VirtualAgent
@@ -34,7 +35,7 @@ class Playback:
         self.ended_well: dict[str, Run] = {}
         """For each jobnet's name, the first run that ended well."""
         self._engine = Engine(scenario.resources, scenario.hosts)
-        self._date = datetime.date.today().isoformat()
+        self._date = datetime.date.today()
         self._names = {submission.plan.name for submission in scenario.submissions}
         self._retried: defaultdict[tuple[str, str], list[UnitRecord]] = defaultdict(list)
         self._retries = self._now = 0
@@ -90,7 +91,8 @@ class Playback:
         heappush(self._agenda, (self._now + ms, next(self._order), action))
 
     def _submit(self, run_id: str, submission: Submission) -> None:
-        record = RunRecord(run_id, submission.plan.name, self._date, self._now, local_host=self.scenario.local_host)
+        record = new_run(submission.plan, self._date, "simulate", run_id=run_id)
+        record.submitted_at, record.local_host = self._now, self.scenario.local_host
         run = self._engine.open(record, submission.plan)
         self.durations.earlier_records[run] = submission.earlier
         for unit in run.units:
@@ -116,9 +118,9 @@ class Playback:
         for run_id, entry in decisions.history:
             if isinstance(entry, PastAttempt):
                 self._note_retry(run_id, entry)
-        for kind, unit in decisions.run_events:
-            if kind == "ended" and unit.record.state in ENDED_WELL:
-                self.ended_well.setdefault(unit.run.record.name, unit.run)
+        for event in decisions.run_events:
+            if event.kind == "ended" and event.unit.state in ENDED_WELL:
+                self.ended_well.setdefault(event.run.name, self._engine.runs[event.run.id])
         if decisions.questions:
             self._answer(decisions)
 
@@ -145,8 +147,9 @@ class Playback:
         for name, date in sorted(decisions.questions):
             if name in self.ended_well:
                 self._engine.jobnet_ended_well(name, date)
-        changed = (unit for units in decisions.changed.values() for unit in units)
+        changed = (self._engine.runs[run.record.id].units[index] for run in decisions.changed for index in run.units)
         waits = [unit for unit in changed if unit.step.wait_jobnet and unit.record.state is State.RUNNING]
-        for job in sorted(waits, key=lambda job: (job.run.number, job.index)):
+        for job in sorted(waits, key=lambda job: (job.run.record.sequence, job.index)):
             if (awaited := job.record.awaited) and awaited not in self._names:
-                self._after(self.durations.duration(job), partial(self._engine.jobnet_ended_well, awaited, self._date))
+                end_wait = partial(self._engine.jobnet_ended_well, awaited, job.run.record.date)
+                self._after(self.durations.duration(job), end_wait)
