@@ -71,7 +71,7 @@ def _outcome(run: Run) -> str:
     text = f"{name} {'succeeds' if root.state in ENDED_WELL else 'fails'} at {format_duration(root.ended_at)}"
     if deadline is not None and (run.record.late or root.state in ENDED_WELL):
         spare = format_duration(abs(root.started_at + deadline - root.ended_at))
-        text += f", {spare} {'earlier' if run.record.late else 'within'} its deadline of {format_duration(deadline)}"
+        text += f", {spare} {'past' if run.record.late else 'within'} its deadline of {format_duration(deadline)}"
     skipped = (root.counts or {}).get(State.SKIPPED, 0) if root.state not in ENDED_WELL else 0
     return f"{text}, with {counted(skipped, 'job')} skipped." if skipped else f"{text}."
 
