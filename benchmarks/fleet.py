@@ -5,7 +5,7 @@ import multiprocessing
 import psutil
 
 from benchmarks.report import cluster_of, figure, heading, timed_run
-from jobnet.broker.agent.session import Seat
+from jobnet.broker.agent.session import HostSession
 from jobnet.broker.transport.address import Address
 from jobnet.broker.transport.connection import Broker
 from jobnet.model.admission import Limits
@@ -46,15 +46,15 @@ def real_agents():
 
 def hollow_agent(url, host):
     """It takes the real turns, 64 slots at a time, and reports each job as ended without running it."""
-    seat = Seat(Broker(Address.parse(url)), host)
-    seat.attach(host, host, {})
-    turn = seat.configure({"": Limits(64)})
+    session = HostSession(Broker(Address.parse(url)), host)
+    session.attach(host, host, {})
+    turn = session.configure({"": Limits(64)})
     while True:
-        for arrivals in seat.mail({}, 500).arrivals:
-            turn = seat.admit([arrivals.entry], arrivals.attempts)
+        for arrivals in session.read({}, 500).arrivals:
+            turn = session.admit([arrivals.entry], arrivals.attempts)
             while turn.granted:
-                turn = seat.report([Ended(job.id, exit_code=0, ran_ms=0) for job in turn.granted])
-        seat.report()
+                turn = session.report([Ended(attempt.id, exit_code=0, ran_ms=0) for attempt in turn.granted])
+        session.report()
 
 
 def ceiling():

@@ -6,7 +6,7 @@ import time
 from pathlib import Path
 
 from benchmarks.report import chain, cluster_of, fan_out, figure, heading, timed_run, wide_join
-from jobnet.broker.agent.session import Seat
+from jobnet.broker.agent.session import HostSession
 from jobnet.broker.manager.commit import Commit
 from jobnet.broker.manager.leader import Leader
 from jobnet.model.admission import Limits
@@ -33,17 +33,17 @@ def large_runs():
 def seconds_to_free_a_slot(waiting):
     """The script that ends one job and starts the next, with the queue topped up between calls."""
     with cluster_of() as cluster:
-        leader, seat = Leader(cluster.client.broker, "benchmark"), Seat(cluster.client.broker, "host")
+        leader, session = Leader(cluster.broker, "benchmark"), HostSession(cluster.broker, "host")
         leader.claim()
-        seat.attach("benchmark", "benchmark", {})
-        seat.configure({"": Limits(1, 1_000_000), "class": Limits(1)})
+        session.attach("benchmark", "benchmark", {})
+        session.configure({"": Limits(1, 1_000_000), "class": Limits(1)})
 
         def arrive(numbers):
             commit = Commit()
             commit.send("host", [Attempt(f"run/job[{number}]#1", "class", "true") for number in numbers], 0)
             leader.commit(commit)
-            [arrivals] = seat.mail({}).arrivals
-            return seat.admit([arrivals.entry], arrivals.attempts)
+            [arrivals] = session.read({}).arrivals
+            return session.admit([arrivals.entry], arrivals.attempts)
 
         [running] = arrive([0]).granted
         for first in range(1, waiting, 1000):
@@ -51,7 +51,7 @@ def seconds_to_free_a_slot(waiting):
         times = []
         for number in range(waiting + 1, waiting + 2001):
             began = time.perf_counter()
-            [running] = seat.report([Ended(running.attempt, exit_code=0)]).granted
+            [running] = session.report([Ended(running.id, exit_code=0)]).granted
             times.append(time.perf_counter() - began)
             arrive([number])
         return statistics.median(times)

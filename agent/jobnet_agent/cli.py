@@ -13,8 +13,8 @@ from jobnet.errors import InputError
 from jobnet.files.agent_file import AgentFile
 from jobnet.files.validation import load
 from jobnet.text import suggestion
-from jobnet_agent.agent import Agent
-from jobnet_agent.state_folder import StateFolder
+from jobnet_agent.service.agent import Agent
+from jobnet_agent.state.folder import StateFolder
 
 app = new_app()
 

@@ -19,7 +19,8 @@ from jobnet.errors import JobnetError
 from jobnet.files.agent_file import AgentFile
 from jobnet.files.validation import load
 from jobnet_agent.jp1 import config_folder
-from jobnet_agent.state_folder import StateFolder
+from jobnet_agent.state import migrations
+from jobnet_agent.state.folder import StateFolder
 
 _PATIENCE_S = 60
 
@@ -62,7 +63,7 @@ class Daemon:
 
     def start(self, broker_url: str) -> None:
         """The URL goes in the environment, where other users cannot read it."""
-        self.folder.prepare()
+        migrations.prepare(self.folder)
         with self.log.open("ab") as log:
             self._log_start = log.tell()
             self._child = subprocess.Popen(

@@ -4,7 +4,7 @@ import sys
 from pathlib import Path
 
 from jobnet_agent.keeper.keeper import Keeper
-from jobnet_agent.state_folder import StateFolder
+from jobnet_agent.state.folder import StateFolder
 
 # The link arrives as standard input, which no job inherits.
 _link = socket.socket(fileno=os.dup(0))

@@ -9,7 +9,7 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from jobnet_agent.journal import ProcessId
+from jobnet_agent.state.journal import ProcessId
 
 
 class _Stat(NamedTuple):
@@ -24,7 +24,7 @@ def boot_id() -> str:
 
 
 def uptime_ms() -> int:
-    """The same in every process of this boot, and never set back."""
+    """The time since boot, which is the same in every process and is never set back."""
     return time.clock_gettime_ns(time.CLOCK_BOOTTIME) // 1_000_000
 
 
@@ -48,7 +48,7 @@ def members(sessions: Collection[int]) -> dict[int, list[int]]:
 
 
 def session_leaders() -> Iterator[tuple[ProcessId, set[bytes]]]:
-    """Each with the environment that it started with."""
+    """The leader of each session, with the environment that it started with."""
     for stat in _everyone():
         if stat.alive and stat.session == stat.id.pid:
             with suppress(OSError):

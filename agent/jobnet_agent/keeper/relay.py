@@ -15,7 +15,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from jobnet.model.messages import OUTPUT_LOST, TAIL_BYTES
-from jobnet_agent.state_folder import StateFolder
+from jobnet_agent.state.folder import StateFolder
 
 _APPEND = os.O_WRONLY | os.O_CREAT | os.O_APPEND | os.O_CLOEXEC
 _READ = os.O_RDONLY | os.O_NONBLOCK | os.O_CLOEXEC
@@ -39,7 +39,7 @@ class Relay:
         self._by_attempt: dict[str, _Stream] = {}
         self._by_pipe: dict[int, _Stream] = {}
         self._descriptor_limits = resource.getrlimit(resource.RLIMIT_NOFILE)
-        self.troubles: list[str] = []
+        self.warnings: list[str] = []
         """For the agent's log."""
 
     def fileno(self) -> int:
@@ -48,7 +48,7 @@ class Relay:
 
     @contextmanager
     def pipe_for(self, attempt: str) -> Iterator[int]:
-        """The job's end, for as long as it takes to start the job."""
+        """Make the attempt's pipe, and lend the job's end of it for as long as it takes to start the job."""
         ours, only_writes = os.pipe2(os.O_CLOEXEC | os.O_NONBLOCK)
         try:
             pipe = self._add(_Stream(attempt, ours))
@@ -64,7 +64,7 @@ class Relay:
             os.close(only_writes)
 
     def take_over(self, attempt: str, held_at: str | None) -> None:
-        """From a dead keeper. `held_at` is where one of the job's processes has the pipe open, under /proc."""
+        """Carry on a dead keeper's copying. `held_at` is the path under /proc at which the job has its pipe open."""
         self._by_attempt[attempt] = _Stream(attempt, -1, has_file=True)
         if held_at:
             with suppress(OSError):
@@ -75,7 +75,7 @@ class Relay:
             self._copy(self._by_pipe[pipe])
 
     def finish(self, attempt: str) -> bytes:
-        """Its shell has ended. Returns the tail of its output."""
+        """Copy what is left once the attempt's shell has ended, and return the tail of its output."""
         stream = self._by_attempt[attempt]
         for _ in range(_READS_TO_EMPTY):
             if stream.pipe < 0 or not self._copy(stream):
@@ -93,7 +93,7 @@ class Relay:
             self._close(stream)
 
     def _add(self, stream: _Stream) -> int:
-        """Takes its descriptor over, and returns what that has become."""
+        """Watch the stream's pipe. Returns its descriptor, which may have moved to make room for others."""
         soft, hard = self._descriptor_limits
         if len(self._by_pipe) >= soft // 2 and soft != hard:
             stream.pipe = _moved_above(stream.pipe, soft, hard)
@@ -123,7 +123,7 @@ class Relay:
         except OSError as error:
             # The job goes on: to hold it up would keep the very job that frees the disk from ending.
             if not stream.unwritten:
-                self.troubles.append(f"{stream.attempt} is losing output: {error.strerror}.")
+                self.warnings.append(f"{stream.attempt} is losing output: {error.strerror}.")
             stream.unwritten, stream.error = stream.unwritten + len(data), str(error.strerror)
         return True
 

@@ -1,17 +1,17 @@
 """Starting a job's shell."""
 
 import os
-import pwd
 import signal
 import subprocess
 import tempfile
 from pathlib import Path
+from pwd import getpwnam, struct_passwd
 from typing import NamedTuple
 
 from jobnet.model.messages import Attempt, split_attempt_id
 from jobnet.text import quoted
 from jobnet_agent.keeper.relay import Relay
-from jobnet_agent.state_folder import StateFolder
+from jobnet_agent.state.folder import StateFolder
 
 _SHELL = "/bin/sh"
 _IGNORED = (signal.SIGPIPE, signal.SIGXFSZ)  # By Python. A job must not inherit that.
@@ -24,11 +24,11 @@ class SpawnError(Exception):
 class Spawned(NamedTuple):
     pid: int
     values_file: str | None
-    """Where it may write its outputs."""
+    """Where the job may write its outputs."""
 
 
-def identifying_variables(attempt: str) -> dict[str, str]:
-    run, path, number = split_attempt_id(attempt)
+def identifying_variables(attempt_id: str) -> dict[str, str]:
+    run, path, number = split_attempt_id(attempt_id)
     return {"JOBNET_RUN": run, "JOBNET_JOB": path, "JOBNET_ATTEMPT": str(number)}
 
 
@@ -38,26 +38,26 @@ class Spawner:
         self._relay = relay
         self._environment = dict(os.environb) | {b"JOBNET_HOST": host.encode(), b"JOBNET_ITEM": b""}
 
-    def spawn(self, job: Attempt) -> Spawned:
-        """In a session of its own, with input from /dev/null and all output in one pipe."""
-        account = _account(job.user)
+    def spawn(self, attempt: Attempt) -> Spawned:
+        """Start the attempt's shell in a session of its own, with input from /dev/null and all output in one pipe."""
+        account = _account(attempt.user)
         try:
-            with self._relay.pipe_for(job.id) as output:
-                values_file = self._values_file(job, account) if job.outputs else None
-                return Spawned(self._start(job, account, output, values_file), values_file)
+            with self._relay.pipe_for(attempt.id) as output:
+                values_file = self._values_file(attempt, account) if attempt.outputs else None
+                return Spawned(self._start(attempt, account, output, values_file), values_file)
         except OSError as error:
-            if job.workdir and error.filename == job.workdir.encode():
-                raise SpawnError(f"Cannot enter its workdir {job.workdir}: {error.strerror}.") from None
+            if attempt.workdir and error.filename == attempt.workdir.encode():
+                raise SpawnError(f"Cannot enter its workdir {attempt.workdir}: {error.strerror}.") from None
             where = f" ({os.fsdecode(error.filename)})" if error.filename else ""
             raise SpawnError(f"Cannot start its process: {error.strerror}{where}.") from None
 
-    def _start(self, job: Attempt, account: pwd.struct_passwd | None, output: int, values_file: str | None) -> int:
+    def _start(self, attempt: Attempt, account: struct_passwd | None, output: int, values_file: str | None) -> int:
         own = {"HOME": account.pw_dir, "USER": account.pw_name, "LOGNAME": account.pw_name} if account else {}
-        own |= job.env | identifying_variables(job.id)
-        own |= {"JOBNET_CLASS": job.class_name, "JOBNET_OUTPUT": values_file or os.devnull}
+        own |= attempt.env | identifying_variables(attempt.id)
+        own |= {"JOBNET_CLASS": attempt.class_name, "JOBNET_OUTPUT": values_file or os.devnull}
         environment = self._environment | {name.encode(): value.encode() for name, value in own.items()}
-        arguments = [_SHELL.encode(), b"-c", b"--", job.command.encode()]
-        if not account and not job.workdir:
+        arguments = [_SHELL.encode(), b"-c", b"--", attempt.command.encode()]
+        if not account and not attempt.workdir:
             # Faster than Popen, but unable to change folder or user.
             actions = [(os.POSIX_SPAWN_DUP2, output, 1), (os.POSIX_SPAWN_DUP2, output, 2)]
             return os.posix_spawn(_SHELL, arguments, environment, file_actions=actions, setsid=True, setsigdef=_IGNORED)
@@ -67,7 +67,7 @@ class Spawner:
             arguments,
             stdout=output,
             stderr=output,
-            cwd=job.workdir.encode() or None,
+            cwd=attempt.workdir.encode() or None,
             env=environment,
             start_new_session=True,
             user=account.pw_uid if account else None,
@@ -77,9 +77,9 @@ class Spawner:
         process.returncode = 0  # The keeper reaps it. This keeps Popen from doing so first.
         return process.pid
 
-    def _values_file(self, job: Attempt, account: pwd.struct_passwd | None) -> str:
-        """Another user cannot enter the state folder, so that user's goes in the temporary one."""
-        if folder := None if account else Path(self._folder.output(job.id)).parent:
+    def _values_file(self, attempt: Attempt, account: struct_passwd | None) -> str:
+        """Make the file for $JOBNET_OUTPUT. Another user cannot enter the state folder, and gets a temporary file."""
+        if folder := None if account else Path(self._folder.output(attempt.id)).parent:
             folder.mkdir(0o700, parents=True, exist_ok=True)
         descriptor, path = tempfile.mkstemp(".values", "jobnet-", folder)
         try:
@@ -90,12 +90,12 @@ class Spawner:
         return path
 
 
-def _account(user: str) -> pwd.struct_passwd | None:
-    """None if there is no need to change user."""
+def _account(user: str) -> struct_passwd | None:
+    """The account to run as, or None if there is no need to change user."""
     if not user:
         return None
     try:
-        account = pwd.getpwnam(user)
+        account = getpwnam(user)
     except KeyError:
         raise SpawnError(f"This host has no user {quoted(user)}. Create it, or change `user`.") from None
     if account.pw_uid == os.geteuid():

@@ -6,7 +6,7 @@ from itertools import count
 
 import pytest
 
-from jobnet.broker.agent.session import Seat
+from jobnet.broker.agent.session import HostSession
 from jobnet.broker.keys import HostKey
 from jobnet.broker.manager.commit import Commit
 from jobnet.broker.manager.leader import Leader, decode_events
@@ -28,7 +28,7 @@ class Twins:
 
     def __init__(self, broker, leader, seed):
         self.broker, self.leader, self.dice, self.name = broker, leader, random.Random(seed), f"host{seed}"
-        self.seat, self.hosts = Seat(broker, self.name), Hosts(broker)
+        self.session, self.hosts = HostSession(broker, self.name), Hosts(broker)
         self.model, self.in_file, self.overrides = Host(empty_loads({})), {}, {}
         self.numbers, self.sent, self.waiting = count(), {}, set()
         self.last_event, self.expected = {}, {}
@@ -47,28 +47,28 @@ class Twins:
 
     def send(self):
         names = self.dice.choices(CLASSES, k=self.dice.randint(1, 6))
-        jobs = [Attempt(attempt_id("run", f"job[{next(self.numbers)}]", 1), name, "true") for name in names]
-        (commit := Commit()).send(self.name, jobs, keep_ms=1000)
+        attempts = [Attempt(attempt_id("run", f"job[{next(self.numbers)}]", 1), name, "true") for name in names]
+        (commit := Commit()).send(self.name, attempts, keep_ms=1000)
         self.leader.commit(commit)
-        self.sent |= {job.id: job.class_name for job in jobs}
+        self.sent |= {attempt.id: attempt.class_name for attempt in attempts}
 
     def admit(self):
-        arrivals = self.seat.mail({}).arrivals
-        turn = self.seat.admit([own.entry for own in arrivals], [each for own in arrivals for each in own.attempts])
+        arrivals = self.session.read({}).arrivals
+        turn = self.session.admit([own.entry for own in arrivals], [each for own in arrivals for each in own.attempts])
         started = self.promote()
         for attempt, class_name in self.sent.items():
             self.expect([attempt], verdict := self.model.arrive(attempt, class_name))
             started += [attempt] * (verdict is State.RUNNING)
         self.sent.clear()
-        assert [job.id for job in turn.granted] == started
+        assert [attempt.id for attempt in turn.granted] == started
 
     def end(self):
         ended = self.some(self.model.running)
-        turn = self.seat.report([Ended(attempt, exit_code=0) for attempt in ended])
+        turn = self.session.report([Ended(attempt, exit_code=0) for attempt in ended])
         for attempt in ended:
             self.model.leave(attempt)
         self.expect(ended, State.SUCCEEDED)
-        assert [job.id for job in turn.granted] == self.promote()
+        assert [attempt.id for attempt in turn.granted] == self.promote()
 
     def kill(self):
         """A running attempt keeps its slot until its agent reports its end."""
@@ -89,7 +89,7 @@ class Twins:
             for (name, kind), value in self.overrides.items()
             if name in self.in_file and getattr(self.in_file[name], kind) == getattr(before[name], kind)
         }
-        assert not self.seat.configure(self.in_file).granted
+        assert not self.session.configure(self.in_file).granted
         self.configure_model()
         self.end()
 
@@ -108,7 +108,7 @@ class Twins:
         self.hosts.set_drained(self.name, self.model.drained)
 
     def restart_agent(self):
-        self.seat.attach("one state folder", "an agent", self.model.running)
+        self.session.attach("one state folder", "an agent", self.model.running)
 
     def configure_model(self):
         limits = dict(self.in_file)
@@ -134,9 +134,9 @@ class Twins:
         status = self.hosts.describe(self.name)
         assert {"": status.own_load, **status.classes} == self.model.loads
         live = {attempt: outcome for attempt, outcome in self.expected.items() if outcome in ("waiting", "running")}
-        places = {attempt: phase for piece in self.seat.places() for attempt, phase in piece.items()}
-        assert places == live | dict.fromkeys(self.sent, "sent")
-        assert self.broker.call("HLEN", HostKey.JOBS.of(self.name)) == len(places)
+        phases = {attempt: phase for piece in self.session.phases() for attempt, phase in piece.items()}
+        assert phases == live | dict.fromkeys(self.sent, "sent")
+        assert self.broker.call("HLEN", HostKey.JOBS.of(self.name)) == len(phases)
 
     def read_outbox(self):
         entries = self.leader.read([self.name], 0).outboxes.get(self.name, [])

@@ -10,7 +10,7 @@ from tests.support.waiting import eventually
 
 UNHARMED = {"first": ("warning", 7), "second": ("succeeded", 0), "third": ("succeeded", 0)}
 FIRST_LOST = UNHARMED | {"first": ("lost", "process_gone"), "third": ("skipped", None)}
-AGENT, KEEPER = "jobnet_agent.keeper_client:KeeperClient", "jobnet_agent.keeper"
+TELL_KEEPER, KEEPER = "jobnet_agent.rules.keeper_view:KeeperView.tell", "jobnet_agent.keeper"
 
 
 def submit(cluster, gate=None):
@@ -85,9 +85,9 @@ def test_the_agent_dies_at_a_script(cluster, proxy, hold, script, containing):
 @pytest.mark.parametrize(
     ("when", "function", "containing"),
     [
-        pytest.param("after", f"{AGENT}.start", "/first#1", id="before the keeper is told"),
-        pytest.param("after", "jobnet_agent.attachment:Attachment._start", "/first#1", id="as the keeper is told"),
-        pytest.param("before", "jobnet.broker.agent.session:Seat.report", "Running(", id="while the job runs"),
+        pytest.param("before", TELL_KEEPER, "/first#1", id="before the keeper is told"),
+        pytest.param("after", TELL_KEEPER, "/first#1", id="as the keeper is told"),
+        pytest.param("before", "jobnet.broker.agent.session:HostSession.report", "Running(", id="while the job runs"),
     ],
 )
 def test_the_agent_dies_around_a_start(cluster, when, function, containing):
@@ -110,18 +110,18 @@ def test_the_agent_dies_around_a_start(cluster, when, function, containing):
         pytest.param("before", "keeper:Keeper._start", UNHARMED, True, id="before the start is journalled"),
         pytest.param("before", "spawning:Spawner.spawn", FIRST_LOST, False, id="journalled and not spawned"),
         pytest.param("after", "spawning:Spawner.spawn", FIRST_LOST, True, id="spawned and its pid not journalled"),
-        pytest.param("before", "ledger:Ledger.note_result", FIRST_LOST, True, id="reaped and not journalled"),
+        pytest.param("before", "journal_writer:JournalWriter.note_end", FIRST_LOST, True, id="reaped, not journalled"),
     ],
 )
 def test_the_keeper_dies(cluster, when, function, expected, has_run):
     wire = Tripwire(cluster, when, f"{KEEPER}.{function}", "/first#1")
     start_manager(cluster)
     agent = cluster.start_agent("agent1", ONE_SLOT, wait=False, env=wire.env)
-    run = submit(cluster, None if "note_result" in function else "gate")
+    run = submit(cluster, None if "note_end" in function else "gate")
 
     wire.wait()
     eventually(lambda: "The keeper died" in agent.log)
-    if has_run and "note_result" not in function:
+    if has_run and "note_end" not in function:
         eventually(lambda: any(getattr(entry, "pid", None) for entry in cluster.client.history(run)))
         assert cluster.states(run) == {"first": "running", "second": "waiting", "third": "pending"}
     cluster.witness.open()
@@ -130,7 +130,7 @@ def test_the_keeper_dies(cluster, when, function, expected, has_run):
 
 
 def test_a_result_in_the_journal_outlives_the_keeper_and_the_agent(cluster):
-    wire = Tripwire(cluster, "after", "jobnet_agent.journal:Journal.write", "exit_code=7")
+    wire = Tripwire(cluster, "after", "jobnet_agent.state.journal:Journal.write", "exit_code=7")
     start_manager(cluster)
     agent = cluster.start_agent("agent1", ONE_SLOT, wait=False, env=wire.env)
     run = submit(cluster, "gate")

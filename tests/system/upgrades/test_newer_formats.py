@@ -1,7 +1,7 @@
 """What a newer jobnet has stored is refused, and left as it is."""
 
 from jobnet.broker.keys import FORMAT_VERSION, Key
-from jobnet_agent import state_folder
+from jobnet_agent.state import migrations
 from tests.support.harm import await_exit, start_manager
 
 
@@ -24,12 +24,12 @@ def test_a_state_folder_in_a_newer_format_is_refused_untouched(cluster):
     def contents():
         return {path: path.is_file() and path.read_bytes() for path in agent.state_dir.rglob("*")}
 
-    agent, newer = cluster.start_agent("agent1"), state_folder.FORMAT_VERSION + 1
+    agent, newer = cluster.start_agent("agent1"), migrations.FORMAT_VERSION + 1
     keeper = agent.keeper
     agent.stop()
     await_exit(keeper.pid)
     stamp = agent.state_dir / "format"
-    assert int(stamp.read_text()) == state_folder.FORMAT_VERSION
+    assert int(stamp.read_text()) == migrations.FORMAT_VERSION
     stamp.write_text(f"{newer}\n")
     before = contents()
 

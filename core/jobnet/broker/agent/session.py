@@ -1,4 +1,8 @@
-"""A host's keys, as its agent uses them."""
+"""An agent's calls to the broker, all on its own host's keys.
+
+After `attach`, each call that writes is a numbered turn (`lua/shared/turn.lua`). The broker takes only the next
+number, so an agent that has missed a reply, been replaced or met a restored broker gets `Stale`, and attaches again.
+"""
 
 import secrets
 from collections.abc import Iterator, Mapping, Sequence
@@ -14,7 +18,7 @@ from jobnet.model.admission import HostLimits
 from jobnet.model.messages import Attempt, Ended, Running
 from jobnet.text import printable
 
-_JOB = msgspec.json.Decoder(Attempt)
+_ATTEMPT = msgspec.json.Decoder(Attempt)
 _ENDED = msgspec.json.Decoder(Ended)
 _ENDED_LIST = msgspec.json.Decoder(list[Ended])
 
@@ -39,10 +43,14 @@ class Replaced(JobnetError):
 
 
 class Turn(NamedTuple):
+    """The broker's reply to a turn."""
+
     more: bool
     """Take another turn at once. After `admit`, its arrivals are still undecided."""
     granted: list[Attempt]
+    """To start now: each holds a slot, or waits for a file and needs none."""
     refused: list[Ended]
+    """Ended unstarted. The broker has already told the manager."""
 
 
 class Arrivals(NamedTuple):
@@ -53,18 +61,22 @@ class Arrivals(NamedTuple):
 
 
 class Stops(NamedTuple):
+    """Attempts that the manager has called off, as one entry of the stream `stops` or `withdrawn`."""
+
     stream: HostKey
     entry: bytes
-    outcomes: list[Ended]
+    ends: list[Ended]
     """How each attempt ends if it has not started. If it has, `killed` kills it and anything else lets it be."""
 
 
-class Mail(NamedTuple):
+class Delivery(NamedTuple):
+    """What one read of the host's streams found."""
+
     stops: list[Stops]
     arrivals: list[Arrivals]
 
 
-class Seat:
+class HostSession:
     def __init__(self, broker: Broker, host: str) -> None:
         self._broker = broker
         self._host = host
@@ -73,7 +85,7 @@ class Seat:
         self._held_before = False
 
     def attach(self, identity: str, description: str, running: Mapping[str, str]) -> None:
-        """`running` has the class of each attempt that really runs. They get slots whatever the limits."""
+        """Take the host's name. `running` has the class of each attempt that really runs: all of those get slots."""
         self._token, self._turn = secrets.token_hex(12), 0
         holders = [part for holder in running.items() for part in holder]
         reply = self._run("attach", self._host, identity, description, ONLINE_MS, int(self._held_before), *holders)
@@ -90,9 +102,9 @@ class Seat:
     def admit(self, entries: Sequence[bytes], attempts: Sequence[str]) -> Turn:
         return self._take_turn("admit", b" ".join(entries), *attempts)
 
-    def report(self, events: Sequence[Running | Ended] = (), journalled: Mapping[HostKey, bytes] = {}) -> Turn:
-        """`journalled` has the last entry of each stream of stops that may now be deleted."""
-        arguments: list[Argument] = [journalled.get(HostKey.STOPS, b""), journalled.get(HostKey.WITHDRAWN, b"")]
+    def report(self, events: Sequence[Running | Ended] = (), checkpoints: Mapping[HostKey, bytes] = {}) -> Turn:
+        """Publish events and free slots. Each stream of stops is deleted up to its entry in `checkpoints`."""
+        arguments: list[Argument] = [checkpoints.get(HostKey.STOPS, b""), checkpoints.get(HostKey.WITHDRAWN, b"")]
         for event in events:
             arguments += msgspec.json.encode(event), event.attempt if isinstance(event, Ended) else ""
         return self._take_turn("report", *arguments)
@@ -101,26 +113,27 @@ class Seat:
         self._turn += 1
         self._run("leave")
 
-    def mail(self, positions: Mapping[HostKey, bytes], block_ms: int = 0) -> Mail:
+    def read(self, positions: Mapping[HostKey, bytes], block_ms: int = 0) -> Delivery:
         """What follows these positions in the streams of stops, and the start of the inbox."""
         streams = {key.of(self._host): key for key in (HostKey.STOPS, HostKey.WITHDRAWN, HostKey.INBOX)}
         found = self._broker.read_after({name: positions.get(key, b"0") for name, key in streams.items()}, 32, block_ms)
         inbox = found.pop(HostKey.INBOX.of(self._host), [])
-        return Mail(
-            [Stops(streams[name], entry[0], _outcomes(entry)) for name in found for entry in found[name]],
+        return Delivery(
+            [Stops(streams[name], entry[0], _ends(entry)) for name in found for entry in found[name]],
             [Arrivals(entry, attempts.decode(errors="replace").split("\n")) for entry, attempts in inbox],
         )
 
-    def places(self) -> Iterator[dict[str, str]]:
+    def phases(self) -> Iterator[dict[str, str]]:
         """The phase of every live attempt, some at a time."""
         for piece in self._broker.scan_hash(HostKey.PHASES.of(self._host)):
-            yield {attempt.decode(): place.decode().partition(" ")[0] for attempt, place in piece.items()}
+            yield {attempt.decode(): value.decode().partition(" ")[0] for attempt, value in piece.items()}
 
-    def jobs(self, attempts: Sequence[str]) -> list[Attempt]:
-        found = self._broker.call("HMGET", HostKey.JOBS.of(self._host), *attempts) if attempts else []
-        return [_JOB.decode(job) for job in found if job]
+    def attempts(self, ids: Sequence[str]) -> list[Attempt]:
+        found = self._broker.call("HMGET", HostKey.JOBS.of(self._host), *ids) if ids else []
+        return [_ATTEMPT.decode(attempt) for attempt in found if attempt]
 
     def inherited(self) -> set[str]:
+        """The attempts that got their slots under another state folder, or before a reboot."""
         return {attempt.decode() for attempt in self._broker.call("SMEMBERS", HostKey.INHERITED.of(self._host))}
 
     def retention(self) -> tuple[set[str], int | None]:
@@ -134,13 +147,13 @@ class Seat:
         reply = self._run(name, *arguments)
         if reply[0] == b"stale":
             raise Stale
-        return Turn(bool(reply[1]), [*map(_JOB.decode, reply[2])], [*map(_ENDED.decode, reply[3])])
+        return Turn(bool(reply[1]), [*map(_ATTEMPT.decode, reply[2])], [*map(_ENDED.decode, reply[3])])
 
     def _run(self, name: str, *arguments: Argument) -> Any:
         return self._broker.run(name, host_prefix(self._host), self._token, self._turn, *arguments)
 
 
-def _outcomes(entry: Entry) -> list[Ended]:
+def _ends(entry: Entry) -> list[Ended]:
     try:
         return _ENDED_LIST.decode(entry[1])
     except msgspec.DecodeError:

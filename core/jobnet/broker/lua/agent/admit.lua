@@ -1,7 +1,9 @@
 -- admit: decide each arrival: run it, let it wait, or refuse it.
 -- Uses:    basics phases limits turn
--- ARGV:    the ids of inbox entries, space-separated; then the attempts in them, in order.
+-- ARGV:    a turn's three; the ids of inbox entries, space-separated; then the attempts in them, in order.
 -- Replies: as a turn. With `more`, nothing was decided: waiting attempts that fit go first.
+
+-- How many wait in each class, counted once for the whole turn. The host's total is under ''.
 local waiting = {}
 
 local function can_wait(class)
@@ -9,6 +11,7 @@ local function can_wait(class)
   return waiting[class] < limit_of(class).max_waiting
 end
 
+-- `full` is the class whose waiting places are all taken, '' for the host's, or nil.
 local function refuse(id, class, reason, full)
   local load = full and ',"load":' .. load_of(key, full, limit_of(full))
   end_unstarted(id, 'sent', class, 'failed_to_start', reason, load)
@@ -28,7 +31,7 @@ end
 local function decide(id, class)
   if is_being_killed(id) then
     end_unstarted(id, 'sent', class, 'killed', 'requested')
-  elseif class == '!file' then
+  elseif class == FILE_WAIT then
     call('HSET', key.phases, id, 'watching ')
     events[#events + 1] = event('running', id)
     granted[#granted + 1] = call('HGET', key.jobs, id)

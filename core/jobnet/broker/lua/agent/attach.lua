@@ -4,10 +4,11 @@
 --          how long a holder counts as alive; "1" if this agent has attached before;
 --          then each running attempt and its class.
 -- Replies: {"ok"} | {"taken", holder} | {"replaced", holder}
--- Repeat:  harmless. It starts nothing: the agent's next turn does.
+-- Repeat:  harmless. Attaching starts nothing: the agent's next turn does.
 local name, identity, description = ARGV[4], ARGV[5], ARGV[6]
 local now = clock()
 local agent = call('HMGET', key.agent, 'identity', 'holder', 'heard', 'left', 'replaced')
+-- A successor has another state folder than the last agent, or the host has rebooted since.
 local successor = agent[1] and agent[1] ~= identity
 
 if successor and ARGV[8] == '1' and agent[5] == identity then
@@ -23,6 +24,7 @@ for _, stream in ipairs({key.inbox, key.stops, key.withdrawn}) do
 end
 if successor then
   call('HSET', key.agent, 'replaced', agent[1])
+  -- Its journal cannot say whether these slot holders started, so it must not start them.
   call('SUNIONSTORE', key.inherited, key.running)
 end
 call('HDEL', key.agent, 'left')

@@ -1,5 +1,7 @@
--- leave: the agent stops. The host shows as offline at once, and its name is free.
+-- leave: the agent shuts down. The host shows as offline at once, and its name is free.
 -- Uses:    basics phases limits turn
+-- ARGV:    a turn's three.
+-- Replies: nothing. An agent that no longer holds the name changes nothing.
 if begin_turn() then
   call('HSET', key.agent, 'left', 1)
 end

@@ -1,3 +1,5 @@
+-- Reading a host's limits, and how much of them is in use. `key` is the table of that host's keys.
+
 -- The limits in force on a host, by class, with the host's own under ''.
 -- An operator's override beats the agent's file, and what neither sets takes its default.
 local function limits_of(key)

@@ -1,7 +1,8 @@
--- One turn of a host's agent. Only turns hand out slots, so a slot never goes to an absent agent.
+-- What the agent's scripts share. Each call that an attached agent makes is a numbered turn, which opens with
+-- `begin_turn` and replies with `end_turn`. Only turns hand out slots, so none goes to an absent agent.
 --
 -- ARGV:    the host's prefix, the agent's token, the turn's number, then the script's own.
--- Replies: {"ok", more, the Jobs to start or watch, the Ended of those that will never start},
+-- Replies: {"ok", more, the Attempts to start or watch, the Ended of those that will never start},
 --          where `more` asks for another turn at once; or {"stale"}.
 -- Repeat:  each turn's number must follow the last. A repeat, a replaced agent and a broker
 --          restored from an older copy all get "stale" with nothing written, and must attach.
@@ -10,6 +11,7 @@ local key = host_keys(ARGV[1])
 local events, granted, refused = {}, {}, {}
 local limits, drained, markers
 
+-- False if this is not the turn that the broker expects. Otherwise the turn counts as a heartbeat.
 local function begin_turn()
   local agent = call('HMGET', key.agent, 'token', 'turn', 'drained')
   if agent[1] ~= ARGV[2] or tonumber(agent[2]) ~= ARGV[3] - 1 then
@@ -30,6 +32,7 @@ local function has_slot(class)
   return not drained and running_in(key, class) < limit_of(class).max_running
 end
 
+-- A kill of many attempts takes several commits. Its marker, a prefix of their ids, keeps them from starting meanwhile.
 local function is_being_killed(id)
   markers = markers or call('SMEMBERS', key.markers)
   for _, prefix in ipairs(markers) do
@@ -56,6 +59,7 @@ local function hold_slot(id, class)
   events[#events + 1] = event('running', id)
 end
 
+-- Give the attempt a slot, and have the agent start it.
 local function grant(id, class)
   hold_slot(id, class)
   granted[#granted + 1] = call('HGET', key.jobs, id)

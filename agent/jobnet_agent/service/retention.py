@@ -7,17 +7,20 @@ import time
 from collections.abc import Collection
 from typing import NoReturn
 
-from jobnet.broker.agent.session import Seat
+from jobnet.broker.agent.session import HostSession
 from jobnet.errors import BrokerError
-from jobnet_agent.journal import Journal
-from jobnet_agent.state_folder import StateFolder
+from jobnet_agent.state.folder import StateFolder
+from jobnet_agent.state.journal import Journal
 
 log = logging.getLogger("jobnet")
 _SOONEST_S, _UNKNOWN_S, _LATEST_S = 1, 5, 300
 
 
 def sweep(journal: Journal, folder: StateFolder, kept: Collection[str], cutoff: float) -> list[str]:
-    """A run that the broker has lost, as in a restore, also stays until nothing of it is newer than the cutoff."""
+    """Delete the runs that the broker no longer keeps, and return their ids.
+
+    The broker may only have lost a run, as in a restore, so a run also stays while any record is newer than `cutoff`.
+    """
     expired = [run for run in journal.runs().difference(kept) if journal.is_idle_since(run, cutoff)]
     for run in expired:
         shutil.rmtree(folder.run_output(run), ignore_errors=True)  # First, as it makes room on a full disk.
@@ -25,12 +28,12 @@ def sweep(journal: Journal, folder: StateFolder, kept: Collection[str], cutoff: 
     return expired
 
 
-def sweep_forever(seat: Seat, folder: StateFolder) -> NoReturn:
+def sweep_forever(session: HostSession, folder: StateFolder) -> NoReturn:
     journal = Journal(folder.journal)
     while True:
         keep_ms, now = None, time.time()
         try:
-            kept, keep_ms = seat.retention()
+            kept, keep_ms = session.retention()
             if keep_ms:
                 for run in sweep(journal, folder, kept, now - keep_ms / 1000):
                     log.info("%s expired: its records and output are deleted", run)

@@ -1,4 +1,4 @@
-"""The host's record of every attempt that it has started or ruled out.
+"""The host's record of every attempt that has started there, or has ended without starting.
 
 The broker alone cannot promise a single start, because a restore brings old entries back. A start is on
 this disk before its process exists, and stays until its run has expired.
@@ -33,8 +33,8 @@ class ProcessId(Struct, frozen=True, array_like=True):
     start: int
 
 
-class Process(Struct, omit_defaults=True):
-    """What a later keeper needs to take an attempt over."""
+class StartRecord(Struct, omit_defaults=True):
+    """An attempt that has started, with what a later keeper needs to take it over. Its column is `process`."""
 
     class_name: str
     boot: str
@@ -43,10 +43,12 @@ class Process(Struct, omit_defaults=True):
     """Since boot."""
     timeout_ms: int | None = None
     shell: ProcessId | None = None
-    """Recorded once it has lasted a moment."""
+    """The job's first process, recorded once that has lasted a moment."""
 
 
-class Result(Struct, tag=True):
+class EndRecord(Struct, tag="Result"):
+    """How an attempt ended, and when. Its column is `result`."""
+
     event: Ended
     at: float
     """On this host's wall clock, which may be set."""
@@ -55,22 +57,28 @@ class Result(Struct, tag=True):
 
 
 _encode = msgspec.json.Encoder().encode
-_PROCESS = msgspec.json.Decoder(Process)
-_RESULT = msgspec.json.Decoder(Result)
+_START = msgspec.json.Decoder(StartRecord)
+_END = msgspec.json.Decoder(EndRecord)
+
+
+def connect(path: Path) -> sqlite3.Connection:
+    """A connection whose commits are synced, and which waits for other writers."""
+    if not path.exists():
+        path.touch(0o600)
+    db = sqlite3.connect(path, timeout=30, isolation_level=None)
+    db.executescript("PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 8000000")
+    return db
 
 
 class Journal:
     """One connection. Several processes share the file: the agent, its keeper, and keepers of earlier agents."""
 
     def __init__(self, path: Path) -> None:
-        if not path.exists():
-            path.touch(0o600)
-        self._db = sqlite3.connect(path, timeout=30, isolation_level=None)
-        self._db.executescript("PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 8000000")
+        self._db = connect(path)
 
     def create(self, host: str) -> str:
-        """Unless it exists. Returns its id."""
-        self._db.executescript("PRAGMA journal_mode = WAL;" + _SCHEMA)
+        """Make the tables and give the folder an id, unless that has been done. Returns the id."""
+        self._db.executescript(f"PRAGMA journal_mode = WAL; BEGIN; {_SCHEMA} COMMIT")
         if not (row := self._db.execute("SELECT id, host FROM folder").fetchone()):
             self._db.execute("INSERT INTO folder VALUES (?, ?)", row := (secrets.token_hex(12), host))
         return str(row[0])
@@ -82,7 +90,7 @@ class Journal:
         self._db.close()
 
     def known(self, attempts: Collection[str]) -> set[str]:
-        """Those that must not be started: they are recorded, or their run's records have expired."""
+        """The attempts that must not be started: they are recorded, or their run's records have expired."""
         rows = self._db.execute(
             "SELECT value FROM json_each(?) WHERE value IN (SELECT id FROM attempts WHERE id = value) OR EXISTS "
             "(SELECT 1 FROM runs WHERE id = substr(value, 1, instr(value, '/') - 1) AND expired_at IS NOT NULL)",
@@ -90,41 +98,41 @@ class Journal:
         )
         return {attempt for (attempt,) in rows}
 
-    def result(self, attempt: str) -> Result | None:
+    def end_of(self, attempt: str) -> EndRecord | None:
         row = self._db.execute("SELECT result FROM attempts WHERE id = ?", [attempt]).fetchone()
-        return _RESULT.decode(row[0]) if row and row[0] else None
+        return _END.decode(row[0]) if row and row[0] else None
 
-    def unfinished(self) -> dict[str, tuple[Process, Reason | None]]:
-        """Each with the reason for which it is being stopped, if it is."""
+    def unfinished(self) -> dict[str, tuple[StartRecord, Reason | None]]:
+        """Each attempt that has started and not ended, with the reason for which it is being killed, if it is."""
         rows = self._db.execute("SELECT id, process, stop FROM attempts WHERE result IS NULL")
-        return {attempt: (_PROCESS.decode(process), stop and Reason(stop)) for attempt, process, stop in rows}
+        return {attempt: (_START.decode(start), kill and Reason(kill)) for attempt, start, kill in rows}
 
-    def unfinished_stops(self) -> dict[str, str | None]:
-        """The cheap part of `unfinished`, for polling."""
+    def kill_reasons(self) -> dict[str, str | None]:
+        """Like `unfinished` without the start records, and so cheap enough to poll."""
         return dict(self._db.execute("SELECT id, stop FROM attempts WHERE result IS NULL"))
 
-    def write(self, processes: Mapping[str, Process], stops: Mapping[str, Reason], results: Sequence[Result]) -> None:
-        """All or none, and on the disk when this returns. An attempt keeps its first stop and its first result."""
+    def write(self, starts: Mapping[str, StartRecord], kills: Mapping[str, Reason], ends: Sequence[EndRecord]) -> None:
+        """Write all or none, and sync it. An attempt keeps its first reason for a kill, and its first end."""
         now = time.time()
-        runs = {run_of(attempt) for attempt in (*processes, *(result.event.attempt for result in results))}
+        runs = {run_of(attempt) for attempt in (*starts, *(end.event.attempt for end in ends))}
         with self._db:
             self._db.execute("BEGIN IMMEDIATE")
             self._db.executemany("INSERT OR IGNORE INTO runs (id) VALUES (?)", [(run,) for run in runs])
             self._db.executemany(
                 "INSERT INTO attempts (id, at, process) VALUES (?, ?, ?) "
                 "ON CONFLICT (id) DO UPDATE SET process = excluded.process WHERE result IS NULL",
-                [(attempt, now, _encode(process)) for attempt, process in processes.items()],
+                [(attempt, now, _encode(start)) for attempt, start in starts.items()],
             )
-            if stops:
-                self._db.executemany("UPDATE attempts SET stop = ?2 WHERE id = ?1 AND stop IS NULL", stops.items())
+            if kills:
+                self._db.executemany("UPDATE attempts SET stop = ?2 WHERE id = ?1 AND stop IS NULL", kills.items())
             self._db.executemany(
                 "INSERT INTO attempts (id, at, result) VALUES (?, ?, ?) ON CONFLICT (id) "
                 "DO UPDATE SET at = excluded.at, process = NULL, result = excluded.result WHERE result IS NULL",
-                [(result.event.attempt, result.at, _encode(result)) for result in results],
+                [(end.event.attempt, end.at, _encode(end)) for end in ends],
             )
 
     def runs(self) -> set[str]:
-        """Those that still have records here."""
+        """The runs that still have records here."""
         query = (
             "SELECT id FROM runs WHERE expired_at IS NULL OR EXISTS "
             "(SELECT 1 FROM attempts WHERE attempts.id > runs.id || '/' AND attempts.id < runs.id || '0')"
@@ -136,7 +144,7 @@ class Journal:
         return not self._db.execute(query, {"run": run, "cutoff": cutoff}).fetchone()
 
     def expire(self, run: str) -> None:
-        """Its id alone stays for 400 days, so that a very old backup cannot start its jobs again."""
+        """Delete a run's records. Its id stays for 400 days, so that a very old backup cannot start its jobs again."""
         now = time.time()
         self._db.execute("UPDATE runs SET expired_at = ? WHERE id = ?", [now, run])
         self._db.execute("DELETE FROM runs WHERE expired_at < ?", [now - _TOMBSTONE_S])

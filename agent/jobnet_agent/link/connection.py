@@ -1,64 +1,17 @@
-"""What an agent and its keeper say to each other, over a socket that neither ever blocks on."""
+"""One end of the socket between an agent and its keeper. Neither ever blocks on it, so neither can hang the other."""
 
 import socket
 from typing import Generic, TypeVar
 
 import msgspec
-from msgspec import Struct
 
-from jobnet.model.messages import Attempt, Ended
-from jobnet_agent.journal import Result
-
-
-class Start(Struct, tag=True):
-    """Run it, unless the journal knows it: then say what became of it."""
-
-    job: Attempt
-
-
-class Stop(Struct, tag=True):
-    """If it has not started, it ends like this and never will. If it runs and this says `killed`, kill it."""
-
-    outcome: Ended
-
-
-class Recall(Struct, tag=True):
-    """Say again what became of it."""
-
-    attempt: str
-
-
-class Checkpoint(Struct, tag=True):
-    """Comes back once every order before it is on the disk."""
-
-    stream: str
-    entry: bytes
-
-
-class Hello(Struct, tag=True):
-    """The keeper's first word: the class of each attempt that still runs."""
-
-    running: dict[str, str]
-
-
-class Alive(Struct, tag=True):
-    attempt: str
-    pid: int | None
-
-
-class Trouble(Struct, tag=True):
-    """A line for the agent's log."""
-
-    message: str
-
-
-Order = Start | Stop | Recall | Checkpoint
-Report = Hello | Alive | Result | Checkpoint | Trouble
 In = TypeVar("In")
 Out = TypeVar("Out")
 
 
 class Link(Generic[In, Out]):
+    """Receives messages of type `In` and sends those of type `Out`, each as a line of JSON."""
+
     def __init__(self, end: socket.socket, decoder: msgspec.json.Decoder[In]) -> None:
         end.setblocking(False)
         self._socket = end
@@ -76,7 +29,7 @@ class Link(Generic[In, Out]):
         return bool(self._outgoing)
 
     def send(self, message: Out) -> None:
-        """It leaves at the next `flush`."""
+        """Queue the message. It leaves at the next `flush`."""
         if self.is_open:
             self._encoder.encode_into(message, self._outgoing, -1)
             self._outgoing += b"\n"

@@ -1,4 +1,7 @@
-"""An agent's life: taking its state folder and its host's name, waiting out the broker, and stopping."""
+"""An agent's life: taking its state folder and its host's name, waiting out the broker, and stopping.
+
+The loop here only sleeps, listens and attaches again. What to do with what it hears is in `rules/attachment.py`.
+"""
 
 import logging
 import os
@@ -8,33 +11,35 @@ import sqlite3
 import threading
 import time
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import closing, suppress
 
-from jobnet.broker.agent.session import NameTaken, Seat, Stale
+from jobnet.broker.agent.session import HostSession, NameTaken, Stale
 from jobnet.broker.preflight import require_known_format, require_password
 from jobnet.broker.transport.connection import Broker, Rejected
 from jobnet.broker.transport.outage import RETRY_S, Outage
 from jobnet.errors import BrokerAway, BrokerError, InputError, JobnetError
 from jobnet.files.agent_file import AgentFile
-from jobnet_agent import output_server, retention
-from jobnet_agent.attachment import Attachment, Parts
-from jobnet_agent.file_watch import FileWatch
-from jobnet_agent.journal import Journal
-from jobnet_agent.keeper.procfs import boot_id
-from jobnet_agent.keeper_client import KeeperClient
-from jobnet_agent.state_folder import StateFolder, try_lock
-from jobnet_agent.wakeup import Wakeup
+from jobnet_agent.keeper.procfs import boot_id, uptime_ms
+from jobnet_agent.link.wakeup import Wakeup
+from jobnet_agent.rules.attachment import Attachment
+from jobnet_agent.service import output_server, retention
+from jobnet_agent.service.file_watch import FileWatch
+from jobnet_agent.service.inbox_reader import InboxReader
+from jobnet_agent.service.keeper_process import KeeperProcess
+from jobnet_agent.state import migrations
+from jobnet_agent.state.folder import StateFolder, try_lock
+from jobnet_agent.state.journal import Journal
 
 log = logging.getLogger("jobnet")
 NAME_WAIT_S = 30
 
 
-class _Stopped(Exception):
-    pass
+class _ShutDown(Exception):
+    """The agent has had TERM or INT."""
 
 
 class _KeeperDied(Exception):
-    pass
+    """The link has closed. The next attachment starts a new keeper."""
 
 
 class Agent:
@@ -47,32 +52,32 @@ class Agent:
         self._description = f"process {os.getpid()} on {socket.gethostname()} with state folder {folder.path}"
         self._outage = Outage()
         self._has_served = False
-        config = read_config()
+        self._config = read_config()
         try:
-            journal, self._identity = self._open_folder()
-            keeper = KeeperClient(folder, throwaway)
+            self._journal, self._identity = self._open_folder()
+            self._keeper = KeeperProcess(folder, throwaway)
         except (OSError, sqlite3.Error) as error:
             raise InputError(f"Cannot use the state folder {folder.path}: {error}.") from None
-        wakeup = Wakeup(signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
-        self._parts = Parts(Seat(broker, host), journal, keeper, FileWatch(wakeup.wake), wakeup, config)
+        self._wakeup = Wakeup(signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
+        self._session, self._files = HostSession(broker, host), FileWatch(self._wakeup.wake)
 
     def run(self) -> None:
-        with suppress(_Stopped):
+        with suppress(_ShutDown):
             while True:
                 self._serve_until_interrupted()
         # The name goes last, so that no other agent serves the host while this one can still start a job.
-        keeper = self._parts.keeper
-        keeper.link.close()
+        self._keeper.link.close()
         if self._throwaway:
-            keeper.wait()
+            self._keeper.wait()
         if self._has_served:
             with suppress(BrokerError):
-                self._parts.seat.leave()
+                self._session.leave()
         log.info("Stopped. Running jobs go on, and the next agent on this state folder takes them over.")
 
     def _open_folder(self) -> tuple[Journal, str]:
+        """Lock and migrate the state folder. Returns its journal, and the identity that the broker knows it by."""
         folder, give_up = self._folder, time.monotonic() + NAME_WAIT_S
-        folder.prepare()
+        migrations.prepare(folder)
         while (lock := try_lock(folder.agent_lock)) is None:
             if time.monotonic() > give_up:
                 holder = folder.agent_lock.read_text(errors="replace") or "another agent"
@@ -80,6 +85,7 @@ class Agent:
             time.sleep(0.05)
         with suppress(OSError):  # Only for the message above, and no cause to stop on a full disk.
             os.ftruncate(lock, os.write(lock, os.fsencode(self._description)))
+        migrations.migrate(folder)
         journal = Journal(folder.journal)
         folder_id = journal.create(self._host)
         if journal.host() != self._host:
@@ -90,13 +96,9 @@ class Agent:
     def _serve_until_interrupted(self) -> None:
         try:
             attachment = self._attach()
-            try:
-                self._serve(attachment)
-            except Rejected as error:
-                log.warning("%s", error)  # If it lasts, attaching again ends the agent with this error.
-                self._pause(RETRY_S)
-            finally:
-                attachment.close()
+            with closing(InboxReader(self._session, attachment.reconcile(), self._wakeup.wake)) as inbox:
+                self._log_attached()
+                self._serve(attachment, inbox)
         except Stale:
             log.info("Checking the broker's slots against the journal again.")
         except BrokerAway as error:
@@ -107,29 +109,32 @@ class Agent:
             pass
 
     def _attach(self) -> Attachment:
-        parts = self._parts
-        if not parts.keeper.link.is_open:
-            log.warning("The keeper died (status %s), and its jobs' exit codes with it.", parts.keeper.wait())
-            parts.keeper = KeeperClient(self._folder, self._throwaway)
-        while not parts.keeper.is_ready:
+        if not self._keeper.link.is_open:
+            log.warning("The keeper died (status %s), and its jobs' exit codes with it.", self._keeper.wait())
+            self._keeper = KeeperProcess(self._folder, self._throwaway)
+        while not self._keeper.view.is_ready:
             self._wait(1)
         require_password(self._broker)
         require_known_format(self._broker)
         self._take_name()
-        attachment = Attachment(parts)
+        self._files.forget_all()
+        attachment = Attachment(self._session, self._keeper.view, self._files, self._journal.known, uptime_ms)
+        attachment.configure(self._config)
+        return attachment
+
+    def _log_attached(self) -> None:
         self._outage.ended()
         if not self._has_served:
             self._has_served = True
             log.info("Serving host %s through %s.", self._host, self._broker.address)
-            if parts.keeper.running:
-                log.info("Jobs taken over: %d.", len(parts.keeper.running))
-        return attachment
+            if running := self._keeper.view.running:
+                log.info("Jobs taken over: %d.", len(running))
 
     def _take_name(self) -> None:
         give_up = None
         while True:
             try:
-                self._parts.seat.attach(self._identity, self._description, self._parts.keeper.running)
+                self._session.attach(self._identity, self._description, self._keeper.view.running)
                 break
             except NameTaken as error:
                 if give_up is None:
@@ -143,27 +148,32 @@ class Agent:
     def _start_side_duties(self) -> None:
         duties = {
             "output": lambda: output_server.serve_forever(self._broker, self._host, self._folder),
-            "retention": lambda: retention.sweep_forever(self._parts.seat, self._folder),
+            "retention": lambda: retention.sweep_forever(self._session, self._folder),
         }
         for name in duties.keys() - {thread.name for thread in threading.enumerate()}:
             threading.Thread(target=duties[name], name=name, daemon=True).start()
 
-    def _serve(self, attachment: Attachment) -> None:
-        signals = self._parts.wakeup.signals
-        while True:
-            self._wait(attachment.idle_s())
-            if signal.SIGHUP in signals:
-                signals.discard(signal.SIGHUP)
-                self._reload(attachment)
-            attachment.step()
+    def _serve(self, attachment: Attachment, inbox: InboxReader) -> None:
+        try:
+            while True:
+                self._wait(attachment.idle_ms() / 1000)
+                if signal.SIGHUP in self._wakeup.signals:
+                    self._wakeup.signals.discard(signal.SIGHUP)
+                    self._reload(attachment)
+                attachment.step(inbox.take(), self._files.take_arrived())
+                if not attachment.undecided:
+                    inbox.read_on()
+        except Rejected as error:
+            log.warning("%s", error)  # If it lasts, attaching again ends the agent with this error.
+            self._pause(RETRY_S)
 
     def _reload(self, attachment: Attachment) -> None:
         try:
-            self._parts.config = self._read_config()
+            self._config = self._read_config()
         except JobnetError as error:
             log.error("The configuration stays as it was. %s", error)
             return
-        attachment.configure()
+        attachment.configure(self._config)
         log.info("Read the configuration again.")
 
     def _pause(self, seconds: float) -> None:
@@ -172,10 +182,10 @@ class Agent:
             self._wait(left)
 
     def _wait(self, seconds: float) -> None:
-        keeper, wakeup = self._parts.keeper, self._parts.wakeup
+        keeper, wakeup = self._keeper, self._wakeup
         if wakeup.wait(keeper.link, seconds):
             keeper.listen()
         if signal.SIGTERM in wakeup.signals or signal.SIGINT in wakeup.signals:
-            raise _Stopped
+            raise _ShutDown
         if not keeper.link.is_open:
             raise _KeeperDied

@@ -7,10 +7,6 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from jobnet.errors import InputError
-from jobnet.text import printable
-
-FORMAT_VERSION = 1
 _UNSAFE = re.compile(r"[^A-Za-z0-9_-]")
 
 
@@ -24,6 +20,7 @@ class StateFolder:
 
     @property
     def agent_lock(self) -> Path:
+        """Held by the one agent that uses this folder."""
         return self.path / "agent.lock"
 
     @property
@@ -39,26 +36,10 @@ class StateFolder:
         return f"{self.path}/output/{_UNSAFE.sub('_', run)}"
 
     def output(self, attempt: str) -> str:
-        """The job's path is in the name for people. The hash is what makes it unique."""
+        """The file of an attempt's output. The job's path is in its name for people. The hash makes it unique."""
         run, _, rest = attempt.partition("/")
         digest = hashlib.blake2s(attempt.encode(), digest_size=8).hexdigest()
         return f"{self.run_output(run)}/{_UNSAFE.sub('_', rest[-80:])}.{digest}.log"
-
-    def prepare(self) -> None:
-        """Create it, or check that this version of jobnet can use it."""
-        stamp = self.path / "format"
-        found = stamp.read_text("ascii", "replace").strip() if stamp.exists() else ""
-        if found not in ("", str(FORMAT_VERSION)):
-            raise InputError(
-                printable(
-                    f"The state folder {self.path} is in format {found[:20]}, and this jobnet knows only format "
-                    f"{FORMAT_VERSION}. Nothing was changed. Upgrade jobnet on this host."
-                )
-            )
-        if not found:
-            self.path.mkdir(0o700, parents=True, exist_ok=True)
-            stamp.write_text(f"{FORMAT_VERSION}\n")
-        (self.path / "output").mkdir(0o700, exist_ok=True)
 
 
 def try_lock(path: Path) -> int | None:

@@ -10,7 +10,7 @@ from jobnet.broker.stores.output import PIECE_BYTES, Piece, serve_output
 from jobnet.broker.transport.connection import Broker
 from jobnet.broker.transport.outage import RETRY_S
 from jobnet.errors import BrokerError
-from jobnet_agent.state_folder import StateFolder
+from jobnet_agent.state.folder import StateFolder
 
 
 def read_piece(folder: StateFolder, attempt: str, offset: int) -> Piece:

@@ -1,4 +1,4 @@
-"""`wait_for: {file: …}`. It has its own thread, because a look at a network disk can hang."""
+"""Watches the files of `wait_for: {file: …}`, from a thread, because a look at a network disk can hang."""
 
 import threading
 import time
@@ -25,22 +25,25 @@ class FileWatch:
         self._wake = wake
         self._watches: dict[str, _Watch] = {}
         self._any = threading.Event()
-        self.arrived: deque[str] = deque()
+        self._arrived: deque[str] = deque()
         """Attempts whose file is there and has stopped growing."""
         threading.Thread(target=self._work, name="file watch", daemon=True).start()
 
-    def watch(self, job: Attempt) -> None:
-        self._watches[job.id] = _Watch(Path(job.workdir, job.wait_file))
+    def watch(self, attempt: Attempt) -> None:
+        self._watches[attempt.id] = _Watch(Path(attempt.workdir, attempt.wait_file))
         self._any.set()
 
-    def forget(self, attempt: str) -> None:
-        self._watches.pop(attempt, None)
+    def forget(self, attempt_id: str) -> None:
+        self._watches.pop(attempt_id, None)
 
     def forget_all(self) -> None:
         self._watches.clear()
 
+    def take_arrived(self) -> list[str]:
+        return [self._arrived.popleft() for _ in range(len(self._arrived))]
+
     def look(self, now: float) -> None:
-        for attempt, watch in self._watches.copy().items():
+        for attempt_id, watch in self._watches.copy().items():
             try:
                 stat = watch.path.stat()
             except OSError:
@@ -48,8 +51,8 @@ class FileWatch:
                 continue
             if watch.seen != (seen := (stat.st_size, stat.st_mtime_ns)):
                 watch.seen, watch.since = seen, now
-            elif now - watch.since >= STILL_S and self._watches.pop(attempt, None) is not None:
-                self.arrived.append(attempt)
+            elif now - watch.since >= STILL_S and self._watches.pop(attempt_id, None) is not None:
+                self._arrived.append(attempt_id)
                 self._wake()
 
     def _work(self) -> None:

@@ -1,4 +1,4 @@
-"""A way for signals and threads to end a `select`."""
+"""Where the agent's loop and the keeper's sleep, until the link, a signal or a thread has something for them."""
 
 import os
 import select
@@ -6,7 +6,7 @@ import signal
 from contextlib import suppress
 from typing import Any
 
-from jobnet_agent.link import Link
+from jobnet_agent.link.connection import Link
 
 
 class Wakeup:

@@ -1,0 +1,110 @@
+"""The way that a state folder is migrated, shown with migrations of the tests' own."""
+
+import os
+import signal
+from contextlib import closing
+from multiprocessing import get_context
+
+import pytest
+
+from jobnet.errors import InputError
+from jobnet.model.messages import Ended
+from jobnet_agent.state import migrations
+from jobnet_agent.state.folder import StateFolder
+from jobnet_agent.state.journal import EndRecord, Journal, ProcessId, StartRecord, connect
+from jobnet_agent.state.migrations import migrate
+
+ATTEMPT = "run/job#1"
+
+
+def add_column(folder, journal):
+    journal.execute("ALTER TABLE attempts ADD COLUMN cost INTEGER DEFAULT 1")
+
+
+def double_it(folder, journal):
+    journal.execute("UPDATE attempts SET cost = 2 * cost")
+
+
+def die(*arguments):
+    os.kill(os.getpid(), signal.SIGKILL)
+
+
+def stamp(state):
+    return (state.path / "format").read_text()
+
+
+def costs(state):
+    with closing(connect(state.journal)) as journal:
+        return dict(journal.execute("SELECT id, cost FROM attempts"))
+
+
+@pytest.fixture
+def state(folder):
+    """In format 1, with one attempt running."""
+    migrate(state := StateFolder(folder), [])
+    with closing(Journal(state.journal)) as journal:
+        journal.create("agent1")
+        journal.write({ATTEMPT: StartRecord("", "boot", ProcessId(1, 1), 0)}, {}, [])
+    return state
+
+
+def test_only_the_missing_migrations_run_and_in_order(state):
+    migrate(state, [add_column])
+    assert stamp(state) == "2\n"
+    for _ in range(2):
+        migrate(state, [add_column, double_it])
+    assert (stamp(state), costs(state)) == ("3\n", {ATTEMPT: 2})
+
+
+def test_a_new_folder_begins_in_the_newest_format(folder):
+    migrate(state := StateFolder(folder), [add_column, double_it])
+    assert stamp(state) == "3\n"
+
+
+def test_a_journal_without_a_stamp_is_in_the_first_format(state):
+    (state.path / "format").unlink()
+    migrate(state, [add_column])
+    assert (stamp(state), costs(state)) == ("2\n", {ATTEMPT: 1})
+
+
+def test_an_earlier_release_refuses_a_migrated_folder(state):
+    migrate(state, [add_column])
+    with pytest.raises(InputError, match="is in format 2"):
+        migrate(state, [])
+    assert stamp(state) == "2\n"
+
+
+def migrate_and_die(state, moment):
+    def last(folder, journal):
+        double_it(folder, journal)
+        if moment == "in the migration":
+            die()
+        elif moment == "before the stamp":
+            migrations._write_stamp = die
+        else:
+            os.fsync = die
+
+    migrate(state, [add_column, last])
+
+
+@pytest.mark.parametrize("moment", ["in the migration", "before the stamp", "writing the stamp"])
+def test_a_migration_is_resumed_after_a_crash_and_takes_effect_once(state, moment):
+    agent = get_context("fork").Process(target=migrate_and_die, args=(state, moment))
+    agent.start()
+    agent.join()
+    assert (agent.exitcode, stamp(state)) == (-signal.SIGKILL, "2\n")
+
+    migrate(state, [add_column, double_it])
+
+    assert (stamp(state), costs(state)) == ("3\n", {ATTEMPT: 2})
+
+
+def test_an_earlier_keeper_goes_on_writing_to_the_migrated_journal(state):
+    end = EndRecord(Ended(ATTEMPT, exit_code=7), 0, "boot", 0)
+    with closing(Journal(state.journal)) as keepers:
+        assert ATTEMPT in keepers.unfinished()
+        migrate(state, [add_column, double_it])
+        keepers.write({}, {}, [end])
+
+    with closing(Journal(state.journal)) as journal:
+        assert journal.end_of(ATTEMPT) == end
