@@ -51,9 +51,9 @@ def _read_config(host: str, config: Path | None, cluster: Path | None) -> AgentF
         return load(AgentFile, config) if config else AgentFile()
     if config:
         raise InputError("Pass --config or --cluster, not both.")
-    from jobnet.files.cluster_file import ClusterFile
+    from jobnet.files.cluster_file import ClusterFileForAgent
 
-    hosts = load(ClusterFile, cluster).hosts
+    hosts = load(ClusterFileForAgent, cluster).hosts
     if host not in hosts:
         raise InputError(f"{cluster} has no host {host}.{suggestion(host, hosts) or ' Add it to `hosts`.'}")
     return hosts[host]
