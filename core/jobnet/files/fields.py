@@ -56,6 +56,11 @@ def exit_codes(value: object) -> Codes:
     return tuple(ranges)
 
 
+def one_key_schema(key: str, value: dict[str, Any]) -> dict[str, Any]:
+    """The JSON Schema of a mapping with just this key, such as `{file: stores.txt}`."""
+    return {"type": "object", "properties": {key: value}, "required": [key], "additionalProperties": False}
+
+
 def _positive_duration(text: str) -> int:
     if not (ms := parse_duration(text)):
         raise ValueError("must be longer than 0s. Leave it out for no limit.")

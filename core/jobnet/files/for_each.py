@@ -9,7 +9,7 @@ from pydantic import PlainValidator, WithJsonSchema
 
 from jobnet.errors import InputError
 from jobnet.files.document import decode, read_bytes
-from jobnet.files.fields import ANY_SCALAR
+from jobnet.files.fields import ANY_SCALAR, one_key_schema
 from jobnet.files.problems import Problems
 from jobnet.model.plan import Numbers
 from jobnet.text import quoted
@@ -64,21 +64,9 @@ def _parse(value: object) -> Numbers | tuple[str, ...] | Path:
     raise ValueError("must be a range like 1..16, a list like [tokyo, osaka], or {file: stores.txt}.")
 
 
-ForEach = Annotated[
-    Numbers | tuple[str, ...] | Path,
-    PlainValidator(_parse),
-    WithJsonSchema(
-        {
-            "anyOf": [
-                {"type": "string", "pattern": r"^[0-9]+ *\.\. *[0-9]+$"},
-                {"type": "array", "items": ANY_SCALAR, "minItems": 1},
-                {
-                    "type": "object",
-                    "properties": {"file": {"type": "string"}},
-                    "required": ["file"],
-                    "additionalProperties": False,
-                },
-            ]
-        }
-    ),
+_FORMS = [
+    {"type": "string", "pattern": r"^[0-9]+ *\.\. *[0-9]+$"},
+    {"type": "array", "items": ANY_SCALAR, "minItems": 1},
+    one_key_schema("file", {"type": "string"}),
 ]
+ForEach = Annotated[Numbers | tuple[str, ...] | Path, PlainValidator(_parse), WithJsonSchema({"anyOf": _FORMS})]

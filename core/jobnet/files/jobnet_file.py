@@ -55,23 +55,8 @@ def _condition(value: object) -> tuple[When, Codes]:
     raise ValueError(f"must be failed, always or {{exit_code: 1..4}}, not {quoted(str(value))}.")
 
 
-Condition = Annotated[
-    tuple[When, Codes],
-    PlainValidator(_condition),
-    WithJsonSchema(
-        {
-            "anyOf": [
-                {"enum": list(_CONDITIONS)},
-                {
-                    "type": "object",
-                    "properties": {"exit_code": fields.CODES_SCHEMA},
-                    "required": ["exit_code"],
-                    "additionalProperties": False,
-                },
-            ]
-        }
-    ),
-]
+_CONDITION_FORMS = [{"enum": list(_CONDITIONS)}, fields.one_key_schema("exit_code", fields.CODES_SCHEMA)]
+Condition = Annotated[tuple[When, Codes], PlainValidator(_condition), WithJsonSchema({"anyOf": _CONDITION_FORMS})]
 
 
 class ExitCodeKeys(FileModel):

@@ -15,11 +15,6 @@ from jobnet_manager.tools.jp1.units import Entry, Jp1Unit, Problem
 _LONGEST_PATH = 10_000  # Far past any that JP1 allows, and within what a variable may hold.
 
 
-class RootJobnet(NamedTuple):
-    path: str
-    root: Entry
-
-
 class _Above(NamedTuple):
     """What the job groups above a unit give it."""
 
@@ -39,12 +34,13 @@ class Import:
     _names: Names = field(default_factory=Names)
     _first_seen: dict[str, str] = field(default_factory=dict)
 
-    def jobnets(self, units: Iterable[Jp1Unit], source: str) -> Iterator[RootJobnet]:
+    def jobnets(self, units: Iterable[Jp1Unit], source: str) -> Iterator[tuple[str, Entry]]:
+        """Each root jobnet among these units: its full name in JP1, and what goes in its file."""
         for unit in units:
             self.units += sum(1 for _ in unit.walk())
             yield from self._descend(unit, source, _Above())
 
-    def _descend(self, unit: Jp1Unit, source: str, above: _Above) -> Iterator[RootJobnet]:
+    def _descend(self, unit: Jp1Unit, source: str, above: _Above) -> Iterator[tuple[str, Entry]]:
         reader = UnitReader(unit, f"{above.path}/{unit.name}"[:_LONGEST_PATH], source, {})
         if unit.type == "g":
             above = self._group(reader, above)
@@ -52,7 +48,7 @@ class Import:
                 yield from self._descend(child, source, above)
         elif unit.type in ("n", "rm") or unit.units:
             self._root(reader, above)
-            yield RootJobnet(reader.path, reader.entry)
+            yield reader.path, reader.entry
         else:
             reader.mark("unit outside any jobnet", f"This {unit.kind} is in no jobnet, so it is in no file.")
             self._count(reader.problems)

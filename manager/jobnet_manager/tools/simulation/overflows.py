@@ -31,8 +31,9 @@ def overflows(plan: Plan, local_host: str, cluster: Cluster) -> Iterator[Route]:
         host = Host({class_name: replace(load) for class_name, load in cluster.get(name, {}).items()})
         for job in (job for job in jobs if job.step.command and not job.step.uses):
             placement, retry = Placement.of(name, job.record.class_name), job.step.retry
-            reason, is_retried = host.arrive(job.path, placement.class_name), retry and "failed_to_start" in retry.on
-            if isinstance(reason, Reason) and reason in NO_WAITING_PLACE and not (is_retried and retry and retry.times):
+            is_retried = retry and retry.times and "failed_to_start" in retry.on
+            reason = host.arrive(job.path, placement.class_name)
+            if isinstance(reason, Reason) and reason in NO_WAITING_PLACE and not is_retried:
                 load = host.loads[(full := refusing_limit(placement, reason)).class_name]
                 problem = f"{full} takes {load.max_running} running and {load.max_waiting} waiting. Raise max_waiting."
                 yield Route(job, 1, placement, reason, problem)
@@ -44,6 +45,7 @@ def _arrivals(plan: Plan, local_host: str) -> Iterator[tuple[str, list[Unit]]]:
     Jobs end one at a time. Of what an end sets off only the first wave counts, as slots may be freed before the next.
     """
     engine = Engine({step.uses: _MOST_JOBS for step in plan.root.walk()})
+    # The run has no id or date yet, so a host or class that is named after them is not known either.
     record = RunRecord(NOT_YET_KNOWN, plan.name, NOT_YET_KNOWN, 0, local_host=local_host)
     for unit in engine.open(record, Plan(_shortened(plan.root), plan.vars)).units:
         unit.record.held = False

@@ -4,18 +4,18 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from jinja2 import FileSystemLoader
 from markupsafe import Markup
 
-from jobnet.text import printable
 from jobnet_manager.tools.simulation.findings import assumptions, findings, headline
 from jobnet_manager.tools.simulation.playback import Playback
 from jobnet_manager.tools.simulation.prediction import Prediction, SweepPoint
 from jobnet_manager.ui.simulation_report import tables
-from jobnet_manager.ui.timeline import STYLESHEET, Span, render_loads, render_timeline
+from jobnet_manager.ui.timeline import STYLESHEET, TEMPLATES, Span, render_loads, render_timeline
 from jobnet_manager.ui.timeline.axis import Axis
 
 _HERE = Path(__file__).parent
+_TEMPLATES = TEMPLATES.overlay(loader=FileSystemLoader(_HERE))
 _WAITS = "(wait_for)"
 """The lane of jobs that hold no slot. No host can have this name."""
 _MOST_LABELS = 10
@@ -42,11 +42,8 @@ def render_page(prediction: Prediction) -> str:
     deadlines = _deadlines(playback)
     # A batch that never ends is drawn a little past its last event, so that what is stuck can be seen.
     now = None if playback.makespan is not None else max((span.until(0) for span in spans), default=0) * 5 // 4 + 1000
-    environment = Environment(
-        loader=FileSystemLoader(_HERE), autoescape=True, trim_blocks=True, undefined=StrictUndefined
-    )
-    environment.filters |= {"printable": printable, "ending": tables.ending}
-    return environment.get_template("page.html").render(
+    return _TEMPLATES.get_template("page.html").render(
+        ending=tables.ending,
         styles=Markup("".join(path.read_text("utf-8") for path in (_HERE / "page.css", STYLESHEET))),
         names=list(dict.fromkeys(run.record.name for run in playback.runs)),
         headline=headline(playback),

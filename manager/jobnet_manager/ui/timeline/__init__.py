@@ -4,10 +4,9 @@ The markup has no script, no inline style and no ids, and its size is bounded ho
 """
 
 from collections.abc import Callable, Iterable, Mapping
-from functools import cache
 from pathlib import Path
 
-from jinja2 import Environment, FileSystemLoader, StrictUndefined, Template
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
 from jobnet.model.admission import Load
@@ -17,9 +16,12 @@ from jobnet_manager.ui.timeline import lanes
 from jobnet_manager.ui.timeline.axis import Axis
 from jobnet_manager.ui.timeline.spans import SYMBOLS, Span
 
-__all__ = ["STYLESHEET", "Span", "render_loads", "render_timeline"]
+__all__ = ["STYLESHEET", "TEMPLATES", "Span", "render_loads", "render_timeline"]
 
 STYLESHEET = Path(__file__).with_name("timeline.css")
+_HERE = FileSystemLoader(STYLESHEET.parent)
+TEMPLATES = Environment(loader=_HERE, autoescape=True, trim_blocks=True, lstrip_blocks=True, undefined=StrictUndefined)
+TEMPLATES.filters["printable"] = printable
 
 
 def render_timeline(
@@ -55,14 +57,4 @@ def render_loads(
 
 
 def _render(axis: Axis, chart: lanes.Chart, link: Callable[[Span], str] | None) -> Markup:
-    return Markup(_template().render(axis=axis, chart=chart, link=link, symbols=SYMBOLS))
-
-
-@cache
-def _template() -> Template:
-    loader = FileSystemLoader(STYLESHEET.parent)
-    environment = Environment(
-        loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True, undefined=StrictUndefined
-    )
-    environment.filters["printable"] = printable
-    return environment.get_template("timeline.html")
+    return Markup(TEMPLATES.get_template("timeline.html").render(axis=axis, chart=chart, link=link, symbols=SYMBOLS))

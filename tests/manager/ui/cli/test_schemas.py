@@ -12,7 +12,7 @@ from typer.testing import CliRunner
 from jobnet_manager.ui.cli.checking import commands
 from tests.support.processes import CHECKOUT
 
-EXAMPLES = sorted([*CHECKOUT.glob("examples/**/*.yaml"), *CHECKOUT.glob("manager/jobnet_manager/demo/*.yaml")])
+EXAMPLES = sorted([*CHECKOUT.glob("examples/**/*.yaml"), *CHECKOUT.glob("manager/**/demo/*.yaml")])
 
 
 class EditorLoader(yaml.SafeLoader):
