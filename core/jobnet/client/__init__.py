@@ -1,10 +1,18 @@
-"""The Python client, which the command line and the web page use too."""
+"""The client: the one way into a cluster for Python programs, the command line and the web page.
+
+It has two halves:
+
+- `Client`, `Schedules`, `JobOutput` and `Snapshot` run on the caller's machine. They read files, wait, follow output
+  and log warnings, and they learn about the cluster only by calling operations.
+- `operations/` is all that can be asked of a cluster. Only that package reads or writes the broker.
+"""
 
 from jobnet.broker.stores.hosts import HostStatus
+from jobnet.broker.stores.output import Piece
 from jobnet.client.client import Client
 from jobnet.client.history import ActionEntry, AttemptEntry
 from jobnet.client.snapshot import Snapshot
-from jobnet.client.status import Explanation, JobnetStatus, JobStatus, RunStatus, RunSummary
+from jobnet.client.status import Explanation, JobnetStatus, JobStatus, RunFilter, RunStatus, RunSummary
 
 __all__ = [
     "ActionEntry",
@@ -14,6 +22,8 @@ __all__ = [
     "HostStatus",
     "JobStatus",
     "JobnetStatus",
+    "Piece",
+    "RunFilter",
     "RunStatus",
     "RunSummary",
     "Snapshot",

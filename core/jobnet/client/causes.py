@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from jobnet.client.snapshot import Snapshot
-from jobnet.model.conditions import Dismissal, judge
+from jobnet.model.conditions import Dismissal, find_dismissal, needs_only_a_rerun
 from jobnet.model.plan import Node
 from jobnet.model.states import ENDED, ENDED_BADLY, UNDER_WAY, State
 
@@ -11,7 +11,7 @@ _MOST_URGENT_FIRST = ({State.LOST}, ENDED_BADLY, UNDER_WAY, {State.PENDING})
 
 
 def first_cause(snapshot: Snapshot, node: Node) -> Node:
-    """Follows skips and waits upstream, and a jobnet's state inwards."""
+    """The unit that explains this one's state: upstream of a skip or a wait, and inside a jobnet. It may be itself."""
     seen = {node.index}
     while (earlier := _cause(snapshot, node)) and earlier.index not in seen:
         seen.add(earlier.index)
@@ -20,12 +20,10 @@ def first_cause(snapshot: Snapshot, node: Node) -> Node:
     return node
 
 
-def only_needs_a_rerun(snapshot: Snapshot, node: Node) -> bool:
-    """It was skipped for a cause that has since gone."""
-    if snapshot.record(node).state is not State.SKIPPED:
-        return False
-    dismissal = _judge(snapshot, node)
-    return dismissal is None or dismissal.state is not State.SKIPPED
+def waits_for_a_rerun(snapshot: Snapshot, node: Node) -> bool:
+    """`needs_only_a_rerun`, for a stored unit. What comes before the unit is read only if it was skipped."""
+    record = snapshot.record(node)
+    return record.state is State.SKIPPED and needs_only_a_rerun(record, _dismissal_now(snapshot, node))
 
 
 def _cause(snapshot: Snapshot, node: Node) -> Node | None:
@@ -46,7 +44,7 @@ def _cause(snapshot: Snapshot, node: Node) -> Node | None:
 
 
 def _cause_of_skip(snapshot: Snapshot, node: Node) -> Node | None:
-    if (dismissal := _judge(snapshot, node)) and dismissal.cause:
+    if (dismissal := _dismissal_now(snapshot, node)) and dismissal.cause:
         return dismissal.cause
     if node.parent and snapshot.record(node.parent).state is State.KILLED:
         return node.parent
@@ -59,11 +57,11 @@ def _cause_within(snapshot: Snapshot, group: Node) -> Node | None:
     for states in ({State.WARNING},) if state is State.WARNING else _MOST_URGENT_FIRST:
         if cause := _first_in(snapshot, children, *states):
             return cause
-    return next((child for child in children if only_needs_a_rerun(snapshot, child)), None)
+    return next((child for child in children if waits_for_a_rerun(snapshot, child)), None)
 
 
 def _first_in(snapshot: Snapshot, nodes: Iterable[Node], *states: State) -> Node | None:
-    """The first that is in one of these states, or holds a job that is."""
+    """The first node that is in one of these states, or holds a job that is."""
     for node in nodes:
         record = snapshot.record(node)
         if record.outcome in states or any(state in states for state in record.counts or ()):
@@ -71,6 +69,6 @@ def _first_in(snapshot: Snapshot, nodes: Iterable[Node], *states: State) -> Node
     return None
 
 
-def _judge(snapshot: Snapshot, node: Node) -> Dismissal | None:
+def _dismissal_now(snapshot: Snapshot, node: Node) -> Dismissal | None:
     earlier = snapshot.predecessors(node)
-    return judge(node, list(zip(earlier, snapshot.read(earlier), strict=True)), lost=None)
+    return find_dismissal(node, list(zip(earlier, snapshot.read(earlier), strict=True)), lost=None)

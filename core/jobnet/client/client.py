@@ -1,31 +1,64 @@
-"""The client, and how it starts runs."""
+"""`Client`, whose methods docs/python.md promises."""
 
 import datetime
+import getpass
 import logging
 import os
-from collections.abc import Mapping
+import socket
+import time
+from collections.abc import Iterable, Iterator, Mapping
+from copy import copy
+from functools import partial
 from pathlib import Path
+from typing import Literal, Self
 
-from jobnet.client.routes import routes
-from jobnet.client.steering import Steering
-from jobnet.errors import InputError
-from jobnet.model.placement import NO_CLASS
+from jobnet.broker.stores.hosts import HostStatus
+from jobnet.client.history import ActionEntry, AttemptEntry
+from jobnet.client.job_output import JobOutput
+from jobnet.client.operations import Operations
+from jobnet.client.operations.connection import Connection
+from jobnet.client.snapshot import Snapshot
+from jobnet.client.status import RunFilter, RunStatus, RunSummary
+from jobnet.client.waiting import patiently
+from jobnet.model.admission import Limits
 from jobnet.model.plan import Plan
-from jobnet.model.records import RunRecord
-from jobnet.model.run_ids import new_run_id
-from jobnet.model.states import Reason
-from jobnet.text import printable, quoted, suggestion
+from jobnet.model.states import ENDED, State
 
 log = logging.getLogger("jobnet")
-_MOST_WARNINGS = 10
+_BLOCK_S = 1.0
 
 
-class Client(Steering):
-    """Safe to share between threads.
+class Client:
+    """Starts, watches and steers runs. Threads may share one.
 
     >>> with Client("unix:///run/redis.sock") as client:
     ...     status = client.wait(client.submit("nightly.yaml"))
+
+    A client keeps no rule about the cluster. Those are in `operations`, which has more than the methods here.
     """
+
+    def __init__(self, broker: str | None = None, *, by: str | None = None) -> None:
+        """`broker` is a URL, by default the one that commands use. `by` is who acts, for runs' histories."""
+        self.operations = Operations(Connection(broker), by or _this_user())
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self.operations.close()
+
+    @property
+    def by(self) -> str:
+        return self.operations.by
+
+    def acting_as(self, by: str) -> Self:
+        """A client for another caller, on the same sockets. The web server makes one for each request."""
+        other = copy(self)
+        other.operations = self.operations.acting_as(by)
+        return other
 
     def submit(
         self,
@@ -45,44 +78,111 @@ class Client(Steering):
 
     def submit_plan(self, plan: Plan, *, date: datetime.date | None = None, key: str | None = None) -> str:
         """`submit`, for a jobnet that `jobnet.files.compiler` has already read."""
-        if key is not None and (not 0 < len(key) <= 255 or printable(key) != key):
-            raise InputError("A key is 1 to 255 characters, with no control characters.")
-        runs, day = self._runs, datetime.date.isoformat(date or datetime.date.today())
-        self.require_shared_names(plan)
-        record = RunRecord(new_run_id(), plan.name, day, by=self.by, key=key or "", job_count=plan.root.job_count())
-        in_doubt = f"The run may or may not have started: look for {record.id} in `jobnet runs`."
-        run = self._until_acknowledged(lambda: runs.submit(record, plan), in_doubt)
-        if run != record.id:
+        run, is_new = self.operations.submissions.submit(plan, date or datetime.date.today(), key)
+        if not is_new:
             log.warning("The key was used before, so nothing new started. This is that run.")
         return run
 
-    def require_shared_names(self, plan: Plan) -> None:
-        """Refuse a resource or a channel that the leading manager does not define."""
-        resources = {step.uses for step in plan.root.walk() if step.uses}
-        channels = {subscription.channel for subscription in plan.notify}
-        manager, settings = self._runs.manager() if resources or channels else (None, None)
-        if not manager or not settings:
-            return
-        for kind, wanted, known in (
-            ("resource", resources, settings.resources),
-            ("channel", channels, settings.channels),
-        ):
-            for name in sorted(wanted.difference(known)):
-                fix = suggestion(name, known) or f" Add it to `{kind}s` in the manager's file, or the cluster file."
-                raise InputError(f"The manager defines no {kind} {quoted(name)}.{fix}")
+    def wait(self, run: str, timeout: float | None = None) -> RunStatus:
+        """Wait for the run's end, through any absence of the broker. Raises TimeoutError after `timeout` seconds."""
+        deadline = None if timeout is None else time.monotonic() + timeout
+        records = self.operations.records
+        record = records.run(run)
+        patiently(partial(records.plan, record), deadline)  # Fetches the plan while the run is still going.
+        while record.state not in ENDED:
+            left = _BLOCK_S if deadline is None else min(_BLOCK_S, deadline - time.monotonic())
+            if left <= 0:
+                raise TimeoutError(f"Run {run} is still {record.state} after {timeout} s.")
+            record = patiently(partial(records.await_end, run, left), deadline)
+        return patiently(lambda: Snapshot(records, record).status(), deadline)
 
-    def warnings(self, plan: Plan) -> list[str]:
-        """What would keep its jobs from starting if it were submitted now."""
-        manager, settings = self._runs.manager()
-        hosts = {status.host: status for status in self.hosts()}
-        cluster = {name: {NO_CLASS: status.own_load, **status.classes} for name, status in hosts.items()}
-        found = [] if manager else ["No manager is up. The run starts when one is."]
-        for route in routes(plan, settings.local_host if settings else "", cluster):
-            host = route.placement.host if route.placement else ""
-            if host and route.reason is Reason.HOST_UNREACHABLE:
-                found.append(f"No agent has ever served {host}. Its jobs fail to start unless one does in time.")
-            elif host and route.reason is Reason.UNKNOWN_CLASS:
-                found.append(f"{route.problem} Its jobs fail to start.")
-            elif host in hosts and (hosts[host].drained or not hosts[host].online):
-                found.append(f"{host} is {'drained' if hosts[host].drained else 'offline'}. Its jobs wait for it.")
-        return list(dict.fromkeys(found))[:_MOST_WARNINGS]
+    def status(self, run: str) -> RunStatus:
+        """A run with all its jobs."""
+        return self.snapshot(run).status()
+
+    def summary(self, run: str) -> RunSummary:
+        """A run without its jobs. This takes the same time whatever the run's size."""
+        return RunSummary.of(self.operations.records.run(run))
+
+    def snapshot(self, run: str) -> Snapshot:
+        """A run whose units are read only as they are asked for, for showing a part of a large one."""
+        return Snapshot(self.operations.records, run)
+
+    def runs(
+        self, *, name: str | None = None, state: State | None = None, date: str | None = None, limit: int | None = None
+    ) -> list[RunSummary]:
+        """The runs that match, newest first."""
+        return self.operations.runs.find(RunFilter(name, state, date), limit)
+
+    def logs(self, run: str, path: str, *, attempt: int | None = None) -> bytes:
+        """A job's whole output. With its host away, the stored tail, and a warning on the "jobnet" logger."""
+        return b"".join(self.stream_logs(run, path, attempt=attempt))
+
+    def stream_logs(self, run: str, path: str, *, attempt: int | None = None, follow: bool = False) -> Iterator[bytes]:
+        """`logs` in pieces. With `follow`, as the output grows, until the attempt ends."""
+        output = JobOutput(self.operations, run, path, attempt)
+        return output.follow() if follow else output.read()
+
+    def why(self, run: str, path: str = "") -> list[str]:
+        """A few lines on why a unit, or the run, is in its state, and what to do."""
+        return self.operations.runs.explain(run, path).lines
+
+    def history(self, run: str) -> list[AttemptEntry | ActionEntry]:
+        """The run's attempts and the actions taken on it, oldest first."""
+        return self.operations.runs.history(run)
+
+    def kill(self, run: str, path: str = "") -> str:
+        """Kill a run or one unit, and return once that is recorded. Running jobs get TERM, and KILL 10 s later."""
+        return self.operations.orders.kill(run, path)
+
+    def rerun(self, run: str, paths: Iterable[str] = (), *, all: bool = False, force: bool = False) -> str:
+        """Run again what failed, was killed or was skipped or, with `paths`, those units and all after them."""
+        return self.operations.orders.rerun(run, (paths,) if isinstance(paths, str) else tuple(paths), all, force)
+
+    def mark(self, run: str, path: str, state: Literal["succeeded", "failed"], note: str) -> str:
+        """Settle an ended or lost job as you found it."""
+        return self.operations.orders.mark(run, path, state, note)
+
+    def hold(self, run: str, path: str) -> str:
+        """Keep a pending unit from starting until it is released."""
+        return self.operations.orders.hold(run, path)
+
+    def release(self, run: str, path: str = "") -> str:
+        return self.operations.orders.release(run, path)
+
+    def manager(self) -> str | None:
+        """Which manager leads, if one does."""
+        return self.operations.cluster.manager()
+
+    def hosts(self) -> list[HostStatus]:
+        return self.operations.hosts.all()
+
+    def host(self, host: str) -> HostStatus:
+        return self.operations.hosts.get(host)
+
+    def limit(
+        self,
+        host: str,
+        class_name: str | None = None,
+        *,
+        max_running: int | None = None,
+        max_waiting: int | None = None,
+        reset: bool = False,
+    ) -> HostStatus:
+        """Change a host's or a class's limits, until `reset` or until that limit changes in the agent's file."""
+        return self.operations.hosts.limit(host, class_name, Limits(max_running, max_waiting), reset)
+
+    def drain(self, host: str) -> HostStatus:
+        """Start nothing new on a host. Its unstarted jobs are not given up on, however long it is away."""
+        return self.operations.hosts.set_drained(host, True)
+
+    def undrain(self, host: str) -> HostStatus:
+        return self.operations.hosts.set_drained(host, False)
+
+
+def _this_user() -> str:
+    try:
+        user = os.environ.get("SUDO_USER") or getpass.getuser()
+    except (KeyError, OSError):
+        user = f"uid {os.getuid()}"
+    return f"{user}@{socket.gethostname()}"

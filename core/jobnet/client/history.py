@@ -14,7 +14,7 @@ from jobnet.model.times import instant
 
 class AttemptEntry(Struct, tag="attempt", tag_field="kind"):
     at: datetime | None
-    """When it started or, if it never did, when it was sent or refused."""
+    """When the attempt started or, if it never did, when it was sent or refused."""
     path: str
     attempt: int
     state: State
@@ -27,7 +27,7 @@ class AttemptEntry(Struct, tag="attempt", tag_field="kind"):
     started_at: datetime | None
     ended_at: datetime | None
     late: bool = False
-    """Its result came after it was given up on, and has not been heeded."""
+    """The result came after the attempt was given up on, so nothing followed from it."""
 
 
 class ActionEntry(Struct, tag="action", tag_field="kind"):

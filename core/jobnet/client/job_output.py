@@ -4,13 +4,12 @@ import logging
 import time
 from collections.abc import Iterator
 
-from jobnet.broker.stores.output import Fetch, Piece, output_reader
-from jobnet.broker.stores.runs import Runs
-from jobnet.broker.transport.connection import Broker
+from jobnet.broker.stores.output import Piece
 from jobnet.broker.transport.outage import RETRY_S, Outage
+from jobnet.client.operations import Operations
+from jobnet.client.snapshot import Snapshot
 from jobnet.errors import BrokerAway, InputError, JobnetError
-from jobnet.model.messages import OUTPUT_LOST, attempt_id
-from jobnet.model.plan import Node
+from jobnet.model.messages import OUTPUT_LOST
 from jobnet.model.records import UnitRecord
 from jobnet.model.states import ENDED, UNDER_WAY, State
 
@@ -19,12 +18,13 @@ _FOLLOW_S = 0.2
 
 
 class JobOutput:
-    def __init__(self, broker: Broker, run: str, job: Node, number: int | None) -> None:
-        """Without a number, the latest attempt."""
+    """The output of one attempt of a job, by default its latest. The reader remembers how far it has come."""
+
+    def __init__(self, operations: Operations, run: str, path: str, number: int | None) -> None:
+        job = Snapshot(operations.records, run).root.locate(path)
         if job.kind != "job":
             raise InputError(f"{job.label} is not a job, and has no output of its own. Name a job in it.")
-        self._broker, self._runs = broker, Runs(broker)
-        self._run, self._job = run, job
+        self._operations, self._run, self._job = operations, run, job
         current = self._current()
         if number is not None and not 1 <= number <= current.attempt:
             raise InputError(f"{job.path} has no attempt {number}. It has had {current.attempt}.")
@@ -35,28 +35,25 @@ class JobOutput:
 
     def piece(self, offset: int) -> Piece | None:
         """One piece, counted from the end if the offset is negative. None if its host does not answer."""
-        if not (host := self._record().host):
-            return Piece(0, b"", None)
-        with output_reader(self._broker, host) as fetch:
-            return fetch(self._attempt, offset)
+        host = self._record().host
+        return next(self._pieces(host, offset), None) if host else Piece(0, b"", None)
 
     def stored_tail(self) -> bytes:
-        return self._runs.tail(self._run, self._attempt)
+        return self._operations.output.tail(self._run, self._job.path, self._number)
 
     def read(self) -> Iterator[bytes]:
-        """All of it so far. With its host away, the stored tail and a warning."""
+        """All the output so far. With its host away, the stored tail and a warning."""
         record = self._record()
         if not self._number or not record.host or not self._job.step.command:
             self._say_there_is_none(record)
             return
-        with output_reader(self._broker, record.host) as fetch:
-            yield from self._rest(fetch, record)
+        yield from self._rest(record.host, record)
         _, is_incomplete, cause = self.stored_tail().rpartition(OUTPUT_LOST)
         if is_incomplete:
             log.warning("This is not all of the output. %s", cause.decode(errors="replace").strip())
 
     def follow(self) -> Iterator[bytes]:
-        """As it grows, until the attempt ends. It waits out the absence of the broker and of the host."""
+        """The output as it grows, until the attempt ends, through any absence of the broker or the host."""
         outage = Outage()
         while True:
             try:
@@ -71,31 +68,32 @@ class JobOutput:
                 time.sleep(RETRY_S)
 
     def _await_sending(self) -> None:
+        """For a pending job, "the latest attempt" means the one to come, so wait until that is sent."""
         while self._asked_for_latest and not self._offset and (current := self._current()).state is State.PENDING:
             self._number = current.attempt + 1
             time.sleep(_FOLLOW_S)
         self._number = min(self._number, self._current().attempt)
 
     def _while_answered(self, host: str) -> Iterator[bytes]:
-        """A silence ends the subscription, so that a reply that is only slow is not taken for the next one's."""
-        with output_reader(self._broker, host) as fetch:
-            while self._record().state in UNDER_WAY:
-                if (piece := fetch(self._attempt, self._offset)) is None:
-                    if not self._host_is_away:
-                        log.warning("%s does not answer. Waiting for it.", host)
-                    self._host_is_away = True
-                    time.sleep(_FOLLOW_S)
-                    return
-                self._host_is_away = False
-                self._offset += len(piece.data)
-                yield piece.data
-                if self._offset >= (piece.size or 0):
-                    time.sleep(_FOLLOW_S)
+        """New output, until the attempt ends or its host falls silent."""
+        for piece in self._pieces(host, self._offset):
+            self._host_is_away = False
+            self._offset += len(piece.data)
+            yield piece.data
+            if self._offset >= (piece.size or 0):
+                time.sleep(_FOLLOW_S)
+            if self._record().state not in UNDER_WAY:
+                return
+        if not self._host_is_away:
+            log.warning("%s does not answer. Waiting for it.", host)
+        self._host_is_away = True
+        time.sleep(_FOLLOW_S)
 
-    def _rest(self, fetch: Fetch, record: UnitRecord) -> Iterator[bytes]:
-        size = None
+    def _rest(self, host: str, record: UnitRecord) -> Iterator[bytes]:
+        """What has not been read yet, up to the size that the file has now."""
+        size, pieces = None, self._pieces(host, self._offset)
         while size is None or self._offset < size:
-            piece = fetch(self._attempt, self._offset)
+            piece = next(pieces, None)
             if piece is None or piece.size is None:
                 yield from self._without_file(record, answered=piece is not None)
                 return
@@ -120,16 +118,16 @@ class JobOutput:
         yet = "" if record.state in ENDED else " yet"
         log.warning("%s has no output%s: it is %s.", self._job.path, yet, record.state)
 
-    @property
-    def _attempt(self) -> str:
-        return attempt_id(self._run, self._job.path, self._number)
+    def _pieces(self, host: str, offset: int) -> Iterator[Piece]:
+        return self._operations.output.pieces(self._run, self._job.path, self._number, host, offset)
 
     def _current(self) -> UnitRecord:
-        return self._runs.units(self._run, [self._job.index])[0]
+        return self._operations.records.units(self._run, [self._job.index])[0]
 
     def _record(self) -> UnitRecord:
+        """The attempt's record, which moves to the run's history once the job is tried again."""
         current = self._current()
         if not current.attempt or (current.attempt == self._number and current.sent_at is not None):
             return current
-        past = self._runs.past_attempts(self._run, self._job.path)
+        past = self._operations.records.past_attempts(self._run, self._job.path)
         return next((record for record in past if record.attempt == self._number), current)

@@ -1,12 +1,14 @@
 """A stored run, read as far as a question needs, with each unit's state put into words."""
 
+import sys
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from functools import cache
+from typing import Protocol
 
-from jobnet.broker.stores.hosts import Hosts, HostStatus
-from jobnet.broker.stores.runs import Runs
+from jobnet.broker.stores.hosts import HostStatus
 from jobnet.client.status import JobnetStatus, JobStatus, RunStatus, with_pending
+from jobnet.model.blockers import Blocker, first_blocker
 from jobnet.model.placement import Placement
 from jobnet.model.plan import Node, Plan
 from jobnet.model.records import RunRecord, UnitRecord
@@ -15,31 +17,51 @@ from jobnet.model.times import instant
 from jobnet.text import listed
 
 _UNTOUCHED = UnitRecord()
+_MOST_READ_ONE_BY_ONE = 20
+
+
+class RunSource(Protocol):
+    """What a snapshot reads from: the `records` group of operations."""
+
+    def run(self, run: str) -> RunRecord: ...
+    def plan(self, run: RunRecord) -> Plan: ...
+    def units(self, run: str, indexes: Sequence[int]) -> list[UnitRecord]: ...
+    def all_units(self, run: str) -> Iterator[dict[int, UnitRecord]]: ...
+    def host(self, name: str) -> HostStatus | None: ...
 
 
 class Snapshot:
-    """Each thing is read once, when first asked for. Take a new snapshot to see changes."""
+    """One run, read lazily: each unit's record and each host is read once, when first asked for.
 
-    def __init__(self, runs: Runs, hosts: Hosts, record: RunRecord, plan: Plan) -> None:
-        self.run = record
-        self.plan = plan
-        self.root = Node(plan.root)
-        self._runs = runs
-        self._describe = cache(hosts.describe)
+    Take a new snapshot to see changes. A snapshot is also the `RunFacts` from which `first_blocker` tells why a
+    pending unit has not started.
+    """
+
+    now = sys.maxsize
+    """No retry's delay is timed here: the unit's stored message tells of it, for as long as nothing else blocks."""
+
+    def __init__(self, source: RunSource, run: str | RunRecord) -> None:
+        self.run = source.run(run) if isinstance(run, str) else run
+        self.plan = source.plan(self.run)
+        self.root = Node(self.plan.root)
+        self._source = source
+        self._describe = cache(source.host)
         self._records: dict[int, UnitRecord] = {}
         self._is_whole = False
-        self._blockers: dict[int, str] = {}
+        self._blocker_messages: dict[int, str] = {}
+        self._ended_with_all_upstream: set[int] = set()
 
     def read_all(self) -> None:
+        """Read every unit's record now, which is quicker than reading many one by one."""
         if not self._is_whole:
-            for piece in self._runs.all_units(self.run.id):
+            for piece in self._source.all_units(self.run.id):
                 self._records |= piece
             self._is_whole = True
 
     def read(self, nodes: Sequence[Node]) -> list[UnitRecord]:
-        """In one round trip."""
+        """The records of these units, in at most one round trip."""
         if not self._is_whole and (missing := [node.index for node in nodes if node.index not in self._records]):
-            self._records.update(zip(missing, self._runs.units(self.run.id, missing), strict=True))
+            self._records.update(zip(missing, self._source.units(self.run.id, missing), strict=True))
         return [self._records.get(node.index, _UNTOUCHED) for node in nodes]
 
     def record(self, node: Node) -> UnitRecord:
@@ -51,15 +73,16 @@ class Snapshot:
     def predecessors(self, node: Node) -> list[Node]:
         return list(node.parent.expand(node.after)) if node.parent else []
 
-    def upstream(self, node: Node) -> Iterator[Node]:
-        """The siblings that it comes after, directly or not, nearest first."""
+    def upstream(self, node: Node, stop_at: Container[int] = ()) -> Iterator[Node]:
+        """The siblings that a unit comes after, directly or not, nearest first."""
         seen, line = set[int](), deque([node])
         while line:
-            earlier = [other for other in self.predecessors(line.popleft()) if other.index not in seen]
+            earlier = [n for n in self.predecessors(line.popleft()) if n.index not in seen and n.index not in stop_at]
             seen.update(other.index for other in earlier)
             line += earlier
+            self.read(earlier)
             yield from earlier
-            if line:
+            if len(seen) > _MOST_READ_ONE_BY_ONE:
                 self.read_all()
 
     def counts(self, node: Node) -> dict[State, int]:
@@ -95,7 +118,7 @@ class Snapshot:
         )
 
     def explain(self, node: Node) -> tuple[Reason | None, str | None]:
-        """For a unit that has not ended, as of now and not as of when it entered its state."""
+        """A unit's reason and message. Until it ends they are worked out afresh, as stored ones would be stale."""
         record = self.record(node)
         if record.state in ENDED:
             return record.reason, record.message
@@ -104,7 +127,7 @@ class Snapshot:
         if record.pending_end_state is State.KILLED:
             return None, "Being killed."
         if record.state is State.PENDING:
-            return None, self._blocker(node)
+            return None, self._why_pending(node)
         if record.state is State.SENT:
             return None, self._host_trouble(record) or f"Sent to {record.host}, which has not decided yet."
         if record.awaited and record.host:
@@ -140,25 +163,44 @@ class Snapshot:
         then = "It starts in its turn, or sooner if max_running is raised."
         return reason, f"{full} has {load.running} of {load.max_running} running. {then}"
 
-    def _blocker(self, node: Node) -> str:
+    def _why_pending(self, node: Node) -> str:
         record, parent = self.record(node), node.parent
-        if node.is_held(record):
+        if node.is_held(record):  # Told first, as a hold is the one blocker that needs a person.
             return f"{node.label} is held until `jobnet release`."
         if parent is None:
             return record.message or "The run waits for a manager to start it."
-        if self.record(parent).state is State.PENDING:
-            if parent.index not in self._blockers:
-                self._blockers[parent.index] = self._blocker(parent)
-            return self._blockers[parent.index]
-        earlier = self.predecessors(node)
-        if unended := [n.path for n, own in zip(earlier, self.read(earlier), strict=True) if own.state not in ENDED]:
-            return f"Waits for {listed(unended)}."
-        if record.queued_at is not None:
-            return f"Waits for room in the resource {node.step.uses}."
-        if record.message:
-            return record.message
-        if parent.max_parallel:
-            return f"Waits for its turn: {parent.label} has max_parallel {parent.max_parallel}."
-        if further_up := next((n for n in self.upstream(node) if self.record(n).state not in ENDED), None):
-            return f"Waits for {further_up.path}, further upstream."
-        return "Ready, and waits for the manager to send it."
+        match first_blocker(node, self):
+            case Blocker.PARENT if self.record(parent).state is State.PENDING:
+                if parent.index not in self._blocker_messages:
+                    self._blocker_messages[parent.index] = self._why_pending(parent)
+                return self._blocker_messages[parent.index]
+            case Blocker.UPSTREAM:
+                if paths := [n.path for n in self.predecessors(node) if self.record(n).state not in ENDED]:
+                    return f"Waits for {listed(paths)}."
+                further_up = next(n for n in self.upstream(node) if self.record(n).state not in ENDED)
+                return f"Waits for {further_up.path}, further upstream."
+            case Blocker.PERMIT:
+                return record.message or f"Waits for its turn: {parent.label} has max_parallel {parent.max_parallel}."
+            case Blocker.RESOURCE:
+                return f"Waits for room in the resource {node.step.uses}."
+        return record.message or "Ready, and waits for the manager to send it."
+
+    def waits_for_upstream(self, node: Node) -> bool:
+        """What is found to have ended is remembered, so that asking about every unit walks each only once."""
+        ended = set()
+        for earlier in self.upstream(node, stop_at=self._ended_with_all_upstream):
+            if self.record(earlier).state not in ENDED:
+                return True
+            ended.add(earlier.index)
+        self._ended_with_all_upstream |= ended
+        return False
+
+    def waits_for_another_run(self, root: Node) -> bool:
+        return self.record(root).message is not None
+
+    def waits_for_permit(self, node: Node) -> bool:
+        """A unit joins a resource's line only once it has its permit."""
+        return self.record(node).queued_at is None
+
+    def waits_for_resource(self, job: Node) -> bool:
+        return self.record(job).queued_at is not None

@@ -6,7 +6,7 @@ from typing import Any, Self
 from msgspec import Struct, field
 
 from jobnet.model.records import RunRecord
-from jobnet.model.states import ENDED, ENDED_WELL, Reason, State
+from jobnet.model.states import ENDED, ENDED_WELL, WENT_WRONG, Reason, State
 from jobnet.model.times import instant
 
 
@@ -22,7 +22,7 @@ class JobStatus(Struct, gc=False):
     started_at: datetime | None
     ended_at: datetime | None
     late: bool = False
-    """Its result came after it was given up on, and nothing follows from it until a rerun."""
+    """The job's result came after it was given up on, and nothing follows from it until a rerun."""
 
 
 class JobnetStatus(Struct, gc=False):
@@ -39,6 +39,27 @@ class Explanation(Struct):
     lines: list[str]
 
 
+class RunFilter(Struct):
+    """Which runs to list. A run must match every field that is given."""
+
+    name: str | None = None
+    state: State | None = None
+    date: str | None = None
+    search: str = ""
+    """A part of the name, in any case, or the whole id."""
+    wrong: bool = False
+    """Only runs that went wrong, and live ones in which a job already has."""
+
+    def matches(self, run: RunRecord) -> bool:
+        return (
+            self.name in (None, run.name)
+            and self.state in (None, run.state)
+            and self.date in (None, run.date)
+            and (self.search.casefold() in run.name.casefold() or self.search.casefold() == run.id)
+            and (not self.wrong or run.state in WENT_WRONG or any(map(run.counts.get, WENT_WRONG)))
+        )
+
+
 class RunSummary(Struct):
     id: str
     name: str
@@ -52,7 +73,7 @@ class RunSummary(Struct):
     late: bool
     job_count: int
     counts: dict[State, int]
-    """Its jobs, by state."""
+    """How many of the run's jobs are in each state."""
 
     @property
     def has_ended(self) -> bool:
@@ -60,7 +81,7 @@ class RunSummary(Struct):
 
     @property
     def ended_well(self) -> bool:
-        """`succeeded` or `warning`."""
+        """Whether the run is `succeeded` or `warning`."""
         return self.state in ENDED_WELL
 
     @classmethod

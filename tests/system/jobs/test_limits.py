@@ -182,7 +182,7 @@ def test_a_backlog_of_20000_is_killed_while_the_broker_goes_on_answering(cluster
     cluster.witness.await_starts(1)
 
     cluster.client.kill(run)
-    while not cluster.client.await_end(run, 0.05).has_ended:  # A busy broker would raise here.
+    while not cluster.client.operations.records.await_end(run, 0.05).ended_at:  # A busy broker would raise here.
         pass
 
     assert cluster.client.summary(run).counts == {"killed": 20_001}

@@ -8,7 +8,6 @@ import pytest
 from apprise.plugins.discord import NotifyDiscord
 from redis.exceptions import NoPermissionError
 
-from jobnet.client.notices import send_test_notice
 from jobnet.model.notices import Notice
 from jobnet_manager.service.notices.delivery import send
 from tests.support.endpoints import SECRET, MailServer
@@ -147,7 +146,7 @@ def test_an_undelivered_notice_shows_in_history_and_its_url_shows_nowhere(cluste
 def test_a_hosts_login_reaches_neither_the_notices_nor_the_workers_keys(make_cluster, hook):
     cluster = make_cluster(tcp=True, password=ADMIN_PASSWORD)
     cluster.start_manager(config={"channels": {"ops": hook.url}})
-    send_test_notice(cluster.client, "ops")
+    cluster.client.operations.cluster.send_test_notice("ops")
     keys = cluster.redis.client.keys("rq:*")
     assert keys
     with connect(login(cluster, "agent1")) as host:

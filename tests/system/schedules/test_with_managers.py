@@ -4,11 +4,9 @@ import json
 import shutil
 import time
 
-from jobnet_manager.service.catch_up import run_id
-
 from jobnet.broker.keys import schedule_key
 from jobnet.client.schedules import Schedules
-from jobnet.model.ticks import Tick
+from jobnet.model.runs import tick_run_id
 from tests.support.processes import CHECKOUT
 from tests.support.waiting import eventually
 
@@ -24,7 +22,9 @@ def add_every_second(cluster):
 
 def assert_one_run_for_each_tick(cluster, added_at):
     """Up to the present one, in order."""
-    due = [run_id("often", Tick(second * 1000, None)) for second in range(added_at // 1000 + 1, int(time.time()) + 1)]
+    due = [
+        tick_run_id("often", second * 1000) for second in range(added_at // 1000 + 1, int(time.time()) + 1)
+    ]
     starts = cluster.witness.await_starts(len(due))
     assert [start.run for start in starts[: len(due)]] == due
     assert Schedules(cluster.client).get("often").missed == 0

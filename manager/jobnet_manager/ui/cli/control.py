@@ -6,15 +6,7 @@ import typer
 
 from jobnet.client import Client
 from jobnet.command_line import BrokerOption, tell
-from jobnet_manager.ui.cli.options import (
-    Json,
-    OptionalPath,
-    Paths,
-    Run,
-    UnitPath,
-    Wait,
-    print_outcome,
-)
+from jobnet_manager.ui.cli.options import Json, OptionalPath, Paths, Run, UnitPath, Wait, print_outcome
 from jobnet_manager.ui.cli.running import wait_and_exit
 
 commands = typer.Typer()

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from jobnet.client import Client, HostStatus
-from jobnet.client.session import patiently
+from jobnet.client.waiting import patiently
 from jobnet.command_line import BrokerOption, tell, warn
 from jobnet.errors import InputError
 from jobnet.text import counted

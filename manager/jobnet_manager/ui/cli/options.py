@@ -13,6 +13,7 @@ from jobnet.client import Client
 from jobnet.errors import InputError, JobnetError, as_input_error
 from jobnet.model.times import parse_duration
 from jobnet.text import printable, quoted
+from jobnet_manager.ui.assignments import variables as variables
 
 _MOST_PATHS = 2000
 
@@ -65,13 +66,6 @@ Set = Annotated[
     list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help="Override one of the file's `vars`.")
 ]
 Date = Annotated[str | None, typer.Option("--date", metavar="YYYY-MM-DD", help="The business date. Default: today.")]
-
-
-def variables(assignments: list[str] | None) -> dict[str, str]:
-    for assignment in assignments or ():
-        if "=" not in assignment:
-            raise InputError(f"--set takes NAME=VALUE, not {quoted(assignment)}.")
-    return {name: value for name, _, value in (assignment.partition("=") for assignment in assignments or ())}
 
 
 def business_date(text: str | None) -> datetime.date | None:

@@ -8,22 +8,13 @@ from typing import Annotated, NoReturn
 import typer
 
 from jobnet.client import Client, RunStatus
+from jobnet.client.waiting import patiently
 from jobnet.command_line import BrokerOption, tell, warn
 from jobnet.errors import BrokerAway
 from jobnet.model.plan import Plan
 from jobnet.text import listed
 from jobnet_manager.ui.cli import options
-from jobnet_manager.ui.cli.options import (
-    Cluster,
-    Date,
-    File,
-    Json,
-    Run,
-    Set,
-    Wait,
-    print_json,
-    print_run_id,
-)
+from jobnet_manager.ui.cli.options import Cluster, Date, File, Json, Run, Set, Wait, print_json, print_run_id
 
 commands = typer.Typer()
 INTERRUPTED = 130
@@ -85,7 +76,7 @@ def submit(
     run = client.submit_plan(plan, date=options.business_date(date), key=key)
     print_run_id(run, json, wait)
     with suppress(BrokerAway):  # The run is stored, so this command has not failed.
-        for warning in client.warnings(plan):
+        for warning in client.operations.submissions.warnings(plan):
             warn(warning)
     if wait:
         wait_and_exit(client, run, json, to_stderr=True)
@@ -130,7 +121,6 @@ def show_to_end(
     with_output: bool = False,
 ) -> RunStatus:
     """`lasts` says whether the run can be asked about afterwards."""
-    from jobnet.client.session import patiently
     from jobnet_manager.ui.terminal.ending import ending_lines, output_lines
     from jobnet_manager.ui.terminal.follow import follow
     from jobnet_manager.ui.terminal.screen import new_console, show

@@ -17,7 +17,7 @@ from jobnet_manager.ui.cli.options import Date, File, Json, Set, Wait, print_jso
 from jobnet_manager.ui.cli.running import wait_and_exit
 
 if TYPE_CHECKING:
-    from jobnet.client.schedules import Schedules, ScheduleStatus
+    from jobnet.client.schedule_status import ScheduleStatus
 
 commands = typer.Typer()
 schedule = typer.Typer(help="Start jobnets by the clock and the calendar.", no_args_is_help=True)
@@ -35,8 +35,10 @@ def add(file: File, set_: Set = None, json: Json = False, broker: BrokerOption =
 
     It replaces any schedule of that name. Live runs keep the copy that they started with.
     """
+    from jobnet.client.schedules import Schedules
+
     client = Client(broker)
-    added = _schedules(client).add(file, variables=options.variables(set_))
+    added = Schedules(client).add(file, variables=options.variables(set_))
     _say(added, "is stored, and stays paused" if added.paused else "is stored", json)
     with suppress(BrokerAway):  # The schedule is stored, so this command has not failed.
         if not client.manager():
@@ -50,7 +52,7 @@ def list_(
     broker: BrokerOption = None,
 ) -> None:
     """Show each schedule's next run, last run and misses."""
-    schedules = _schedules(Client(broker))
+    schedules = Client(broker).operations.schedules
     found = schedules.all(misses=10 if json else 1) if name is None else [schedules.get(name)]
     if json:
         return print_json(found)
@@ -71,7 +73,8 @@ def next_(
     json: Json = False,
 ) -> None:
     """Show when a file's schedule would fire. It needs no broker."""
-    from jobnet.client.schedules import load_scheduled, next_runs
+    from jobnet.client.schedule_status import next_runs
+    from jobnet.client.schedules import load_scheduled
 
     _, rule = load_scheduled(file)
     after = int(time.time() if from_ is None else _time(from_, rule.timezone).timestamp()) * 1000
@@ -88,7 +91,7 @@ def next_(
 def run(name: Name, date: Date = None, wait: Wait = False, json: Json = False, broker: BrokerOption = None) -> None:
     """Start an extra run now, and print its id."""
     client = Client(broker)
-    started = _schedules(client).run(name, date=options.business_date(date))
+    started = client.operations.schedules.run(name, date=options.business_date(date))
     print_run_id(started, json, wait)
     if wait:
         wait_and_exit(client, started, json, to_stderr=True)
@@ -100,19 +103,19 @@ def pause(name: Name, json: Json = False, broker: BrokerOption = None) -> None:
 
     The ticks in between are recorded as missed, and are not caught up. Live runs go on.
     """
-    _say(_schedules(Client(broker)).pause(name), "is paused", json)
+    _say(Client(broker).operations.schedules.pause(name), "is paused", json)
 
 
 @schedule.command()
 def resume(name: Name, json: Json = False, broker: BrokerOption = None) -> None:
     """Start runs again, from the next tick."""
-    _say(_schedules(Client(broker)).resume(name), "is active", json)
+    _say(Client(broker).operations.schedules.resume(name), "is active", json)
 
 
 @schedule.command()
 def remove(name: Name, json: Json = False, broker: BrokerOption = None) -> None:
     """Remove a schedule. Its runs stay, and live ones go on."""
-    _schedules(Client(broker)).remove(name)
+    Client(broker).operations.schedules.remove(name)
     print_outcome(f"{name} is removed.", {"name": name}, json)
 
 
@@ -123,16 +126,8 @@ def test(
     broker: BrokerOption = None,
 ) -> None:
     """Have the manager send one notice, and exit 1 unless it is delivered."""
-    from jobnet.client.notices import send_test_notice
-
-    outcome = send_test_notice(Client(broker), channel)
+    outcome = Client(broker).operations.cluster.send_test_notice(channel)
     print_outcome(outcome, {"channel": channel, "message": outcome}, json)
-
-
-def _schedules(client: Client) -> "Schedules":
-    from jobnet.client.schedules import Schedules
-
-    return Schedules(client)
 
 
 def _say(status: "ScheduleStatus", what: str, json: bool) -> None:

@@ -75,7 +75,7 @@ def logs(
 @commands.command()
 def why(run: Run, path: OptionalPath = "", json: Json = False, broker: BrokerOption = None) -> None:
     """Explain a unit's state, and say what to do about it."""
-    explanation = Client(broker).explain(run, path)
+    explanation = Client(broker).operations.runs.explain(run, path)
     if json:
         return print_json(explanation)
     print("\n".join(map(printable, explanation.lines)))

@@ -5,10 +5,8 @@ from collections.abc import Iterator
 
 from rich.text import Text
 
-from jobnet.broker.stores.runs import Runs
 from jobnet.client import Client, JobStatus, RunStatus
 from jobnet.model.conditions import how_it_ended
-from jobnet.model.messages import attempt_id
 from jobnet.model.states import ENDED_WELL, WENT_WRONG, Reason
 from jobnet.text import counted, listed
 from jobnet_manager.ui.terminal.runs import headline
@@ -59,6 +57,6 @@ def _failures(run: RunStatus) -> list[list[JobStatus]]:
 
 
 def _tail_lines(client: Client, run: RunStatus, job: JobStatus) -> list[Text]:
-    tail = Runs(client.broker).tail(run.id, attempt_id(run.id, job.path, job.attempt))
+    tail = client.operations.output.tail(run.id, job.path, job.attempt)
     lines = (plain(line.expandtabs()[-300:]) for line in tail.decode(errors="replace").splitlines())
     return [Text.assemble(("  │ ", "dim"), line, overflow="ignore") for line in lines]

@@ -8,7 +8,7 @@ from rich.console import Console, Group
 from rich.live import Live
 
 from jobnet.client import Client, RunStatus, RunSummary
-from jobnet.client.session import patiently
+from jobnet.client.waiting import patiently
 from jobnet_manager.ui.terminal.live_view import NO_MANAGER, live_view
 from jobnet_manager.ui.terminal.screen import counts_text, plain, show
 
@@ -32,7 +32,7 @@ def _updates(client: Client, run: str, period_s: float, check: Callable[[], None
     summary, pause_s = patiently(lambda: client.summary(run)), period_s
     while not summary.has_ended:
         check()
-        summary = patiently(partial(client.await_end, run, pause_s))
+        summary = RunSummary.of(patiently(partial(client.operations.records.await_end, run, pause_s)))
         began = time.monotonic()
         yield summary
         pause_s = min(max(period_s, _PAUSE_PER_WORK * (time.monotonic() - began)), _LONGEST_PAUSE_S)

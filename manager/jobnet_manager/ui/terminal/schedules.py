@@ -6,7 +6,7 @@ from zoneinfo import ZoneInfo
 
 from rich.text import Text
 
-from jobnet.client.schedules import NextRun, ScheduleStatus
+from jobnet.client.schedule_status import NextRun, ScheduleStatus
 from jobnet_manager.ui.terminal.screen import Cell, columns, plain, state_text
 
 

@@ -2,7 +2,6 @@
 
 import logging
 import socket
-from copy import copy
 from functools import lru_cache
 from importlib.metadata import version
 
@@ -54,9 +53,9 @@ def create_app(client: Client, tokens: Tokens) -> FastAPI:
         max_body_size=_MOST_BODY_BYTES,
         generate_unique_id_function=lambda route: route.name,
     )
-    app.state.tokens, app.state.shared = tokens, Shared()
-    # A client remembers the plan of the last run that it read. These share one set of connections.
-    app.state.client_for = lru_cache(_PLANS_KEPT)(lambda run: copy(client))
+    app.state.client, app.state.tokens, app.state.shared = client, tokens, Shared()
+    # A client remembers the plan of the last run that it read, so the pages about each run get their own.
+    app.state.client_for = lru_cache(_PLANS_KEPT)(lambda run: client.acting_as(client.by))
     for module in (runs, hosts, schedules):
         app.include_router(module.router, dependencies=[Depends(refuse_unknown_parameters)])
     for module in (metrics, pages, gate):

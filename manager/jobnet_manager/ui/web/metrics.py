@@ -8,10 +8,7 @@ from fastapi import APIRouter, Response
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 
-from jobnet.broker.stores.hosts import Hosts
-from jobnet.broker.stores.runs import Runs
 from jobnet.client import Client
-from jobnet.client.schedules import Schedules
 from jobnet.errors import BrokerError
 from jobnet.model.states import State
 from jobnet_manager.ui.web.api.common import Caller
@@ -55,18 +52,18 @@ def _hosts(client: Client) -> Iterator[Metric]:
         yield _gauge(f"host_{name}", f"{meaning}, on the whole host.", ["host"], of_hosts)
         of_classes = {labels: getattr(load, name) for labels, load in classes.items()}
         yield _gauge(f"class_{name}", f"{meaning}, in one class.", ["host", "class"], of_classes)
-    refusals = Hosts(client.broker).refusal_counts()
+    refusals = dict(client.operations.hosts.refusal_counts())
     yield _counter("refusals", "Attempts that failed to start.", ["host", "class", "reason"], refusals)
 
 
 def _runs(client: Client) -> Iterator[Metric]:
     yield GaugeMetricFamily("jobnet_manager_leading", "1 if a manager leads.", client.manager() is not None)
-    live = Runs(client.broker).open()
+    live = client.operations.runs.live()
     states = Counter(run.state for run in live)
     by_state = {(str(state),): states[state] for state in (State.PENDING, State.RUNNING)}
     yield _gauge("runs", "Runs that have not ended.", ["state"], by_state)
     yield GaugeMetricFamily("jobnet_runs_late", "Live runs past their deadline.", sum(run.late for run in live))
-    missed = {(schedule.name,): schedule.missed for schedule in Schedules(client).all(upcoming=0, misses=0)}
+    missed = {(schedule.name,): schedule.missed for schedule in client.operations.schedules.all(upcoming=0, misses=0)}
     yield _counter("schedule_misses", "Ticks that started no run.", ["schedule"], missed)
 
 

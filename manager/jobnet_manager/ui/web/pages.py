@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Annotated, Any
+from typing import Annotated
 
 from fastapi import APIRouter, Query, Request
 from starlette.concurrency import run_in_threadpool
@@ -10,11 +10,11 @@ from starlette.responses import HTMLResponse, RedirectResponse, Response
 
 from jobnet.client import Client
 from jobnet_manager.ui.web.rendering import Part, framed, render_part
-from jobnet_manager.ui.web.views import job, lists, run, timeline
+from jobnet_manager.ui.web.views import Shown, job, lists, run, timeline
 
 router = APIRouter(include_in_schema=False)
 PageNumber = Annotated[int, Query(ge=1, le=1_000_000)]
-View = Callable[[Client], tuple[str, dict[str, Any]]]
+View = Callable[[Client], Shown]
 """Reads what a page needs, and gives its template and that template's variables."""
 
 
@@ -42,7 +42,7 @@ async def schedules(request: Request, page: PageNumber = 1) -> Response:
 async def unit(
     request: Request, id: str, path: str = "", state: str = "", page: PageNumber = 1, attempt: int | None = None
 ) -> Response:
-    def view(client: Client) -> tuple[str, dict[str, Any]]:
+    def view(client: Client) -> Shown:
         snapshot = client.snapshot(id)
         node = snapshot.root.locate(path)
         if node.kind == "job":

@@ -4,7 +4,6 @@ import threading
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from jobnet.broker.stores.runs import Runs
 from jobnet.model.records import PastAttempt
 
 
@@ -66,7 +65,7 @@ def read_reports(client):
     """Every run's summary, and each attempt's records: a late result can add a second one."""
     runs, reports = {run.id: run for run in client.runs()}, {}
     for run in runs:
-        past = [(e.path, e.record) for e in Runs(client.broker).history(run) if isinstance(e, PastAttempt)]
+        past = [(e.path, e.record) for e in client.operations.records.history(run) if isinstance(e, PastAttempt)]
         present = [(path, record) for path, record in job_records(client, run) if not record.marked]
         for path, record in past + present:
             if record.host:

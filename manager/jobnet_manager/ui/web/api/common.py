@@ -1,6 +1,5 @@
 """What the routes share: a client that knows who calls, jobnets as request bodies, and described answers."""
 
-from copy import copy
 from typing import Annotated, Any
 
 import msgspec
@@ -12,6 +11,7 @@ from jobnet.client import Client
 from jobnet.errors import InputError
 from jobnet.files.compiler import Jobnet, parse_jobnet
 from jobnet.text import quoted
+from jobnet_manager.ui.assignments import variables
 
 MOST_FILE_BYTES = 32 * 1024 * 1024
 SCHEMAS: dict[str, Any] = {}
@@ -45,9 +45,8 @@ def takes_a_jobnet() -> dict[str, Any]:
 
 
 async def _caller(request: Request) -> Client:
-    client: Client = copy(request.app.state.client_for(request.path_params.get("run", "")))
-    client.by = f"{request.state.visitor.name}@{request.client.host[:45] if request.client else 'unknown'}"
-    return client
+    client: Client = request.app.state.client
+    return client.acting_as(f"{request.state.visitor.name}@{request.client.host[:45] if request.client else 'unknown'}")
 
 
 async def _posted_jobnet(
@@ -58,12 +57,9 @@ async def _posted_jobnet(
     # A browser sends its cookie to every port of this machine, so a cookie must not be enough to run new commands.
     if request.state.visitor.proof:
         raise HTTPException(403, "Sending a jobnet needs the token itself, as `Authorization: Bearer TOKEN`.")
-    for assignment in assignments or ():
-        if "=" not in assignment:
-            raise InputError(f"`set` takes NAME=VALUE, not {quoted(assignment)}.")
-    variables = dict(assignment.split("=", 1) for assignment in assignments or ())
     ending = "json" if "json" in request.headers.get("Content-Type", "").lower() else "yaml"
-    return await run_in_threadpool(parse_jobnet, await request.body(), f"{name}.{ending}", variables)
+    values = variables(assignments, "`set`")
+    return await run_in_threadpool(parse_jobnet, await request.body(), f"{name}.{ending}", values)
 
 
 async def refuse_unknown_parameters(request: Request) -> None:

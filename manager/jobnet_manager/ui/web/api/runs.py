@@ -13,8 +13,7 @@ from starlette.concurrency import run_in_threadpool
 from starlette.responses import StreamingResponse
 from starlette.types import Send
 
-from jobnet.broker.stores.output import Piece
-from jobnet.client import ActionEntry, AttemptEntry, Explanation, RunStatus, RunSummary
+from jobnet.client import ActionEntry, AttemptEntry, Explanation, Piece, RunStatus, RunSummary
 from jobnet.client.job_output import JobOutput
 from jobnet.errors import JobnetError
 from jobnet.model.states import State
@@ -65,9 +64,9 @@ def submit(client: Caller, jobnet: PostedJobnet, key: str | None = None, date: d
 @router.post("/check", **answers(Checked), **takes_a_jobnet())
 def check(client: Caller, jobnet: PostedJobnet) -> Json:
     """Check the jobnet file in the body against this cluster, and start nothing."""
-    plan = jobnet.plan
-    client.require_shared_names(plan)
-    return Json(Checked(plan.name, plan.root.job_count(), [*jobnet.warnings, *client.warnings(plan)]))
+    plan, submissions = jobnet.plan, client.operations.submissions
+    submissions.require_shared_names(plan)
+    return Json(Checked(plan.name, plan.root.job_count(), [*jobnet.warnings, *submissions.warnings(plan)]))
 
 
 @router.get("/runs", **answers(list[RunSummary]))
@@ -100,7 +99,7 @@ async def wait(client: Caller, run: str, seconds: Annotated[float, Query(ge=0, l
 @router.get("/runs/{run}/why", **answers(Explanation))
 def why(client: Caller, run: str, path: str = "") -> Json:
     """Why a unit, or the run, is in its state."""
-    return Json(client.explain(run, path))
+    return Json(client.operations.runs.explain(run, path))
 
 
 @router.get("/runs/{run}/history", **answers(list[AttemptEntry | ActionEntry]))
@@ -122,7 +121,7 @@ def logs(
     If its host cannot give the file, the answer has the header `Jobnet-Output: tail`, and holds the stored tail or,
     past offset 0, nothing.
     """
-    output = client.output(run, path, attempt)
+    output = JobOutput(client.operations, run, path, attempt)
     first = output.piece(offset)
     if first is None or first.size is None:
         tail = output.stored_tail()

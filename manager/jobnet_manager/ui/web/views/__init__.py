@@ -1,4 +1,4 @@
-"""What each page reads from the broker. Each view gives its template's name and variables."""
+"""What each page reads through the client. Each view gives its template's name and variables."""
 
 from collections.abc import Iterable
 from itertools import islice

@@ -2,8 +2,8 @@
 
 import re
 
-from jobnet.broker.stores.runs import Runs
 from jobnet.client import Client, RunSummary, Snapshot
+from jobnet.client.job_output import JobOutput
 from jobnet.model.conditions import tells_of_an_attempt
 from jobnet.model.plan import Node
 from jobnet.text import printable
@@ -16,7 +16,7 @@ _COLOURS = re.compile(r"\x1b\[[0-9;]*[mK]")
 
 def job(client: Client, snapshot: Snapshot, node: Node, attempt: int | None) -> Shown:
     run, record = snapshot.run, snapshot.record(node)
-    past = Runs(client.broker).past_attempts(run.id, node.path) if record.attempt else ()
+    past = client.operations.records.past_attempts(run.id, node.path) if record.attempt else ()
     attempts = {own.attempt: own for own in [*past, record] if tells_of_an_attempt(own)}
     return "job.html", {
         "snapshot": snapshot,
@@ -30,7 +30,7 @@ def job(client: Client, snapshot: Snapshot, node: Node, attempt: int | None) -> 
 
 
 def output(client: Client, run: str, path: str, attempt: int | None) -> Shown:
-    source = client.output(run, path, attempt)
+    source = JobOutput(client.operations, run, path, attempt)
     piece = source.piece(-_SHOWN_BYTES)
     size = piece.size if piece else None
     data = piece.data[:_SHOWN_BYTES] if piece and size is not None else source.stored_tail()

@@ -2,7 +2,6 @@
 
 from itertools import chain
 
-from jobnet.broker.stores.runs import Runs
 from jobnet.client import Client
 from jobnet.model.records import Action, PastAttempt, UnitRecord
 from jobnet.model.states import ENDED
@@ -16,13 +15,13 @@ _TRIP_MS = 250
 
 
 def timeline(client: Client, run: str, path: str) -> Shown:
-    snapshot, history = client.snapshot(run), list(Runs(client.broker).history(run))
+    snapshot, history = client.snapshot(run), list(client.operations.records.history(run))
     node, start, deadline = snapshot.root.locate(path), snapshot.run.started_at, snapshot.plan.deadline_ms
     jobs, prefix = list(all_jobs(node)), node.attempt_prefix("").removeprefix("/")
     past = ((e.path, e.record) for e in history if isinstance(e, PastAttempt) and e.path.startswith(prefix))
     present = zip((job.path for job in jobs), snapshot.read(jobs), strict=True)
     attempts = {(job, own.attempt): own for job, own in chain(past, present) if own.sent_at is not None}
-    until = None if snapshot.record(node).state in ENDED else client.broker.time()
+    until = None if snapshot.record(node).state in ENDED else client.operations.cluster.time()
     chart = render_timeline(
         (_span(job, own) for (job, _), own in attempts.items()),
         origin=None if path else start,

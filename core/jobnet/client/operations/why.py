@@ -3,9 +3,9 @@
 import shlex
 from collections.abc import Iterator
 
-from jobnet.broker.stores.hosts import Hosts
-from jobnet.broker.stores.runs import Runs
-from jobnet.client.causes import first_cause, only_needs_a_rerun
+from jobnet.client.causes import first_cause, waits_for_a_rerun
+from jobnet.client.operations.connection import Connection
+from jobnet.client.operations.records import RecordOperations
 from jobnet.client.snapshot import Snapshot
 from jobnet.model.admission import refusing_limit
 from jobnet.model.messages import attempt_id
@@ -21,11 +21,11 @@ _MOST_OUTPUT = 200
 
 
 class Why:
-    def __init__(self, snapshot: Snapshot, runs: Runs, hosts: Hosts, now: int) -> None:
-        self._snapshot = snapshot
-        self._runs = runs
-        self._hosts = hosts
-        self._now = now
+    """Writes the lines of `jobnet why`: the unit's state, the unit that is its first cause, and advice about that."""
+
+    def __init__(self, snapshot: Snapshot, connection: Connection) -> None:
+        self._snapshot, self._records = snapshot, RecordOperations(connection)
+        self._runs, self._hosts, self._now = connection.runs, connection.hosts, connection.broker.time()
 
     def lines(self, node: Node) -> list[str]:
         cause = first_cause(self._snapshot, node)
@@ -66,7 +66,7 @@ class Why:
             yield from self._about_running(node, record, unit)
         elif record.state is State.LOST:
             yield from self._about_lost(record, unit)
-        elif only_needs_a_rerun(self._snapshot, node):
+        elif waits_for_a_rerun(self._snapshot, node):
             yield f"Nothing keeps it back any more. To go on from here: jobnet rerun {run}"
         elif record.reported_late or record.state in ENDED_BADLY:
             yield from self._about_output(node, record, unit)
@@ -139,18 +139,19 @@ class Why:
             yield f"{node.step.uses} has {len(holders)} of {size} in use{users}."
             yield f"It is number {ahead + 1} in line."
         elif node.parent and node.parent.max_parallel:
-            yield from self._about_places(node.parent)
+            yield from self._about_permits(node.parent)
 
-    def _about_places(self, group: Node) -> Iterator[str]:
+    def _about_permits(self, group: Node) -> Iterator[str]:
         children = list(group.expand())
         pairs = zip(children, self._snapshot.read(children), strict=True)
         if holders := [child.path for child, own in pairs if own.state in UNDER_WAY or own.queued_at is not None]:
             yield f"The places are held by {listed(holders, _MOST_HOLDERS)}."
 
     def _resource_users(self, waiter: Node, own: UnitRecord) -> tuple[list[str], int]:
+        """The jobs of every live run that hold the waiter's resource, and how many are ahead of it in line."""
         holders, ahead = [], 0
         for run in self._runs.open():
-            snapshot = Snapshot(self._runs, self._hosts, run, self._runs.plan(run.id))
+            snapshot = Snapshot(self._records, run)
             if not any(step.uses == waiter.step.uses for step in snapshot.plan.root.walk()):
                 continue
             jobs = [node for node in snapshot.root.walk() if node.kind == "job" and node.step.uses == waiter.step.uses]
@@ -168,5 +169,5 @@ class Why:
         return path if run == self._snapshot.run.id else f"{path} of run {run}"
 
 
-def _limit_command(place: Placement) -> str:
-    return shlex.join(["jobnet", "limit", place.host, *(["--class", place.class_name] if place.class_name else [])])
+def _limit_command(full: Placement) -> str:
+    return shlex.join(["jobnet", "limit", full.host, *(["--class", full.class_name] if full.class_name else [])])

@@ -1,0 +1,52 @@
+"""All that can be asked of a cluster, in one group for each subject.
+
+An operation is a public method of a group. It takes and gives plain values that msgspec can encode, or an iterator
+of them, and it checks its own arguments. It reads no file of the caller's and prints nothing. So it means the same
+wherever it is carried out, and another transport need only offer the same groups.
+
+A new operation goes in the group of its subject, and a new subject gets a file and a line in `Operations`. The
+command line and the web page call it as `client.operations.GROUP.NAME(...)`. `Client` gets a method for it only if
+docs/python.md promises one, or if the caller's machine has work of its own to do.
+"""
+
+from copy import copy
+from typing import TYPE_CHECKING
+
+from jobnet.client.operations.cluster import ClusterOperations
+from jobnet.client.operations.connection import Connection
+from jobnet.client.operations.hosts import HostOperations
+from jobnet.client.operations.orders import OrderOperations
+from jobnet.client.operations.output import OutputOperations
+from jobnet.client.operations.records import RecordOperations
+from jobnet.client.operations.runs import RunOperations
+from jobnet.client.operations.submissions import SubmissionOperations
+
+if TYPE_CHECKING:
+    from jobnet.client.operations.schedules import ScheduleOperations
+
+
+class Operations:
+    """The operations of one caller, carried out on the broker. `by` is the name that histories record."""
+
+    def __init__(self, connection: Connection, by: str) -> None:
+        self._connection, self.by = connection, by
+        self.cluster = ClusterOperations(connection, by)
+        self.hosts = HostOperations(connection)
+        self.output = OutputOperations(connection)
+        self.records = RecordOperations(connection)
+        self.runs = RunOperations(connection, self.records)
+        self.orders = OrderOperations(connection, self.records, by)
+        self.submissions = SubmissionOperations(connection, by)
+
+    @property
+    def schedules(self) -> "ScheduleOperations":
+        from jobnet.client.operations.schedules import ScheduleOperations  # The cron library is slow to import.
+
+        return ScheduleOperations(self._connection, self.submissions, self.by)
+
+    def acting_as(self, by: str) -> "Operations":
+        """The same for another caller. The two share sockets, and each checks the broker's format for itself."""
+        return Operations(copy(self._connection), by)
+
+    def close(self) -> None:
+        self._connection.close()

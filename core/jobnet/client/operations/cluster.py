@@ -1,0 +1,46 @@
+"""Operations on the cluster as a whole: its manager, its clock and its channels."""
+
+import secrets
+
+from jobnet.broker.stores.answers import await_answer
+from jobnet.client.operations.connection import Connection
+from jobnet.errors import JobnetError, NoManager, NotFound
+from jobnet.model.notices import Notice
+from jobnet.text import quoted, suggestion
+
+_PATIENCE_S = 90
+
+
+class ClusterOperations:
+    def __init__(self, connection: Connection, by: str) -> None:
+        self._connection, self._by = connection, by
+
+    def manager(self) -> str | None:
+        """Which manager leads, if one does."""
+        return self._connection.runs.manager()[0]
+
+    def time(self) -> int:
+        """Now in milliseconds, on the broker's clock, which every stored time is on."""
+        return self._connection.broker.time()
+
+    def send_test_notice(self, channel: str) -> str:
+        """Have the manager send a notice as it does real ones, but with one try. Raises unless it is delivered."""
+        from jobnet.broker.stores.notices import Notices  # It brings the manager's side of the broker with it.
+
+        manager, settings = self._connection.runs.manager()
+        if not manager or not settings:
+            raise NoManager("No manager is up, so nothing was sent. Start one with `jobnet manager --config FILE`.")
+        if channel not in settings.channels:
+            named = "of that name" if "/" in channel else quoted(channel)  # It may be a URL, with its secret.
+            fix = suggestion(channel, settings.channels) or " Add it to `channels` in the manager's file."
+            raise NotFound(f"The manager defines no channel {named}.{fix}")
+        request = secrets.token_hex(12)
+        body = f"{self._by} asked for this test of channel {quoted(channel)}. Nothing needs doing."
+        notice = Notice("test", "jobnet: test notice", body, channel, is_bad_news=False, request=request)
+        Notices(self._connection.broker).post(notice)
+        for _ in range(_PATIENCE_S):
+            if answer := await_answer(self._connection.broker, request, 1000):
+                if not answer.accepted:
+                    raise JobnetError(answer.message)
+                return answer.message
+        raise JobnetError(f"The notice is still queued after {_PATIENCE_S} s. The manager's log says what holds it up.")

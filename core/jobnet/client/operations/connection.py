@@ -1,0 +1,59 @@
+"""How operations reach the broker."""
+
+import time
+from collections.abc import Callable
+from typing import TypeVar
+
+from jobnet.broker.preflight import require_known_format
+from jobnet.broker.stores.hosts import Hosts
+from jobnet.broker.stores.runs import Runs
+from jobnet.broker.transport.address import Address, find_url
+from jobnet.broker.transport.connection import Broker
+from jobnet.broker.transport.outage import RETRY_S
+from jobnet.errors import BrokerAway, BrokerFull
+
+T = TypeVar("T")
+_WRITE_TRIES = 5
+
+
+class Connection:
+    """The broker at a URL, or else the one that commands use. Nothing connects before the first use."""
+
+    def __init__(self, url: str | None) -> None:
+        self.unchecked_broker = Broker(Address.parse(find_url(url)), hides_breaks=True)
+        self.close = self.unchecked_broker.close
+        self._is_checked = False
+
+    @property
+    def broker(self) -> Broker:
+        """The broker, once it is known to hold data in a format that this release understands."""
+        if not self._is_checked:
+            require_known_format(self.unchecked_broker)
+            self._is_checked = True
+        return self.unchecked_broker
+
+    @property
+    def runs(self) -> Runs:
+        return Runs(self.broker)
+
+    @property
+    def hosts(self) -> Hosts:
+        return Hosts(self.broker)
+
+
+def until_acknowledged(write: Callable[[], T], if_in_doubt: str) -> T:
+    """Try a write a few times. It must be safe to repeat, as one whose reply was lost may well have happened.
+
+    If no try is acknowledged, the error ends with the words `if_in_doubt`.
+    """
+    tries = 1
+    while True:
+        try:
+            return write()
+        except BrokerFull:
+            raise
+        except BrokerAway as error:
+            if tries == _WRITE_TRIES:
+                raise BrokerAway(f"{error} {if_in_doubt}") from None
+        tries += 1
+        time.sleep(RETRY_S)

@@ -1,0 +1,27 @@
+"""Operations that fetch what an attempt wrote. `JobOutput` builds reading and following on them."""
+
+from collections.abc import Iterator
+
+from jobnet.broker.stores.output import Piece, output_reader
+from jobnet.client.operations.connection import Connection
+from jobnet.model.messages import attempt_id
+
+
+class OutputOperations:
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+
+    def pieces(self, run: str, path: str, attempt: int, host: str, offset: int) -> Iterator[Piece]:
+        """The output file on the host, from `offset`, which counts from the end if it is negative.
+
+        Each piece is fetched when it is asked for, and is empty if the file has not grown. The pieces end only when
+        the host does not answer. Its subscription ends with them, so a slow reply is not taken for a later one.
+        """
+        with output_reader(self._connection.broker, host) as fetch:
+            while piece := fetch(attempt_id(run, path, attempt), offset):
+                yield piece
+                offset = (piece.offset if offset < 0 else offset) + len(piece.data)
+
+    def tail(self, run: str, path: str, attempt: int) -> bytes:
+        """The end of an ended attempt's output. The broker keeps it, so it can be read with the host away."""
+        return self._connection.runs.tail(run, attempt_id(run, path, attempt))

@@ -1,0 +1,49 @@
+"""Operations that give the stored pieces of one run, for views that show only a part of a large one."""
+
+from collections.abc import Iterator, Sequence
+from math import ceil
+
+from jobnet.broker.stores.hosts import HostStatus
+from jobnet.client.operations.connection import Connection
+from jobnet.model.plan import Plan
+from jobnet.model.records import HistoryEntry, RunRecord, UnitRecord
+
+
+class RecordOperations:
+    """What a `Snapshot` reads from."""
+
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+        self._last_plan: tuple[tuple[str, int], Plan] | None = None
+
+    def run(self, run: str) -> RunRecord:
+        return self._connection.runs.get(run)
+
+    def await_end(self, run: str, seconds: float) -> RunRecord:
+        """The run's record at its end, or after `seconds`, which must be under the socket's timeout of 5 s."""
+        return self._connection.runs.await_end(run, max(1, ceil(seconds * 1000)))
+
+    def plan(self, run: RunRecord) -> Plan:
+        """The run's plan. The last one is kept, as a plan can be large and a live view asks again and again."""
+        which, cached = (run.id, run.submitted_at), self._last_plan
+        if not cached or cached[0] != which:
+            self._last_plan = cached = which, self._connection.runs.plan(run.id)
+        return cached[1]
+
+    def units(self, run: str, indexes: Sequence[int]) -> list[UnitRecord]:
+        return self._connection.runs.units(run, indexes)
+
+    def all_units(self, run: str) -> Iterator[dict[int, UnitRecord]]:
+        """The records of the units that anything has happened to, by index, some at a time."""
+        return self._connection.runs.all_units(run)
+
+    def history(self, run: str) -> Iterator[HistoryEntry]:
+        """The run's actions and its jobs' earlier attempts, oldest first."""
+        return self._connection.runs.history(run)
+
+    def past_attempts(self, run: str, path: str) -> Iterator[UnitRecord]:
+        return self._connection.runs.past_attempts(run, path)
+
+    def host(self, name: str) -> HostStatus | None:
+        """The host that a unit's record names, or None if no agent has ever served it."""
+        return self._connection.hosts.describe(name)

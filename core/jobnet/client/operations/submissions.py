@@ -1,0 +1,60 @@
+"""Operations that check a plan against the cluster, and start a run of it."""
+
+import datetime
+
+from jobnet.client.operations.connection import Connection, until_acknowledged
+from jobnet.client.routes import routes
+from jobnet.errors import InputError
+from jobnet.model.placement import NO_CLASS
+from jobnet.model.plan import Plan
+from jobnet.model.runs import new_run
+from jobnet.model.states import Reason
+from jobnet.text import printable, quoted, suggestion
+
+_MOST_WARNINGS = 10
+
+
+class SubmissionOperations:
+    def __init__(self, connection: Connection, by: str) -> None:
+        self._connection, self._by = connection, by
+
+    def submit(self, plan: Plan, date: datetime.date, key: str | None = None) -> tuple[str, bool]:
+        """A run's id, and whether that run is new. A key that was used before gives the earlier run."""
+        if key is not None and (not 0 < len(key) <= 255 or printable(key) != key):
+            raise InputError("A key is 1 to 255 characters, with no control characters.")
+        self.require_shared_names(plan)
+        runs, record = self._connection.runs, new_run(plan, date, self._by, key=key or "")
+        in_doubt = f"The run may or may not have started: look for {record.id} in `jobnet runs`."
+        run = until_acknowledged(lambda: runs.submit(record, plan), in_doubt)
+        return run, run == record.id
+
+    def require_shared_names(self, plan: Plan) -> None:
+        """Refuse a resource or a channel that the leading manager does not define."""
+        resources = {step.uses for step in plan.root.walk() if step.uses}
+        channels = {subscription.channel for subscription in plan.notify}
+        manager, settings = self._connection.runs.manager() if resources or channels else (None, None)
+        if not manager or not settings:
+            return
+        for kind, wanted, known in (
+            ("resource", resources, settings.resources),
+            ("channel", channels, settings.channels),
+        ):
+            for name in sorted(wanted.difference(known)):
+                fix = suggestion(name, known) or f" Add it to `{kind}s` in the manager's file, or the cluster file."
+                raise InputError(f"The manager defines no {kind} {quoted(name)}.{fix}")
+
+    def warnings(self, plan: Plan) -> list[str]:
+        """What would keep the plan's jobs from starting if it were submitted now."""
+        manager, settings = self._connection.runs.manager()
+        hosts = {status.host: status for status in self._connection.hosts.all()}
+        cluster = {name: {NO_CLASS: status.own_load, **status.classes} for name, status in hosts.items()}
+        found = [] if manager else ["No manager is up. The run starts when one is."]
+        for route in routes(plan, settings.local_host if settings else "", cluster):
+            host = route.placement.host if route.placement else ""
+            if host and route.reason is Reason.HOST_UNREACHABLE:
+                found.append(f"No agent has ever served {host}. Its jobs fail to start unless one does in time.")
+            elif host and route.reason is Reason.UNKNOWN_CLASS:
+                found.append(f"{route.problem} Its jobs fail to start.")
+            elif host in hosts and (hosts[host].drained or not hosts[host].online):
+                found.append(f"{host} is {'drained' if hosts[host].drained else 'offline'}. Its jobs wait for it.")
+        return list(dict.fromkeys(found))[:_MOST_WARNINGS]

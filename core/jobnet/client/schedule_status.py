@@ -1,0 +1,50 @@
+"""What the client says of schedules. `--json` prints these as they are, so users' scripts depend on every name."""
+
+import datetime
+from collections.abc import Iterator
+
+from msgspec import Struct
+
+from jobnet.client.status import RunSummary
+from jobnet.model.schedule import MissReason, Rule
+from jobnet.model.ticks import ticks
+
+
+class NextRun(Struct):
+    at: datetime.datetime
+    """In UTC."""
+    date: datetime.date
+    """The business date."""
+    moved: str | None
+    """Why the run is not at the time that the rule names."""
+
+
+class MissedTick(Struct):
+    at: datetime.datetime | None
+    date: str
+    reason: MissReason
+    message: str
+
+
+class ScheduleStatus(Struct):
+    name: str
+    rule: str
+    """The cron line, or words like `business day -1 at 18:00`."""
+    timezone: str
+    paused: bool
+    paused_by: str | None
+    added_by: str
+    next_runs: list[NextRun]
+    """While the schedule is paused, the ticks that it will miss."""
+    last_run: RunSummary | None
+    """None if the schedule has had no run, or if its last has expired."""
+    missed: int
+    """How many ticks have started no run."""
+    misses: list[MissedTick]
+    """The latest of them, newest first."""
+
+
+def next_runs(rule: Rule, after: int) -> Iterator[NextRun]:
+    """The rule's ticks after a time in milliseconds."""
+    for tick in ticks(rule, after):
+        yield NextRun(datetime.datetime.fromtimestamp(tick.at // 1000, datetime.UTC), tick.date, tick.moved)
