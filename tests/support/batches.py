@@ -96,18 +96,18 @@ def well_spaced_batch(seed, timers=True):
     while True:
         batch = random_batch(random, timers)
         for _ in range(100):
-            played = Playback(batch.scenario())
-            if not played.refused or sum(len(agent.queued_for) for agent in played.agents.values()) < 2:
+            playback = Playback(batch.scenario())
+            if not playback.refused or sum(len(agent.queued_for) for agent in playback.agents.values()) < 2:
                 break
-            if _is_well_spaced(played):
+            if _is_well_spaced(playback):
                 return batch
             _draw_times(batch, random)
 
 
-def _is_well_spaced(played):
-    events, refusing = [submission.at for submission in played.scenario.submissions], {}
-    for job in played.jobs():
-        attempts = played.attempts(job)
+def _is_well_spaced(playback):
+    events, refusing = [submission.at for submission in playback.scenario.submissions], {}
+    for job in playback.jobs():
+        attempts = playback.attempts(job)
         if job.step.timeout_ms == job.step.estimate_ms:
             return False
         events += (attempt.ended_at for attempt in attempts if attempt.started_at is not None)
@@ -122,9 +122,10 @@ def _is_well_spaced(played):
     return all(later - earlier >= GAP_MS for earlier, later in pairwise(sorted(events)))
 
 
-def predicted_outcomes(played):
+def predicted_outcomes(playback):
     return {
-        (job.run.number, job.path): (job.record.state, job.record.reason, job.record.attempt) for job in played.jobs()
+        (job.run.record.sequence, job.path): (job.record.state, job.record.reason, job.record.attempt)
+        for job in playback.jobs()
     }
 
 

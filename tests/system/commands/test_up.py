@@ -1,4 +1,4 @@
-"""`jobnet up`: a lasting cluster on this machine."""
+"""`jobnet up`: a persistent cluster on this machine."""
 
 import stat
 

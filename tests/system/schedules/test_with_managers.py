@@ -22,9 +22,7 @@ def add_every_second(cluster):
 
 def assert_one_run_for_each_tick(cluster, added_at):
     """Up to the present one, in order."""
-    due = [
-        tick_run_id("often", second * 1000) for second in range(added_at // 1000 + 1, int(time.time()) + 1)
-    ]
+    due = [tick_run_id("often", second * 1000) for second in range(added_at // 1000 + 1, int(time.time()) + 1)]
     starts = cluster.witness.await_starts(len(due))
     assert [start.run for start in starts[: len(due)]] == due
     assert Schedules(cluster.client).get("often").missed == 0

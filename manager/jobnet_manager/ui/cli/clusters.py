@@ -73,12 +73,12 @@ def up(
     web: Annotated[bool, typer.Option(help="Serve the web page, on a free port if --listen's is taken.")] = True,
     listen: Listen = DEFAULT_ADDRESS,
 ) -> None:
-    """Run a lasting cluster on this machine, until stopped.
+    """Run a persistent cluster on this machine, until stopped.
 
     It starts redis-server, a manager, an agent for each host and the web page. Running jobs outlive it, and
     the next `jobnet up` takes them over.
     """
-    from jobnet_manager.tools.local.lasting import serve_cluster
+    from jobnet_manager.tools.local.persistent import serve_cluster
     from jobnet_manager.ui.cli.web_page import WebPage
 
     def on_ready(url: str, hosts: list[str], about_the_page: str) -> None:

@@ -23,7 +23,7 @@ def import_(
     files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="Unit definitions, as ajsprint writes them.")],
     out: Annotated[Path, typer.Option(metavar="DIR", help="The folder for the jobnet files.")],
     encoding: Annotated[
-        str | None, typer.Option(metavar="NAME", help="utf-8, shift_jis or euc-jp.", show_default="detected")
+        str | None, typer.Option(metavar="NAME", help="utf-8, shift_jis, euc-jp or utf-16.", show_default="detected")
     ] = None,
     timezone: Annotated[
         str | None, typer.Option(metavar="ZONE", help="The JP1 manager's, such as Asia/Tokyo. Schedules need it.")
