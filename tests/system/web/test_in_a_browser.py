@@ -167,6 +167,9 @@ def test_a_reader_on_a_phone_sees_every_page_and_no_button_and_can_sign_out(clus
         expect(page.get_by_role("main")).to_contain_text(word)
         assert page.locator(".action").count() == 0
         assert page.evaluate("document.documentElement.scrollWidth") == 360, address
+    page.evaluate("document.documentElement.style.fontSize = '24px'")  # Whatever the font, the top bar must fit.
+    button = page.get_by_role("button", name="Sign out").bounding_box()
+    assert button["x"] + button["width"] <= 360
 
     page.goto(f"data:text/html,<a href='{web.url}/hosts'>A link from a chat</a>")
     with page.expect_response(f"{web.url}/hosts") as first:
