@@ -3,31 +3,21 @@
 from collections.abc import Iterable
 from datetime import datetime
 
-from msgspec import Struct, field
+from msgspec import Struct
 
 from jobnet.client.snapshot import Snapshot
+from jobnet.client.status import JobStatus
 from jobnet.model.conditions import tells_of_an_attempt
 from jobnet.model.records import Action, HistoryEntry, PastAttempt
-from jobnet.model.states import Reason, State
 from jobnet.model.times import instant
 
 
-class AttemptEntry(Struct, tag="attempt", tag_field="kind"):
+class AttemptEntry(JobStatus, tag="attempt", tag_field="kind", kw_only=True):
+    """A job's status as of one attempt."""
+
     at: datetime | None
     """When the attempt started or, if it never did, when it was sent or refused."""
-    path: str
-    attempt: int
-    state: State
-    reason: Reason | None
-    message: str | None
-    host: str | None
-    class_name: str | None = field(name="class")
     pid: int | None
-    exit_code: int | None
-    started_at: datetime | None
-    ended_at: datetime | None
-    late: bool = False
-    """The result came after the attempt was given up on, so nothing followed from it."""
 
 
 class ActionEntry(Struct, tag="action", tag_field="kind"):
@@ -58,19 +48,5 @@ def _time(entry: HistoryEntry) -> int:
 def _public(entry: HistoryEntry) -> AttemptEntry | ActionEntry:
     if isinstance(entry, Action):
         return ActionEntry(instant(entry.at), entry.by, entry.action, entry.paths, entry.note or None)
-    record = entry.record
-    return AttemptEntry(
-        instant(_time(entry)),
-        entry.path,
-        record.attempt,
-        record.state,
-        record.reason,
-        record.message,
-        record.host,
-        record.class_name,
-        record.pid,
-        record.exit_code,
-        instant(record.started_at),
-        instant(record.ended_at),
-        record.reported_late,
-    )
+    own = entry.record
+    return AttemptEntry.of(entry.path, own, own.reason, own.message, at=instant(_time(entry)), pid=own.pid)

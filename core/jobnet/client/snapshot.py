@@ -13,7 +13,6 @@ from jobnet.model.placement import Placement
 from jobnet.model.plan import Node, Plan
 from jobnet.model.records import RunRecord, UnitRecord
 from jobnet.model.states import ENDED, Reason, State
-from jobnet.model.times import instant
 from jobnet.text import listed
 
 _UNTOUCHED = UnitRecord()
@@ -101,21 +100,7 @@ class Snapshot:
         return RunStatus.of(self.run, jobnets=jobnets, jobs=jobs)
 
     def job(self, node: Node) -> JobStatus:
-        record = self.record(node)
-        reason, message = self.explain(node)
-        return JobStatus(
-            node.path,
-            record.state,
-            reason,
-            message,
-            record.host,
-            record.class_name,
-            record.attempt,
-            record.exit_code,
-            instant(record.started_at),
-            instant(record.ended_at),
-            record.reported_late,
-        )
+        return JobStatus.of(node.path, self.record(node), *self.explain(node))
 
     def explain(self, node: Node) -> tuple[Reason | None, str | None]:
         """A unit's reason and message. Until it ends they are worked out afresh, as stored ones would be stale."""

@@ -5,7 +5,7 @@ from typing import Any, Self
 
 from msgspec import Struct, field
 
-from jobnet.model.records import RunRecord
+from jobnet.model.records import RunRecord, UnitRecord
 from jobnet.model.states import ENDED, ENDED_WELL, WENT_WRONG, Reason, State
 from jobnet.model.times import instant
 
@@ -23,6 +23,12 @@ class JobStatus(Struct, gc=False):
     ended_at: datetime | None
     late: bool = False
     """The job's result came after it was given up on, and nothing follows from it until a rerun."""
+
+    @classmethod
+    def of(cls, path: str, record: UnitRecord, reason: Reason | None, message: str | None, **more: Any) -> Self:
+        where, times = (record.host, record.class_name), (instant(record.started_at), instant(record.ended_at))
+        late = record.reported_late
+        return cls(path, record.state, reason, message, *where, record.attempt, record.exit_code, *times, late, **more)
 
 
 class JobnetStatus(Struct, gc=False):

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from jobnet.errors import BrokerAway
 from jobnet_manager.ui.web import sharing
 from jobnet_manager.ui.web.graph import lay_out
-from jobnet_manager.ui.web.sharing import Shared
+from jobnet_manager.ui.web.sharing import SharedRenderings
 
 
 def names_listed(web, address, **query):
@@ -48,7 +48,7 @@ class Clock:
 def test_viewers_share_one_rendering_which_is_kept_longer_the_more_it_costs(monkeypatch):
     clock, cpu, renderings = Clock(), Clock(), []
     monkeypatch.setattr(sharing.time, "thread_time", cpu)
-    shared = Shared(clock)
+    shared = SharedRenderings(clock)
 
     def view(key, cost_s):
         def render():
@@ -69,7 +69,7 @@ def test_viewers_share_one_rendering_which_is_kept_longer_the_more_it_costs(monk
 
 
 def test_a_failed_rendering_is_not_kept():
-    shared = Shared(Clock())
+    shared = SharedRenderings(Clock())
 
     def fail():
         raise BrokerAway

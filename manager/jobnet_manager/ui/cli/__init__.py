@@ -1,37 +1,17 @@
 """The `jobnet` command. A command imports its heavy libraries itself, so that the others start quickly."""
 
+from importlib import import_module
+
 from jobnet.command_line import log_to_stderr, new_app, run_app
-from jobnet_manager.ui.cli import (
-    checking,
-    clusters,
-    control,
-    credentials,
-    hosts,
-    importing,
-    running,
-    schedules,
-    simulating,
-    watching,
-    web,
-)
 from jobnet_manager.ui.cli.overview import Overview, global_options
+
+_MODULES = "clusters web credentials checking simulating importing running schedules watching control hosts"
+"""Each has a Typer named `commands`. `overview.py` says under which heading the help lists each command."""
 
 app = new_app("Run batch jobs on many hosts: never twice, and never more at once than a host allows.")
 app.callback(cls=Overview)(global_options)
-for _module in (
-    clusters,
-    web,
-    credentials,
-    checking,
-    simulating,
-    importing,
-    running,
-    schedules,
-    watching,
-    control,
-    hosts,
-):
-    app.add_typer(_module.commands)
+for _name in _MODULES.split():
+    app.add_typer(import_module(f"{__name__}.{_name}").commands)
 
 
 def main() -> None:

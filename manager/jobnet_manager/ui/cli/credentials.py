@@ -4,7 +4,7 @@ import typer
 
 from jobnet.client import Client
 from jobnet.command_line import BrokerOption, tell
-from jobnet_manager.ui.cli.options import Host, Json, print_json
+from jobnet_manager.ui.cli.options import Host, Json, print_outcome
 
 commands = typer.Typer()
 
@@ -21,7 +21,4 @@ def credentials(host: Host, json: Json = False, broker: BrokerOption = None) -> 
         tell(f"Renewed the login of {login.host}. Its old password no longer works: restart its agent with this URL.")
     else:
         tell(f"Created a login for {login.host}. Its URL cannot be shown again.")
-    if json:
-        print_json(login._asdict())
-    else:
-        print(login.url)
+    print_outcome(login.url, login._asdict(), json)

@@ -24,10 +24,7 @@ def hosts(json: Json = False, broker: BrokerOption = None) -> None:
         return print_json(found)
     if not client.manager():
         warn("No manager is up.")
-    if found:
-        _show(found)
-    else:
-        print("No hosts. Start one with jobnet-agent.")
+    _show(found)
 
 
 @commands.command()
@@ -78,13 +75,12 @@ def undrain(host: Host, json: Json = False, broker: BrokerOption = None) -> None
 
 def _answer(status: HostStatus, json: bool) -> None:
     if json:
-        print_json(status)
-    else:
-        _show([status])
+        return print_json(status)
+    _show([status])
 
 
 def _show(statuses: list[HostStatus]) -> None:
     from jobnet_manager.ui.terminal.hosts import host_lines
-    from jobnet_manager.ui.terminal.screen import show
+    from jobnet_manager.ui.terminal.screen import plain, show
 
-    show(host_lines(statuses))
+    show(host_lines(statuses) if statuses else [plain("No hosts. Start one with jobnet-agent.")])

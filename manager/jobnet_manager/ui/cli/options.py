@@ -2,6 +2,8 @@
 
 import datetime
 import sys
+from collections.abc import Iterator
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 from typing import Annotated
@@ -18,27 +20,21 @@ from jobnet_manager.ui.assignments import variables as variables
 _MOST_PATHS = 2000
 
 
-def _recent_runs(context: typer.Context, incomplete: str) -> list[tuple[str, str]]:
-    try:
+def _recent_runs(context: typer.Context, incomplete: str) -> Iterator[tuple[str, str]]:
+    with suppress(JobnetError):
         runs = Client(context.params.get("broker")).runs(limit=50)
-    except JobnetError:
-        return []
-    return [(run.id, printable(f"{run.name} {run.state}")) for run in runs if run.id.startswith(incomplete)]
+        yield from ((run.id, printable(f"{run.name} {run.state}")) for run in runs if run.id.startswith(incomplete))
 
 
-def _hosts(context: typer.Context, incomplete: str) -> list[str]:
-    try:
-        return [host.host for host in Client(context.params.get("broker")).hosts() if host.host.startswith(incomplete)]
-    except JobnetError:
-        return []
+def _hosts(context: typer.Context, incomplete: str) -> Iterator[str]:
+    with suppress(JobnetError):
+        yield from (own.host for own in Client(context.params.get("broker")).hosts() if own.host.startswith(incomplete))
 
 
-def _paths(context: typer.Context, incomplete: str) -> list[str]:
-    try:
+def _paths(context: typer.Context, incomplete: str) -> Iterator[str]:
+    with suppress(JobnetError):
         root = Client(context.params.get("broker")).snapshot(context.params.get("run") or "").root
-    except JobnetError:
-        return []
-    return [node.path for node in islice(root.walk(), 1, _MOST_PATHS) if node.path.startswith(incomplete)]
+        yield from (node.path for node in islice(root.walk(), 1, _MOST_PATHS) if node.path.startswith(incomplete))
 
 
 File = Annotated[Path, typer.Argument(metavar="FILE", help="A jobnet, in YAML or JSON.")]
@@ -90,9 +86,8 @@ def print_json(value: object) -> None:
 
 def print_outcome(words: str, value: object, json: bool) -> None:
     if json:
-        print_json(value)
-    else:
-        print(printable(words))
+        return print_json(value)
+    print(printable(words))
 
 
 def print_run_id(run: str, json: bool, wait: bool) -> None:

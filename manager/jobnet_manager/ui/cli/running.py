@@ -120,7 +120,7 @@ def show_to_end(
     lasts: bool = True,
     with_output: bool = False,
 ) -> RunStatus:
-    """`lasts` says whether the run can be asked about afterwards."""
+    """Follow a run, and then show how it ended. `lasts` says whether the run can be asked about afterwards."""
     from jobnet_manager.ui.terminal.ending import ending_lines, output_lines
     from jobnet_manager.ui.terminal.follow import follow
     from jobnet_manager.ui.terminal.screen import new_console, show

@@ -15,7 +15,7 @@ log = logging.getLogger("jobnet")
 
 class WebPage:
     def __init__(self, listen: str) -> None:
-        """Make it before the other services start, so that none of them inherits the tokens."""
+        """Make the page before the other services start, so that none of them inherits the tokens."""
         self._host, self._port = listening.parse_address(listen)
         self._tokens = Tokens.take_from_environment()
 

@@ -19,7 +19,7 @@ _PAUSE_PER_WORK = 10
 
 
 def follow(client: Client, run: str, console: Console, check: Callable[[], None] = lambda: None) -> RunStatus:
-    """`check` is called between updates, and may raise to give up."""
+    """Show the run until it ends, and return its status. `check` runs between updates, and may raise to give up."""
     if console.is_terminal and not console.is_dumb_terminal:
         _draw(client, _updates(client, run, _FRAME_S, check), console)
     else:
@@ -28,7 +28,7 @@ def follow(client: Client, run: str, console: Console, check: Callable[[], None]
 
 
 def _updates(client: Client, run: str, period_s: float, check: Callable[[], None]) -> Iterator[RunSummary]:
-    """Until the run ends. A costly view is drawn less often, so that watching does not slow the work."""
+    """The run's summaries until it ends. A costly view gets fewer, so that watching does not slow the work."""
     summary, pause_s = patiently(lambda: client.summary(run)), period_s
     while not summary.has_ended:
         check()

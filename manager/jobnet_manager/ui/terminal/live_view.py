@@ -19,7 +19,7 @@ _NARROW = 70
 
 
 def live_view(client: Client, run: RunSummary, width: int, height: int) -> list[Text]:
-    """It fits the terminal, and its cost does not grow with the number of jobs."""
+    """One frame, cut to fit the terminal. Its cost does not grow with the number of jobs."""
     snapshot, ended = client.snapshot(run.id), sum(count for state, count in run.counts.items() if state in ENDED)
     share = f" {ended:,}/{run.job_count:,}"
     lines = [headline(run), progress_bar(run.counts, min(50, width - len(share))).append(share)]
@@ -49,7 +49,7 @@ def _units(root: Node, progress: float, room: int) -> list[Node]:
 
 
 def _unit_lines(snapshot: Snapshot, units: list[Node], room: int, width: int) -> list[Text]:
-    """If they do not all fit, those that need attention come first."""
+    """A row for each unit. If they do not all fit, those that need attention come first."""
     states = {node.index: record.state for node, record in zip(units, snapshot.read(units), strict=True)}
     if len(units) <= room:
         return columns(None, (_unit_row(snapshot, node, width) for node in units), width // 3)
@@ -79,7 +79,7 @@ def _unit_row(snapshot: Snapshot, node: Node, width: int) -> list[Cell]:
 
 
 def _host_lines(snapshot: Snapshot, room: int, width: int) -> list[Text]:
-    """If they do not all fit: absent hosts, then the busiest, and no idle class."""
+    """The run's hosts. If they do not all fit: absent hosts, then the busiest, and no idle class."""
     hosts = list(filter(None, map(snapshot.host, sorted(snapshot.run.hosts)[:_MOST_HOSTS_READ])))
     lines = host_lines(hosts, gauges=width >= _NARROW) if hosts else []
     if len(lines) <= room:

@@ -62,20 +62,13 @@ def history_lines(entries: Sequence[AttemptEntry | ActionEntry]) -> list[Text]:
     return columns(["TIME", "WHAT", "TRY", "OUTCOME", "WHERE", "PID", "TOOK", ""], map(_history_row, entries))
 
 
-def _where(job: JobStatus | AttemptEntry) -> str:
+def _where(job: JobStatus) -> str:
     return str(Placement.of(job.host, job.class_name))
 
 
 def _job_row(job: JobStatus) -> list[Cell]:
-    attempt = str(job.attempt or "")
-    return [
-        job.path,
-        state_text(job.state),
-        _where(job),
-        attempt,
-        took(job.started_at, job.ended_at),
-        job.message or "",
-    ]
+    attempt, time = str(job.attempt or ""), took(job.started_at, job.ended_at)
+    return [job.path, state_text(job.state), _where(job), attempt, time, job.message or ""]
 
 
 def _history_row(entry: AttemptEntry | ActionEntry) -> list[Cell]:

@@ -86,7 +86,7 @@ def local_time(time: datetime | None) -> str:
 
 
 def took(started_at: datetime | None, ended_at: datetime | None) -> str:
-    """So far, if it has not ended."""
+    """How long something took or, if it has not ended, has taken so far."""
     if not started_at:
         return ""
     return format_duration(max(0, ((ended_at or datetime.now(UTC)) - started_at).total_seconds() * 1000))

@@ -19,7 +19,7 @@ from jobnet_manager.ui.web import gate, metrics, pages
 from jobnet_manager.ui.web.api import hosts, runs, schedules
 from jobnet_manager.ui.web.api.common import SCHEMAS, refuse_unknown_parameters
 from jobnet_manager.ui.web.rendering import FOLDER, framed, render_part, wants_a_page
-from jobnet_manager.ui.web.sharing import Shared
+from jobnet_manager.ui.web.sharing import SharedRenderings
 from jobnet_manager.ui.web.tokens import Tokens
 
 _MOST_BODY_BYTES = 64 * 1024
@@ -28,7 +28,7 @@ _STATUSES = {NotFound: 404, InputError: 400, BrokerError: 503, JobnetError: 502}
 
 
 def serve(client: Client, tokens: Tokens, listener: socket.socket) -> None:
-    """Until stopped. It needs no broker to start."""
+    """Serve the page until stopped. The server starts even while the broker is away."""
     logging.getLogger("uvicorn").setLevel(logging.ERROR)
     config = uvicorn.Config(
         gate.Gate(create_app(client, tokens), tokens),
@@ -43,7 +43,7 @@ def serve(client: Client, tokens: Tokens, listener: socket.socket) -> None:
 
 
 def create_app(client: Client, tokens: Tokens) -> FastAPI:
-    """It must be served behind a `Gate`."""
+    """The routes and pages. They check no token themselves, so they must be served behind a `Gate`."""
     app = FastAPI(
         title="jobnet",
         version=version("jobnet"),
@@ -53,7 +53,7 @@ def create_app(client: Client, tokens: Tokens) -> FastAPI:
         max_body_size=_MOST_BODY_BYTES,
         generate_unique_id_function=lambda route: route.name,
     )
-    app.state.client, app.state.tokens, app.state.shared = client, tokens, Shared()
+    app.state.client, app.state.tokens, app.state.shared = client, tokens, SharedRenderings()
     # A client remembers the plan of the last run that it read, so the pages about each run get their own.
     app.state.client_for = lru_cache(_PLANS_KEPT)(lambda run: client.acting_as(client.by))
     for module in (runs, hosts, schedules):

@@ -12,7 +12,7 @@ _SHORTEST_SAFE_TOKEN = 16
 
 
 def parse_address(text: str) -> tuple[str, int]:
-    """With no host, loopback."""
+    """The host and port in `--listen`. With no host, loopback."""
     found = re.fullmatch(r"(?:(?:\[([0-9a-fA-F:.]+)\]|([\w.-]*)):)?([0-9]{1,5})", text, re.ASCII)
     if not found or int(found[3]) > 65_535:
         raise InputError(f"--listen takes HOST:PORT, like 127.0.0.1:8080 or [::1]:8080, not {quoted(text)}.")
@@ -29,7 +29,7 @@ def listen(host: str, port: int) -> socket.socket:
 
 
 def announcement(listener: socket.socket, tokens: Tokens) -> str:
-    """A token that someone chose is never shown."""
+    """Where the page is and how to sign in. A token that someone chose is never shown."""
     host, port = listener.getsockname()[:2]
     address = ip_address(host)
     shown = "127.0.0.1" if host == "0.0.0.0" else f"[{host}]" if address.version == 6 else host

@@ -65,7 +65,7 @@ def _shares(counts: Mapping[State, int]) -> list[tuple[State, float, float]]:
 
 
 def _took(start: datetime | None, end: datetime | None = None) -> str:
-    """So far, if it has not ended."""
+    """How long something took or, if it has not ended, has taken so far in whole seconds."""
     if not start:
         return ""
     ms = max(0, ((end or datetime.now(UTC)) - start).total_seconds() * 1000)

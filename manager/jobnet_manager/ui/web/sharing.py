@@ -22,8 +22,8 @@ class Rendering(NamedTuple):
     good_until: float
 
 
-class Shared:
-    """For one event loop."""
+class SharedRenderings:
+    """The latest rendering of each page that someone has open. It must be used from one event loop."""
 
     def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
         self._clock = clock

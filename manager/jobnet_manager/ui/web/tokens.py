@@ -19,7 +19,7 @@ class Visitor(NamedTuple):
     name: str
     can_change: bool
     proof: str | None = None
-    """Of a browser: what its pages send with each change, and pages of other sites cannot know."""
+    """For a browser, the anti-forgery value that our pages send with each change and other sites cannot know."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -30,7 +30,7 @@ class Tokens:
 
     @classmethod
     def take_from_environment(cls) -> Self:
-        """They are removed from it, so that no child process inherits them."""
+        """Read the tokens and remove them from the environment, so that no child process inherits them."""
         full, read_only = _take(FULL_VARIABLE), _take(READ_VARIABLE)
         if full and full == read_only:
             raise InputError(f"{READ_VARIABLE} is the same as {FULL_VARIABLE}, so it could change things. Use another.")
@@ -44,7 +44,7 @@ class Tokens:
         return next((Visitor("api", token == self.full) for token in self._all if same(token, offered)), None)
 
     def new_session(self, offered: str, name: str, now: float) -> str | None:
-        """A cookie's value. It does not give the token away, and dies when the token changes."""
+        """A signed cookie for a valid token. The cookie does not reveal the token, and dies when the token changes."""
         claim = f"{int(now) + SESSION_S}.{urlsafe_b64encode(name.encode()).decode().rstrip('=')}"
         return f"{claim}.{_sign(offered, claim)}" if self.bearer(offered) else None
 

@@ -32,14 +32,14 @@ class Json(Response):
 
 
 def answers(kind: Any) -> dict[str, Any]:
-    """A route's options. FastAPI cannot describe msgspec's types itself."""
+    """The options of a route that answers with this type. FastAPI cannot describe msgspec's types itself."""
     [schema], named = msgspec.json.schema_components([kind], ref_template="#/components/schemas/{name}")
     SCHEMAS.update(named)
     return {"response_model": None, "responses": {200: {"content": {"application/json": {"schema": schema}}}}}
 
 
 def takes_a_jobnet() -> dict[str, Any]:
-    """A route's options."""
+    """The options of a route whose body is a jobnet file."""
     content = {"application/yaml": {"schema": {"type": "string"}}, "application/json": {"schema": {"type": "object"}}}
     return {"max_body_size": MOST_FILE_BYTES, "openapi_extra": {"requestBody": {"required": True, "content": content}}}
 

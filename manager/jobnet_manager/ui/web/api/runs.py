@@ -141,8 +141,8 @@ class _Download(StreamingResponse):
             log.warning("A download broke off. %s", error)
 
 
-def _pieces(output: JobOutput, first: Piece, left: int) -> Iterator[bytes]:
-    piece: Piece | None = first
+def _pieces(output: JobOutput, piece: Piece | None, left: int) -> Iterator[bytes]:
+    """`left` bytes of the output, starting with this piece."""
     while left:
         if not piece or not piece.data:
             raise JobnetError("The job's host stopped answering.")
