@@ -9,9 +9,9 @@ import pytest
 
 from jobnet.broker.keys import FORMAT_VERSION
 from jobnet.client.schedules import Schedules
-from jobnet_agent.journal import Journal
-from jobnet_agent.output_server import read_piece
-from jobnet_agent.state_folder import StateFolder
+from jobnet_agent.service.output_server import read_piece
+from jobnet_agent.state.folder import StateFolder
+from jobnet_agent.state.journal import Journal
 from tests.system.upgrades.capture import HOST
 
 
@@ -55,5 +55,5 @@ def test_a_stored_cluster_opens_and_carries_on(cluster, version):
 
     agent = cluster.agents["agent1"]
     with closing(Journal(agent.state_dir / "journal.sqlite")) as journal:
-        assert journal.result(f"{ended}/store[02]#2").event.exit_code == 1
+        assert journal.end_of(f"{ended}/store[02]#2").event.exit_code == 1
     assert read_piece(StateFolder(agent.state_dir), f"{ended}/count#1", 0).data == b"counted\n"
