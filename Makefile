@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-# Debian's names. Only the tests need them all; a lasting cluster needs redis-server alone.
+# Debian's names. Only the tests need them all; a persistent cluster needs redis-server alone.
 SYSTEM_PACKAGES := redis-server iproute2 nftables openssl docker-compose systemd chromium git
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 # Debian 12 has Python 3.11.2, which needs one package more than later ones.

@@ -85,6 +85,3 @@ def _stored(name: str, fields: Sequence[bytes], stored_progress: bytes | None) -
     if not progress or progress.created_at != schedule.created_at:
         progress = Progress(schedule.created_at, schedule.rule, schedule.rule_since)
     return StoredSchedule(schedule, progress, manual_run.decode() if manual_run else None)
-
-
-Stored = StoredSchedule
