@@ -9,7 +9,7 @@ from statistics import median
 
 import psutil
 
-from jobnet.broker.stores.schedules import StoredSchedules
+from jobnet.broker.stores.schedules import ScheduleStore
 from jobnet.model.plan import Plan, Step
 from jobnet.model.schedule import Calendar, Rule
 from tests.support.cluster import Cluster
@@ -22,7 +22,7 @@ CALENDAR = Calendar("JP", ("Saturday", "Sunday"))
 
 def add(cluster, rules):
     """Each has one job, for a host with no agent: this measures the manager alone."""
-    stored = StoredSchedules(cluster.broker)
+    stored = ScheduleStore(cluster.broker)
     for number, rule in enumerate(rules):
         stored.add(rule, Plan(Step(f"s{number}", steps=(Step("job", command="true"),), size=2)), "benchmark")
     eventually(lambda: not stored.changes(1))

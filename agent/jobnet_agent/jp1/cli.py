@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
-from jobnet.broker.stores.hosts import Hosts, HostStatus
+from jobnet.broker.stores.hosts import HostStatus, HostStore
 from jobnet.broker.transport.address import Address, find_url
 from jobnet.broker.transport.connection import Broker
 from jobnet.command_line import BrokerOption, new_app, run_app, tell
@@ -58,7 +58,7 @@ def jbssetcnf(
 def ajsqlstart(host: HostOption = None, broker: BrokerOption = None) -> None:
     """Start an agent for this machine and for each logical host, and return when they are online."""
     url = find_url(broker)
-    hosts = Hosts(Broker(Address.parse(url)))
+    hosts = HostStore(Broker(Address.parse(url)))
     with config_folder.locked():
         daemons = _chosen(host)
         hosts.describe(daemons[0].host)  # Without a broker, nothing is started.
@@ -85,7 +85,7 @@ def ajsqlstatus(host: HostOption = None, broker: BrokerOption = None) -> None:
     [daemon] = _chosen(host or settings.PHYSICAL_HOST)
     status, pid = None, daemon.pid()
     try:
-        status = Hosts(Broker(Address.parse(find_url(broker)))).describe(daemon.host)
+        status = HostStore(Broker(Address.parse(find_url(broker)))).describe(daemon.host)
     except BrokerError as error:
         if pid:
             tell(str(error))

@@ -14,7 +14,7 @@ from pathlib import Path
 
 import platformdirs
 
-from jobnet.broker.stores.hosts import Hosts, HostStatus
+from jobnet.broker.stores.hosts import HostStatus, HostStore
 from jobnet.errors import JobnetError
 from jobnet.files.agent_file import AgentFile
 from jobnet.files.validation import load
@@ -75,7 +75,7 @@ class Daemon:
                 start_new_session=True,
             )
 
-    def await_online(self, hosts: Hosts) -> None:
+    def await_online(self, hosts: HostStore) -> None:
         give_up = time.monotonic() + _PATIENCE_S
         while not self.serves(hosts.describe(self.host)):
             if self._child and self._child.poll() is not None:

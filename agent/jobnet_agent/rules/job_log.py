@@ -1,11 +1,9 @@
 """The agent's log line for each start and each end."""
 
-import logging
 from collections.abc import Sequence
 
+from jobnet.log import log
 from jobnet.model.messages import Attempt, Ended, Running
-
-log = logging.getLogger("jobnet")
 
 
 def log_attempts(events: Sequence[Running | Ended], started: Sequence[Attempt]) -> None:

@@ -1,14 +1,13 @@
 """What the agent knows of its keeper's work, from the messages that have passed between them."""
 
-import logging
 from collections.abc import Callable, Sequence
 from itertools import islice
 
 from jobnet.broker.keys import HostKey
+from jobnet.log import log
 from jobnet.model.messages import Ended, Running
 from jobnet_agent.link.messages import Checkpoint, FromKeeper, Hello, LogWarning, Spawn, Status, ToKeeper
 
-log = logging.getLogger("jobnet")
 _LONGEST_AGO_MS = 10**12  # The manager drops an event that claims more.
 
 

@@ -3,7 +3,6 @@
 The loop here only sleeps, listens and attaches again. What to do with what it hears is in `rules/attachment.py`.
 """
 
-import logging
 import os
 import signal
 import socket
@@ -19,6 +18,7 @@ from jobnet.broker.transport.connection import Broker, Rejected
 from jobnet.broker.transport.outage import RETRY_S, Outage
 from jobnet.errors import BrokerAway, BrokerError, InputError, JobnetError
 from jobnet.files.agent_file import AgentFile
+from jobnet.log import log
 from jobnet_agent.keeper.procfs import boot_id, uptime_ms
 from jobnet_agent.link.wakeup import Wakeup
 from jobnet_agent.rules.attachment import Attachment
@@ -30,7 +30,6 @@ from jobnet_agent.state import migrations
 from jobnet_agent.state.folder import StateFolder, try_lock
 from jobnet_agent.state.journal import Journal
 
-log = logging.getLogger("jobnet")
 NAME_WAIT_S = 30
 
 

@@ -1,6 +1,5 @@
 """Deletes the journal's records and the output of runs that have expired."""
 
-import logging
 import shutil
 import sqlite3
 import time
@@ -9,10 +8,10 @@ from typing import NoReturn
 
 from jobnet.broker.agent.session import HostSession
 from jobnet.errors import BrokerError
+from jobnet.log import log
 from jobnet_agent.state.folder import StateFolder
 from jobnet_agent.state.journal import Journal
 
-log = logging.getLogger("jobnet")
 _SOONEST_S, _UNKNOWN_S, _LATEST_S = 1, 5, 300
 
 

@@ -12,6 +12,7 @@ from pathlib import Path
 
 import msgspec
 from msgspec import Struct
+from msgspec.json import encode
 
 from jobnet.model.messages import Ended, run_of
 from jobnet.model.states import Reason
@@ -56,7 +57,6 @@ class EndRecord(Struct, tag="Result"):
     uptime_ms: int
 
 
-_encode = msgspec.json.Encoder().encode
 _START = msgspec.json.Decoder(StartRecord)
 _END = msgspec.json.Decoder(EndRecord)
 
@@ -94,7 +94,7 @@ class Journal:
         rows = self._db.execute(
             "SELECT value FROM json_each(?) WHERE value IN (SELECT id FROM attempts WHERE id = value) OR EXISTS "
             "(SELECT 1 FROM runs WHERE id = substr(value, 1, instr(value, '/') - 1) AND expired_at IS NOT NULL)",
-            [_encode(list(attempts)).decode()],
+            [encode(list(attempts)).decode()],
         )
         return {attempt for (attempt,) in rows}
 
@@ -121,14 +121,14 @@ class Journal:
             self._db.executemany(
                 "INSERT INTO attempts (id, at, process) VALUES (?, ?, ?) "
                 "ON CONFLICT (id) DO UPDATE SET process = excluded.process WHERE result IS NULL",
-                [(attempt, now, _encode(start)) for attempt, start in starts.items()],
+                [(attempt, now, encode(start)) for attempt, start in starts.items()],
             )
             if kills:
                 self._db.executemany("UPDATE attempts SET stop = ?2 WHERE id = ?1 AND stop IS NULL", kills.items())
             self._db.executemany(
                 "INSERT INTO attempts (id, at, result) VALUES (?, ?, ?) ON CONFLICT (id) "
                 "DO UPDATE SET at = excluded.at, process = NULL, result = excluded.result WHERE result IS NULL",
-                [(end.event.attempt, end.at, _encode(end)) for end in ends],
+                [(end.event.attempt, end.at, encode(end)) for end in ends],
             )
 
     def runs(self) -> set[str]:

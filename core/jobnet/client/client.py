@@ -2,7 +2,6 @@
 
 import datetime
 import getpass
-import logging
 import os
 import socket
 import time
@@ -20,11 +19,11 @@ from jobnet.client.operations.connection import Connection
 from jobnet.client.snapshot import Snapshot
 from jobnet.client.status import RunFilter, RunStatus, RunSummary
 from jobnet.client.waiting import patiently
+from jobnet.log import log
 from jobnet.model.admission import Limits
 from jobnet.model.plan import Plan
 from jobnet.model.states import ENDED, State
 
-log = logging.getLogger("jobnet")
 _BLOCK_S = 1.0
 
 

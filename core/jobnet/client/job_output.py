@@ -1,6 +1,5 @@
 """Reading one attempt's output from its host."""
 
-import logging
 import time
 from collections.abc import Iterator
 
@@ -9,11 +8,11 @@ from jobnet.broker.transport.outage import RETRY_S, Outage
 from jobnet.client.operations import Operations
 from jobnet.client.snapshot import Snapshot
 from jobnet.errors import BrokerAway, InputError, JobnetError
+from jobnet.log import log
 from jobnet.model.messages import OUTPUT_LOST
 from jobnet.model.records import UnitRecord
 from jobnet.model.states import ENDED, UNDER_WAY, State
 
-log = logging.getLogger("jobnet")
 _FOLLOW_S = 0.2
 
 

@@ -1,7 +1,6 @@
 """`Schedules`, the Python client's way to add, list and steer schedules. None of it needs a manager."""
 
 import datetime
-import logging
 import os
 from collections.abc import Mapping
 from pathlib import Path
@@ -11,14 +10,13 @@ from jobnet.broker.stores.schedules import MISSES_KEPT
 from jobnet.client.client import Client
 from jobnet.client.schedule_status import ScheduleStatus
 from jobnet.errors import InputError
+from jobnet.log import log
 from jobnet.model.plan import Plan
 from jobnet.model.schedule import Rule
 from jobnet.text import printable
 
 if TYPE_CHECKING:
     from jobnet.files.compiler import Jobnet
-
-log = logging.getLogger("jobnet")
 
 
 def load_scheduled(file: Path, variables: Mapping[str, str] | None = None) -> "tuple[Jobnet, Rule]":

@@ -72,7 +72,7 @@ Verdict = Literal[State.RUNNING, State.WAITING] | Reason
 
 
 @dataclass
-class Host:
+class HostModel:
     """One host's slots and waiting places. Call `promote` after anything that may free a slot."""
 
     loads: dict[str, Load]

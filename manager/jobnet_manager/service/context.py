@@ -1,7 +1,7 @@
 """What the parts of one term share."""
 
 from jobnet.broker.manager.leader import Leader
-from jobnet.broker.stores.runs import Runs
+from jobnet.broker.stores.runs import RunStore
 from jobnet.broker.transport.connection import Broker
 from jobnet_manager.engine import Engine
 from jobnet_manager.service.lease import Lease
@@ -12,7 +12,7 @@ from jobnet_manager.service.options import Options
 class Context:
     def __init__(self, broker: Broker, leader: Leader, options: Options, now: int) -> None:
         self.broker, self.leader, self.options = broker, leader, options
-        self.runs, self.lease, self.notifier = Runs(broker), Lease(leader, now), Notifier(options)
+        self.runs, self.lease, self.notifier = RunStore(broker), Lease(leader, now), Notifier(options)
         self.engine = Engine(options.config.resources, options.known_hosts)
         self.engine.set_time(now)
         _, stored = self.runs.manager()

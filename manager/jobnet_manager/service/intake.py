@@ -1,6 +1,5 @@
 """Feeds the engine: stored runs, operators' requests and hosts' events."""
 
-import logging
 import random
 from contextlib import nullcontext
 
@@ -9,11 +8,11 @@ from jobnet.broker.manager.commit import Commit
 from jobnet.broker.manager.leader import decode_events, decode_request
 from jobnet.broker.transport.connection import Entry, entry_time
 from jobnet.errors import InputError
+from jobnet.log import log
 from jobnet.model.messages import Answer, Ended, Order, RunSubmitted, run_of
 from jobnet.model.records import RunRecord
 from jobnet_manager.service.context import Context
 
-log = logging.getLogger("jobnet")
 _MOST_EVENTS = 1000
 _LARGE_RUN = 10_000
 

@@ -1,7 +1,6 @@
 """A manager's life: standing by, leading for a term, and waiting out the broker."""
 
 import gc
-import logging
 import os
 import time
 from contextlib import suppress
@@ -12,11 +11,11 @@ from jobnet.broker.preflight import require_durability, require_password, stored
 from jobnet.broker.transport.connection import Broker
 from jobnet.broker.transport.outage import RETRY_S, Outage
 from jobnet.errors import BrokerAway, BrokerError
+from jobnet.log import log
 from jobnet_manager.service.context import Context
 from jobnet_manager.service.options import Options
 from jobnet_manager.service.term import Term
 
-log = logging.getLogger("jobnet")
 _STANDBY_S = 0.5
 
 

@@ -1,13 +1,13 @@
 """A term: one unbroken spell of leading. It starts from what is stored, and any doubt about that ends it."""
 
-import logging
 import time
 from typing import NoReturn
 
 from jobnet.broker.manager.commit import Commit
-from jobnet.broker.stores.hosts import Hosts
+from jobnet.broker.stores.hosts import HostStore
 from jobnet.broker.transport.outage import RETRY_S, Outage
 from jobnet.errors import BrokerFull
+from jobnet.log import log
 from jobnet.model.conditions import how_it_ended
 from jobnet.model.records import ManagerSettings
 from jobnet_manager.engine import Decisions, RunEvent
@@ -19,7 +19,6 @@ from jobnet_manager.service.notices.supervisor import Supervisor
 from jobnet_manager.service.schedules.ticker import Ticker
 from jobnet_manager.service.storing import store
 
-log = logging.getLogger("jobnet")
 # While results stream in and make nothing ready, a short pause turns many small commits into one.
 _BATCH_AFTER_CYCLES, _SMALL_COMMIT, _BATCH_S = 4, 1000, 0.01
 
@@ -39,7 +38,7 @@ class Term:
         self._leader.commit(commit)
         for record in context.runs.open():
             self._intake.load(record)
-        context.hosts = set(Hosts(context.broker).names())
+        context.hosts = set(HostStore(context.broker).names())
         try:
             while True:
                 self._cycle()
@@ -92,7 +91,7 @@ class Term:
                 self._engine.close(change.record.id)
 
     def _do_duties(self) -> None:
-        self._context.hosts = set(Hosts(self._context.broker).names())
+        self._context.hosts = set(HostStore(self._context.broker).names())
         self._notice_worker.keep_running(self._lease.now())
         self._duties_at = self._lease.due_at
         for duty in DUTIES:

@@ -27,7 +27,7 @@ class Files(set):
     forget = set.discard
 
 
-class Host:
+class HostModel:
     """A host with one slot and one waiting place."""
 
     def __init__(self, broker):
@@ -90,7 +90,7 @@ def host(folder):
     server = RedisServer(folder, settings={"appendonly": "no"}).start()
     broker = Broker(Address.parse(server.url))
     try:
-        yield Host(broker)
+        yield HostModel(broker)
     finally:
         broker.close()
         server.kill()

@@ -10,11 +10,11 @@ from jobnet.broker.agent.session import HostSession
 from jobnet.broker.keys import HostKey
 from jobnet.broker.manager.commit import Commit
 from jobnet.broker.manager.leader import Leader, decode_events
-from jobnet.broker.stores.hosts import Hosts
+from jobnet.broker.stores.hosts import HostStore
 from jobnet.broker.transport.address import Address
 from jobnet.broker.transport.connection import Broker
 from jobnet.broker.transport.embedded import embedded_broker
-from jobnet.model.admission import Host, Limits, empty_loads
+from jobnet.model.admission import HostModel, Limits, empty_loads
 from jobnet.model.messages import Attempt, Ended, attempt_id
 from jobnet.model.states import Reason, State
 from tests.support.redis_server import RedisServer
@@ -28,8 +28,8 @@ class Twins:
 
     def __init__(self, broker, leader, seed):
         self.broker, self.leader, self.dice, self.name = broker, leader, random.Random(seed), f"host{seed}"
-        self.session, self.hosts = HostSession(broker, self.name), Hosts(broker)
-        self.model, self.in_file, self.overrides = Host(empty_loads({})), {}, {}
+        self.session, self.hosts = HostSession(broker, self.name), HostStore(broker)
+        self.model, self.in_file, self.overrides = HostModel(empty_loads({})), {}, {}
         self.numbers, self.sent, self.waiting = count(), {}, set()
         self.last_event, self.expected = {}, {}
         """For each attempt, its latest state or reason: as the outbox says, and as the model does."""

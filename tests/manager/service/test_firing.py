@@ -7,8 +7,8 @@ import pytest
 from jobnet.broker.keys import HostKey, Key, schedule_key
 from jobnet.broker.manager.commit import Commit
 from jobnet.broker.manager.leader import Leader, NotLeading
-from jobnet.broker.stores.notices import Notices
-from jobnet.broker.stores.schedules import StoredSchedules
+from jobnet.broker.stores.notices import NoticeStore
+from jobnet.broker.stores.schedules import ScheduleStore
 from jobnet.client.schedules import Schedules
 from jobnet.files.manager_file import ManagerFile
 from jobnet.model.notices import Notice
@@ -72,7 +72,7 @@ class Bench:
 
     @property
     def notices(self):
-        return Notices(self.broker).after("0", 0)
+        return NoticeStore(self.broker).after("0", 0)
 
 
 @pytest.fixture
@@ -201,7 +201,7 @@ def test_a_removed_schedule_leaves_no_key_and_nothing_to_its_namesake(bench):
 
 def test_a_zone_that_the_manager_does_not_know_stops_no_other_schedule(bench):
     bench.add(DAILY, "2027-01-01T00:00")
-    StoredSchedules(bench.broker).add(Rule("Mars/Olympus", "0 6 * * *"), jobnet(DAILY, "name: far").plan, "me")
+    ScheduleStore(bench.broker).add(Rule("Mars/Olympus", "0 6 * * *"), jobnet(DAILY, "name: far").plan, "me")
     bench.fire("2027-01-01T06:00")
     assert bench.dates == ["01-01"]
 
@@ -228,7 +228,7 @@ def test_a_throwaway_cluster_tells_nobody():
 
 def test_a_notice_is_given_up_on_after_its_last_try_and_history_says_so(bench, hook):
     hook.status = 500
-    run, notices = bench.client.submit_plan(jobnet(DAILY).plan), Notices(bench.broker)
+    run, notices = bench.client.submit_plan(jobnet(DAILY).plan), NoticeStore(bench.broker)
     notices.post(Notice("failed", "title", "body", "ops", run))
     [(entry, _)], courier = bench.notices, Courier(bench.broker, {"ops": hook.url})
     assert not courier.deliver(entry, 14, is_last=False)

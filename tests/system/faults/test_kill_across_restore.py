@@ -1,6 +1,6 @@
 """A client repeats an order that a restore took away, with what it knew of the run before the restore."""
 
-from jobnet.broker.stores.runs import Runs
+from jobnet.broker.stores.runs import RunStore
 from jobnet.model.messages import Order
 from tests.support.waiting import eventually
 
@@ -16,7 +16,7 @@ def test_a_kill_that_names_a_host_the_run_has_not_reached_does_not_doom_its_reru
     )
     witness.await_starts(1)
 
-    Runs(cluster.broker).order(Order(run, "kill", id="repeated"), f"{run}/", ["east", "west"])
+    RunStore(cluster.broker).order(Order(run, "kill", id="repeated"), f"{run}/", ["east", "west"])
     eventually(lambda: cluster.client.summary(run).state == "killed")
     witness.open()
     cluster.client.rerun(run)

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
-import msgspec
+from msgspec.json import encode
 
 from jobnet.broker.keys import FILE_WAIT, HostKey, Key, RunKey, ended_well_key, host_prefix
 from jobnet.broker.stores.answers import answering
@@ -17,7 +17,6 @@ from jobnet.model.states import ENDED, ENDED_WELL, Reason
 
 _MOST_ARGUMENTS = 2000  # Lua's `unpack` fails at 8,000.
 _RECENT_REFUSALS = 100
-_encode = msgspec.json.Encoder().encode
 
 
 class Commit:
@@ -38,7 +37,7 @@ class Commit:
             self.add(name, key, *values[start : start + _MOST_ARGUMENTS])
 
     def settings(self, settings: ManagerSettings) -> None:
-        self.add("SET", Key.SETTINGS, _encode(settings))
+        self.add("SET", Key.SETTINGS, encode(settings))
 
     def handled(self, stream: str, entries: Sequence[bytes]) -> None:
         """Delete what was read, in the commit that stores what followed from it."""
@@ -53,11 +52,11 @@ class Commit:
 
     def new_run(self, record: RunRecord, packed_plan: bytes, now: int) -> None:
         self.add("HSET", RunKey.PLAN.of(record.id), 0, packed_plan)
-        self.add("new_run", record.id, _encode(record), now)
+        self.add("new_run", record.id, encode(record), now)
 
     def run(self, record: RunRecord, units: Mapping[int, UnitRecord]) -> None:
-        self.add("HSET", Key.RUNS, record.id, _encode(record))
-        self.add_many("HSET", RunKey.UNITS.of(record.id), [p for i, unit in units.items() for p in (i, _encode(unit))])
+        self.add("HSET", Key.RUNS, record.id, encode(record))
+        self.add_many("HSET", RunKey.UNITS.of(record.id), [p for i, unit in units.items() for p in (i, encode(unit))])
 
     def run_state(self, record: RunRecord, is_open: bool) -> None:
         """Keep the indexes of runs in step with one that has ended, been marked or been reopened."""
@@ -86,7 +85,7 @@ class Commit:
             self.add("XTRIM", HostKey.WITHDRAWN.of(host), "MINID", (record.ended_at or 0) + 1)
 
     def history(self, run: str, entry: HistoryEntry) -> None:
-        self.add("RPUSH", RunKey.HISTORY.of(run), _encode(entry))
+        self.add("RPUSH", RunKey.HISTORY.of(run), encode(entry))
 
     def tail(self, attempt: str, tail: bytes) -> None:
         self.add("HSET", RunKey.TAILS.of(run_of(attempt)), attempt, tail)
@@ -95,14 +94,14 @@ class Commit:
         fields = (f"{r.host} {r.class_name if is_class_name(r.class_name) else ''} {r.reason}" for r in refusals)
         for field, count in Counter(fields).items():
             self.add("HINCRBY", Key.REFUSALS, field, count)
-        self.add("LPUSH", Key.RECENT_REFUSALS, *map(_encode, refusals[-_RECENT_REFUSALS:]))
+        self.add("LPUSH", Key.RECENT_REFUSALS, *map(encode, refusals[-_RECENT_REFUSALS:]))
         self.add("LTRIM", Key.RECENT_REFUSALS, 0, _RECENT_REFUSALS - 1)
 
     def send(self, host: str, attempts: Sequence[Attempt], keep_ms: int) -> None:
         self.add("SADD", Key.HOSTS, host)
         self.add("HSET", HostKey.AGENT.of(host), "keep", keep_ms)
         self.add_many("SADD", HostKey.RUNS.of(host), list({run_of(attempt.id) for attempt in attempts}))
-        parts = ((one.id, FILE_WAIT if one.wait_file else one.class_name, _encode(one)) for one in attempts)
+        parts = ((one.id, FILE_WAIT if one.wait_file else one.class_name, encode(one)) for one in attempts)
         self.add("send", host_prefix(host), *(part for triple in parts for part in triple))
 
     def marker(self, host: str, prefix: str, stands: bool) -> None:
@@ -117,4 +116,4 @@ class Commit:
 
 
 def _outcomes(outcomes: Sequence[Ended]) -> list[Argument]:
-    return [part for outcome in outcomes for part in (outcome.attempt, _encode(outcome))]
+    return [part for outcome in outcomes for part in (outcome.attempt, encode(outcome))]

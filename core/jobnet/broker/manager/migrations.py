@@ -1,6 +1,5 @@
 """Bringing the broker's keys from an older format to the present one. The first new manager to lead does it."""
 
-import logging
 from collections.abc import Callable, Iterator, Mapping
 
 from jobnet.broker.keys import FORMAT_VERSION, Key
@@ -8,8 +7,7 @@ from jobnet.broker.manager.commit import Commit
 from jobnet.broker.manager.leader import Leader
 from jobnet.broker.preflight import MIGRATING, stored_format
 from jobnet.broker.transport.connection import Broker
-
-log = logging.getLogger("jobnet")
+from jobnet.log import log
 
 Migration = Callable[[Broker], Iterator[Commit]]
 """Yields short commits. After a crash it starts again from the top, so it must pass over what it has done."""

@@ -2,24 +2,22 @@
 
 from collections.abc import Sequence
 
-import msgspec
+from msgspec.json import encode
 
 from jobnet.broker.keys import Key, misses_key
 from jobnet.broker.manager.commit import Commit
 from jobnet.broker.stores.schedules import MISSES_KEPT
 from jobnet.model.schedule import Miss, Progress
 
-_encode = msgspec.json.Encoder().encode
-
 
 def store_misses(commit: Commit, name: str, misses: Sequence[Miss], total: int) -> None:
     """`total` counts these too. Trimming to it drops what an earlier schedule of this name left."""
-    commit.add("LPUSH", misses_key(name), *map(_encode, misses[-MISSES_KEPT:]))
+    commit.add("LPUSH", misses_key(name), *map(encode, misses[-MISSES_KEPT:]))
     commit.add("LTRIM", misses_key(name), 0, min(total, MISSES_KEPT) - 1)
 
 
 def store_progress(commit: Commit, name: str, progress: Progress, next_at: int | None) -> None:
-    commit.add("HSET", Key.SCHEDULES_PROGRESS, name, _encode(progress))
+    commit.add("HSET", Key.SCHEDULES_PROGRESS, name, encode(progress))
     if next_at is None:
         commit.add("ZREM", Key.SCHEDULES_DUE, name)
     else:

@@ -49,7 +49,7 @@ def limit_fields(class_name: str, limits: Limits, only_given: bool = False) -> l
     return fields
 
 
-class Hosts:
+class HostStore:
     def __init__(self, broker: Broker) -> None:
         self._broker = broker
 

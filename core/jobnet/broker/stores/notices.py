@@ -1,6 +1,7 @@
 """The stream of notices. One enters it in the commit that causes it, and leaves once delivered or given up on."""
 
 import msgspec
+from msgspec.json import encode
 
 from jobnet.broker.keys import Key, RunKey
 from jobnet.broker.stores.answers import answering
@@ -10,10 +11,9 @@ from jobnet.model.notices import Notice
 from jobnet.model.records import Action
 
 _NOTICE = msgspec.json.Decoder(Notice)
-_encode = msgspec.json.Encoder().encode
 
 
-class Notices:
+class NoticeStore:
     def __init__(self, broker: Broker) -> None:
         self._broker = broker
 
@@ -32,7 +32,7 @@ class Notices:
         self._broker.call("XDEL", Key.NOTICES, entry)
 
     def remark(self, run: str, action: Action) -> None:
-        self._broker.run("remark", run, RunKey.HISTORY.of(run), _encode(action))
+        self._broker.run("remark", run, RunKey.HISTORY.of(run), encode(action))
 
     def answer(self, request: str, answer: Answer) -> None:
         self._broker.call_each(answering(request, answer))
@@ -42,4 +42,4 @@ class Notices:
 
 
 def posting(notice: Notice) -> Command:
-    return "XADD", Key.NOTICES, "*", "notice", _encode(notice)
+    return "XADD", Key.NOTICES, "*", "notice", encode(notice)

@@ -32,7 +32,7 @@ def unpack_plan(chunks: Sequence[bytes]) -> Plan:
     return _PLAN.decode(zlib.decompress(b"".join(chunks)))
 
 
-class Runs:
+class RunStore:
     def __init__(self, broker: Broker) -> None:
         self._broker = broker
 

@@ -6,6 +6,7 @@ from itertools import accumulate
 from typing import Literal, NamedTuple
 
 import msgspec
+from msgspec.json import encode
 
 from jobnet.broker.keys import Key, misses_key, schedule_key
 from jobnet.broker.stores.runs import pack_plan
@@ -19,7 +20,6 @@ _FIELDS = ("rule", "added_by", "created_at", "rule_since", "paused_by", "resumed
 _RULE = msgspec.json.Decoder(Rule)
 _PROGRESS = msgspec.json.Decoder(Progress)
 _MISS = msgspec.json.Decoder(Miss)
-_encode = msgspec.json.Encoder().encode
 
 
 class StoredSchedule(NamedTuple):
@@ -28,13 +28,13 @@ class StoredSchedule(NamedTuple):
     manual_run: str | None
 
 
-class StoredSchedules:
+class ScheduleStore:
     def __init__(self, broker: Broker) -> None:
         self._broker = broker
 
     def add(self, rule: Rule, plan: Plan, by: str) -> bool:
         """Store a schedule. Returns whether that replaced one."""
-        return self.change(plan.name, "add", _encode(rule), b"".join(pack_plan(plan)), by)
+        return self.change(plan.name, "add", encode(rule), b"".join(pack_plan(plan)), by)
 
     def change(self, name: str, change: Literal["add", "remove", "pause", "resume", "ran"], *more: Argument) -> bool:
         """Safe to repeat. False if there was no such schedule."""

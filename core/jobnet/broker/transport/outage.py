@@ -1,13 +1,12 @@
 """Waiting out a broker's absence, with one line when it goes and one when it returns."""
 
-import logging
 import time
 
 from jobnet.errors import BrokerAway
+from jobnet.log import log
 from jobnet.model.times import format_duration
 
 RETRY_S = 0.25
-log = logging.getLogger("jobnet")
 
 
 class Outage:

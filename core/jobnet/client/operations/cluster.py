@@ -25,7 +25,7 @@ class ClusterOperations:
 
     def send_test_notice(self, channel: str) -> str:
         """Have the manager send a notice as it does real ones, but with one try. Raises unless it is delivered."""
-        from jobnet.broker.stores.notices import Notices  # It brings the manager's side of the broker with it.
+        from jobnet.broker.stores.notices import NoticeStore  # It brings the manager's side of the broker with it.
 
         manager, settings = self._connection.runs.manager()
         if not manager or not settings:
@@ -37,7 +37,7 @@ class ClusterOperations:
         request = secrets.token_hex(12)
         body = f"{self._by} asked for this test of channel {quoted(channel)}. Nothing needs doing."
         notice = Notice("test", "jobnet: test notice", body, channel, is_bad_news=False, request=request)
-        Notices(self._connection.broker).post(notice)
+        NoticeStore(self._connection.broker).post(notice)
         for _ in range(_PATIENCE_S):
             if answer := await_answer(self._connection.broker, request, 1000):
                 if not answer.accepted:

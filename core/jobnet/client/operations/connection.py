@@ -5,8 +5,8 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from jobnet.broker.preflight import require_known_format
-from jobnet.broker.stores.hosts import Hosts
-from jobnet.broker.stores.runs import Runs
+from jobnet.broker.stores.hosts import HostStore
+from jobnet.broker.stores.runs import RunStore
 from jobnet.broker.transport.address import Address, find_url
 from jobnet.broker.transport.connection import Broker
 from jobnet.broker.transport.outage import RETRY_S
@@ -33,12 +33,12 @@ class Connection:
         return self.unchecked_broker
 
     @property
-    def runs(self) -> Runs:
-        return Runs(self.broker)
+    def runs(self) -> RunStore:
+        return RunStore(self.broker)
 
     @property
-    def hosts(self) -> Hosts:
-        return Hosts(self.broker)
+    def hosts(self) -> HostStore:
+        return HostStore(self.broker)
 
 
 def until_acknowledged(write: Callable[[], T], if_in_doubt: str) -> T:

@@ -7,7 +7,7 @@ from typing import Literal
 from zoneinfo import ZoneInfo
 
 from jobnet.broker.stores.runs import unpack_plan
-from jobnet.broker.stores.schedules import MISSES_KEPT, StoredSchedule, StoredSchedules
+from jobnet.broker.stores.schedules import MISSES_KEPT, ScheduleStore, StoredSchedule
 from jobnet.client.operations.connection import Connection
 from jobnet.client.operations.submissions import SubmissionOperations
 from jobnet.client.schedule_status import MissedTick, ScheduleStatus, next_runs
@@ -64,8 +64,8 @@ class ScheduleOperations:
         return run
 
     @property
-    def _stored(self) -> StoredSchedules:
-        return StoredSchedules(self._connection.broker)
+    def _stored(self) -> ScheduleStore:
+        return ScheduleStore(self._connection.broker)
 
     def _read(self, name: str) -> StoredSchedule:
         if found := self._stored.read([name.encode(errors="replace").decode()]).get(name):

@@ -1,13 +1,12 @@
 """Deleting runs that ended more than `--keep` ago."""
 
-import logging
 from collections.abc import Collection
 
 from jobnet.broker.manager.commit import Commit
+from jobnet.log import log
 from jobnet.model.states import ENDED
 from jobnet_manager.service.context import Context
 
-log = logging.getLogger("jobnet")
 _MOST_EXPIRED = 200
 
 

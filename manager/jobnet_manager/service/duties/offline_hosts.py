@@ -3,7 +3,7 @@
 from jobnet.broker.keys import Key
 from jobnet.broker.manager.commit import Commit
 from jobnet.broker.stores.hosts import ONLINE_MS
-from jobnet.broker.stores.notices import Notices
+from jobnet.broker.stores.notices import NoticeStore
 from jobnet_manager.service.context import Context
 from jobnet_manager.service.notices import wording
 
@@ -13,7 +13,7 @@ def tell_of_offline_hosts(context: Context, now: int) -> Commit:
     commit, channels = Commit(when_full=True), context.notifier.audience("host_offline")
     if not channels or now - context.lease.watching_since < ONLINE_MS:
         return commit
-    beats, told = context.leader.heartbeats(context.hosts), Notices(context.broker).offline_hosts()
+    beats, told = context.leader.heartbeats(context.hosts), NoticeStore(context.broker).offline_hosts()
     silent = {host for host, beat in beats.items() if beat.heard_at and now - beat.heard_at >= ONLINE_MS}
     gone = sorted(host for host in silent - told if not beats[host].drained)
     commit.add_many("SADD", Key.OFFLINE_HOSTS, gone)

@@ -1,11 +1,11 @@
 """Giving up on the attempts of a host that has fallen silent."""
 
-import logging
 from collections.abc import Mapping
 from itertools import islice
 
 from jobnet.broker.manager.commit import Commit
 from jobnet.broker.manager.leader import Heartbeat
+from jobnet.log import log
 from jobnet.model.messages import HEARTBEAT_MS
 from jobnet.model.states import State
 from jobnet.model.times import format_duration
@@ -13,7 +13,6 @@ from jobnet.text import counted
 from jobnet_manager.engine import Unit
 from jobnet_manager.service.context import Context
 
-log = logging.getLogger("jobnet")
 _MOST_ATTEMPTS = 1000
 
 

@@ -7,22 +7,22 @@ import threading
 from collections.abc import Callable
 
 from jobnet.broker.manager.notice_queue import NoticeQueue
-from jobnet.broker.stores.notices import Notices
-from jobnet.broker.stores.runs import Runs
+from jobnet.broker.stores.notices import NoticeStore
+from jobnet.broker.stores.runs import RunStore
 from jobnet.broker.transport.address import Address, find_url
 from jobnet.broker.transport.connection import Broker
 from jobnet.command_line import log_to_stderr
 from jobnet.errors import BrokerError
+from jobnet.log import log
 from jobnet_manager.service.notices.delivery import Courier
 from jobnet_manager.service.notices.supervisor import CHANNELS_VARIABLE
 
-log = logging.getLogger("jobnet")
 _PAUSES_S = [2**power for power in range(14)]  # Four and a half hours in all.
 
 
 def _feed(broker: Broker, queue: NoticeQueue) -> None:
     """Until another manager leads: a frozen one cannot stop its worker."""
-    notices, runs, position = Notices(broker), Runs(broker), "0"
+    notices, runs, position = NoticeStore(broker), RunStore(broker), "0"
     own_manager, _ = runs.manager()
     while runs.manager()[0] in (own_manager, None):
         for entry, notice in notices.after(position, 1000):

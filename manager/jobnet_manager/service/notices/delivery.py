@@ -6,15 +6,15 @@ from collections.abc import Mapping
 
 from apprise import Apprise, AppriseAsset, NotifyFormat, NotifyType
 
-from jobnet.broker.stores.notices import Notices
+from jobnet.broker.stores.notices import NoticeStore
 from jobnet.broker.transport.connection import Broker, entry_time
+from jobnet.log import log
 from jobnet.model.messages import Answer
 from jobnet.model.notices import Notice
 from jobnet.model.records import Action
 from jobnet.text import quoted
 from jobnet_manager.service.notices.notifier import no_such_channel
 
-log = logging.getLogger("jobnet")
 _STALE_MS = 24 * 3_600_000
 
 
@@ -37,7 +37,7 @@ def send(url: str, notice: Notice) -> str | None:
 
 class Courier:
     def __init__(self, broker: Broker, urls: Mapping[str, str]) -> None:
-        self._broker, self._notices, self._urls = broker, Notices(broker), urls
+        self._broker, self._notices, self._urls = broker, NoticeStore(broker), urls
 
     def deliver(self, entry: str, number: int, is_last: bool) -> bool:
         """False if it needs another try. It leaves the stream last, so a crash can repeat it but not lose it."""

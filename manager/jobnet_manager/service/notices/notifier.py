@@ -1,11 +1,11 @@
 """Who hears of what. A notice is stored in the commit that causes it, so no crash can part the two."""
 
-import logging
 from collections.abc import Iterable
 
 from msgspec.structs import replace
 
 from jobnet.broker.manager.commit import Commit
+from jobnet.log import log
 from jobnet.model.notices import Notice, Topic
 from jobnet.model.plan import Subscription
 from jobnet.model.records import Action
@@ -14,7 +14,6 @@ from jobnet_manager.engine import RunEvent
 from jobnet_manager.service.notices import wording
 from jobnet_manager.service.options import Options
 
-log = logging.getLogger("jobnet")
 _WORDINGS = {"failed": wording.failed, "late": wording.late, "ended": wording.ended}
 
 

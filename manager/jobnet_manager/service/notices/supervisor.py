@@ -1,13 +1,12 @@
 """Keeps the notice worker running for as long as this manager leads."""
 
 import json
-import logging
 
 from jobnet.broker.transport.address import Address
+from jobnet.log import log
 from jobnet_manager.processes import python_service, stop_together
 from jobnet_manager.service.options import Options
 
-log = logging.getLogger("jobnet")
 CHANNELS_VARIABLE = "JOBNET_CHANNELS"
 _RESTART_MS = 3000
 

@@ -4,7 +4,6 @@ Nothing is held in memory but the time to look again, so idle schedules cost not
 nothing to load.
 """
 
-import logging
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -14,7 +13,8 @@ from jobnet.broker.keys import Key
 from jobnet.broker.manager import schedules as writes
 from jobnet.broker.manager.commit import Commit
 from jobnet.broker.stores.runs import unpack_plan
-from jobnet.broker.stores.schedules import StoredSchedules
+from jobnet.broker.stores.schedules import ScheduleStore
+from jobnet.log import log
 from jobnet.model.plan import Plan
 from jobnet.model.records import RunRecord
 from jobnet.model.runs import new_run, tick_run_id
@@ -28,7 +28,6 @@ from jobnet_manager.service.notices import wording
 from jobnet_manager.service.notices.notifier import Notifier
 from jobnet_manager.service.schedules import catch_up
 
-log = logging.getLogger("jobnet")
 _LOOK_MS = 1000
 _RETRY_MS = 60_000
 _MOST_SCHEDULES = 200
@@ -38,7 +37,7 @@ _ROOM, _RUN_COST, _BYTES_A_UNIT = 5000, 20, 200
 
 class Ticker:
     def __init__(self, context: Context) -> None:
-        self._context, self._schedules = context, StoredSchedules(context.broker)
+        self._context, self._schedules = context, ScheduleStore(context.broker)
         self.wake_at = 1
         """When `fire` next has something to do."""
 

@@ -1,7 +1,6 @@
 """`jobnet up`: redis-server, a manager and agents, on one data folder that keeps their state."""
 
 import fcntl
-import logging
 import os
 import shutil
 import signal
@@ -15,10 +14,10 @@ from jobnet.broker.transport.address import BROKER_FOLDER, SOCKET_NAME, socket_u
 from jobnet.client import Client
 from jobnet.command_line import stop_by_interrupt
 from jobnet.errors import BrokerUnfit, InputError
+from jobnet.log import log
 from jobnet_manager.processes import Service, await_ready, signal_all, stop_together
 from jobnet_manager.tools.local.services import ClusterServices
 
-log = logging.getLogger("jobnet")
 ServePage = Callable[[str], AbstractContextManager[tuple[Service, str]]]
 """Given the broker's URL, starts the web page, and gives its process and the words that announce it."""
 _LONGEST_SOCKET_PATH = 107

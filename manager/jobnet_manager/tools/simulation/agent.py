@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from msgspec.structs import replace
 
-from jobnet.model.admission import Host, HostLimits, empty_loads, refusing_limit
+from jobnet.model.admission import HostLimits, HostModel, empty_loads, refusing_limit
 from jobnet.model.messages import Attempt, Ended, Event, Running
 from jobnet.model.placement import NO_CLASS, Placement
 from jobnet.model.states import Reason, State
@@ -13,7 +13,7 @@ from jobnet.model.states import Reason, State
 class VirtualAgent:
     def __init__(self, name: str, limits: HostLimits, report: Callable[[str, Event], None]) -> None:
         self._name = name
-        self._host = Host(empty_loads(limits))
+        self._host = HostModel(empty_loads(limits))
         self._report = report
         self.peaks = empty_loads(limits)
         """The limits, each with the highest counts that it has seen."""

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from jobnet.client.routes import NOT_YET_KNOWN, Cluster, Route
-from jobnet.model.admission import Host, refusing_limit
+from jobnet.model.admission import HostModel, refusing_limit
 from jobnet.model.messages import Ended
 from jobnet.model.placement import Placement
 from jobnet.model.plan import Plan, Step
@@ -28,7 +28,7 @@ def overflows(plan: Plan, local_host: str, cluster: Cluster) -> Iterator[Route]:
     if all(load.max_waiting >= WAVE for loads in cluster.values() for load in loads.values()):
         return
     for name, jobs in _arrivals(plan, local_host):
-        host = Host({class_name: replace(load) for class_name, load in cluster.get(name, {}).items()})
+        host = HostModel({class_name: replace(load) for class_name, load in cluster.get(name, {}).items()})
         for job in (job for job in jobs if job.step.command and not job.step.uses):
             placement, retry = Placement.of(name, job.record.class_name), job.step.retry
             is_retried = retry and retry.times and "failed_to_start" in retry.on

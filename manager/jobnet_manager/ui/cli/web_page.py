@@ -1,16 +1,14 @@
 """The web page of a local cluster. The cluster never depends on it."""
 
-import logging
 import socket
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from jobnet.errors import InputError
+from jobnet.log import log
 from jobnet_manager.processes import Service, python_service, stop_together
 from jobnet_manager.ui.web import listening
 from jobnet_manager.ui.web.tokens import Tokens
-
-log = logging.getLogger("jobnet")
 
 
 class WebPage:

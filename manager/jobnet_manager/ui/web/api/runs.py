@@ -2,7 +2,6 @@
 
 import asyncio
 import datetime
-import logging
 import time
 from collections.abc import Iterator
 from typing import Annotated, Literal
@@ -16,11 +15,11 @@ from starlette.types import Send
 from jobnet.client import ActionEntry, AttemptEntry, Explanation, Piece, RunStatus, RunSummary
 from jobnet.client.job_output import JobOutput
 from jobnet.errors import JobnetError
+from jobnet.log import log
 from jobnet.model.states import State
 from jobnet_manager.ui.web.api.common import Body, Caller, Json, PostedJobnet, answers, takes_a_jobnet
 
 router = APIRouter(prefix="/api", tags=["runs"])
-log = logging.getLogger("jobnet")
 _WAIT_STEP_S = 0.25
 
 
