@@ -144,11 +144,11 @@ class Keeper:
                 if not journalled:
                     raise SpawnError(f"Cannot record its start in {self._folder.journal}: {self._writer.error}.")
                 start.started_ms = procfs.uptime_ms()
-                pid, values_file = self._spawner.spawn(attempt)
+                pid, outputs_file = self._spawner.spawn(attempt)
             except SpawnError as error:
                 self._end(Ended(attempt.id, "failed_to_start", Reason.SPAWN_ERROR, str(error)[:2000]))
             else:
-                self._processes.add_child(RunningProcess(attempt.id, start, pid, values_file, attempt.outputs))
+                self._processes.add_child(RunningProcess(attempt.id, start, pid, outputs_file, attempt.outputs))
 
     def _stop(self, ended: Ended) -> None:
         attempt_id, kills = ended.attempt, ended.state == "killed"

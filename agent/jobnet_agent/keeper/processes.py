@@ -15,8 +15,8 @@ from jobnet.model.messages import Ended
 from jobnet.model.states import Reason
 from jobnet_agent.keeper import procfs
 from jobnet_agent.keeper.journal_writer import JournalWriter
+from jobnet_agent.keeper.outputs import take_outputs
 from jobnet_agent.keeper.relay import Relay
-from jobnet_agent.keeper.values import take_values
 from jobnet_agent.state.journal import StartRecord
 
 GRACE_MS = 10_000
@@ -33,7 +33,7 @@ class RunningProcess:
     start: StartRecord
     pid: int | None
     """Of its shell, which is also its session's id."""
-    values_file: str | None = None
+    outputs_file: str | None = None
     outputs: tuple[str, ...] = ()
     is_orphan: bool = False
     shell_ended: bool = False
@@ -168,9 +168,9 @@ class RunningProcesses:
         event = Ended(process.attempt, exit_code=process.exit_code, pid=process.pid, tail=tail)
         if process.exit_code is not None:
             event.ran_ms = procfs.uptime_ms() - process.start.started_ms
-        if process.values_file:
+        if process.outputs_file:
             try:
-                event.outputs = take_values(process.values_file, process.outputs)
+                event.outputs = take_outputs(process.outputs_file, process.outputs)
             except ValueError as error:
                 event.detail = str(error)
         if process.kill_reason:

@@ -23,7 +23,7 @@ class SpawnError(Exception):
 
 class Spawned(NamedTuple):
     pid: int
-    values_file: str | None
+    outputs_file: str | None
     """Where the job may write its outputs."""
 
 
@@ -43,18 +43,18 @@ class Spawner:
         account = _account(attempt.user)
         try:
             with self._relay.pipe_for(attempt.id) as output:
-                values_file = self._values_file(attempt, account) if attempt.outputs else None
-                return Spawned(self._start(attempt, account, output, values_file), values_file)
+                outputs_file = self._outputs_file(attempt, account) if attempt.outputs else None
+                return Spawned(self._start(attempt, account, output, outputs_file), outputs_file)
         except OSError as error:
             if attempt.workdir and error.filename == attempt.workdir.encode():
                 raise SpawnError(f"Cannot enter its workdir {attempt.workdir}: {error.strerror}.") from None
             where = f" ({os.fsdecode(error.filename)})" if error.filename else ""
             raise SpawnError(f"Cannot start its process: {error.strerror}{where}.") from None
 
-    def _start(self, attempt: Attempt, account: struct_passwd | None, output: int, values_file: str | None) -> int:
+    def _start(self, attempt: Attempt, account: struct_passwd | None, output: int, outputs_file: str | None) -> int:
         own = {"HOME": account.pw_dir, "USER": account.pw_name, "LOGNAME": account.pw_name} if account else {}
         own |= attempt.env | identifying_variables(attempt.id)
-        own |= {"JOBNET_CLASS": attempt.class_name, "JOBNET_OUTPUT": values_file or os.devnull}
+        own |= {"JOBNET_CLASS": attempt.class_name, "JOBNET_OUTPUT": outputs_file or os.devnull}
         environment = self._environment | {name.encode(): value.encode() for name, value in own.items()}
         arguments = [_SHELL.encode(), b"-c", b"--", attempt.command.encode()]
         if not account and not attempt.workdir:
@@ -77,7 +77,7 @@ class Spawner:
         process.returncode = 0  # The keeper reaps it. This keeps Popen from doing so first.
         return process.pid
 
-    def _values_file(self, attempt: Attempt, account: struct_passwd | None) -> str:
+    def _outputs_file(self, attempt: Attempt, account: struct_passwd | None) -> str:
         """Make the file for $JOBNET_OUTPUT. Another user cannot enter the state folder, and gets a temporary file."""
         if folder := None if account else Path(self._folder.output(attempt.id)).parent:
             folder.mkdir(0o700, parents=True, exist_ok=True)

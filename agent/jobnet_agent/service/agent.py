@@ -142,15 +142,15 @@ class Agent:
                 if time.monotonic() > give_up:
                     raise
                 self._pause(RETRY_S)
-        self._start_side_duties()
+        self._start_threads()
 
-    def _start_side_duties(self) -> None:
-        duties = {
+    def _start_threads(self) -> None:
+        loops = {
             "output": lambda: output_server.serve_forever(self._broker, self._host, self._folder),
             "retention": lambda: retention.sweep_forever(self._session, self._folder),
         }
-        for name in duties.keys() - {thread.name for thread in threading.enumerate()}:
-            threading.Thread(target=duties[name], name=name, daemon=True).start()
+        for name in loops.keys() - {thread.name for thread in threading.enumerate()}:
+            threading.Thread(target=loops[name], name=name, daemon=True).start()
 
     def _serve(self, attachment: Attachment, inbox: InboxReader) -> None:
         try:

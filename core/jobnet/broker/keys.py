@@ -84,7 +84,7 @@ class HostKey(StrEnum):
     """Stream: attempts that the manager stopped before they had a slot, for the agent's journal."""
     JOBS = auto()
     """Hash: each live `Attempt`, by id."""
-    PHASES = "places"
+    PHASES = "places"  # The stored name, which older agents use too.
     """Hash: "PHASE CLASS" for each live attempt: sent, waiting, running, or watching for a file."""
     RUNNING = auto()
     """Set: the slot holders. With ":CLASS" after it, those of one class."""

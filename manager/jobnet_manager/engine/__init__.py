@@ -4,8 +4,8 @@
 `orders` what operators ask. All of them change `state` through `moves`.
 """
 
-from jobnet_manager.engine.decisions import Decisions, RunEvent
+from jobnet_manager.engine.decisions import Decisions, NoticeCause
 from jobnet_manager.engine.engine import Engine
 from jobnet_manager.engine.state import Run, Unit
 
-__all__ = ["Decisions", "Engine", "Run", "RunEvent", "Unit"]
+__all__ = ["Decisions", "Engine", "NoticeCause", "Run", "Unit"]

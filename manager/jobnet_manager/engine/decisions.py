@@ -8,7 +8,7 @@ from jobnet.model.messages import Attempt, Ended, Refusal
 from jobnet.model.plan import Plan
 from jobnet.model.records import HistoryEntry, RunRecord, UnitRecord
 
-RunEventKind = Literal["failed", "late", "ended"]
+NoticeKind = Literal["failed", "late", "ended"]
 
 
 class RunChange(NamedTuple):
@@ -29,10 +29,10 @@ class KillMarker(NamedTuple):
     stands: bool
 
 
-class RunEvent(NamedTuple):
+class NoticeCause(NamedTuple):
     """Something that a `notify` may ask to hear of. The unit is the job that failed, or else the root."""
 
-    kind: RunEventKind
+    kind: NoticeKind
     run: RunRecord
     plan: Plan
     path: str
@@ -53,7 +53,7 @@ class Decisions:
     tails: list[tuple[str, bytes]] = field(default_factory=list)
     """The last output of attempts, by id."""
     refusals: list[Refusal] = field(default_factory=list)
-    run_events: list[RunEvent] = field(default_factory=list)
+    notice_causes: list[NoticeCause] = field(default_factory=list)
     questions: set[tuple[str, str]] = field(default_factory=set)
     """Has a run of this name and date ended well before? If so, call `Engine.jobnet_ended_well`."""
     messages: int = 0

@@ -98,7 +98,7 @@ class Engine:
         while engine.timers and engine.timers[0][0] <= engine.now:
             _, run_id, index = heappop(engine.timers)
             if run := self.runs.get(run_id):
-                run.units[index].schedule()
+                run.units[index].put_on_agenda()
         for resource in engine.resources.values():
             resource.grant()
         visits = 0
@@ -114,7 +114,7 @@ class Engine:
         return decisions
 
     def _wave(self, run: Run) -> int:
-        """Visit a run's units, up to a wave of them whatever others sent. Returns the visits, or WAVE if cut short."""
+        """Visit a run's units until it has sent WAVE messages of its own. Returns the visits, or WAVE if cut short."""
         if run.record.reopening:
             rerun.carry_on(run, WAVE)
             return WAVE

@@ -15,10 +15,10 @@ def start(group: Unit) -> None:
     if group.record.started_at is None:
         group.record.started_at = group.run.engine.now
     move(group, State.RUNNING)
-    group.schedule()
+    group.put_on_agenda()
     for child in group.children:
         if not child.open_upstream and child.record.state not in ENDED:
-            child.schedule()
+            child.put_on_agenda()
 
 
 def end(group: Unit) -> None:
@@ -33,7 +33,7 @@ def end(group: Unit) -> None:
         results.announce("ended", group)
         for other in run.engine.runs_by_name[run.record.name]:
             if other.root.record.state is State.PENDING:
-                other.root.schedule()
+                other.root.put_on_agenda()
 
 
 def conclude(group: Unit) -> None:
@@ -105,4 +105,4 @@ def watch_deadline(run: Run) -> None:
         results.announce("late", run.root)
     elif not run.has_deadline_timer:
         run.has_deadline_timer = True
-        run.root.schedule_at(started_at + deadline)
+        run.root.wake_at(started_at + deadline)

@@ -65,4 +65,4 @@ def _restore_open(unit: Unit) -> None:
     if parent:
         parent.open_children += 1
     if not parent or parent.record.state is State.RUNNING or parent.record.pending_end_state:
-        unit.schedule()
+        unit.put_on_agenda()

@@ -18,7 +18,7 @@ def move(unit: Unit, state: State, reason: Reason | None = None, message: str | 
         if parent := unit.parent:
             parent.open_children -= 1
             if not parent.open_children:
-                parent.schedule()
+                parent.put_on_agenda()
 
 
 def take_permit(unit: Unit) -> None:
@@ -35,7 +35,7 @@ def release_shares(unit: Unit) -> None:
     if unit.has_permit and unit.parent:
         unit.has_permit = False
         unit.parent.permits_taken -= 1
-        unit.parent.schedule()
+        unit.parent.put_on_agenda()
     if unit.step.uses and unit.record.state is not State.LOST and (resource := unit.resource):
         resource.holders.discard(unit)
         resource.grant()
@@ -63,7 +63,7 @@ def unblock_successors(ended: Unit) -> None:
             if successor.record.state in ENDED:
                 to_tell.append(successor)
             else:
-                successor.schedule()
+                successor.put_on_agenda()
 
 
 def _recount(job: Unit, before: State, state: State) -> None:

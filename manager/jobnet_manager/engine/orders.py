@@ -42,8 +42,8 @@ def _kill(unit: Unit, order: Order) -> str:
     run, lost_attempts = unit.run, 0
     for job in run.units[unit.index : unit.end]:
         for number, host in (job.record.lost_attempts or {}).items():
-            unstarted = Ended(attempt_id(run.record.id, job.path, number), "killed", Reason.REQUESTED)
-            sending.stop_attempt(run.engine, host, unstarted)
+            end_if_unstarted = Ended(attempt_id(run.record.id, job.path, number), "killed", Reason.REQUESTED)
+            sending.stop_attempt(run.engine, host, end_if_unstarted)
             lost_attempts += 1
     if unit.record.state in ENDED:
         if unit.kind != "job":
@@ -93,5 +93,5 @@ def _hold(unit: Unit, held: bool) -> str:
         raise InputError(f"{unit.label} is not held. See what keeps it back with `jobnet why`.")
     record.held = held
     unit.touch()
-    unit.schedule()
+    unit.put_on_agenda()
     return f"{'Holding' if held else 'Released'} {unit.label}."

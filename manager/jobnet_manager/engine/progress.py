@@ -53,9 +53,9 @@ def _end_as(unit: Unit, state: State, message: str, reason: Reason | None = None
         return
     unit.record.pending_end_state, unit.record.message = state, message
     unit.touch()
-    unit.schedule()
+    unit.put_on_agenda()
     for child in unit.children:
-        child.schedule()
+        child.put_on_agenda()
 
 
 def _tend_group(group: Unit) -> None:
@@ -68,7 +68,7 @@ def _tend_group(group: Unit) -> None:
         child.wants_permit = False
         if child.record.state is State.PENDING and not child.has_permit:
             take_permit(child)
-            child.schedule()
+            child.put_on_agenda()
 
 
 class _Facts:
@@ -110,7 +110,7 @@ def _try_to_start(unit: Unit) -> None:
     else:
         release_shares(unit)
         if blocker is Blocker.NOT_BEFORE:
-            unit.schedule_at(unit.record.not_before or 0)
+            unit.wake_at(unit.record.not_before or 0)
 
 
 def _follow_overlap(root: Unit) -> None:

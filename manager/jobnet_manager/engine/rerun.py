@@ -57,7 +57,7 @@ def carry_on(run: Run, most: int) -> None:
             ranges.append((first + 1, end))
         _reset(run.units[first])
         most -= 1
-    run.root.schedule()
+    run.root.put_on_agenda()
     if not ranges:
         relink(run)
 

@@ -11,7 +11,7 @@ from jobnet.model.records import PastAttempt, UnitRecord
 from jobnet.model.states import HOST_MOVES, WENT_WRONG, Reason, State
 from jobnet.model.variables import process_text
 from jobnet_manager.engine import wording
-from jobnet_manager.engine.decisions import RunEvent, RunEventKind
+from jobnet_manager.engine.decisions import NoticeCause, NoticeKind
 from jobnet_manager.engine.moves import move
 from jobnet_manager.engine.state import Unit
 
@@ -72,9 +72,11 @@ def end_job(job: Unit, state: State, reason: Reason | None, message: str | None)
         announce("failed", job)
 
 
-def announce(kind: RunEventKind, unit: Unit) -> None:
+def announce(kind: NoticeKind, unit: Unit) -> None:
     run = unit.run
-    run.engine.decisions.run_events.append(RunEvent(kind, run.summary(), run.plan, unit.path, replace(unit.record)))
+    run.engine.decisions.notice_causes.append(
+        NoticeCause(kind, run.summary(), run.plan, unit.path, replace(unit.record))
+    )
 
 
 def note_refusal(job: Unit, reason: Reason) -> None:
@@ -117,7 +119,7 @@ def end_attempt(job: Unit, host: str, event: Ended, at: int) -> None:
     how = "timed out" if cause == "timeout" else how_it_ended(state)
     reset(job, f"Waits for retry {retries} of {retry.times}, as attempt {record.attempt} {how}.")
     job.record.retries, job.record.not_before = retries, at + retry.delay_ms
-    job.schedule()
+    job.put_on_agenda()
 
 
 def _fill_in(job: Unit, record: UnitRecord, event: Ended, at: int) -> State:

@@ -30,7 +30,7 @@ def start(job: Unit) -> None:
         _send(job, resolved)
     if not job.step.command:
         record.awaited = resolved.awaited
-        job.schedule()
+        job.put_on_agenda()
 
 
 def keep_waiting(job: Unit) -> None:
@@ -41,7 +41,7 @@ def keep_waiting(job: Unit) -> None:
         stop(job, Reason.TIMEOUT)
         return
     if timeout:
-        job.schedule_at(record.sent_at + timeout)
+        job.wake_at(record.sent_at + timeout)
     if job.step.wait_jobnet:
         key = record.awaited, job.run.record.date
         engine.awaiting.setdefault(key, {})[job] = None
@@ -54,7 +54,7 @@ def jobnet_ended_well(engine: EngineState, name: str, date: str) -> None:
 
 
 def stop(job: Unit, reason: Reason) -> None:
-    """End an attempt that is under way. One that was sent ends only when its host's keys say how."""
+    """End an attempt that is under way. One that was sent ends only when its `Ended` arrives in the outbox."""
     record, engine = job.record, job.run.engine
     if record.host:
         stop_attempt(engine, record.host, Ended(job.attempt, "killed", reason))
@@ -66,8 +66,8 @@ def stop(job: Unit, reason: Reason) -> None:
     results.end_attempt(job, "", Ended(job.attempt, "killed", reason), engine.now)
 
 
-def stop_attempt(engine: EngineState, host: str, unstarted: Ended) -> None:
-    engine.decisions.stops[host].append(unstarted)
+def stop_attempt(engine: EngineState, host: str, end_if_unstarted: Ended) -> None:
+    engine.decisions.stops[host].append(end_if_unstarted)
     engine.decisions.messages += 1
 
 

@@ -139,14 +139,14 @@ class Unit(Node):
         is_settled = self.record.state is State.SKIPPED and not self.open_upstream
         return is_settled and needs_only_a_rerun(self.record, self.dismissal())
 
-    def schedule(self) -> None:
+    def put_on_agenda(self) -> None:
         """Put the unit on the agenda, for the engine to visit."""
         if not self.is_on_agenda:
             self.is_on_agenda = True
             heappush(self.run.agenda, self.index)
             self.run.engine.busy[self.run] = None
 
-    def schedule_at(self, time: int) -> None:
+    def wake_at(self, time: int) -> None:
         heappush(self.run.engine.timers, (time, self.run.record.id, self.index))
 
     def touch(self) -> None:
@@ -173,4 +173,4 @@ class Resource:
             queued_at, _, index, run = heappop(self._line)
             if run.units and (job := run.units[index]).record.queued_at == queued_at:
                 self.holders.add(job)
-                job.schedule()
+                job.put_on_agenda()

@@ -22,5 +22,5 @@ def store(decisions: Decisions, commit: Commit, keep_ms: int) -> None:
         commit.marker(*marker)
     for host, attempts in decisions.sends.items():
         commit.send(host, attempts, keep_ms)
-    for host, unstarted in decisions.stops.items():
-        commit.kill(host, unstarted)
+    for host, stops in decisions.stops.items():
+        commit.stop(host, stops)

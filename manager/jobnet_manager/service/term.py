@@ -10,7 +10,7 @@ from jobnet.errors import BrokerFull
 from jobnet.log import log
 from jobnet.model.conditions import how_it_ended
 from jobnet.model.records import ManagerSettings
-from jobnet_manager.engine import Decisions, RunEvent
+from jobnet_manager.engine import Decisions, NoticeCause
 from jobnet_manager.service.context import Context
 from jobnet_manager.service.duties import DUTIES
 from jobnet_manager.service.duties.expiry import expire_runs
@@ -58,7 +58,7 @@ class Term:
         self._ticker.fire(commit, now)
         decisions = self._engine.advance()
         store(decisions, commit, self._context.options.keep_ms)
-        self._context.notifier.post_run_events(decisions.run_events, commit, now)
+        self._context.notifier.post_causes(decisions.notice_causes, commit, now)
         if commit:
             self._commit(commit)
         self._follow_up(decisions)
@@ -84,8 +84,8 @@ class Term:
         for name, date in decisions.questions:
             if self._context.runs.any_ended_well(name, date):
                 self._engine.jobnet_ended_well(name, date)
-        for event in decisions.run_events:
-            _log(event)
+        for cause in decisions.notice_causes:
+            _log(cause)
         for change in decisions.changed:
             if not change.is_open:
                 self._engine.close(change.record.id)
@@ -100,9 +100,9 @@ class Term:
                 self._duties_at = self._lease.now()
 
 
-def _log(event: RunEvent) -> None:
-    run, unit = event.run, event.unit
-    if event.kind == "failed":
-        log.warning("%s (%s): %s %s. %s", run.id, run.name, event.path, how_it_ended(unit.state), unit.message)
+def _log(cause: NoticeCause) -> None:
+    run, unit = cause.run, cause.unit
+    if cause.kind == "failed":
+        log.warning("%s (%s): %s %s. %s", run.id, run.name, cause.path, how_it_ended(unit.state), unit.message)
     else:
-        log.info("%s (%s) %s.", run.id, run.name, "is late" if event.kind == "late" else f"ended {run.state}")
+        log.info("%s (%s) %s.", run.id, run.name, "is late" if cause.kind == "late" else f"ended {run.state}")

@@ -61,7 +61,7 @@ class HostModel:
         self.leader.commit(commit)
 
     def kill(self, attempt):
-        (commit := Commit()).kill("host", [killed(attempt)])
+        (commit := Commit()).stop("host", [killed(attempt)])
         self.leader.commit(commit)
 
     def told(self):

@@ -73,7 +73,7 @@ class Twins:
     def kill(self):
         """A running attempt keeps its slot until its agent reports its end."""
         killed = self.some([*self.sent, *sorted(self.waiting), *self.model.running])
-        (commit := Commit()).kill(self.name, [Ended(attempt, "killed", Reason.REQUESTED) for attempt in killed])
+        (commit := Commit()).stop(self.name, [Ended(attempt, "killed", Reason.REQUESTED) for attempt in killed])
         self.leader.commit(commit)
         for attempt in killed:
             if attempt not in self.model.running:

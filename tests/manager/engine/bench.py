@@ -40,7 +40,7 @@ class Bench:
         self.plans, self.stored_runs, self.stored_units, self.open_runs = {}, {}, {}, set()
         self.sent = {}
         """Every attempt that was sent, as (host, job), by id."""
-        self.stops, self.markers, self.history, self.run_events = [], set(), [], []
+        self.stops, self.markers, self.history, self.notice_causes = [], set(), [], []
         self.fail_over()
 
     def fail_over(self):
@@ -89,7 +89,7 @@ class Bench:
             (self.markers.add if stands else self.markers.discard)((host, prefix))
         self.stops += [(host, stop) for host, stops in decisions.stops.items() for stop in stops]
         self.history += [entry for _, entry in decisions.history]
-        self.run_events += [(event.kind, event.run.id, event.path) for event in decisions.run_events]
+        self.notice_causes += [(event.kind, event.run.id, event.path) for event in decisions.notice_causes]
         self.inspect(decisions)
         self._follow_up(decisions)
         return decisions

@@ -203,6 +203,6 @@ def test_a_late_result_shows_and_triggers_nothing(bench):
 def test_only_the_first_failure_for_good_is_told(bench):
     run = bench.submit("{a: {retry: {times: 1}}, b: }")
     run.end("a", 1)
-    assert not bench.run_events
+    assert not bench.notice_causes
     run.finish(a=1, b=1)
-    assert bench.run_events == [("failed", "r1", "b"), ("ended", "r1", "")]
+    assert bench.notice_causes == [("failed", "r1", "b"), ("ended", "r1", "")]

@@ -194,7 +194,7 @@ def test_a_run_is_late_once_and_goes_on(bench):
     assert not bench.summary(run.id).late
     bench.pass_time(1)
     bench.pass_time(1)
-    assert (bench.summary(run.id).late, run.state, bench.run_events) == (True, "running", [("late", run.id, "")])
+    assert (bench.summary(run.id).late, run.state, bench.notice_causes) == (True, "running", [("late", run.id, "")])
 
 
 def test_a_deadline_counts_from_the_start_and_not_after_the_end(bench):

@@ -107,13 +107,13 @@ class Commit:
     def marker(self, host: str, prefix: str, stands: bool) -> None:
         self.add("SADD" if stands else "SREM", HostKey.MARKERS.of(host), prefix)
 
-    def kill(self, host: str, unstarted: Sequence[Ended]) -> None:
-        self.add("kill", host_prefix(host), *_outcomes(unstarted))
+    def stop(self, host: str, ends_if_unstarted: Sequence[Ended]) -> None:
+        self.add("stop", host_prefix(host), *_with_ids(ends_if_unstarted))
 
     def give_up(self, host: str, attempts: Sequence[str], last_heard: bytes, detail: str) -> None:
         unstarted = [Ended(attempt, "failed_to_start", Reason.HOST_UNREACHABLE, detail) for attempt in attempts]
-        self.add("give_up", host_prefix(host), last_heard, detail, *_outcomes(unstarted))
+        self.add("give_up", host_prefix(host), last_heard, detail, *_with_ids(unstarted))
 
 
-def _outcomes(outcomes: Sequence[Ended]) -> list[Argument]:
-    return [part for outcome in outcomes for part in (outcome.attempt, encode(outcome))]
+def _with_ids(ends: Sequence[Ended]) -> list[Argument]:
+    return [part for ended in ends for part in (ended.attempt, encode(ended))]

@@ -5,8 +5,8 @@ of them, and it checks its own arguments. It reads no file of the caller's and p
 wherever it is carried out, and another transport need only offer the same groups.
 
 A new operation goes in the group of its subject, and a new subject gets a file and a line in `Operations`. The
-command line and the web page call it as `client.operations.GROUP.NAME(...)`. `Client` gets a method for it only if
-docs/python.md promises one, or if the caller's machine has work of its own to do.
+command line and the web page call the `Client` method if there is one, and else `client.operations.GROUP.NAME(...)`.
+`Client` has a method only where docs/python.md promises one, or the caller's machine has work of its own to do.
 """
 
 from copy import copy

@@ -1,4 +1,4 @@
-"""What the leader does once a second, besides running jobnets. Each duty is one file, with one pass."""
+"""What the leader does once a second, besides running jobnets. Each duty is a function in a file of its own."""
 
 from collections.abc import Callable
 

@@ -10,7 +10,7 @@ from jobnet.model.notices import Notice, Topic
 from jobnet.model.plan import Subscription
 from jobnet.model.records import Action
 from jobnet.text import quoted
-from jobnet_manager.engine import RunEvent
+from jobnet_manager.engine import NoticeCause
 from jobnet_manager.service.notices import wording
 from jobnet_manager.service.options import Options
 
@@ -35,10 +35,10 @@ class Notifier:
             return []
         return list(dict.fromkeys(entry.channel for entry in [*own, *self._for_all] if topic in entry.on))
 
-    def post_run_events(self, events: Iterable[RunEvent], commit: Commit, now: int) -> None:
-        for event in events:
-            if channels := self.audience(event.kind, event.plan.notify):
-                self.post(_WORDINGS[event.kind](event), channels, commit, now)
+    def post_causes(self, causes: Iterable[NoticeCause], commit: Commit, now: int) -> None:
+        for cause in causes:
+            if channels := self.audience(cause.kind, cause.plan.notify):
+                self.post(_WORDINGS[cause.kind](cause), channels, commit, now)
 
     def post(self, notice: Notice, channels: Iterable[str], commit: Commit, now: int) -> None:
         for channel in channels:

@@ -15,30 +15,30 @@ from jobnet.model.schedule import Miss, Schedule
 from jobnet.model.states import ENDED_WELL
 from jobnet.model.times import format_duration
 from jobnet.text import counted, printable
-from jobnet_manager.engine import RunEvent
+from jobnet_manager.engine import NoticeCause
 
 _LONGEST_LINE = 1000
 
 
-def failed(event: RunEvent) -> Notice:
-    job, path = event.unit, event.path
+def failed(cause: NoticeCause) -> Notice:
+    job, path = cause.unit, cause.path
     facts = {
         "Job": path,
         "Host": str(Placement.of(job.host, job.class_name)) if job.host else None,
         "Reason": " ".join(filter(None, [job.message, job.reason and f"({job.reason})"])),
     }
-    return _of_run(event, f"{path} {how_it_ended(job.state)}", facts, ["why", event.run.id, path])
+    return _of_run(cause, f"{path} {how_it_ended(job.state)}", facts, ["why", cause.run.id, path])
 
 
-def late(event: RunEvent) -> Notice:
-    reason = f"It has not ended within its deadline of {format_duration(event.plan.deadline_ms or 0)}."
-    return _of_run(event, "is late", {"Reason": reason}, ["why", event.run.id])
+def late(cause: NoticeCause) -> Notice:
+    reason = f"It has not ended within its deadline of {format_duration(cause.plan.deadline_ms or 0)}."
+    return _of_run(cause, "is late", {"Reason": reason}, ["why", cause.run.id])
 
 
-def ended(event: RunEvent) -> Notice:
-    run = event.run
+def ended(cause: NoticeCause) -> Notice:
+    run = cause.run
     jobs = ", ".join(f"{count:,} {state}" for state, count in run.counts.items())
-    notice = _of_run(event, f"ended {run.state}", {"Jobs": jobs, "Reason": run.message}, ["status", run.id])
+    notice = _of_run(cause, f"ended {run.state}", {"Jobs": jobs, "Reason": run.message}, ["status", run.id])
     notice.is_bad_news = run.state not in ENDED_WELL
     return notice
 
@@ -63,10 +63,10 @@ def host_offline(host: str, silent_ms: int, host_timeout_ms: int) -> Notice:
     return _notice("host_offline", f"{host} is offline", {"Host": host, "Reason": reason}, ["hosts"])
 
 
-def _of_run(event: RunEvent, what: str, facts: dict[str, str | None], command: list[str]) -> Notice:
-    run = event.run
-    title = f"{run.name}{':' if event.path else ''} {what}"
-    notice = _notice(event.kind, title, {"Run": f"{run.id} ({run.name} for {run.date})", **facts}, command)
+def _of_run(cause: NoticeCause, what: str, facts: dict[str, str | None], command: list[str]) -> Notice:
+    run = cause.run
+    title = f"{run.name}{':' if cause.path else ''} {what}"
+    notice = _notice(cause.kind, title, {"Run": f"{run.id} ({run.name} for {run.date})", **facts}, command)
     notice.run = run.id
     return notice
 

@@ -118,7 +118,7 @@ class Playback:
         for run_id, entry in decisions.history:
             if isinstance(entry, PastAttempt):
                 self._note_retry(run_id, entry)
-        for event in decisions.run_events:
+        for event in decisions.notice_causes:
             if event.kind == "ended" and event.unit.state in ENDED_WELL:
                 self.ended_well.setdefault(event.run.name, self._engine.runs[event.run.id])
         if decisions.questions:

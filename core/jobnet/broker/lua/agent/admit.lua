@@ -1,6 +1,6 @@
 -- admit: decide each arrival: run it, let it wait, or refuse it.
 -- Uses:    basics phases limits turn
--- ARGV:    a turn's three; the ids of inbox entries, space-separated; then the attempts in them, in order.
+-- ARGV:    prefix, token and number (see shared/turn.lua); the ids of inbox entries, space-separated; then the attempts in them, in order.
 -- Replies: as a turn. With `more`, nothing was decided: waiting attempts that fit go first.
 
 -- How many wait in each class, counted once for the whole turn. The host's total is under ''.

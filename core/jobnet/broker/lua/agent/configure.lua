@@ -1,6 +1,6 @@
 -- configure: store the limits in the agent's file. An override ends when its limit changes in the file.
 -- Uses:    basics phases limits turn
--- ARGV:    a turn's three; then pairs of a field, "max_running CLASS" or "max_waiting CLASS", and its
+-- ARGV:    prefix, token and number (see shared/turn.lua); then pairs of a field, "max_running CLASS" or "max_waiting CLASS", and its
 --          number, or '' where it is left out.
 -- Replies: as a turn that starts nothing and asks for more, so that the agent can reconcile in between.
 if not begin_turn() then

@@ -1,6 +1,6 @@
 -- report: publish what happened on the host, free the slots of what ended, and start what now fits.
 -- Uses:    basics phases limits turn
--- ARGV:    a turn's three; the last entries of `stops` and of `withdrawn` that are in the journal, or '';
+-- ARGV:    prefix, token and number (see shared/turn.lua); the last entries of `stops` and of `withdrawn` that are in the journal, or '';
 --          then for each event, its JSON and the attempt that it ends, or ''.
 -- Replies: as a turn. A report with no events is the agent's heartbeat.
 if not begin_turn() then

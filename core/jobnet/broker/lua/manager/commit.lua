@@ -44,13 +44,13 @@ end
 
 -- End attempts that have not started, and tell the agent of those that hold a slot.
 -- This races admission atomically. Queued in the inbox, it would arrive after the job that it should stop.
-local function withdraw(key, first, last, lost, drained)
+local function stop_attempts(key, first, last, lost, drained)
   local events, stops, withdrawn = {}, {}, {}
   for i = first, last, 2 do
-    local id, unstarted = ARGV[i], ARGV[i + 1]
+    local id, end_if_unstarted = ARGV[i], ARGV[i + 1]
     local phase, class = phase_of(key, id)
     if phase == 'running' then
-      stops[#stops + 1] = unstarted
+      stops[#stops + 1] = end_if_unstarted
       events[#events + 1] = lost and event('ended', id, lost) or nil
     elseif not phase then
       -- Its result is usually ahead of this in the outbox, and then this changes nothing.
@@ -58,8 +58,8 @@ local function withdraw(key, first, last, lost, drained)
       events[#events + 1] = event('ended', id, lost or unknown)
     elseif not drained then
       remove_attempt(key, id, phase, class)
-      events[#events + 1] = unstarted
-      withdrawn[#withdrawn + 1] = unstarted
+      events[#events + 1] = end_if_unstarted
+      withdrawn[#withdrawn + 1] = end_if_unstarted
     end
   end
   publish(key.outbox, events)
@@ -68,9 +68,9 @@ local function withdraw(key, first, last, lost, drained)
   sweep_inbox(key)
 end
 
--- kill PREFIX (ID ENDED_IF_UNSTARTED)...
-function steps.kill(first, last)
-  withdraw(host_keys(ARGV[first]), first + 1, last)
+-- stop PREFIX (ID ENDED_IF_UNSTARTED)...
+function steps.stop(first, last)
+  stop_attempts(host_keys(ARGV[first]), first + 1, last)
 end
 
 -- give_up PREFIX LAST_HEARD DETAIL (ID ENDED_IF_UNSTARTED)...
@@ -80,7 +80,7 @@ function steps.give_up(first, last)
   local agent = call('HMGET', key.agent, 'heard', 'drained')
   if (agent[1] or '') == ARGV[first + 1] then
     local lost = ',"state":"lost","reason":"host_unreachable","detail":' .. cjson.encode(ARGV[first + 2])
-    withdraw(key, first + 3, last, lost, agent[2] == '1')
+    stop_attempts(key, first + 3, last, lost, agent[2] == '1')
   end
 end
 

@@ -10,7 +10,7 @@ from jobnet.model.variables import process_text
 _MOST_VALUE_BYTES = 1024 * 1024
 
 
-def take_values(path: str, names: Collection[str]) -> dict[str, str]:
+def take_outputs(path: str, names: Collection[str]) -> dict[str, str]:
     """Read and remove the file. Raises ValueError for a value that cannot be passed on whole."""
     try:
         # The job may have put a link or a pipe in its place, and it may run as a lesser user than the keeper.

@@ -1,83 +1,13 @@
-"""The manager's duties for schedules and notices, on a real broker, with the time passed in."""
-
-from dataclasses import replace
+"""Firing schedules."""
 
 import pytest
 
-from jobnet.broker.keys import HostKey, Key, schedule_key
-from jobnet.broker.manager.commit import Commit
+from jobnet.broker.keys import Key
 from jobnet.broker.manager.leader import Leader, NotLeading
-from jobnet.broker.stores.notices import NoticeStore
 from jobnet.broker.stores.schedules import ScheduleStore
-from jobnet.client.schedules import Schedules
-from jobnet.files.manager_file import ManagerFile
-from jobnet.model.notices import Notice
 from jobnet.model.schedule import Rule
-from jobnet_manager.service.context import Context
-from jobnet_manager.service.duties.offline_hosts import tell_of_offline_hosts
-from jobnet_manager.service.notices.delivery import Courier
-from jobnet_manager.service.notices.notifier import Notifier
-from jobnet_manager.service.options import Options
-from jobnet_manager.service.schedules.ticker import Ticker
-from jobnet_manager.service.storing import store
+from tests.manager.service.bench import DAILY
 from tests.support.rules import jobnet, ms
-
-DAILY = "cron: 0 6 * * *, timezone: UTC"
-CONFIG = {"channels": {"ops": "json://localhost"}, "notify": {"channel": "ops"}}
-
-
-class Bench:
-    def __init__(self, cluster):
-        self.client, self.redis, self.schedules = cluster.client, cluster.redis.client, Schedules(cluster.client)
-        self.broker = cluster.broker
-        self.options = Options(ManagerFile.model_validate(CONFIG), "here", "agent1", 300_000, 10**9)
-        self.leader = Leader(self.broker, "test")
-        self.restart()
-
-    def restart(self):
-        self.leader.claim()
-        self.context = Context(self.broker, self.leader, self.options, self.leader.renew())
-        self.engine, self.ticker = self.context.engine, Ticker(self.context)
-
-    def add(self, schedule, at, more=""):
-        loaded = jobnet(schedule, more)
-        self.at(at, lambda: self.schedules.add_plan(loaded.plan, loaded.rule))
-
-    def at(self, time, change):
-        """Make an operator's change as if the broker's clock showed this time."""
-        before = self.redis.hgetall(key := schedule_key("nightly"))
-        change()
-        for field, value in self.redis.hgetall(key).items():
-            if field.endswith((b"_at", b"_since")) and value != before.get(field):
-                self.redis.hset(key, field, ms(time))
-
-    def decide(self, time):
-        self.engine.set_time(now := ms(time))
-        self.ticker.fire(commit := Commit(), now)
-        store(self.engine.advance(), commit, 10**9)
-        return commit
-
-    def fire(self, *times):
-        for time in times:
-            while commit := self.decide(time):
-                self.leader.commit(commit)
-
-    @property
-    def dates(self):
-        return sorted(run.date[5:] for run in self.client.runs(limit=None))
-
-    @property
-    def misses(self):
-        return [(miss.date[5:], miss.reason) for miss in reversed(self.schedules.get("nightly").misses)]
-
-    @property
-    def notices(self):
-        return NoticeStore(self.broker).after("0", 0)
-
-
-@pytest.fixture
-def bench(cluster):
-    return Bench(cluster)
 
 
 def test_a_tick_starts_one_run_and_not_before_its_time(bench):
@@ -204,34 +134,3 @@ def test_a_zone_that_the_manager_does_not_know_stops_no_other_schedule(bench):
     ScheduleStore(bench.broker).add(Rule("Mars/Olympus", "0 6 * * *"), jobnet(DAILY, "name: far").plan, "me")
     bench.fire("2027-01-01T06:00")
     assert bench.dates == ["01-01"]
-
-
-def test_each_silence_of_a_host_is_told_once_unless_it_is_drained(bench):
-    bench.context.hosts, bench.context.lease.watching_since = {"a", "drained", "new"}, -60_000
-    bench.redis.hset(HostKey.AGENT.of("drained"), mapping={"heard": 1, "drained": 1})
-
-    def look(heard_at, now):
-        bench.redis.hset(HostKey.AGENT.of("a"), "heard", heard_at)
-        bench.leader.commit(tell_of_offline_hosts(bench.context, now))
-        return [notice.title for _, notice in bench.notices]
-
-    assert look(1000, 10_999) == []
-    assert look(1000, 11_000) == look(1000, 99_000) == look(99_000, 99_500) == ["jobnet: a is offline"]
-    assert look(99_000, 200_000) == ["jobnet: a is offline"] * 2
-
-
-def test_a_throwaway_cluster_tells_nobody():
-    options = Options(ManagerFile.model_validate(CONFIG), "here", None, 1, 1)
-    assert Notifier(options).audience("failed") == ["ops"]
-    assert Notifier(replace(options, known_hosts=frozenset(["here"]))).audience("failed") == []
-
-
-def test_a_notice_is_given_up_on_after_its_last_try_and_history_says_so(bench, hook):
-    hook.status = 500
-    run, notices = bench.client.submit_plan(jobnet(DAILY).plan), NoticeStore(bench.broker)
-    notices.post(Notice("failed", "title", "body", "ops", run))
-    [(entry, _)], courier = bench.notices, Courier(bench.broker, {"ops": hook.url})
-    assert not courier.deliver(entry, 14, is_last=False)
-    assert courier.deliver(entry, 15, is_last=True)
-    assert bench.client.history(run)[-1].note.endswith("it answered with status 500. Gave up at try 15.")
-    assert not bench.notices
