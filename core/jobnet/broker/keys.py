@@ -48,6 +48,13 @@ class Key(StrEnum):
     OFFLINE_HOSTS = PREFIX + "hosts:offline"
     """Set: the hosts whose present silence has had its notice."""
 
+    PAUSES = PREFIX + "pauses"
+    """String: the cluster's `Pauses`."""
+    RUNS_SET_ASIDE = PREFIX + "runs:set-aside"
+    """Set: the runs that the manager cannot handle, and that nobody has killed or purged yet."""
+    MANAGER_PROBLEMS = PREFIX + "problems"
+    """Hash: the message of each `Problem` that only the leading manager can see, by its id."""
+
 
 class RunKey(StrEnum):
     PLAN = auto()
@@ -69,7 +76,11 @@ class HostKey(StrEnum):
     """A host's own login reaches these and nothing else, so nothing in them is trusted."""
 
     AGENT = auto()
-    """Hash: who serves the host and when it was last `heard`; `drained`; the manager's `keep`."""
+    """Hash: who serves the host, in which `format`, and when it was last `heard`; the manager's `keep`.
+
+    No job starts while `drained` or `paused` is "1", or while `trouble` says why the host cannot start any.
+    `undrained_at` is when one of those last ended. `warning` is for a person, and keeps nothing from starting.
+    """
     CONFIGURED = auto()
     """Hash: the limits in the agent's file, by "max_running CLASS" and "max_waiting CLASS". Empty if left out."""
     OVERRIDES = auto()

@@ -43,6 +43,11 @@ class Attempt(Struct, omit_defaults=True, gc=False):
     user: str = ""
     timeout_ms: int | None = None
     outputs: tuple[str, ...] = ()
+    shell: tuple[str, ...] = ()
+    """The program that runs the command, with its options. Empty means `/bin/sh`."""
+    is_script: bool = False
+    """The shell is from a `#!` line, and so takes a file that holds the command, where any other takes `-c`."""
+    nice: int | None = None
 
 
 class _Event(Struct, tag_field="is", tag=str.lower, omit_defaults=True, gc=False):
@@ -77,6 +82,8 @@ class Ended(_Event):
     """How long before this event the attempt ended. Not a time, because hosts' clocks need not agree."""
     tail: Annotated[bytes, Meta(max_length=TAIL_BYTES)] = b""
     outputs: dict[str, str] = {}
+    cpu_ms: _Span | None = None
+    max_rss_bytes: Annotated[int, Meta(ge=0, lt=2**53)] | None = None
 
 
 Event = Waiting | Running | Ended

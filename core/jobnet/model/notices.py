@@ -4,7 +4,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-Topic = Literal["failed", "late", "missed", "ended", "host_offline", "test"]
+Topic = Literal["failed", "late", "missed", "ended", "host_offline", "health", "blocked", "test"]
 
 
 class Notice(Struct, omit_defaults=True):

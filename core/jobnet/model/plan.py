@@ -84,6 +84,10 @@ class Step(Struct, omit_defaults=True, gc=False):
     retry: Retry | None = None
     uses: str = ""
     estimate_ms: int | None = None
+    shell: tuple[str, ...] = ()
+    is_script: bool = False
+    nice: int | None = None
+    """These three are as in `Attempt`. Only jobs have them, with what they inherit already worked out."""
 
     @property
     def success_codes(self) -> Codes:

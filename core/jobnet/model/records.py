@@ -23,6 +23,8 @@ class UnitRecord(Struct, omit_defaults=True, gc=False):
     started_at: int | None = None
     ended_at: int | None = None
     outputs: dict[str, str] | None = None
+    cpu_ms: int | None = None
+    max_rss_bytes: int | None = None
     awaited: str | None = None
     """The file or jobnet that the job's `wait_for` names, with variables replaced."""
     marked: bool = False
@@ -78,6 +80,8 @@ class RunRecord(Struct, omit_defaults=True):
     """Ranges of unit indexes that a rerun has yet to reset, the next one last."""
     being_killed: list[int] = []
     """The groups for which its hosts hold a kill marker."""
+    set_aside: str | None = None
+    """Why the manager cannot handle the run. It then does nothing for it but kill or purge it."""
 
 
 class PastAttempt(Struct, tag="attempt"):

@@ -7,7 +7,7 @@ from msgspec import Struct
 WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 OnClosedDay = Literal["skip", "before", "after"]
 CatchUp = Literal["latest", "none", "all"]
-MissReason = Literal["manager_away", "paused", "overlap"]
+MissReason = Literal["manager_away", "paused", "overlap", "cluster_paused"]
 
 
 class Calendar(Struct, frozen=True, omit_defaults=True, cache_hash=True):

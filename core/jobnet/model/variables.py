@@ -57,3 +57,18 @@ def substitute(text: str, values: Mapping[str, str]) -> str:
         return values[match[1]]
 
     return _REFERENCE.sub(replace, text)
+
+
+def host_value(name: str) -> str:
+    """Stands in a text for a variable of the job's host, which only that host knows. No user's text holds a NUL."""
+    return f"\0{name}\0"
+
+
+def fill_in_host_values(text: str, own: Mapping[str, str]) -> str:
+    """Replace each `host_value`, on the host. Raises ValueError for a variable that the host does not have."""
+    parts = text.split("\0")
+    for name in parts[1::2]:
+        if name not in own:
+            raise ValueError(f"${{{name}}} has no value: not in an enclosing `env`, an output, `vars` or on this host.")
+    parts[1::2] = [own[name] for name in parts[1::2]]
+    return "".join(parts)

@@ -126,6 +126,7 @@ def _fill_in(job: Unit, record: UnitRecord, event: Ended, at: int) -> State:
     """Put the event's facts in the record. Returns the state that they add up to."""
     state = State(event.state) if event.state else _state_from_exit(job, event)
     record.exit_code, record.pid, record.ended_at = event.exit_code, event.pid or record.pid, at - event.ago_ms
+    record.cpu_ms, record.max_rss_bytes = event.cpu_ms, event.max_rss_bytes
     if event.ran_ms is not None:
         record.started_at = record.ended_at - event.ran_ms
     elif state is State.FAILED_TO_START or (state is State.KILLED and job.step.command):

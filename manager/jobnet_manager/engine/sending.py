@@ -94,6 +94,7 @@ def _send(job: Unit, resolved: ResolvedJob) -> None:
     if step.command:
         attempt = Attempt(job.attempt, class_name, step.command, "", resolved.env, resolved.workdir, resolved.user)
         attempt.timeout_ms, attempt.outputs = step.timeout_ms, step.outputs
+        attempt.shell, attempt.is_script, attempt.nice = step.shell, step.is_script, step.nice
     else:
         attempt = Attempt(job.attempt, wait_file=resolved.awaited, workdir=resolved.workdir)
     move(job, State.SENT)

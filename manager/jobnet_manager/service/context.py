@@ -1,6 +1,7 @@
 """What the parts of one term share."""
 
 from jobnet.broker.manager.leader import Leader
+from jobnet.broker.stores.memory import Memory
 from jobnet.broker.stores.runs import RunStore
 from jobnet.broker.transport.connection import Broker
 from jobnet_manager.engine import Engine
@@ -18,5 +19,7 @@ class Context:
         _, stored = self.runs.manager()
         self.local_host = options.local_host or (stored.local_host if stored else options.machine)
         """Where jobs that name no host go."""
+        self.memory = Memory(0, 0)
+        """The broker's, as of the last second."""
         self.hosts: set[str] = set()
         """Those whose outboxes are read."""

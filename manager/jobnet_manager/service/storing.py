@@ -1,5 +1,6 @@
 """From the engine's decisions to a commit's writes."""
 
+from jobnet.broker.manager import runs as writes
 from jobnet.broker.manager.commit import Commit
 from jobnet.model.states import ENDED
 from jobnet_manager.engine import Decisions
@@ -9,13 +10,13 @@ def store(decisions: Decisions, commit: Commit, keep_ms: int) -> None:
     # Ends and kills go on in a full broker, as only runs that have ended can expire and make room.
     commit.when_full = not decisions.sends
     for change in decisions.changed:
-        commit.run(change.record, change.units)
+        writes.store_changes(commit, change.record, change.units)
         if change.had_ended or change.record.state in ENDED:
-            commit.run_state(change.record, change.is_open)
+            writes.store_end_state(commit, change.record, change.is_open)
     for run_id, entry in decisions.history:
-        commit.history(run_id, entry)
+        writes.add_to_history(commit, run_id, entry)
     for attempt, tail in decisions.tails:
-        commit.tail(attempt, tail)
+        writes.store_tail(commit, attempt, tail)
     if decisions.refusals:
         commit.refusals(decisions.refusals)
     for marker in decisions.markers:

@@ -5,6 +5,7 @@ from typing import NoReturn
 
 from jobnet.broker.manager.commit import Commit
 from jobnet.broker.stores.hosts import HostStore
+from jobnet.broker.stores.memory import read_memory
 from jobnet.broker.transport.outage import RETRY_S, Outage
 from jobnet.errors import BrokerFull
 from jobnet.log import log
@@ -92,6 +93,7 @@ class Term:
 
     def _do_duties(self) -> None:
         self._context.hosts = set(HostStore(self._context.broker).names())
+        self._context.memory = read_memory(self._context.broker)
         self._notice_worker.keep_running(self._lease.now())
         self._duties_at = self._lease.due_at
         for duty in DUTIES:

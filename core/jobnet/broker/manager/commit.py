@@ -1,19 +1,19 @@
 """The writes of one commit, gathered before `Leader.commit` sends them as one script, all or none."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 from msgspec.json import encode
 
-from jobnet.broker.keys import FILE_WAIT, HostKey, Key, RunKey, ended_well_key, host_prefix
+from jobnet.broker.keys import FILE_WAIT, HostKey, Key, host_prefix
 from jobnet.broker.stores.answers import answering
 from jobnet.broker.stores.notices import posting
 from jobnet.broker.transport.connection import Argument
 from jobnet.model.messages import Answer, Attempt, Ended, Refusal, run_of
 from jobnet.model.notices import Notice
 from jobnet.model.placement import is_class_name
-from jobnet.model.records import HistoryEntry, ManagerSettings, RunRecord, UnitRecord
-from jobnet.model.states import ENDED, ENDED_WELL, Reason
+from jobnet.model.records import ManagerSettings
+from jobnet.model.states import Reason
 
 _MOST_ARGUMENTS = 2000  # Lua's `unpack` fails at 8,000.
 _RECENT_REFUSALS = 100
@@ -49,46 +49,6 @@ class Commit:
 
     def notice(self, notice: Notice) -> None:
         self.add(*posting(notice))
-
-    def new_run(self, record: RunRecord, packed_plan: bytes, now: int) -> None:
-        self.add("HSET", RunKey.PLAN.of(record.id), 0, packed_plan)
-        self.add("new_run", record.id, encode(record), now)
-
-    def run(self, record: RunRecord, units: Mapping[int, UnitRecord]) -> None:
-        self.add("HSET", Key.RUNS, record.id, encode(record))
-        self.add_many("HSET", RunKey.UNITS.of(record.id), [p for i, unit in units.items() for p in (i, encode(unit))])
-
-    def run_state(self, record: RunRecord, is_open: bool) -> None:
-        """Keep the indexes of runs in step with one that has ended, been marked or been reopened."""
-        signal = RunKey.ENDED.of(record.id)
-        self.add("SADD" if is_open else "SREM", Key.RUNS_OPEN, record.id)
-        self.add("SADD" if record.state in ENDED_WELL else "SREM", ended_well_key(record.name, record.date), record.id)
-        if record.state in ENDED:
-            self.add("ZADD", Key.RUNS_ENDED, record.ended_at or 0, record.id)
-            self.add("XADD", signal, "MAXLEN", 1, "*", "state", record.state.value)
-            self.add("EXPIRE", signal, 60)
-        else:
-            self.add("ZREM", Key.RUNS_ENDED, record.id)
-            self.add("DEL", signal)
-
-    def expire(self, record: RunRecord) -> None:
-        self.add("UNLINK", *(key.of(record.id) for key in RunKey))
-        self.add("HDEL", Key.RUNS, record.id)
-        self.add("ZREM", Key.RUNS_BY_AGE, record.id)
-        self.add("ZREM", Key.RUNS_ENDED, record.id)
-        self.add("SREM", Key.RUNS_OPEN, record.id)
-        self.add("SREM", ended_well_key(record.name, record.date), record.id)
-        if record.key:
-            self.add("HDEL", Key.RUNS_BY_KEY, record.key)
-        for host in record.hosts:
-            self.add("SREM", HostKey.RUNS.of(host), record.id)
-            self.add("XTRIM", HostKey.WITHDRAWN.of(host), "MINID", (record.ended_at or 0) + 1)
-
-    def history(self, run: str, entry: HistoryEntry) -> None:
-        self.add("RPUSH", RunKey.HISTORY.of(run), encode(entry))
-
-    def tail(self, attempt: str, tail: bytes) -> None:
-        self.add("HSET", RunKey.TAILS.of(run_of(attempt)), attempt, tail)
 
     def refusals(self, refusals: Sequence[Refusal]) -> None:
         fields = (f"{r.host} {r.class_name if is_class_name(r.class_name) else ''} {r.reason}" for r in refusals)

@@ -30,6 +30,10 @@ class HostStatus(Struct):
     """Which process serves the host, or did last."""
     overridden: list[str] = []
     """The limits that `jobnet limit` has changed: `max_running` for the host's, `CLASS.max_running` for a class's."""
+    trouble: str | None = None
+    """Why the host cannot start or record jobs. Its jobs wait meanwhile, as for a drained host."""
+    warning: str | None = None
+    """Something else on the host that needs a person, such as a process that its agent may not kill."""
 
     def load(self, class_name: str | None = None) -> Load | None:
         """A class's counts and limits or, with no class, the host's."""

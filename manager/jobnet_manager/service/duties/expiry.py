@@ -3,6 +3,7 @@
 from collections.abc import Collection
 
 from jobnet.broker.manager.commit import Commit
+from jobnet.broker.manager.runs import delete_run
 from jobnet.log import log
 from jobnet.model.states import ENDED
 from jobnet_manager.service.context import Context
@@ -18,6 +19,6 @@ def expire_runs(context: Context, now: int, spare: Collection[str] = ()) -> Comm
             continue
         if run:
             context.engine.close(record.id)
-        commit.expire(record)
+        delete_run(commit, record)
         log.info("%s (%s) expired.", record.id, record.name)
     return commit

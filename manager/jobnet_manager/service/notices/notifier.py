@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from msgspec.structs import replace
 
 from jobnet.broker.manager.commit import Commit
+from jobnet.broker.manager.runs import add_to_history
 from jobnet.log import log
 from jobnet.model.notices import Notice, Topic
 from jobnet.model.plan import Subscription
@@ -48,4 +49,4 @@ class Notifier:
                 continue
             log.warning("%s: %s", notice.run or notice.title, problem := no_such_channel(notice))
             if notice.run:
-                commit.history(notice.run, Action(now, "manager", "notify", note=problem))
+                add_to_history(commit, notice.run, Action(now, "manager", "notify", note=problem))

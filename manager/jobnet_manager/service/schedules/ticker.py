@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from jobnet.broker.keys import Key
 from jobnet.broker.manager import schedules as writes
 from jobnet.broker.manager.commit import Commit
+from jobnet.broker.manager.runs import store_new_run
 from jobnet.broker.stores.runs import unpack_plan
 from jobnet.broker.stores.schedules import ScheduleStore
 from jobnet.log import log
@@ -73,7 +74,7 @@ class Ticker:
         local_host = self._context.local_host
         for record, jobnet in starts:
             if record.id not in taken:
-                commit.new_run(record, jobnet.packed, now)
+                store_new_run(commit, record, jobnet.packed, now)
                 self._context.engine.open(replace(record, submitted_at=now, local_host=local_host), jobnet.plan)
                 log.info("%s (%s) was started by its schedule, for %s.", record.id, record.name, record.date)
 
