@@ -30,20 +30,52 @@ class Login(NamedTuple):
 def issue_login(broker: Broker, host: str) -> Login:
     require_password(broker)
     require_known_format(broker)
-    database = broker.address.database
-    user, password = f"jobnet{database or ''}-{host}", secrets.token_hex(24)
-    renewed = user.encode() in broker.call("ACL", "USERS")
+    user, password = _user_of(broker, host), secrets.token_hex(24)
+    renewed = _exists(broker, user)
     _require_saving(broker)
     # The agent would write these two itself, if its login allowed that.
     broker.call("SETNX", Key.FORMAT, FORMAT_VERSION)
     broker.call("SADD", Key.HOSTS, host)
     try:
-        broker.call("ACL", "SETUSER", user, *_rules(host, database, password))
+        broker.call("ACL", "SETUSER", user, *_rules(host, broker.address.database, password))
         broker.call("CLIENT", "KILL", "USER", user)  # A connection outlives the password that opened it.
         _save_users(broker)
     except BrokerError as error:
         raise type(error)(f"{error} {host} may have no working login now. Run this command again.") from None
     return Login(host, user, broker.address.url_for(user, password), renewed)
+
+
+def revoke_login(broker: Broker, host: str) -> bool:
+    """Removes a host's login for good, and says whether it had one. Safe to repeat after any error."""
+    user = _user_of(broker, host)
+    if not _exists(broker, user):
+        return False
+    try:
+        # Saved as switched off before it is deleted, so a save that fails leaves a user for the next try to find.
+        broker.call("ACL", "SETUSER", user, "reset")
+        broker.call("CLIENT", "KILL", "USER", user)
+        _save_users(broker)
+        broker.call("ACL", "DELUSER", user)
+        _save_users(broker)
+    except BrokerError as error:
+        raise type(error)(
+            f"The removal of {host}'s login was not saved, so it may work again when the broker restarts. Check that "
+            f"the broker can write to its `aclfile`, and run this command again.\n{error}"
+        ) from None
+    return True
+
+
+def _user_of(broker: Broker, host: str) -> str:
+    return f"jobnet{broker.address.database or ''}-{host}"
+
+
+def _exists(broker: Broker, user: str) -> bool:
+    try:
+        return user.encode() in broker.call("ACL", "USERS")
+    except Rejected as error:
+        if "unknown command" in str(error):  # The broker has no ACL, and so no logins.
+            return False
+        raise
 
 
 def _rules(host: str, database: int, password: str) -> list[str]:
