@@ -2,7 +2,7 @@
 
 from enum import StrEnum, auto
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 PREFIX = "jobnet:"
 FILE_WAIT = "!file"
 """Marks a sent file wait in a host's `PHASES`. It stands where a command has its class, which cannot hold a `!`."""
@@ -31,6 +31,8 @@ class Key(StrEnum):
     """Sorted set: ended runs, by the time of their end."""
     RUNS_BY_KEY = PREFIX + "runs:by-key"
     """Hash: the run that each `submit --key` started."""
+    RUNS_PURGED = PREFIX + "runs:purged"
+    """Hash: the `RunRecord` of each purged run until it would have expired, so that nothing starts it again."""
     REFUSALS = PREFIX + "refusals"
     """Hash: how many attempts have failed to start, by "host class reason"."""
     RECENT_REFUSALS = PREFIX + "refusals:recent"
@@ -44,16 +46,31 @@ class Key(StrEnum):
     SCHEDULES_PROGRESS = PREFIX + "schedules:progress"
     """Hash: each schedule's `Progress`, by name."""
     NOTICES = PREFIX + "notices"
-    """Stream: `Notice`s that are neither delivered nor given up on. RQ's own keys, `rq:*`, pace their tries."""
+    """Stream: `Notice`s that are neither delivered nor given up on."""
+    NOTICE_TRIES = PREFIX + "notices:tries"
+    """Hash: the `Tries` of each notice whose delivery has failed so far, by its entry in `NOTICES`."""
+    NOTICE_DIGESTS = PREFIX + "notices:digests"
+    """Hash: a `Digest` for each subject that had a notice within the last minute."""
+    FAILING_CHANNELS = PREFIX + "notices:failing"
+    """Hash: the last `ChannelFailure` of each channel that has delivered nothing since, by its name."""
     OFFLINE_HOSTS = PREFIX + "hosts:offline"
     """Set: the hosts whose present silence has had its notice."""
-
+    BLOCKING_HOSTS = PREFIX + "hosts:blocking"
+    """Hash: for each drained or troubled host that jobs wait for, since when, and when that last had a notice."""
+    HOSTS_RETIRING = PREFIX + "hosts:retiring"
+    """Hash: the hosts that `jobnet retire` named and no manager has forgotten yet, each with its last `heard`."""
     PAUSES = PREFIX + "pauses"
     """String: the cluster's `Pauses`."""
     RUNS_SET_ASIDE = PREFIX + "runs:set-aside"
     """Set: the runs that the manager cannot handle, and that nobody has killed or purged yet."""
     MANAGER_PROBLEMS = PREFIX + "problems"
     """Hash: the message of each `Problem` that only the leading manager can see, by its id."""
+    PROBLEMS_TOLD = PREFIX + "problems:told"
+    """Hash: the id of each `Problem` that has had its notice, with the time when it went away, or 0."""
+    STANDBYS = PREFIX + "standbys"
+    """Sorted set: the names of managers that stand by, by the time when each last asked to lead."""
+    BROKER_SAMPLES = PREFIX + "samples"
+    """List: hourly `Sample`s of the broker's memory and replicas, newest first."""
 
 
 class RunKey(StrEnum):
@@ -85,7 +102,7 @@ class HostKey(StrEnum):
     """Hash: the limits in the agent's file, by "max_running CLASS" and "max_waiting CLASS". Empty if left out."""
     OVERRIDES = auto()
     """Hash: the limits that an operator has set, by the same fields."""
-    INBOX = auto()
+    INBOX = "inbox:2"  # An agent of format 1 reads "inbox", and so gets no job that it would misread.
     """Stream: attempts sent and not yet decided. An entry holds the ids of those sent together."""
     OUTBOX = auto()
     """Stream: `Event`s that no manager has handled yet, a list to an entry."""

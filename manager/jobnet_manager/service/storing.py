@@ -7,8 +7,8 @@ from jobnet_manager.engine import Decisions
 
 
 def store(decisions: Decisions, commit: Commit, keep_ms: int) -> None:
-    # Ends and kills go on in a full broker, as only runs that have ended can expire and make room.
-    commit.when_full = not decisions.sends
+    # A live run goes on in a full broker, as only runs that have ended can be packed or expire, and so make room.
+    commit.when_full = True
     for change in decisions.changed:
         writes.store_changes(commit, change.record, change.units)
         if change.had_ended or change.record.state in ENDED:

@@ -9,7 +9,6 @@ import subprocess
 import psutil
 import pytest
 
-from jobnet.broker.keys import FORMAT_VERSION
 from tests.support.processes import CHECKOUT, clean_environment
 from tests.support.waiting import PATIENCE_S, eventually
 from tests.system.install.environments import borrowing_environment, install, start_service
@@ -192,14 +191,11 @@ def test_a_night_begun_on_the_first_release_goes_on_through_the_upgrade(cluster,
 
     night.end_job("under-old-agent")
     between = control.jobnet("submit", night.file("between", {"job": night.job()}))["id"]
-    serves_old_agents = FORMAT_VERSION == 1  # In any later format, a host gets no new job until it is upgraded.
-    if serves_old_agents:
-        control.jobnet("wait", between)
 
     old_keeper = night.process("under-new-agent").parent()
     host.upgrade("agent.txt")
     old_agent.stop()
-    assert bool(night.starts(between)) == serves_old_agents
+    assert not night.starts(between)  # A host gets no new job until it is upgraded.
     night.end_job("under-no-agent")
     host.start_agent("new-agent")
     control.jobnet("wait", between)

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Mapping
 
 from jobnet.broker.keys import FORMAT_VERSION, Key
 from jobnet.broker.manager.commit import Commit
+from jobnet.broker.manager.format_2 import migrate_to_format_2
 from jobnet.broker.manager.leader import Leader
 from jobnet.broker.preflight import MIGRATING, stored_format
 from jobnet.broker.transport.connection import Broker
@@ -12,7 +13,7 @@ from jobnet.log import log
 Migration = Callable[[Broker], Iterator[Commit]]
 """Yields short commits. After a crash it starts again from the top, so it must pass over what it has done."""
 
-MIGRATIONS: dict[int, Migration] = {}
+MIGRATIONS: dict[int, Migration] = {2: migrate_to_format_2}
 """By the format that each one leads to."""
 
 
