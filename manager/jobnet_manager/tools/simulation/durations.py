@@ -30,18 +30,26 @@ class Basis(Enum):
     WAIT_OVER = auto()
 
 
+def position_of(run: Run) -> int:
+    """Which of the scenario's submissions a run is, from 0. A simulated run's id counts them from 1."""
+    return int(run.record.id) - 1
+
+
 class Durations:
     """Chooses each job's time, and remembers on what basis, so that the report can say what it assumed."""
 
     def __init__(self, scenario: Scenario) -> None:
         self._default = scenario.default_estimate_ms
-        self._is_alone = len(scenario.submissions) == 1
+        self._run_labels = scenario.labels()
         self.earlier_records: dict[Run, Mapping[str, UnitRecord]] = {}
         self.used: defaultdict[Basis, dict[Unit, None]] = defaultdict(dict)
 
+    def run_label(self, run: Run) -> str:
+        return self._run_labels[position_of(run)]
+
     def label(self, unit: Unit) -> str:
-        """The unit's path, after its run's name if there are several runs."""
-        return unit.path if self._is_alone else f"{unit.run.record.name}: {unit.path}"
+        """The unit's path, after its run's label if there are several runs."""
+        return unit.path if len(self._run_labels) == 1 else f"{self.run_label(unit.run)}: {unit.path}"
 
     def duration(self, job: Unit) -> int:
         basis, ms = self._choose(job)

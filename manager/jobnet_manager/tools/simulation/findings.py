@@ -48,11 +48,11 @@ def headline(playback: Playback) -> Finding:
 
 def findings(prediction: Prediction) -> list[Finding]:
     playback = prediction.playback
-    found = [Finding(_outcome(run), "good" if _is_fine(run) else "bad") for run in playback.runs]
+    found = [Finding(_outcome(run, playback), "good" if _is_fine(run) else "bad") for run in playback.runs]
     found += (Finding(text, "bad") for text in _first_few([*_troubles(playback)]))
     if prediction.unbounded is not playback:
         found += map(Finding, _first_few([*_limits_to_raise(prediction)]))
-        found += (Finding(f"With that room, {_outcome(run)}") for run in prediction.unbounded.runs)
+        found += (Finding(f"With that room, {_outcome(run, playback)}") for run in prediction.unbounded.runs)
     return found
 
 
@@ -61,9 +61,9 @@ def _first_few(texts: list[str]) -> list[str]:
     return [*texts[:_MOST_OF_A_KIND], f"And {rest:,} more like that, which --json shows."] if rest > 1 else texts
 
 
-def _outcome(run: Run) -> str:
+def _outcome(run: Run, playback: Playback) -> str:
     root, deadline = run.root.record, run.plan.deadline_ms
-    name = run.record.name + (f"@{format_duration(at)}" if (at := run.record.submitted_at) else "")
+    name = playback.durations.run_label(run)
     if root.ended_at is None:
         return f"{name} never {'starts' if root.started_at is None else 'ends'}."
     if root.started_at is None:

@@ -16,7 +16,7 @@ from jobnet.model.runs import new_run
 from jobnet.model.states import ENDED_WELL, NO_WAITING_PLACE, State
 from jobnet_manager.engine import Decisions, Engine, Run, Unit
 from jobnet_manager.tools.simulation.agent import VirtualAgent
-from jobnet_manager.tools.simulation.durations import UNKNOWN_OUTPUT, Durations
+from jobnet_manager.tools.simulation.durations import UNKNOWN_OUTPUT, Durations, position_of
 from jobnet_manager.tools.simulation.scenario import Scenario, Submission
 
 MOST_RETRIES = 1_000_000
@@ -46,7 +46,7 @@ class Playback:
         self._play()
         self._report_waiting_jobs()
         self.durations.require_durations()
-        self.runs = sorted(self._engine.runs.values(), key=lambda run: int(run.record.id))
+        self.runs = sorted(self._engine.runs.values(), key=position_of)
         """The runs, in the order of their submissions."""
 
     @property

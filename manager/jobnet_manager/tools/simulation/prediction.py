@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from jobnet.model.placement import Placement
+from jobnet.model.states import ENDED_WELL
 from jobnet_manager.tools.simulation.critical_path import Link, critical_path
 from jobnet_manager.tools.simulation.playback import Playback
 from jobnet_manager.tools.simulation.scenario import Scenario
@@ -34,6 +35,8 @@ class SweepPoint(NamedTuple):
     makespan: int | None
     max_waiting_needed: int
     late: bool
+    ends_well: bool
+    """Whether every run does. A batch that fails may end early, but it meets no deadline."""
 
 
 @dataclass(frozen=True)
@@ -74,4 +77,5 @@ def _point(scenario: Scenario, placement: Placement, max_running: int) -> SweepP
     gc.collect(0)  # The last point's units refer to each other, and the command turns automatic collection off.
     playback = Playback(scenario.with_limit(placement, max_running=max_running))
     late = any(run.record.late for run in playback.runs)
-    return SweepPoint(max_running, playback.makespan, playback.peaks()[placement].waiting, late)
+    ends_well = all(run.root.record.state in ENDED_WELL for run in playback.runs)
+    return SweepPoint(max_running, playback.makespan, playback.peaks()[placement].waiting, late, ends_well)

@@ -1,6 +1,7 @@
 """What is to be simulated: jobnets, when each starts, and the hosts that they share."""
 
 import sys
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple, Self
@@ -9,6 +10,7 @@ from jobnet.model.admission import HostLimits, Limits
 from jobnet.model.placement import Placement
 from jobnet.model.plan import Plan
 from jobnet.model.records import UnitRecord
+from jobnet.model.times import format_duration
 
 
 class Submission(NamedTuple):
@@ -27,6 +29,15 @@ class Scenario:
     local_host: str
     resources: Mapping[str, int] = field(default_factory=dict)
     default_estimate_ms: int | None = None
+
+    def labels(self) -> list[str]:
+        """A name for each submission that no other has: `night`, `night@10m`, and `night@10m#2` for a twin."""
+        seen, labels = Counter[str](), []
+        for plan, at, _ in self.submissions:
+            label = f"{plan.name}@{format_duration(at)}" if at else plan.name
+            seen[label] += 1
+            labels.append(label if seen[label] == 1 else f"{label}#{seen[label]}")
+        return labels
 
     def with_unbounded_waiting(self) -> Self:
         hosts = {

@@ -2,6 +2,7 @@
 
 from jobnet.model.states import Reason, State
 from jobnet_manager.engine import Run, Unit
+from jobnet_manager.tools.simulation.durations import position_of
 from jobnet_manager.tools.simulation.findings import assumptions
 from jobnet_manager.tools.simulation.playback import Playback
 from jobnet_manager.tools.simulation.prediction import Prediction
@@ -16,6 +17,7 @@ def as_json(prediction: Prediction) -> dict[str, object]:
         "critical_path": [
             {
                 "run": job.run.record.name,
+                "run_index": position_of(job.run),
                 "path": job.path,
                 "running_s": _seconds(running),
                 "waiting_s": _seconds(waits.total()),
@@ -26,8 +28,14 @@ def as_json(prediction: Prediction) -> dict[str, object]:
     }
     if prediction.sweep:
         answer["sweep"] = [
-            {"max_running": value, "makespan_s": _seconds(makespan), "max_waiting_needed": needed, "late": late}
-            for value, makespan, needed, late in prediction.points
+            {
+                "max_running": point.max_running,
+                "makespan_s": _seconds(point.makespan),
+                "max_waiting_needed": point.max_waiting_needed,
+                "late": point.late,
+                "ends_well": point.ends_well,
+            }
+            for point in prediction.points
         ]
     return answer
 

@@ -1,5 +1,6 @@
 """The report as one page that needs no other file."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -7,6 +8,7 @@ from typing import NamedTuple
 from jinja2 import FileSystemLoader
 from markupsafe import Markup
 
+from jobnet.text import listed
 from jobnet_manager.tools.simulation.findings import assumptions, findings, headline
 from jobnet_manager.tools.simulation.playback import Playback
 from jobnet_manager.tools.simulation.prediction import Prediction, SweepPoint
@@ -72,10 +74,13 @@ def _spans(prediction: Prediction) -> Iterator[Span]:
 
 
 def _deadlines(playback: Playback) -> dict[str, int]:
+    """Each run's deadline, by its label on the chart. Runs that share an instant share a line."""
+    runs_due = defaultdict[int, list[str]](list)
+    for run in playback.runs:
+        if run.plan.deadline_ms is not None and (started := run.root.record.started_at) is not None:
+            runs_due[started + run.plan.deadline_ms].append(playback.durations.run_label(run))
     return {
-        "deadline" if len(playback.runs) == 1 else f"deadline of {run.record.name}": started + run.plan.deadline_ms
-        for run in playback.runs
-        if run.plan.deadline_ms is not None and (started := run.root.record.started_at) is not None
+        "deadline" if len(playback.runs) == 1 else f"deadline of {listed(runs)}": at for at, runs in runs_due.items()
     }
 
 

@@ -79,17 +79,20 @@ def sweep_table(prediction: Prediction) -> Table:
 
 
 def ending(point: SweepPoint) -> str:
-    return "never" if point.makespan is None else format_duration(point.makespan)
+    if point.makespan is None:
+        return "never"
+    return format_duration(point.makespan) + ("" if point.ends_well else ", failed")
 
 
 def _sweep_summary(points: list[SweepPoint]) -> str:
-    ended = [point for point in points if point.makespan is not None]
-    if not ended:
+    if all(point.makespan is None for point in points):
         return "the batch never ends"
+    if not (ended := [point for point in points if point.ends_well]):
+        return "the batch ends well at no value"
     best = min(point.makespan or 0 for point in ended)
     enough = next(point for point in ended if (point.makespan or 0) <= 1.01 * best)
     told = f"{enough.max_running:,} comes within 1% of the earliest end"
-    if not any(point.late for point in ended):
+    if not any(point.late for point in points):
         return told
     in_time = next((point for point in ended if not point.late), None)
     if in_time:

@@ -131,3 +131,25 @@ def test_the_page_stands_alone_and_keeps_names_as_text(simulate):
     assert "&lt;img src=x&gt;[5]: succeeded, waited 20m, ran 10m" in page
     assert "waiting: up to 3 of 3" in page
     assert (page.count("<circle"), page.count('<circle class="late"')) == (6, 3)
+
+
+def test_a_batch_that_fails_meets_no_deadline_at_any_value(simulate):
+    night = NIGHT.replace("estimate: 5m", "estimate: 5m, timeout: 1m")
+    done = simulate("night.yaml", "--sweep", "a!db=2..6", night=night, cluster=TIGHT)
+    assert "Sweep of a!db: the batch ends well at no value\n" in done.out
+    assert ["6", "41m, failed", "14"] in rows(done.out)
+    points = simulate("night.yaml", "--sweep", "a!db=2..6", "--json", cluster=TIGHT).json["sweep"]
+    assert [point["ends_well"] for point in points] == [False] * 5
+
+
+def test_each_run_of_one_file_has_its_own_refusals_and_deadline(simulate):
+    night = "{deadline: 1h, jobs: {store: {for_each: 1..5, exec_agent: a!db, command: x, estimate: 15m}}}"
+    files = ["night.yaml", "night.yaml@10m", "night.yaml@10m", "night.yaml@50m"]
+    out = simulate(*files, "--html", "r.html", night=night, cluster=TIGHT).out
+    assert "night succeeds at 45m" in out and "night@10m#2 fails" in out
+    assert "10 jobs would fail to start: night@10m: store[1], " in out
+    assert re.findall(r">(deadline of [^<]+)</text>", Path("r.html").read_text())[:3] == [
+        "deadline of night",
+        "deadline of night@10m and night@10m#2",
+        "deadline of night@50m",
+    ]
