@@ -52,5 +52,5 @@ def _narrate(client: Client, updates: Iterator[RunSummary], console: Console) ->
             line = f"{summary.id} {summary.state}: {counts_text(summary.counts).plain}"
             line += "" if patiently(client.manager) else f". {NO_MANAGER}"
             if line != last:
-                show([plain(f"{time.strftime('%H:%M:%S')} {line}")], console)
+                show([plain(f"{time.strftime('%H:%M:%S %Z')} {line}")], console)
             last = line

@@ -82,7 +82,7 @@ def show(lines: Iterable[Text], console: Console | None = None) -> None:
 
 
 def local_time(time: datetime | None) -> str:
-    return f"{time.astimezone():%Y-%m-%d %H:%M:%S}" if time else ""
+    return f"{time.astimezone():%Y-%m-%d %H:%M:%S %Z}" if time else ""
 
 
 def took(started_at: datetime | None, ended_at: datetime | None) -> str:

@@ -105,5 +105,5 @@ _templates.filters.update(
     printable=printable,
     number="{:,}".format,
     words=lambda name: name.replace("_", " "),
-    in_zone=lambda time, zone: f"{time.astimezone(ZoneInfo(zone)):%a %Y-%m-%d %H:%M}",
+    in_zone=lambda time, zone: f"{time.astimezone(ZoneInfo(zone)):%a %Y-%m-%d %H:%M %Z}",
 )

@@ -5,6 +5,7 @@ const PATIENCE_MS = 30000;
 const main = document.querySelector("main");
 const trouble = document.querySelector("#trouble");
 const isErrorPage = Boolean(main.querySelector(":scope > .failure"));
+const zoneNames = new Intl.DateTimeFormat(undefined, { timeZoneName: "short" });
 const regions = new WeakMap();
 
 /** Refreshes everything now, and past the server's shared copies. */
@@ -99,7 +100,8 @@ function localiseTimes(root) {
     const at = new Date(time.dateTime);
     const [day, clock] = new Date(at - at.getTimezoneOffset() * 60000).toISOString().split(/[T.]/);
     time.title = at.toString();
-    time.textContent = at.toDateString() === today ? clock : `${day} ${clock.slice(0, 5)}`;
+    const zone = zoneNames.formatToParts(at).find(({ type }) => type === "timeZoneName").value;
+    time.textContent = `${at.toDateString() === today ? clock : `${day} ${clock.slice(0, 5)}`} ${zone}`;
   }
 }
 
