@@ -3,14 +3,17 @@
 import io
 import logging
 import os
+import re
 import signal
 import socket
 import sys
 import time
+from collections import Counter
 from contextlib import suppress
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand, TyperOption
 
 from jobnet.errors import InputError, JobnetError, as_input_error
 from jobnet.model.placement import host_name
@@ -38,9 +41,36 @@ def new_app(help: str | None = None, completion: bool = True) -> typer.Typer:
     )
 
 
+class _Command(TyperCommand):
+    """Refuses a repeated option that has room for one value. Left to itself, typer keeps the last and says nothing."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        if not ctx.resilient_parsing:  # That is, unless a shell is asking how to complete the line.
+            _, _, given = self.make_parser(ctx).parse_args(list(args))
+            for option, times in Counter(given).items():
+                if times > 1 and isinstance(option, TyperOption) and _has_one_value(option):
+                    names = " or ".join([*option.opts, *option.secondary_opts])
+                    raise InputError(f"{names} is given {times} times, but takes one value. Give it once.")
+        return super().parse_args(ctx, args)
+
+
+def _has_one_value(option: TyperOption) -> bool:
+    """A plain flag means the same however often it is given. One with an opposite, like --no-web, may not."""
+    return bool(option.secondary_opts) if option.is_flag else not option.multiple
+
+
+def _refuse_repeats(app: typer.Typer) -> None:
+    for command in app.registered_commands:
+        command.cls = _Command
+    for group in app.registered_groups:
+        if group.typer_instance:
+            _refuse_repeats(group.typer_instance)
+
+
 def run_app(app: typer.Typer, name: str) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # A terminal that is not UTF-8 lacks some of the characters shown.
+    _refuse_repeats(app)
     try:
         app(prog_name=name)
     except JobnetError as error:
@@ -55,6 +85,15 @@ def run_app(app: typer.Typer, name: str) -> None:
     except OSError as error:  # As when standard output is a file on a full disk.
         tell(f"{name}: {error}")
         os._exit(InputError.exit_status)
+
+
+def require_every_package() -> None:
+    """Raise ModuleNotFoundError on an agent's host. A service would otherwise start, and fail later in a child."""
+    from importlib.metadata import distribution, requires
+
+    for requirement in requires("jobnet") or ():
+        if ";" not in requirement:  # Otherwise it is for some machines only.
+            distribution(re.split(r"[^\w.-]", requirement)[0])
 
 
 def stop_by_interrupt() -> None:

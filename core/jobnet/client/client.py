@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Literal, Self
 
 from jobnet.broker.stores.hosts import HostStatus
+from jobnet.client import arguments
 from jobnet.client.history import ActionEntry, AttemptEntry
 from jobnet.client.job_output import JobOutput
 from jobnet.client.operations import Operations
@@ -22,11 +23,12 @@ from jobnet.client.waiting import patiently
 from jobnet.log import log
 from jobnet.model.admission import Limits
 from jobnet.model.plan import Plan
-from jobnet.model.states import ENDED, State
+from jobnet.model.states import ENDED
 
 _BLOCK_S = 1.0
 
 
+@arguments.checks_types
 class Client:
     """Starts, watches and steers runs. Threads may share one.
 
@@ -64,20 +66,21 @@ class Client:
         file: str | os.PathLike[str],
         *,
         variables: Mapping[str, str] | None = None,
-        date: datetime.date | None = None,
+        date: datetime.date | str | None = None,
         key: str | None = None,
     ) -> str:
         """Start a run and return its id. A key that was used before returns that earlier run's instead."""
         from jobnet.files.compiler import load_jobnet  # Not above: pydantic would slow every other command.
 
-        jobnet = load_jobnet(Path(file), variables)
+        jobnet = load_jobnet(Path(file), arguments.variables(variables))
         for warning in jobnet.warnings:
             log.warning("%s", warning)
         return self.submit_plan(jobnet.plan, date=date, key=key)
 
-    def submit_plan(self, plan: Plan, *, date: datetime.date | None = None, key: str | None = None) -> str:
+    def submit_plan(self, plan: Plan, *, date: datetime.date | str | None = None, key: str | None = None) -> str:
         """`submit`, for a jobnet that `jobnet.files.compiler` has already read."""
-        run, is_new = self.operations.submissions.submit(plan, date or datetime.date.today(), key)
+        day = arguments.business_date(date) or datetime.date.today()
+        run, is_new = self.operations.submissions.submit(plan, day, key)
         if not is_new:
             log.warning("The key was used before, so nothing new started. This is that run.")
         return run
@@ -108,10 +111,17 @@ class Client:
         return Snapshot(self.operations.records, run)
 
     def runs(
-        self, *, name: str | None = None, state: State | None = None, date: str | None = None, limit: int | None = None
+        self,
+        *,
+        name: str | None = None,
+        state: str | Iterable[str] | None = None,
+        date: datetime.date | str | None = None,
+        limit: int | None = None,
     ) -> list[RunSummary]:
-        """The runs that match, newest first."""
-        return self.operations.runs.find(RunFilter(name, state, date), limit)
+        """The runs that match, newest first. Given several states, those that are in any of them."""
+        arguments.count(limit, "`limit`")
+        day, states = arguments.business_date(date), None if state is None else arguments.states(state)
+        return self.operations.runs.find(RunFilter(name, states, day.isoformat() if day else None), limit)
 
     def logs(self, run: str, path: str, *, attempt: int | None = None) -> bytes:
         """A job's whole output. With its host away, the stored tail, and a warning on the "jobnet" logger."""
@@ -136,7 +146,7 @@ class Client:
 
     def rerun(self, run: str, paths: Iterable[str] = (), *, all: bool = False, force: bool = False) -> str:
         """Run again what failed, was killed or was skipped or, with `paths`, those units and all after them."""
-        return self.operations.orders.rerun(run, (paths,) if isinstance(paths, str) else tuple(paths), all, force)
+        return self.operations.orders.rerun(run, arguments.strings(paths, "`paths`"), all, force)
 
     def mark(self, run: str, path: str, state: Literal["succeeded", "failed"], note: str) -> str:
         """Settle an ended or lost job as you found it."""

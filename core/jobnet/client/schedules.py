@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from jobnet.broker.stores.schedules import MISSES_KEPT
+from jobnet.client import arguments
 from jobnet.client.client import Client
 from jobnet.client.schedule_status import ScheduleStatus
 from jobnet.errors import InputError
@@ -31,6 +32,7 @@ def load_scheduled(file: Path, variables: Mapping[str, str] | None = None) -> "t
     return jobnet, jobnet.rule
 
 
+@arguments.checks_types
 class Schedules:
     """A cluster's schedules. A name that is not a schedule's raises NotFound.
 
@@ -42,7 +44,7 @@ class Schedules:
 
     def add(self, file: str | os.PathLike[str], *, variables: Mapping[str, str] | None = None) -> ScheduleStatus:
         """Store a copy of a jobnet and its calendar, in place of any of that name. A paused one stays paused."""
-        jobnet, rule = load_scheduled(Path(file), variables)
+        jobnet, rule = load_scheduled(Path(file), arguments.variables(variables))
         if (channels := self._operations.channels()) is not None:
             jobnet.require_channels(channels, str(file))
         return self.add_plan(jobnet.plan, rule)
@@ -53,9 +55,13 @@ class Schedules:
 
     def all(self, *, upcoming: int = 1, misses: int = 1) -> list[ScheduleStatus]:
         """Every schedule, by name, each with up to this many next runs and latest misses."""
+        arguments.count(upcoming, "`upcoming`")
+        arguments.count(misses, "`misses`")
         return self._operations.all(upcoming, misses)
 
     def get(self, name: str, *, upcoming: int = 5, misses: int = MISSES_KEPT) -> ScheduleStatus:
+        arguments.count(upcoming, "`upcoming`")
+        arguments.count(misses, "`misses`")
         return self._operations.get(name, upcoming, misses)
 
     def pause(self, name: str) -> ScheduleStatus:
@@ -69,6 +75,6 @@ class Schedules:
         """Remove a schedule. Its runs stay."""
         self._operations.remove(name)
 
-    def run(self, name: str, *, date: datetime.date | None = None) -> str:
+    def run(self, name: str, *, date: datetime.date | str | None = None) -> str:
         """Start an extra run now, even if paused, and return its id. The default date is today in its zone."""
-        return self._operations.run(name, date)
+        return self._operations.run(name, arguments.business_date(date))

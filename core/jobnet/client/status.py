@@ -49,7 +49,7 @@ class RunFilter(Struct):
     """Which runs to list. A run must match every field that is given."""
 
     name: str | None = None
-    state: State | None = None
+    states: frozenset[State] | None = None
     date: str | None = None
     search: str = ""
     """A part of the name, in any case, or the whole id."""
@@ -59,7 +59,7 @@ class RunFilter(Struct):
     def matches(self, run: RunRecord) -> bool:
         return (
             self.name in (None, run.name)
-            and self.state in (None, run.state)
+            and (self.states is None or run.state in self.states)
             and self.date in (None, run.date)
             and (self.search.casefold() in run.name.casefold() or self.search.casefold() == run.id)
             and (not self.wrong or run.state in WENT_WRONG or any(map(run.counts.get, WENT_WRONG)))

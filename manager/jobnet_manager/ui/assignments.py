@@ -5,8 +5,12 @@ from jobnet.text import quoted
 
 
 def variables(assignments: list[str] | None, option: str = "--set") -> dict[str, str]:
-    """The values by name. Of two for one name, the later wins."""
+    """The values by name."""
+    values: dict[str, str] = {}
     for assignment in assignments or ():
-        if "=" not in assignment:
+        name, has_value, value = assignment.partition("=")
+        if not has_value:
             raise InputError(f"{option} takes NAME=VALUE, not {quoted(assignment)}.")
-    return dict(assignment.split("=", 1) for assignment in assignments or ())
+        if values.setdefault(name, value) != value:
+            raise InputError(f"{option} gives {quoted(name)} two different values. Keep one.")
+    return values

@@ -11,13 +11,21 @@ import typer
 from jobnet.broker.transport.address import BROKER_FOLDER, Address, default_data_dir, find_url, socket_url
 from jobnet.broker.transport.connection import Broker
 from jobnet.client import RunStatus
-from jobnet.command_line import BrokerOption, host_or_this_machine, log_to_stderr, stop_by_interrupt, tell
+from jobnet.command_line import (
+    BrokerOption,
+    host_or_this_machine,
+    log_to_stderr,
+    require_every_package,
+    stop_by_interrupt,
+    tell,
+)
 from jobnet.errors import InputError
 from jobnet.model.plan import Plan
+from jobnet.programs import INTERRUPTED
 from jobnet.text import listed
 from jobnet_manager.tools import local
 from jobnet_manager.ui.cli.options import Json, duration_ms
-from jobnet_manager.ui.cli.running import INTERRUPTED, read_plan, show_to_end
+from jobnet_manager.ui.cli.running import read_plan, show_to_end
 from jobnet_manager.ui.cli.web import DEFAULT_ADDRESS, Listen
 
 commands = typer.Typer()
@@ -78,6 +86,7 @@ def up(
     It starts redis-server, a manager, an agent for each host and the web page. Running jobs outlive it, and
     the next `jobnet up` takes them over.
     """
+    require_every_package()
     from jobnet_manager.tools.local.persistent import serve_cluster
     from jobnet_manager.ui.cli.web_page import WebPage
 
@@ -111,6 +120,7 @@ def manager(
 
     Of several managers one leads, and the others stand by.
     """
+    require_every_package()
     from jobnet.files.cluster_file import ClusterFile
     from jobnet.files.manager_file import ManagerFile
     from jobnet.files.validation import load

@@ -11,10 +11,9 @@ from typing import Annotated
 import msgspec
 import typer
 
-from jobnet.client import Client
-from jobnet.errors import InputError, JobnetError, as_input_error
-from jobnet.model.times import parse_duration
-from jobnet.text import printable, quoted
+from jobnet.client import Client, arguments
+from jobnet.errors import InputError, JobnetError
+from jobnet.text import printable
 from jobnet_manager.ui.assignments import variables as variables
 
 _MOST_PATHS = 2000
@@ -65,15 +64,11 @@ Date = Annotated[str | None, typer.Option("--date", metavar="YYYY-MM-DD", help="
 
 
 def business_date(text: str | None) -> datetime.date | None:
-    try:
-        return None if text is None else datetime.date.fromisoformat(text)
-    except ValueError:
-        raise InputError(f"--date takes a date like 2027-03-31, not {quoted(text or '')}.") from None
+    return arguments.business_date(text, "--date")
 
 
 def duration_ms(option: str, text: str, may_be_zero: bool = False) -> int:
-    with as_input_error(f"{option}: "):
-        ms = parse_duration(text)
+    ms = arguments.duration_ms(text, option)
     if not ms and not may_be_zero:
         raise InputError(f"{option} must be longer than 0s.")
     return ms

@@ -12,12 +12,12 @@ from jobnet.client.waiting import patiently
 from jobnet.command_line import BrokerOption, tell, warn
 from jobnet.errors import BrokerAway
 from jobnet.model.plan import Plan
+from jobnet.programs import INTERRUPTED
 from jobnet.text import listed
 from jobnet_manager.ui.cli import options
 from jobnet_manager.ui.cli.options import Cluster, Date, File, Json, Run, Set, Wait, print_json, print_run_id
 
 commands = typer.Typer()
-INTERRUPTED = 130
 
 
 @commands.command("try")

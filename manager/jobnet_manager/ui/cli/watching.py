@@ -35,7 +35,9 @@ def status(
 @commands.command()
 def runs(
     name: Annotated[str | None, typer.Option("--name", metavar="NAME", help="Only runs of this jobnet.")] = None,
-    state: Annotated[State | None, typer.Option("--state", metavar="STATE", help="Only runs in this state.")] = None,
+    states: Annotated[
+        list[State] | None, typer.Option("--state", metavar="STATE", help="Only runs in this state. May be repeated.")
+    ] = None,
     date: Annotated[str | None, typer.Option(metavar="YYYY-MM-DD", help="Only runs for this business date.")] = None,
     limit: Annotated[
         int | None, typer.Option(min=1, metavar="N", help="At most this many. Default: 50, or all with --json.")
@@ -45,7 +47,7 @@ def runs(
 ) -> None:
     """List runs, newest first."""
     day, most = options.business_date(date), limit or (None if json else 50)
-    found = Client(broker).runs(name=name, state=state, date=day.isoformat() if day else None, limit=most)
+    found = Client(broker).runs(name=name, state=states or None, date=day, limit=most)
     if json:
         return print_json(found)
     from jobnet_manager.ui.terminal.runs import run_lines

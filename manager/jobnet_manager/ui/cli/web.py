@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from jobnet.client import Client
-from jobnet.command_line import BrokerOption, log_to_stderr, stop_by_interrupt
+from jobnet.command_line import BrokerOption, log_to_stderr, require_every_package, stop_by_interrupt
 
 commands = typer.Typer()
 DEFAULT_ADDRESS = "127.0.0.1:8080"
@@ -25,6 +25,7 @@ def web(
     They need the token in JOBNET_WEB_TOKEN, or else one that is made and shown at the start. The token in
     JOBNET_WEB_READ_TOKEN, if there is one, can only read.
     """
+    require_every_package()
     from jobnet_manager.ui.web import listening
     from jobnet_manager.ui.web.tokens import Tokens
 

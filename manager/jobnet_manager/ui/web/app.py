@@ -4,6 +4,7 @@ import logging
 import socket
 from functools import lru_cache
 from importlib.metadata import version
+from typing import Any
 
 import uvicorn
 from fastapi import Depends, FastAPI, Request, Response
@@ -17,7 +18,7 @@ from jobnet.errors import BrokerError, InputError, JobnetError, NotFound
 from jobnet_manager.ui.timeline import STYLESHEET
 from jobnet_manager.ui.web import gate, metrics, pages
 from jobnet_manager.ui.web.api import hosts, runs, schedules
-from jobnet_manager.ui.web.api.common import SCHEMAS, refuse_unknown_parameters
+from jobnet_manager.ui.web.api.common import SCHEMAS, refuse_repeated_parameters, refuse_unknown_parameters
 from jobnet_manager.ui.web.rendering import FOLDER, framed, render_part, wants_a_page
 from jobnet_manager.ui.web.sharing import SharedRenderings
 from jobnet_manager.ui.web.tokens import Tokens
@@ -59,7 +60,7 @@ def create_app(client: Client, tokens: Tokens) -> FastAPI:
     for module in (runs, hosts, schedules):
         app.include_router(module.router, dependencies=[Depends(refuse_unknown_parameters)])
     for module in (metrics, pages, gate):
-        app.include_router(module.router)
+        app.include_router(module.router, dependencies=[Depends(refuse_repeated_parameters)])
 
     @app.get("/healthz", tags=["monitoring"], response_class=PlainTextResponse, openapi_extra={"security": []})
     async def health() -> str:
@@ -75,7 +76,7 @@ def create_app(client: Client, tokens: Tokens) -> FastAPI:
 
 
 def _describe(app: FastAPI) -> None:
-    """Complete the OpenAPI document, and note from it which query parameters each route takes."""
+    """Complete the OpenAPI document, and note from it which query parameters each route takes, and which repeat."""
     document = app.openapi()
     document["components"]["schemas"] |= SCHEMAS
     document["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
@@ -83,8 +84,12 @@ def _describe(app: FastAPI) -> None:
     app.state.parameters = {}
     for operation in (operation for path in document["paths"].values() for operation in path.values()):
         operation["responses"].pop("422", None)
-        asked = {parameter["name"] for parameter in operation.get("parameters", ()) if parameter["in"] == "query"}
-        app.state.parameters[operation["operationId"]] = asked
+        asked = [parameter for parameter in operation.get("parameters", ()) if parameter["in"] == "query"]
+        app.state.parameters[operation["operationId"]] = {own["name"]: _is_list(own["schema"]) for own in asked}
+
+
+def _is_list(schema: dict[str, Any]) -> bool:
+    return any(choice.get("type") == "array" for choice in schema.get("anyOf", [schema]))
 
 
 async def _answer_error(request: Request, error: Exception) -> Response:

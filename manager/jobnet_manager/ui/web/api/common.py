@@ -1,5 +1,6 @@
 """What the routes share: a client that knows who calls, jobnets as request bodies, and described answers."""
 
+from collections import Counter
 from typing import Annotated, Any
 
 import msgspec
@@ -64,10 +65,23 @@ async def _posted_jobnet(
 
 async def refuse_unknown_parameters(request: Request) -> None:
     """`kill?path=job` must not kill the whole run, nor `?dat=…` start one for today."""
-    known = request.app.state.parameters[request.scope["route"].name]
-    for name in request.query_params.keys() - known:
+    known: dict[str, bool] = request.app.state.parameters[request.scope["route"].name]
+    for name in request.query_params.keys() - known.keys():
         takes = f"It takes {', '.join(sorted(known))}." if known else "It takes none."
         raise InputError(f"This route has no query parameter {quoted(name)}. {takes} See /openapi.json.")
+    _refuse_repeats(request, [name for name, is_list in known.items() if is_list])
+
+
+async def refuse_repeated_parameters(request: Request) -> None:
+    """For pages, none of which takes a list."""
+    _refuse_repeats(request, [])
+
+
+def _refuse_repeats(request: Request, lists: list[str]) -> None:
+    """Left to itself, FastAPI keeps the last value and says nothing."""
+    for name, times in Counter(name for name, _ in request.query_params.multi_items()).items():
+        if times > 1 and name not in lists:
+            raise InputError(f"{quoted(name)} is in the query {times} times, but takes one value. Give it once.")
 
 
 Caller = Annotated[Client, Depends(_caller)]

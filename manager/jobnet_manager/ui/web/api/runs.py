@@ -72,12 +72,12 @@ def check(client: Caller, jobnet: PostedJobnet) -> Json:
 def runs(
     client: Caller,
     name: str | None = None,
-    state: State | None = None,
+    state: Annotated[list[State] | None, Query(description="May be repeated, for runs in any of them.")] = None,
     date: datetime.date | None = None,
     limit: Annotated[int | None, Query(ge=1, le=1_000_000)] = None,
 ) -> Json:
     """Runs, newest first."""
-    return Json(client.runs(name=name, state=state, date=date.isoformat() if date else None, limit=limit))
+    return Json(client.runs(name=name, state=state, date=date, limit=limit))
 
 
 @router.get("/runs/{run}", **answers(RunStatus))

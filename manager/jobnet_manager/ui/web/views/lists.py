@@ -3,7 +3,7 @@
 from collections import Counter
 
 from jobnet.client import Client, RunFilter
-from jobnet.model.states import State
+from jobnet.client.arguments import business_date
 from jobnet_manager.ui.web.views import PAGE_SIZE, Shown, paged, states_named
 
 _MOST_REFUSALS = 10
@@ -29,9 +29,8 @@ def hosts(client: Client, name: str, page: int) -> Shown:
 
 
 def runs(client: Client, name: str, state: str, date: str, page: int) -> Shown:
-    states_named(state)  # Refuses a state that there is not.
-    only = None if state in ("", "wrong") else State(state)
-    wanted = RunFilter(state=only, date=date or None, search=name.strip(), wrong=state == "wrong")
+    only, day = None if state in ("", "wrong") else states_named(state), business_date(date or None, "The filter")
+    wanted = RunFilter(states=only, date=day.isoformat() if day else None, search=name.strip(), wrong=state == "wrong")
     matching = client.operations.runs.find(wanted, page * PAGE_SIZE + 1)
     return "runs.html", {"runs": paged(matching, page), "filters": {"name": name, "state": state, "date": date}}
 
