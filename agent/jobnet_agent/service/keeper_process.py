@@ -1,6 +1,5 @@
 """Starts the agent's keeper, and carries messages between that process and the rules."""
 
-import os
 import signal
 import socket
 import subprocess
@@ -9,6 +8,7 @@ from collections.abc import Sequence
 
 import msgspec
 
+from jobnet.environment import given_environment
 from jobnet.errors import JobnetError
 from jobnet_agent.link.connection import Link
 from jobnet_agent.link.messages import FromKeeper, ToKeeper
@@ -21,7 +21,7 @@ class KeeperProcess:
         self._folder = folder
         ours, theirs = socket.socketpair()
         # The agent's own settings hold the broker's password, which no job may see.
-        environment = {name: value for name, value in os.environ.items() if not name.startswith("JOBNET_")}
+        environment = {name: value for name, value in given_environment().items() if not name.startswith("JOBNET_")}
         command = [sys.executable, "-P", "-m", "jobnet_agent.keeper", str(folder.path)]
         if throwaway:
             command.append("--throwaway")

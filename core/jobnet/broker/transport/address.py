@@ -35,6 +35,10 @@ def find_url(given: str | None = None) -> str:
     if url := given or os.environ.get("JOBNET_BROKER"):
         return url.strip()
     if not (file := os.environ.get("JOBNET_BROKER_FILE")):
+        if os.environ.get("JOBNET_RUN"):  # The broker of `jobnet up` may be another cluster's than this job's.
+            raise InputError(
+                "Inside a job there is no default broker. Pass --broker, or set JOBNET_BROKER_FILE in the command."
+            )
         return socket_url(default_data_dir() / BROKER_FOLDER)
     try:
         return Path(file).read_text("utf-8-sig", "replace").strip()
