@@ -4,11 +4,18 @@ from contextlib import closing
 
 from jobnet.broker.keys import FORMAT_VERSION, Key
 from jobnet.broker.transport.address import Address
-from jobnet.broker.transport.connection import Broker, Rejected, as_dict
+from jobnet.broker.transport.connection import Broker, Rejected
 from jobnet.errors import BrokerAway, BrokerUnfit
 from jobnet.text import printable
 
-DURABLE = {"maxmemory-policy": "noeviction", "appendonly": "yes", "appendfsync": "always"}
+DURABLE = {
+    "maxmemory-policy": "noeviction",
+    "appendonly": "yes",
+    "appendfsync": "always",
+    "no-appendfsync-on-rewrite": "no",
+    "replica-read-only": "yes",  # What is written to a replica is dropped when it next copies its primary.
+}
+"""The settings under which Redis keeps every write that it has acknowledged."""
 MIGRATING = ">"
 """While a migration is under way, the format key reads like `1>2`."""
 _OR_ALLOW = "For a throwaway or managed broker, pass --allow-volatile-broker."
@@ -52,13 +59,15 @@ def require_password(broker: Broker) -> None:
 
 
 def require_durability(broker: Broker) -> None:
-    broker.call("EXISTS", Key.LEADER)  # A wrong password, or a host's login, must not pass for hidden settings.
+    """One round trip, so that a manager can keep asking: CONFIG SET changes a setting without a restart."""
     try:
-        found = {name: as_dict(broker.call("CONFIG", "GET", name)).get(name.encode(), b"").decode() for name in DURABLE}
+        replies = broker.call_each([("CONFIG", "GET", name) for name in DURABLE])
     except Rejected:
+        broker.call("EXISTS", Key.LEADER)  # A wrong password, or a host's login, must not pass for hidden settings.
         raise BrokerUnfit(
             f"The broker at {broker.address} hides its settings (CONFIG GET), so it may forget runs. {_OR_ALLOW}"
         ) from None
+    found = {name: reply[1].decode() if reply else "none" for name, reply in zip(DURABLE, replies, strict=True)}
     if wrong := [f"`{name} {value}` (it has {found[name]})" for name, value in DURABLE.items() if found[name] != value]:
         raise BrokerUnfit(
             f"The broker at {broker.address} would forget runs. Its redis.conf needs {', '.join(wrong)}. {_OR_ALLOW}"

@@ -120,7 +120,7 @@ def assert_denied(host, *command):
     """Directly, and from inside a script."""
     with pytest.raises(redis.exceptions.NoPermissionError):
         host.execute_command(*command)
-    with pytest.raises(redis.ResponseError, match="The user executing the script"):
+    with pytest.raises(redis.ResponseError, match=r"The user executing the script|ACL failure in script"):
         host.eval("return redis.call(unpack(ARGV))", 0, *command)
 
 

@@ -45,7 +45,14 @@ def test_a_broker_that_comes_back_without_its_password_is_refused(make_cluster):
 
 
 @pytest.mark.parametrize(
-    ("name", "value"), [("maxmemory-policy", "allkeys-lru"), ("appendonly", "no"), ("appendfsync", "everysec")]
+    ("name", "value"),
+    [
+        ("maxmemory-policy", "allkeys-lru"),
+        ("appendonly", "no"),
+        ("appendfsync", "everysec"),
+        ("no-appendfsync-on-rewrite", "yes"),
+        ("replica-read-only", "no"),
+    ],
 )
 def test_the_manager_refuses_a_broker_that_would_forget(make_cluster, name, value):
     cluster = make_cluster(settings={name: value})

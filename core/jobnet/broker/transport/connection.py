@@ -24,6 +24,9 @@ Entry = tuple[bytes, bytes]
 _pack: Callable[[Any], bytes] = hiredis.pack_command
 TIMEOUT_S = 5
 _PASSING_TROUBLE = ("MISCONF", "BUSY", "READONLY", "MASTERDOWN", "NOREPLICAS", "LOADING", "UNBLOCKED")
+_DENIED_IN_SCRIPT = ("The user executing the script", "ACL failure in script")
+"""As Redis 7.0 words it, and as later ones and Valkey do."""
+_OF_CLUSTER_MODE = (exceptions.ClusterDownError, exceptions.ClusterCrossSlotError, exceptions.AskError)
 
 
 class Rejected(BrokerUnfit):
@@ -147,8 +150,10 @@ class Broker:
             return Rejected(f"{where} refused the login. Check the user and password in its URL.")
         if isinstance(error, exceptions.OutOfMemoryError) or "OOM command not allowed" in said:
             return BrokerFull(f"{where} is full. Raise its maxmemory, or shorten the manager's --keep.")
-        if isinstance(error, exceptions.NoPermissionError) or "The user executing the script" in said:
+        if isinstance(error, exceptions.NoPermissionError) or any(words in said for words in _DENIED_IN_SCRIPT):
             return Rejected(f"{where} does not allow this login to do that. A host's login serves only its own agent.")
+        if isinstance(error, _OF_CLUSTER_MODE):
+            return BrokerUnfit(f"{where} is in cluster mode, which splits its keys. Use one with `cluster-enabled no`.")
         if "CERTIFICATE_VERIFY_FAILED" in said:
             return BrokerUnfit(f"{where} is not trusted: {said} Name its authority with ?ssl_ca_certs=FILE in the URL.")
         if isinstance(error, exceptions.ReadOnlyError) or said.startswith(_PASSING_TROUBLE):
