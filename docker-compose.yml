@@ -35,7 +35,7 @@ services:
   redis:
     <<: *service
     command: redis-server /etc/jobnet/redis.conf
-    restart: unless-stopped
+    restart: unless-stopped  # Redis exits while its disk is full, and must be tried until there is space.
     volumes:
       - admin-login:/run/jobnet:ro
       - redis-data:/var/lib/jobnet

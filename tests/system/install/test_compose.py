@@ -18,6 +18,10 @@ def test_the_compose_file_is_valid_and_publishes_only_the_web_page_and_only_on_l
     assert published == {"web": ["127.0.0.1:8080:8080/tcp"]}
 
 
+def test_docker_never_gives_up_on_the_broker():
+    assert compose_config()["services"]["redis"]["restart"] == "unless-stopped"
+
+
 def test_the_images_user_owns_every_volume_that_it_must_write_to():
     owned = re.search(r"install --directory --owner jobnet --group jobnet (.*)", (CHECKOUT / "Dockerfile").read_text())[
         1

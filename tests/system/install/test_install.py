@@ -3,8 +3,10 @@
 import json
 import re
 import shlex
+import shutil
 import subprocess
 import sys
+from pathlib import Path
 from tempfile import mkdtemp
 
 import pytest
@@ -26,6 +28,18 @@ def test_systemd_accepts_the_units(tmp_path):
     done = subprocess.run(["systemd-analyze", "verify", *tmp_path.iterdir()], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     assert "jobnet" not in done.stderr  # A setting that it ignores is only a warning.
+
+
+def test_systemd_never_gives_up_on_the_broker(tmp_path):
+    unit = shutil.copy("/lib/systemd/system/redis-server.service", tmp_path)
+    (tmp_path / "redis-server.service.d").mkdir()
+    drop_in = shutil.copy(CHECKOUT / "deploy/redis-restart.conf", tmp_path / "redis-server.service.d")
+    command, env = ["systemd-analyze", "verify", unit], clean_environment(SYSTEMD_LOG_LEVEL="debug")
+    done = subprocess.run(command, env=env, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    assert f"{drop_in}:" not in done.stderr  # A setting that it ignores is only a warning.
+    assert {"Restart: always", "RestartSec: 2s"} <= {line.strip() for line in done.stdout.splitlines()}
+    assert "\nStartLimitIntervalSec=0\n" in Path(drop_in).read_text()
 
 
 def test_stopping_the_agents_unit_spares_its_jobs():
