@@ -36,6 +36,7 @@ class Snapshot:
     pending unit has not started.
     """
 
+    is_paused = False
     now = sys.maxsize
     """No retry's delay is timed here: the unit's stored message tells of it, for as long as nothing else blocks."""
 
@@ -185,7 +186,11 @@ class Snapshot:
 
     def waits_for_permit(self, node: Node) -> bool:
         """A unit joins a resource's line only once it has its permit."""
-        return self.record(node).queued_at is None
+        record = self.record(node)
+        return record.queued_at is None and record.held_back_for is None
 
     def waits_for_resource(self, job: Node) -> bool:
-        return self.record(job).queued_at is not None
+        return self.record(job).queued_at is not None and not self.waits_for_backlog(job)
+
+    def waits_for_backlog(self, job: Node) -> bool:
+        return self.record(job).held_back_for is not None

@@ -5,8 +5,11 @@ from graphlib import CycleError, TopologicalSorter
 
 from jobnet.files.document import Blank, FileMapping
 from jobnet.files.problems import Problems
+from jobnet.model.links import count_links
 from jobnet.model.plan import Step, includes
 from jobnet.text import quoted, suggestion
+
+MAX_LINKS = 5_000_000
 
 
 def predecessors(units: FileMapping, problems: Problems) -> list[tuple[int, ...]]:
@@ -45,6 +48,16 @@ def earliest_first(units: FileMapping, after: Sequence[tuple[int, ...]], problem
             f"These wait for each other in a cycle: {' -> '.join(shown)}. Remove one `after`.",
         )
         return range(len(after))
+
+
+def check_links(root: Step, line: int, problems: Problems) -> None:
+    """Refuse a jobnet with more links than a manager can follow in good time."""
+    if (count := count_links(root)) > MAX_LINKS:
+        problems.fatal(
+            line,
+            f"With every `for_each` copy, the `after` lists make {count:,} links, and the limit is {MAX_LINKS:,}. "
+            "Put units that many others wait for in one jobnet, and name that in `after`.",
+        )
 
 
 def check_conditions(units: FileMapping, steps: Sequence[Step], order: Sequence[int], problems: Problems) -> None:

@@ -22,9 +22,13 @@ class Blocker(Enum):
     """The delay before its retry has not passed."""
     OVERLAP = auto()
     """It is the root, and another run of the same name is live."""
+    PAUSE = auto()
+    """The whole cluster is paused."""
     PERMIT = auto()
     """Its jobnet already runs `max_parallel` units."""
     RESOURCE = auto()
+    BACKLOG = auto()
+    """The attempts that its host already has take their whole share of the broker's memory."""
 
 
 class RunFacts(Protocol[N]):
@@ -32,11 +36,14 @@ class RunFacts(Protocol[N]):
 
     @property
     def now(self) -> int: ...
+    @property
+    def is_paused(self) -> bool: ...
     def record(self, node: N) -> UnitRecord: ...
     def waits_for_upstream(self, node: N) -> bool: ...
     def waits_for_another_run(self, root: N) -> bool: ...
     def waits_for_permit(self, node: N) -> bool: ...
     def waits_for_resource(self, job: N) -> bool: ...
+    def waits_for_backlog(self, job: N) -> bool: ...
 
 
 def first_blocker(node: N, facts: RunFacts[N]) -> Blocker | None:
@@ -52,8 +59,12 @@ def first_blocker(node: N, facts: RunFacts[N]) -> Blocker | None:
         return Blocker.NOT_BEFORE
     if not parent and facts.waits_for_another_run(node):
         return Blocker.OVERLAP
+    if facts.is_paused:
+        return Blocker.PAUSE
     if parent and parent.max_parallel and facts.waits_for_permit(node):
         return Blocker.PERMIT
     if node.step.uses and node.kind == "job" and facts.waits_for_resource(node):
         return Blocker.RESOURCE
+    if node.step.command and node.kind == "job" and facts.waits_for_backlog(node):
+        return Blocker.BACKLOG
     return None

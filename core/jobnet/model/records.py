@@ -45,11 +45,31 @@ class UnitRecord(Struct, omit_defaults=True, gc=False):
     """The result came after the job was given up on. Other units treat the job as lost until a rerun."""
     lost_attempts: dict[int, str] | None = field(default=None, name="strays")
     """The host of each lost attempt that may still be running, by the attempt's number."""
+    idle_ms: int = 0
+    """Of a group: how long it has rested in all, between an end and the start that a rerun gave it."""
+    idle_since: int | None = None
+    """Of a group that a rerun has reset, until it starts again: when it had ended."""
+    paused_ms: int = 0
+    """Of a wait that is under way: the cluster's `Pauses.total_ms` when it began."""
+    env_bytes: int = 0
+    """Of an attempt that is under way: the size of its environment, unless that is small."""
+    held_back_for: str | None = None
+    """The host of a ready job that is not sent yet, as that host's attempts have their share of the broker's memory."""
+    held_back_at: int | None = None
 
     @property
     def outcome(self) -> State:
         """Its state as other units see it."""
         return State.LOST if self.reported_late else self.state
+
+    @property
+    def may_still_run(self) -> bool:
+        """Whether the job was lost with its host, which has neither told its end nor been retired."""
+        is_lost_with_host = self.state is State.LOST and self.reason is Reason.HOST_UNREACHABLE
+        return is_lost_with_host and self.attempt in (self.lost_attempts or ())
+
+    def worked_ms(self, now: int) -> int | None:
+        return _worked_ms(self, now)
 
 
 class RunRecord(Struct, omit_defaults=True):
@@ -74,14 +94,27 @@ class RunRecord(Struct, omit_defaults=True):
     """Every host that the run has sent a job to."""
     late: bool = False
     """The run passed its deadline."""
-    failure_told: bool = False
-    """The `failed` notice has gone out since the run or the last rerun began."""
+    lost_jobs: int = 0
+    """How many of its lost jobs may still run. While any may, the run is kept, and counts as live for `overlap`."""
+    idle_ms: int = 0
+    idle_since: int | None = None
     reopening: list[tuple[int, int]] = []
     """Ranges of unit indexes that a rerun has yet to reset, the next one last."""
     being_killed: list[int] = []
     """The groups for which its hosts hold a kill marker."""
     set_aside: str | None = None
     """Why the manager cannot handle the run. It then does nothing for it but kill or purge it."""
+
+    def worked_ms(self, now: int) -> int | None:
+        return _worked_ms(self, now)
+
+
+def _worked_ms(record: UnitRecord | RunRecord, now: int) -> int | None:
+    """Its time at work, which leaves out the gap before each rerun. None if it has not started."""
+    if record.started_at is None:
+        return None
+    until = next(time for time in (record.idle_since, record.ended_at, now) if time is not None)
+    return max(0, until - record.started_at - record.idle_ms)
 
 
 class PastAttempt(Struct, tag="attempt"):

@@ -47,4 +47,4 @@ HOST_MOVES: dict[State, frozenset[State]] = {
     State.WAITING: ENDED | {State.RUNNING},
     State.RUNNING: ENDED,
 }
-"""Where a host's word can take an attempt. It never goes back, so a repeated event changes nothing."""
+"""Where a host's word can take an attempt. Once it has a process it never goes back, whatever is repeated."""

@@ -8,7 +8,7 @@ from jobnet.model.messages import Attempt, Ended, Refusal
 from jobnet.model.plan import Plan
 from jobnet.model.records import HistoryEntry, RunRecord, UnitRecord
 
-NoticeKind = Literal["failed", "late", "ended"]
+NoticeKind = Literal["failed", "late", "blocked", "ended"]
 
 
 class RunChange(NamedTuple):
@@ -29,11 +29,21 @@ class KillMarker(NamedTuple):
     stands: bool
 
 
+class Tail(NamedTuple):
+    """The last output of an attempt."""
+
+    attempt: str
+    data: bytes
+    ended_well: bool
+    at: int
+
+
 class NoticeCause(NamedTuple):
     """Something that a `notify` may ask to hear of. The unit is the job that failed, or else the root."""
 
     kind: NoticeKind
     run: RunRecord
+    """The `failed` causes of one run in one set of decisions share this, as it was at the first of them."""
     plan: Plan
     path: str
     unit: UnitRecord
@@ -50,8 +60,7 @@ class Decisions:
     """By host: attempts to kill, each as it ends if it has not started. The host's keys settle whether it has."""
     markers: list[KillMarker] = field(default_factory=list)
     history: list[tuple[str, HistoryEntry]] = field(default_factory=list)
-    tails: list[tuple[str, bytes]] = field(default_factory=list)
-    """The last output of attempts, by id."""
+    tails: list[Tail] = field(default_factory=list)
     refusals: list[Refusal] = field(default_factory=list)
     notice_causes: list[NoticeCause] = field(default_factory=list)
     questions: set[tuple[str, str]] = field(default_factory=set)

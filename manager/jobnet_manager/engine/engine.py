@@ -6,12 +6,15 @@ from itertools import count
 
 from msgspec.structs import replace
 
-from jobnet.model.messages import Ended, Event, Order, split_attempt_id
+from jobnet.errors import InputError
+from jobnet.model.messages import Ended, Event, Order, run_of, split_attempt_id
+from jobnet.model.pauses import Pauses
 from jobnet.model.plan import Plan
 from jobnet.model.records import RunRecord, UnitRecord
 from jobnet.model.states import ENDED
 from jobnet_manager.engine import linking, orders, progress, rerun, results, sending
 from jobnet_manager.engine.decisions import Decisions, RunChange
+from jobnet_manager.engine.faults import RunFault
 from jobnet_manager.engine.state import EngineState, Resource, Run, Unit
 
 WAVE = 1000
@@ -19,40 +22,81 @@ WAVE = 1000
 _WAVE_RECORDS = 5 * WAVE
 _WAVE_VISITS = 20 * WAVE
 _WAVE_BYTES = 8 * 1024 * 1024
+_WAVE_EFFORT = 1_000_000
 
 
 class Engine:
+    """`open`, `observe`, `carry_out` and `advance` raise RunFault for any exception that one run causes."""
+
     def __init__(self, resources: Mapping[str, int], known_hosts: Collection[str] | None = None) -> None:
         """With `known_hosts`, a job for any other host fails at once instead of waiting for an agent."""
         pools = {name: Resource(size) for name, size in resources.items()}
         self._state = EngineState(pools, None if known_hosts is None else frozenset(known_hosts))
         self._numbers = count()
         self.runs: dict[str, Run] = {}
+        self._set_aside: dict[str, str] = {}
+        """The names of the runs that are set aside, by id."""
 
     def set_time(self, now: int) -> None:
         """The time, in milliseconds, dates everything that is decided until the next call."""
         self._state.now = now
 
+    def set_pauses(self, pauses: Pauses) -> None:
+        """While the cluster is paused nothing starts, and waits' timeouts stand still. All else goes on."""
+        was_paused, self._state.pauses = self._state.pauses.since is not None, pauses
+        if was_paused and pauses.since is None:
+            for run in self.runs.values():
+                while run.paused_units:
+                    run.paused_units.pop().put_on_agenda()
+
+    def limit_bytes_under_way(self, most: int | None) -> None:
+        """Keep a job pending while its host has this many bytes of attempts under way. An idle host always gets one."""
+        self._state.backlog.set_limit(most)
+
     def open(self, record: RunRecord, plan: Plan, records: Mapping[int, UnitRecord] | None = None) -> Run:
         """Take in a new run, or one as it was stored. Open stored ones oldest first, and all before `advance`."""
         record.sequence = next(self._numbers)
-        run = self.runs[record.id] = Run(self._state, record, plan)
-        linking.build(run, run.root, records or {})
-        linking.relink(run)
-        self._state.runs_by_name[record.name].append(run)
+        try:
+            run = self.runs[record.id] = Run(self._state, record, plan)
+            linking.build(run, records or {})
+            linking.relink(run)
+        except Exception as error:
+            raise RunFault(record.id) from error
         run.root.touch()
         return run
 
+    def open_set_aside(self, record: RunRecord) -> None:
+        """Have a run that the engine cannot handle count as live for `overlap`, as its jobs may be running."""
+        self._set_aside[record.id] = record.name
+        self._state.lineups[record.name].add_set_aside(record)
+
     def close(self, run_id: str) -> None:
-        """Forget an ended run, once its last decisions are stored."""
-        engine, run = self._state, self.runs.pop(run_id)
+        """Forget a run that is set aside, or an ended one once its last decisions are stored."""
+        lineups = self._state.lineups
+        if (name := self._set_aside.pop(run_id, None)) is not None:
+            lineups[name].remove_set_aside(run_id)
+        else:
+            name = self.runs[run_id].record.name
+            self._discard(self.runs.pop(run_id))
+        if lineups[name].is_empty():
+            del lineups[name]
+
+    def _discard(self, run: Run) -> None:
+        engine = self._state
+        run.lineup.remove(run.record)
         engine.busy.pop(run, None)
-        engine.runs_by_name[run.record.name].remove(run)
-        if not engine.runs_by_name[run.record.name]:
-            del engine.runs_by_name[run.record.name]
         for resource in engine.resources.values():
             resource.holders -= {holder for holder in resource.holders if holder.run is run}
         linking.discard(run)
+
+    def live_run_named(self, name: str) -> str | None:
+        """The id of a run that counts as live for `overlap`, if there is one of this name."""
+        lineup = self._state.lineups.get(name)
+        return lineup.live_run() if lineup else None
+
+    def forget_host(self, host: str) -> int:
+        """The jobs that were lost with a retired host hold up no run any more. Returns how many there were."""
+        return sum(results.forget_host(run, host) for run in self.runs.values() if host in run.hosts)
 
     @property
     def under_way(self) -> Mapping[str, Mapping[str, Unit]]:
@@ -61,10 +105,13 @@ class Engine:
 
     def observe(self, host: str, event: Event, at: int) -> None:
         """Only an event for an attempt that was sent to this host has any effect."""
-        if job := self._state.under_way[host].get(event.attempt):
-            results.observe(job, host, event, at)
-        elif isinstance(event, Ended):
-            self._observe_late(host, event, at)
+        try:
+            if job := self._state.under_way[host].get(event.attempt):
+                results.observe(job, host, event, at)
+            elif isinstance(event, Ended):
+                self._observe_late(host, event, at)
+        except Exception as error:
+            raise RunFault(run_of(event.attempt)) from error
 
     def _observe_late(self, host: str, event: Ended, at: int) -> None:
         try:
@@ -76,7 +123,13 @@ class Engine:
 
     def carry_out(self, order: Order) -> str:
         """Raises InputError, with nothing changed, if the order makes no sense. Check `is_reopening` first."""
-        return orders.carry_out(self.runs[order.run], order)
+        run = self.runs[order.run]
+        try:
+            return orders.carry_out(run, order)
+        except InputError:
+            raise
+        except Exception as error:
+            raise RunFault(order.run) from error
 
     def is_reopening(self, run_id: str) -> bool:
         """A rerun is still resetting its units. Orders for it must wait for `advance`."""
@@ -101,16 +154,20 @@ class Engine:
                 run.units[index].put_on_agenda()
         for resource in engine.resources.values():
             resource.grant()
-        visits = 0
-        while engine.busy and engine.decisions.messages < WAVE and visits < WAVE:
+        visits = engine.effort = 0
+        while engine.busy and engine.decisions.messages < WAVE and visits < WAVE and engine.effort < _WAVE_EFFORT:
             run = next(iter(engine.busy))
-            visits += self._wave(run)
+            try:
+                visits += self._wave(run)
+            except Exception as error:
+                raise RunFault(run.record.id) from error
             del engine.busy[run]
             if run.agenda:
                 engine.busy[run] = None
         decisions, engine.decisions = engine.decisions, Decisions()
         decisions.changed = [_take_change(run, units) for run, units in engine.touched.items()]
         engine.touched.clear()
+        engine.failing.clear()
         return decisions
 
     def _wave(self, run: Run) -> int:
@@ -121,12 +178,14 @@ class Engine:
         decisions, touched, visits = self._state.decisions, self._state.touched, 0
         last_message = decisions.messages + WAVE
         last_record = len(touched.get(run, ())) + _WAVE_RECORDS
+        last_effort = self._state.effort + _WAVE_EFFORT
         while run.agenda:
             if (
                 decisions.messages >= last_message
                 or len(touched.get(run, ())) >= last_record
                 or decisions.message_bytes >= _WAVE_BYTES
                 or visits >= _WAVE_VISITS
+                or self._state.effort >= last_effort
             ):
                 return WAVE
             unit = run.units[heappop(run.agenda)]

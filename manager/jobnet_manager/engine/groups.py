@@ -14,6 +14,7 @@ from jobnet_manager.engine.state import Run, Unit
 def start(group: Unit) -> None:
     if group.record.started_at is None:
         group.record.started_at = group.run.engine.now
+    _end_rest(group)
     move(group, State.RUNNING)
     group.put_on_agenda()
     for child in group.children:
@@ -25,15 +26,21 @@ def end(group: Unit) -> None:
     """End a group in which every unit has ended."""
     run = group.run
     group.record.ended_at = run.engine.now
+    _end_rest(group)
     conclude(group)
     if group.index in run.record.being_killed:
         run.record.being_killed.remove(group.index)
         set_markers(group, stands=False)
     if not group.parent:
         results.announce("ended", group)
-        for other in run.engine.runs_by_name[run.record.name]:
-            if other.root.record.state is State.PENDING:
-                other.root.put_on_agenda()
+
+
+def _end_rest(group: Unit) -> None:
+    """The time from a group's last end until a rerun moves it on again is no part of its time at work."""
+    record = group.record
+    if record.idle_since is not None:
+        record.idle_ms += max(0, group.run.engine.now - record.idle_since)
+        record.idle_since = None
 
 
 def conclude(group: Unit) -> None:
@@ -83,16 +90,6 @@ def set_markers(group: Unit, stands: bool) -> None:
     run = group.run
     prefix = group.attempt_prefix(run.record.id)
     run.engine.decisions.markers += [KillMarker(host, prefix, stands) for host in run.record.hosts]
-
-
-def run_in_the_way(run: Run) -> Run | None:
-    """The live run of the same name that `overlap` keeps this one behind."""
-    if run.plan.overlap != "allow":
-        for other in run.engine.runs_by_name[run.record.name]:
-            state = other.root.record.state
-            if state is State.RUNNING or (state is State.PENDING and other.record.sequence < run.record.sequence):
-                return other
-    return None
 
 
 def watch_deadline(run: Run) -> None:

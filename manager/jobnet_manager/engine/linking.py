@@ -2,49 +2,61 @@
 
 from collections.abc import Mapping
 
+from jobnet.model.links import Links
 from jobnet.model.records import UnitRecord
 from jobnet.model.states import ENDED, UNDER_WAY, State
 from jobnet_manager.engine.moves import take_permit, unblock_successors
-from jobnet_manager.engine.state import Run, Unit
+from jobnet_manager.engine.state import Cache, Join, Run, Unit
 
 
-def build(run: Run, unit: Unit, records: Mapping[int, UnitRecord]) -> None:
-    """Add a unit and all below it to the run. One with no stored record is pending."""
+def build(run: Run, records: Mapping[int, UnitRecord]) -> None:
+    """Make the run's units. One with no stored record is pending."""
+    links = {id(step): Links(step) for step in run.plan.root.walk() if any(child.after for child in step.steps)}
+    _add(run, run.root, records, links)
+
+
+def _add(run: Run, unit: Unit, records: Mapping[int, UnitRecord], links: Mapping[int, Links]) -> None:
     unit.run, unit.record = run, records.get(unit.index) or UnitRecord()
-    unit.successors, unit.is_on_agenda = None, False
+    unit.join, unit.leads_to, unit.joins, unit.is_on_agenda = None, (), (), False
     unit.children = () if unit.kind == "job" else list(unit.expand())
     run.units.append(unit)
     for child in unit.children:
-        build(run, child, records)
-    for child in unit.children:
-        for earlier in child.predecessors() if child.after else ():
-            earlier.successors = earlier.successors or []
-            earlier.successors.append(child)
+        _add(run, child, records, links)
+    if unit.kind == "jobnet" and (own := links.get(id(unit.step))):
+        unit.joins = [Join(unit, own, number) for number in range(len(own.before))]
+        for position, number in own.join_of.items():
+            unit.children[position].join = unit.joins[number]
+        for position, numbers in own.leads_to.items():
+            unit.children[position].leads_to = numbers
 
 
 def relink(run: Run) -> None:
     """Derive the counters from the records, and put every unit that could move on the agenda."""
-    run.forget_outputs()
+    run.cache = Cache()
+    # A run that ended before runs counted their lost jobs has none in its record, and holds up no other.
+    if run.root.record.state not in ENDED or run.record.lost_jobs:
+        run.lost_jobs = {unit for unit in run.units if unit.record.lost_attempts and unit.record.may_still_run}
+    run.update_lineup()
     for unit in run.units:
         unit.open_children = unit.permits_taken = 0
         unit.has_permit = unit.wants_permit = False
         unit.permit_line = unit.lost_upstream = None
-        unit.open_upstream = len(unit.after)
+        for join in unit.joins:
+            join.reset()
         _restore_resource(unit)
         if unit.record.state not in ENDED:
             _restore_open(unit)
     for group in reversed(run.units):  # Innermost first, so that a group knows of the lost jobs in it.
         for child in group.children:
-            if child.record.state in ENDED and not child.after:
+            if child.record.state in ENDED and not child.join:
                 unblock_successors(child)
 
 
 def discard(run: Run) -> None:
     """Break the run's cycles, so that its memory comes back now and not at some later collection."""
     for unit in run.units:
-        unit.children, unit.successors, unit.lost_upstream = (), None, None
-    run.units = []
-    run.forget_outputs()
+        unit.children, unit.joins, unit.join, unit.lost_upstream = (), (), None, None
+    run.units, run.cache, run.lost_jobs, run.paused_units = [], Cache(), set(), set()
     vars(run).pop("jobs_by_path", None)
 
 
@@ -57,10 +69,13 @@ def _restore_resource(job: Unit) -> None:
 
 
 def _restore_open(unit: Unit) -> None:
-    record, parent = unit.record, unit.parent
-    if record.host and record.state in UNDER_WAY:
-        unit.run.engine.under_way[record.host][unit.attempt] = unit
-    if record.state in UNDER_WAY or record.queued_at is not None:
+    record, parent, engine = unit.record, unit.parent, unit.run.engine
+    if record.host and record.state in UNDER_WAY and unit.attempt not in engine.under_way[record.host]:
+        engine.under_way[record.host][unit.attempt] = unit
+        engine.backlog.add(unit, record.host)
+    if record.held_back_for:
+        engine.backlog.join_line(unit)
+    if record.state in UNDER_WAY or record.queued_at is not None or record.held_back_for:
         take_permit(unit)
     if parent:
         parent.open_children += 1

@@ -10,6 +10,10 @@ def move(unit: Unit, state: State, reason: Reason | None = None, message: str | 
     unit.touch()
     if unit.kind == "job" and before is not state:
         _recount(unit, before, state)
+    if not unit.parent:
+        unit.run.update_lineup()
+    if unit.kind == "job" and State.LOST in (before, state):
+        recount_lost(unit)
     if state in ENDED or state is State.PENDING:
         release_shares(unit)
     if state in ENDED and before not in ENDED:
@@ -21,6 +25,13 @@ def move(unit: Unit, state: State, reason: Reason | None = None, message: str | 
                 parent.put_on_agenda()
 
 
+def recount_lost(job: Unit) -> None:
+    """Call when a job may have begun or ceased to be one that is lost and may still run."""
+    run = job.run
+    (run.lost_jobs.add if job.record.may_still_run else run.lost_jobs.discard)(job)
+    run.update_lineup()
+
+
 def take_permit(unit: Unit) -> None:
     if unit.parent and unit.parent.max_parallel and not unit.has_permit:
         unit.has_permit = True
@@ -28,7 +39,8 @@ def take_permit(unit: Unit) -> None:
 
 
 def release_shares(unit: Unit) -> None:
-    """Give up the unit's permit and its resource. A lost job keeps the resource, which it may still be using."""
+    """Give up the unit's permit, resource and place in lines. A lost job keeps the resource, which it may be using."""
+    unit.run.engine.backlog.leave_line(unit)
     if unit.record.queued_at is not None:
         unit.record.queued_at = None
         unit.touch()
@@ -55,15 +67,16 @@ def unblock_successors(ended: Unit) -> None:
             unit.lost_upstream = unit
         if unit.lost_upstream and unit.parent:
             unit.parent.lost_upstream = unit.parent.lost_upstream or unit.lost_upstream
-        for successor in unit.successors or ():
-            successor.lost_upstream = successor.lost_upstream or unit.lost_upstream
-            successor.open_upstream -= 1
-            if successor.open_upstream:
-                continue
-            if successor.record.state in ENDED:
-                to_tell.append(successor)
-            else:
-                successor.put_on_agenda()
+        unit.run.engine.effort += len(unit.leads_to)
+        for join in unit.next_joins():
+            join.lost_upstream = join.lost_upstream or unit.lost_upstream
+            join.open_upstream -= 1
+            for successor in () if join.open_upstream else join.behind():
+                successor.lost_upstream = successor.lost_upstream or join.lost_upstream
+                if successor.record.state in ENDED:
+                    to_tell.append(successor)
+                else:
+                    successor.put_on_agenda()
 
 
 def _recount(job: Unit, before: State, state: State) -> None:

@@ -8,7 +8,7 @@ from jobnet.text import counted
 from jobnet_manager.engine import groups, progress, rerun, results, sending
 from jobnet_manager.engine.linking import relink
 from jobnet_manager.engine.moves import move
-from jobnet_manager.engine.state import Run, Unit
+from jobnet_manager.engine.state import Cache, Run, Unit
 
 
 def carry_out(run: Run, order: Order) -> str:
@@ -73,6 +73,7 @@ def _mark(job: Unit, order: Order) -> str:
     was_lost = record.outcome is State.LOST
     record.reported_late, record.marked = False, True
     move(job, order.state, message=f"Marked {order.state} by {order.by}: {order.note}")
+    run.cache = Cache()
     if was_lost:
         relink(run)
     for group in job.ancestors():

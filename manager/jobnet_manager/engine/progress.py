@@ -8,9 +8,9 @@ from heapq import heappop, heappush
 from jobnet.model.blockers import Blocker, first_blocker
 from jobnet.model.records import UnitRecord
 from jobnet.model.states import ENDED, Reason, State
-from jobnet_manager.engine import groups, results, sending
+from jobnet_manager.engine import groups, overlap, results, sending
 from jobnet_manager.engine.moves import move, release_shares, take_permit
-from jobnet_manager.engine.state import Unit
+from jobnet_manager.engine.state import EngineState, Unit
 
 
 def visit(unit: Unit) -> None:
@@ -74,8 +74,9 @@ def _tend_group(group: Unit) -> None:
 class _Facts:
     """The engine's answers to `first_blocker`."""
 
-    def __init__(self, now: int) -> None:
-        self.now = now
+    def __init__(self, engine: EngineState) -> None:
+        self.now, self.is_paused = engine.now, engine.pauses.since is not None
+        self.crowded_host: str | None = None
 
     def record(self, unit: Unit) -> UnitRecord:
         return unit.record
@@ -84,7 +85,7 @@ class _Facts:
         return unit.open_upstream > 0
 
     def waits_for_another_run(self, root: Unit) -> bool:
-        return groups.run_in_the_way(root.run) is not None
+        return root.run.run_in_the_way is not None
 
     def waits_for_permit(self, unit: Unit) -> bool:
         assert unit.parent and unit.parent.max_parallel
@@ -93,9 +94,13 @@ class _Facts:
     def waits_for_resource(self, job: Unit) -> bool:
         return (resource := job.resource) is not None and job not in resource.holders
 
+    def waits_for_backlog(self, job: Unit) -> bool:
+        self.crowded_host = sending.crowded_host(job)
+        return self.crowded_host is not None
+
 
 def _try_to_start(unit: Unit) -> None:
-    blocker = first_blocker(unit, _Facts(unit.run.engine.now))
+    blocker = first_blocker(unit, facts := _Facts(unit.run.engine))
     if unit.after and blocker not in (Blocker.PARENT, Blocker.UPSTREAM) and (dismissal := unit.dismissal()):
         _end_as(unit, dismissal.state, dismissal.message)
     elif blocker is None:
@@ -103,10 +108,14 @@ def _try_to_start(unit: Unit) -> None:
         (sending.start if unit.kind == "job" else groups.start)(unit)
     elif blocker is Blocker.OVERLAP:
         _follow_overlap(unit)
+    elif blocker is Blocker.PAUSE:
+        _wait_for_resume(unit)
     elif blocker is Blocker.PERMIT:
         _queue_for_permit(unit)
     elif blocker is Blocker.RESOURCE:
         _queue_for_resource(unit)
+    elif blocker is Blocker.BACKLOG:
+        _queue_for_host(unit, facts.crowded_host)
     else:
         release_shares(unit)
         if blocker is Blocker.NOT_BEFORE:
@@ -114,12 +123,17 @@ def _try_to_start(unit: Unit) -> None:
 
 
 def _follow_overlap(root: Unit) -> None:
-    other = groups.run_in_the_way(root.run)
-    assert other
-    if root.run.plan.overlap == "skip" and root.record.started_at is None:
-        _end_as(root, State.SKIPPED, f"Not run, because run {other.record.id} was live (overlap: skip).")
-    elif root.record.message != (message := f"Queued behind run {other.record.id} (overlap: queue)."):
-        move(root, State.PENDING, message=message)
+    if reason := overlap.reason_to_skip(root.run):
+        _end_as(root, State.SKIPPED, reason)
+    else:
+        overlap.queue(root.run)
+
+
+def _wait_for_resume(unit: Unit) -> None:
+    """The unit keeps its place in any line."""
+    unit.run.paused_units.add(unit)
+    if not unit.parent and unit.record.message:  # No run is in its way any more.
+        move(unit, State.PENDING)
 
 
 def _queue_for_permit(unit: Unit) -> None:
@@ -132,8 +146,20 @@ def _queue_for_permit(unit: Unit) -> None:
 def _queue_for_resource(job: Unit) -> None:
     """The job holds its permit while it is in line, and is visited again once it holds the resource."""
     take_permit(job)
+    job.run.engine.backlog.leave_line(job)  # Or it could keep back the very job that holds the resource.
     if job.record.queued_at is None and (resource := job.resource):
         job.record.queued_at = job.run.engine.now
         job.touch()
         resource.join_line(job)
         resource.grant()
+
+
+def _queue_for_host(job: Unit, host: str | None) -> None:
+    """The job holds its permit and its resource while it is in line."""
+    record, engine = job.record, job.run.engine
+    take_permit(job)
+    if record.held_back_for != host:
+        engine.backlog.leave_line(job)
+        record.held_back_for, record.held_back_at = host, engine.now
+        job.touch()
+        engine.backlog.join_line(job)

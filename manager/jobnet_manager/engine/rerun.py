@@ -14,7 +14,7 @@ from jobnet.text import counted, listed
 from jobnet_manager.engine import results, wording
 from jobnet_manager.engine.linking import relink
 from jobnet_manager.engine.moves import move
-from jobnet_manager.engine.state import Run, Unit
+from jobnet_manager.engine.state import Cache, Join, Run, Unit
 
 _NOT_RUN = (State.SKIPPED, State.BYPASSED)
 _ABOUT_LOST = "a lost job is rerun only if it is named, with --force. If you know how it ended, use `jobnet mark`."
@@ -31,9 +31,9 @@ def begin(run: Run, named: list[Unit], force: bool) -> str:
     for job in accepted:
         job.record.reported_late, job.record.message = False, wording.accepted(job.record.message)
         job.touch()
+    run.cache = Cache()
     indexes = {unit.index for unit in reopened if unit.record.state in ENDED}
     run.record.reopening = list(_ranges(sorted(indexes)))[::-1]
-    run.record.failure_told = False
     carry_on(run, most=1)  # The outermost comes first, so the run is live again as soon as the order is answered.
     return _outline(chosen, accepted, _lost(unit for unit in run.units if unit.index not in indexes))
 
@@ -69,6 +69,8 @@ def _reset(unit: Unit) -> None:
     else:
         old = unit.record
         unit.record = UnitRecord(old.state, started_at=old.started_at, counts=old.counts, held=old.held)
+        if old.started_at is not None:
+            unit.record.idle_ms, unit.record.idle_since = old.idle_ms, old.ended_at
         move(unit, State.PENDING)
 
 
@@ -123,11 +125,13 @@ def _needs_another_go(unit: Unit) -> bool:
 
 def _downstream(units: list[Unit]) -> set[Unit]:
     """All that comes after one of these, or after a jobnet that holds one."""
-    found, to_follow = set[Unit](), list(_with_ancestors(units))
+    found, passed, to_follow = set[Unit](), set[Join](), list(_with_ancestors(units))
     while to_follow:
-        fresh = [successor for successor in to_follow.pop().successors or () if successor not in found]
-        found.update(fresh)
-        to_follow += fresh
+        for join in to_follow.pop().next_joins():
+            if join not in passed:
+                passed.add(join)
+                found.update(behind := join.behind())
+                to_follow += behind
     return found
 
 

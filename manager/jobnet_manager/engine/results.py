@@ -8,12 +8,12 @@ from jobnet.model.conditions import how_it_ended, tells_of_an_attempt
 from jobnet.model.messages import Ended, Event, Refusal, Running
 from jobnet.model.plan import includes
 from jobnet.model.records import PastAttempt, UnitRecord
-from jobnet.model.states import HOST_MOVES, WENT_WRONG, Reason, State
+from jobnet.model.states import ENDED_WELL, HOST_MOVES, WENT_WRONG, Reason, State
 from jobnet.model.variables import process_text
 from jobnet_manager.engine import wording
-from jobnet_manager.engine.decisions import NoticeCause, NoticeKind
-from jobnet_manager.engine.moves import move
-from jobnet_manager.engine.state import Unit
+from jobnet_manager.engine.decisions import NoticeCause, NoticeKind, Tail
+from jobnet_manager.engine.moves import move, recount_lost
+from jobnet_manager.engine.state import Cache, Run, Unit
 
 _STOPPED_BY_MANAGER = (Reason.HOST_UNREACHABLE, Reason.REQUESTED)
 
@@ -23,10 +23,12 @@ def observe(job: Unit, host: str, event: Event, at: int) -> None:
     record = job.record
     if isinstance(event, Ended):
         job.run.engine.under_way[host].pop(event.attempt, None)
+        job.run.engine.backlog.remove(job, host)
         end_attempt(job, host, event, at)
         return
     state = State.RUNNING if isinstance(event, Running) else State.WAITING
-    if state in HOST_MOVES[record.state]:
+    # A host that cannot record a start hands the slot back. The attempt has had no process, and waits again.
+    if state in HOST_MOVES[record.state] or (state is State.WAITING and job.step.command and not record.pid):
         record.started_at = at if state is State.RUNNING else None
         move(job, state)
     if isinstance(event, Running) and event.pid:
@@ -55,10 +57,22 @@ def observe_late(job: Unit, number: int, host: str, event: Ended, at: int) -> No
         message = wording.late_result(message, counts_after_a_rerun=bool(shown))
     if shown:
         record.reported_late, job.lost_upstream = state is not State.LOST, job
-        job.run.forget_outputs()
+        job.run.cache = Cache()
         move(job, state, event.reason, message)
     else:
         add_to_history(job, replace(result, state=state, reason=event.reason, message=message, reported_late=True))
+
+
+def forget_host(run: Run, host: str) -> int:
+    """Take it that the run's lost attempts on a retired host are over. Returns how many jobs had one."""
+    jobs = [job for job in run.units if job.record.lost_attempts and host in job.record.lost_attempts.values()]
+    for job in jobs:
+        record = job.record
+        record.lost_attempts = {n: other for n, other in (record.lost_attempts or {}).items() if other != host} or None
+        job.touch()
+        if job in run.lost_jobs:
+            recount_lost(job)
+    return len(jobs)
 
 
 def end_job(job: Unit, state: State, reason: Reason | None, message: str | None) -> None:
@@ -67,16 +81,16 @@ def end_job(job: Unit, state: State, reason: Reason | None, message: str | None)
     if job.record.ended_at is None:
         job.record.ended_at = run.engine.now
     move(job, state, reason, message)
-    if state in WENT_WRONG and not run.record.failure_told:
-        run.record.failure_told = True
+    if state in WENT_WRONG:
         announce("failed", job)
 
 
 def announce(kind: NoticeKind, unit: Unit) -> None:
-    run = unit.run
-    run.engine.decisions.notice_causes.append(
-        NoticeCause(kind, run.summary(), run.plan, unit.path, replace(unit.record))
-    )
+    run, engine = unit.run, unit.run.engine
+    if kind == "failed" and run not in engine.failing:
+        engine.failing[run] = run.summary()
+    summary = engine.failing[run] if kind == "failed" else run.summary()
+    engine.decisions.notice_causes.append(NoticeCause(kind, summary, run.plan, unit.path, replace(unit.record)))
 
 
 def note_refusal(job: Unit, reason: Reason) -> None:
@@ -104,6 +118,7 @@ def save_record(job: Unit) -> None:
 
 def end_attempt(job: Unit, host: str, event: Ended, at: int) -> None:
     record, retry = job.record, job.step.retry
+    record.env_bytes = record.paused_ms = 0
     state = _fill_in(job, record, event, at)
     message = wording.ending(job, host, state, event)
     if state is State.LOST:
@@ -137,7 +152,8 @@ def _fill_in(job: Unit, record: UnitRecord, event: Ended, at: int) -> State:
         with suppress(KeyError, ValueError):
             record.outputs = (record.outputs or {}) | {name: process_text(event.outputs[name])}
     if event.tail:
-        job.run.engine.decisions.tails.append((event.attempt, event.tail))
+        engine = job.run.engine
+        engine.decisions.tails.append(Tail(event.attempt, event.tail, state in ENDED_WELL, engine.now))
     return state
 
 

@@ -5,16 +5,19 @@ from jobnet.model.resolution import CannotStart, ResolvedJob, resolve_in_run
 from jobnet.model.states import Reason, State
 from jobnet.text import listed, quoted
 from jobnet_manager.engine import outputs, results
+from jobnet_manager.engine.backlog import SMALL_ENV_BYTES
 from jobnet_manager.engine.moves import move
 from jobnet_manager.engine.state import EngineState, Unit
 
 
 def start(job: Unit) -> None:
     record, engine = job.record, job.run.engine
+    # A job that was held back has waited for its host since then, and a silent host gets no new time for it.
+    ready_at = record.held_back_at or engine.now
     record.queued_at = record.not_before = None
+    engine.backlog.leave_line(job)
     try:
-        resolved = resolve_in_run(job, job.run.record, job.run.plan.vars | outputs.reaching(job))
-        _check_known(job, resolved)
+        resolved = _resolve(job)
     except CannotStart as refusal:
         if placement := refusal.placement:
             record.host, record.class_name = placement.host, placement.class_name or None
@@ -22,35 +25,56 @@ def start(job: Unit) -> None:
         results.end_job(job, State.FAILED_TO_START, refusal.reason, str(refusal))
         return
     record.attempt += 1
-    record.sent_at = engine.now
+    record.sent_at = ready_at
     if job.step.wait_jobnet:
         record.started_at = engine.now
         move(job, State.RUNNING)
     else:
         _send(job, resolved)
     if not job.step.command:
-        record.awaited = resolved.awaited
+        record.awaited, record.paused_ms = resolved.awaited, engine.pauses.total_ms
         job.put_on_agenda()
 
 
+def crowded_host(job: Unit) -> str | None:
+    """The job's host, if the backlog there holds the job back."""
+    backlog = job.run.engine.backlog
+    if backlog.has_room_everywhere:
+        return None
+    try:
+        host = _resolve(job).placement.host
+    except CannotStart:
+        return None
+    return host if backlog.holds_back(job, host) else None
+
+
 def keep_waiting(job: Unit) -> None:
-    """For a `wait_for` that is under way: listen for its jobnet, and end it at its timeout."""
-    record, engine, timeout = job.record, job.run.engine, job.step.timeout_ms
+    """For a `wait_for` that is under way: listen for its jobnet, and end it at its timeout, which pauses put off."""
+    record, run, engine, timeout = job.record, job.run, job.run.engine, job.step.timeout_ms
     assert record.sent_at is not None and record.awaited is not None
-    if timeout and engine.now >= record.sent_at + timeout:
-        stop(job, Reason.TIMEOUT)
+    if job.attempt in run.ended_waits:
+        run.ended_waits.remove(job.attempt)
+        results.end_attempt(job, "", Ended(job.attempt), engine.now)
         return
-    if timeout:
-        job.wake_at(record.sent_at + timeout)
+    if timeout and engine.pauses.since is not None:
+        run.paused_units.add(job)
+    elif timeout:
+        due = record.sent_at + timeout + max(0, engine.pauses.total_ms - record.paused_ms)
+        if engine.now >= due:
+            stop(job, Reason.TIMEOUT)
+            return
+        job.wake_at(due)
     if job.step.wait_jobnet:
-        key = record.awaited, job.run.record.date
+        key = record.awaited, run.record.date
         engine.awaiting.setdefault(key, {})[job] = None
         engine.decisions.questions.add(key)
 
 
 def jobnet_ended_well(engine: EngineState, name: str, date: str) -> None:
+    """The waits end as they are visited, since there may be too many for one set of decisions."""
     for job in engine.awaiting.pop((name, date), ()):
-        results.end_attempt(job, "", Ended(job.attempt), engine.now)
+        job.run.ended_waits.add(job.attempt)
+        job.put_on_agenda()
 
 
 def stop(job: Unit, reason: Reason) -> None:
@@ -69,6 +93,14 @@ def stop(job: Unit, reason: Reason) -> None:
 def stop_attempt(engine: EngineState, host: str, end_if_unstarted: Ended) -> None:
     engine.decisions.stops[host].append(end_if_unstarted)
     engine.decisions.messages += 1
+
+
+def _resolve(job: Unit) -> ResolvedJob:
+    values = job.run.plan.vars | outputs.reaching(job)
+    job.run.engine.effort += len(values)
+    resolved = resolve_in_run(job, job.run.record, values)
+    _check_known(job, resolved)
+    return resolved
 
 
 def _check_known(job: Unit, resolved: ResolvedJob) -> None:
@@ -95,12 +127,15 @@ def _send(job: Unit, resolved: ResolvedJob) -> None:
         attempt = Attempt(job.attempt, class_name, step.command, "", resolved.env, resolved.workdir, resolved.user)
         attempt.timeout_ms, attempt.outputs = step.timeout_ms, step.outputs
         attempt.shell, attempt.is_script, attempt.nice = step.shell, step.is_script, step.nice
+        env_bytes = len("".join([*resolved.env, *resolved.env.values(), resolved.workdir]).encode())
+        record.env_bytes = env_bytes if env_bytes > SMALL_ENV_BYTES else 0
     else:
         attempt = Attempt(job.attempt, wait_file=resolved.awaited, workdir=resolved.workdir)
     move(job, State.SENT)
-    if host not in job.run.record.hosts:
+    if host not in job.run.hosts:
+        job.run.hosts.add(host)
         job.run.record.hosts.append(host)
     engine.under_way[host][attempt.id] = job
     engine.decisions.sends[host].append(attempt)
     engine.decisions.messages += 1
-    engine.decisions.message_bytes += len(step.command) + sum(map(len, resolved.env.values()))
+    engine.decisions.message_bytes += engine.backlog.add(job, host)

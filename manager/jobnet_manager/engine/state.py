@@ -15,11 +15,15 @@ from heapq import heappop, heappush
 from msgspec.structs import replace
 
 from jobnet.model.conditions import Dismissal, find_dismissal, needs_only_a_rerun
+from jobnet.model.links import Links
 from jobnet.model.messages import attempt_id
-from jobnet.model.plan import Node, Plan
+from jobnet.model.pauses import Pauses
+from jobnet.model.plan import Codes, Node, Plan, When
 from jobnet.model.records import RunRecord, UnitRecord
 from jobnet.model.states import ENDED, State
+from jobnet_manager.engine.backlog import Backlog
 from jobnet_manager.engine.decisions import Decisions
+from jobnet_manager.engine.lineup import Lineup
 
 Outputs = dict[str, tuple[int, str]]
 """Each output's value with its writer's index, because the last writer in file order wins."""
@@ -39,9 +43,26 @@ class EngineState:
     """A heap of (time, run, index): when to visit a unit again."""
     under_way: defaultdict[str, dict[str, Unit]] = field(default_factory=lambda: defaultdict(dict))
     """The jobs that hosts have yet to end, by host and attempt id, oldest first."""
-    runs_by_name: defaultdict[str, list[Run]] = field(default_factory=lambda: defaultdict(list))
+    backlog: Backlog = field(default_factory=Backlog)
+    pauses: Pauses = field(default_factory=Pauses)
+    lineups: defaultdict[str, Lineup] = field(default_factory=lambda: defaultdict(Lineup))
+    """By the name of their runs."""
+    failing: dict[Run, RunRecord] = field(default_factory=dict)
+    """The summary that a run's `failed` notice causes share, until the decisions are handed over."""
+    effort: int = 0
+    """Links followed and values copied in this call of `advance`, by which visits differ in cost."""
     awaiting: dict[tuple[str, str], dict[Unit, None]] = field(default_factory=dict)
     """The jobs that wait for a jobnet, by its name and date."""
+
+
+@dataclass
+class Cache:
+    """Answers that follow from a run's ended units. Whatever changes an ended unit gives the run a new cache."""
+
+    outputs_in: dict[Unit, Outputs] = field(default_factory=dict)
+    outputs_before: dict[Join, Outputs] = field(default_factory=dict)
+    output_count: int = 0
+    dismissals: dict[tuple[Join, When, Codes], Dismissal | None] = field(default_factory=dict)
 
 
 class Run:
@@ -58,26 +79,41 @@ class Run:
         self.is_stored_as_ended = record.state in ENDED
         self.has_deadline_timer = False
         self.has_outputs = any(step.outputs for step in plan.root.walk())
-        self.forget_outputs()
+        self.cache = Cache()
+        self.hosts = set(record.hosts)
+        self.lost_jobs: set[Unit] = set()
+        """Those that may still be running."""
+        self.paused_units: set[Unit] = set()
+        """To visit again when the cluster resumes."""
+        self.ended_waits: set[str] = set()
+        """The attempts whose awaited jobnet has ended well. Each ends at its next visit."""
 
-    def forget_outputs(self) -> None:
-        """Empty the caches of `outputs`: what was written inside each unit, and what upstream of it."""
-        self.outputs_in: dict[Unit, Outputs] = {}
-        self.outputs_before: dict[Unit, Outputs] = {}
+    @property
+    def lineup(self) -> Lineup:
+        return self.engine.lineups[self.record.name]
+
+    def update_lineup(self) -> None:
+        """Call when its state or its lost jobs may have changed."""
+        self.lineup.place(self.record, self.root.record.state, bool(self.lost_jobs), self.root.put_on_agenda)
+
+    @property
+    def run_in_the_way(self) -> str | None:
+        """The id of the run that `overlap` keeps this pending one behind."""
+        return self.lineup.in_the_way_of(self.record, self.plan.overlap)
 
     @cached_property
     def jobs_by_path(self) -> dict[str, Unit]:
         return {unit.path: unit for unit in self.units if unit.kind == "job"}
 
     def unit_at(self, path: str) -> Unit:
-        return self.units[Node(self.plan.root).locate(path).index]
+        return self.jobs_by_path.get(path) or self.units[Node(self.plan.root).locate(path).index]
 
     @property
     def is_open(self) -> bool:
-        """Whether the engine needs the run in memory: it is live, or a lost job of its holds a resource."""
-        return self.root.record.state not in ENDED or any(
-            holder.run is self for resource in self.engine.resources.values() for holder in resource.holders
-        )
+        """Whether the engine needs the run in memory: it is live, or a lost job holds up other runs or a resource."""
+        if self.root.record.state not in ENDED or self.lost_jobs:
+            return True
+        return any(holder.run is self for resource in self.engine.resources.values() for holder in resource.holders)
 
     def summary(self) -> RunRecord:
         """A copy of the run's record as it should be stored now."""
@@ -85,6 +121,7 @@ class Run:
         copy = replace(own, hosts=[*own.hosts], reopening=[*own.reopening], being_killed=[*own.being_killed])
         copy.state, copy.message, copy.counts = root.state, root.message, dict(root.counts or {})
         copy.started_at, copy.ended_at = root.started_at, root.ended_at
+        copy.idle_ms, copy.idle_since, copy.lost_jobs = root.idle_ms, root.idle_since, len(self.lost_jobs)
         return copy
 
 
@@ -92,16 +129,19 @@ class Unit(Node):
     """A node of a run in memory, with its record and its links. `moves` changes its state."""
 
     __slots__ = (
-        *("run", "record", "children", "successors", "is_on_agenda", "open_upstream", "lost_upstream"),
+        *("run", "record", "children", "join", "leads_to", "joins", "is_on_agenda", "lost_upstream"),
         *("open_children", "has_permit", "wants_permit", "permits_taken", "permit_line"),
     )  # fmt: skip
     run: Run
     record: UnitRecord
     children: Sequence[Unit]
-    successors: list[Unit] | None
+    join: Join | None
+    """What it waits for, if it has an `after`."""
+    leads_to: Sequence[int]
+    """The numbers, among its parent's `joins`, of those that wait for it. All copies of a jobnet share this."""
+    joins: Sequence[Join]
+    """Those among its children."""
     is_on_agenda: bool
-    open_upstream: int
-    """How many units of its `after` have not ended, or have something upstream of them that has not."""
     lost_upstream: Unit | None
     """A lost job: the unit itself, or one inside it or upstream of it."""
     open_children: int
@@ -118,11 +158,23 @@ class Unit(Node):
         return attempt_id(self.run.record.id, self.path, self.record.attempt)
 
     @property
+    def rank(self) -> tuple[int, int]:
+        """Orders the jobs that join a line in the same millisecond."""
+        return self.run.record.sequence, self.index
+
+    @property
     def resource(self) -> Resource | None:
         return self.run.engine.resources.get(self.step.uses) if self.kind == "job" else None
 
+    @property
+    def open_upstream(self) -> int:
+        return self.join.open_upstream if self.join else 0
+
     def predecessors(self) -> list[Unit]:
-        return [self.parent.children[position] for position in self.after] if self.parent else []
+        return self.join.before() if self.join else []
+
+    def next_joins(self) -> list[Join]:
+        return [self.parent.joins[number] for number in self.leads_to] if self.parent else []
 
     def ancestors(self) -> Iterator[Unit]:
         unit = self
@@ -131,6 +183,14 @@ class Unit(Node):
 
     def dismissal(self) -> Dismissal | None:
         """Why the unit would not run, given how its predecessors have ended."""
+        if not (self.join and self.join.is_shared):
+            return self._find_dismissal()
+        known, key = self.run.cache.dismissals, (self.join, self.when, self.step.when_codes)
+        if key not in known:
+            known[key] = self._find_dismissal()
+        return known[key]
+
+    def _find_dismissal(self) -> Dismissal | None:
         earlier = self.predecessors()
         lost = next((other.lost_upstream for other in earlier if other.lost_upstream), None)
         return find_dismissal(self, [(other, other.record) for other in earlier], lost)
@@ -154,6 +214,35 @@ class Unit(Node):
         self.run.engine.touched[self.run].add(self)
 
 
+class Join:
+    """One join of `Links`, in one copy of its jobnet."""
+
+    __slots__ = ("_group", "_links", "_number", "lost_upstream", "open_upstream")
+    open_upstream: int
+    """How many of the units before it have not ended, or have something upstream of them that has not."""
+    lost_upstream: Unit | None
+
+    def __init__(self, group: Unit, links: Links, number: int) -> None:
+        self._group, self._links, self._number = group, links, number
+
+    def reset(self) -> None:
+        self.open_upstream, self.lost_upstream = len(self._links.before[self._number]), None
+
+    @property
+    def is_shared(self) -> bool:
+        return len(self._links.behind[self._number]) > 1
+
+    def before(self) -> list[Unit]:
+        return self._units(self._links.before[self._number])
+
+    def behind(self) -> list[Unit]:
+        return self._units(self._links.behind[self._number])
+
+    def _units(self, positions: Sequence[int]) -> list[Unit]:
+        self._group.run.engine.effort += len(positions)
+        return [self._group.children[position] for position in positions]
+
+
 class Resource:
     """A resource that jobs on all hosts and in all runs share through `uses`."""
 
@@ -165,7 +254,7 @@ class Resource:
     def join_line(self, job: Unit) -> None:
         """The job's rank follows from its record, so it is the same after a failover."""
         assert job.record.queued_at is not None
-        heappush(self._line, (job.record.queued_at, job.run.record.sequence, job.index, job.run))
+        heappush(self._line, (job.record.queued_at, *job.rank, job.run))
 
     def grant(self) -> None:
         """Let the oldest jobs in line hold the resource, while it has room."""

@@ -15,8 +15,8 @@ def store(decisions: Decisions, commit: Commit, keep_ms: int) -> None:
             writes.store_end_state(commit, change.record, change.is_open)
     for run_id, entry in decisions.history:
         writes.add_to_history(commit, run_id, entry)
-    for attempt, tail in decisions.tails:
-        writes.store_tail(commit, attempt, tail)
+    for tail in decisions.tails:
+        writes.store_tail(commit, tail.attempt, tail.data)
     if decisions.refusals:
         commit.refusals(decisions.refusals)
     for marker in decisions.markers:

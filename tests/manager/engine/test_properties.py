@@ -202,13 +202,13 @@ class Night(Bench):
             self.chance.choices(list(acts), list(acts.values()))[0]()
 
     def calm_down(self, settle_lost):
-        """Hosts behave, and holds are released. A lost job is marked only if it keeps a resource from others."""
+        """Hosts behave, and holds are released. A lost job is marked only if it keeps others waiting."""
         for _ in range(500):
             self.settle()
             if self.live or self.stops:
                 self.host_speaks(calm=True)
             elif not self._clear_the_way(settle_lost):
-                if not self.engine.runs:
+                if all(run.root.record.state in ENDED for run in self.engine.runs.values()):
                     return
                 self.set_time(self.now + 5000)
         raise AssertionError(f"These never end: {list(self.engine.runs)}")
@@ -218,7 +218,8 @@ class Night(Bench):
             for unit in self.load(run).units:
                 if unit.record.state is State.PENDING and unit.is_held(unit.record):
                     return self.carry_out(Order(run, "release", (unit.path,)))
-                if unit.kind == "job" and unit.record.state is State.LOST and (settle_lost or unit.step.uses):
+                in_the_way = unit.step.uses or (unit.run.record.name == "one" and unit.record.may_still_run)
+                if unit.kind == "job" and unit.record.state is State.LOST and (settle_lost or in_the_way):
                     return self.carry_out(Order(run, "mark", (unit.path,), state=State.FAILED))
         self.settle()
         return None

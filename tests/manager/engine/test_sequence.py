@@ -16,11 +16,13 @@ ENDINGS = {
 }
 
 
-def test_a_job_moves_as_its_host_reports_and_never_back(bench):
+def test_a_job_moves_as_its_host_reports_and_never_back_once_it_has_a_process(bench):
     run = bench.submit("{a: , b: {after: a}}")
     assert (run.states("a b"), run.record("a").attempt, run.record("b").attempt) == ("sent pending", 1, 0)
-    for event, state in [(Waiting, "waiting"), (Running, "running"), (Waiting, "running")]:
-        run.report(event(run.attempt("a")))
+    waiting, granted, spawned = Waiting(run.attempt("a")), Running(run.attempt("a")), Running(run.attempt("a"), 7)
+    handed_back = [(waiting, "waiting"), (granted, "running"), (waiting, "waiting")]
+    for event, state in [*handed_back, (spawned, "running"), (waiting, "running")]:
+        run.report(event)
         assert run["a"] == state
     run.end("a")
     run.end("a", 9)
@@ -200,9 +202,9 @@ def test_a_late_result_shows_and_triggers_nothing(bench):
     assert (run.states("a b"), run.record("a").reported_late, run.state) == ("succeeded skipped", True, "lost")
 
 
-def test_only_the_first_failure_for_good_is_told(bench):
+def test_every_failure_for_good_is_told(bench):
     run = bench.submit("{a: {retry: {times: 1}}, b: }")
     run.end("a", 1)
     assert not bench.notice_causes
     run.finish(a=1, b=1)
-    assert bench.notice_causes == [("failed", "r1", "b"), ("ended", "r1", "")]
+    assert bench.notice_causes == [("failed", "r1", "b"), ("failed", "r1", "a"), ("ended", "r1", "")]
