@@ -5,7 +5,8 @@ A jobnet's text becomes a `Plan` in four steps, which `compiler.parse_jobnet` ta
 1. `syntax` turns YAML or JSON into tokens, and `document` builds mappings that remember each key's line.
 2. `validation` checks each unit against its pydantic model in `jobnet_file`, whose kinds of value are in `fields`.
 3. `compiler` copies each unit into a `Step`, and `dependencies` turns the names in `after` into positions.
-4. `references` checks that every `${NAME}` will have a value.
+   `commands` gives each job the `shell` and `nice` that it inherits.
+4. `references` checks that every `${NAME}` will have a value, and `unreplaced` finds what only looks like a reference.
 
 Every step adds what it finds wrong to one `Problems`, so the user hears of all of it at once, with lines. The other
 kinds of file (`agent_file`, `manager_file`, `cluster_file`) need only the first two steps, through `validation.load`.

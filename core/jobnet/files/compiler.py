@@ -6,22 +6,23 @@ from pathlib import Path
 
 from jobnet.errors import InputError, as_input_error
 from jobnet.files import dependencies
-from jobnet.files.document import FileMapping, Value, parse, read_bytes
-from jobnet.files.fields import unit_name
-from jobnet.files.for_each import MAX_UNITS, read_items
+from jobnet.files.commands import settle_commands
+from jobnet.files.document import MAX_UNITS, TOO_MANY_UNITS, FileMapping, Value, parse, read_bytes
+from jobnet.files.fields import no_reference, unit_name
+from jobnet.files.for_each import read_items
 from jobnet.files.jobnet_file import JobnetFile, UnitKeys
 from jobnet.files.problems import Problems
-from jobnet.files.references import check_references
+from jobnet.files.references import all_units, check_names_exist, check_references, defined_names
 from jobnet.files.schedule_keys import compile_rule
+from jobnet.files.unreplaced import Unreplaced
 from jobnet.files.validation import validate
 from jobnet.model.placement import parse_exec_agent
 from jobnet.model.plan import Numbers, Plan, Retry, Step, Subscription
 from jobnet.model.schedule import Rule
-from jobnet.model.variables import process_text
+from jobnet.model.variables import NOT_A_PATTERN, looks_like_pattern, process_text
 from jobnet.text import listed, quoted, suggestion
 
 MAX_LEVELS = 64
-_TOO_MANY = f"This makes more than the limit of {MAX_UNITS:,} units. Split the jobnet."
 
 
 @dataclass
@@ -66,11 +67,20 @@ def parse_jobnet(
         _check_name(root.name, 1, problems, " It comes from the file's name: add a `name`.")
     schedule = file.schedule if file else None
     rule = compile_rule(schedule, document.line_of("schedule"), folder, problems) if schedule else None
+    if file:
+        _copy_shared(file, root, document, problems)
+    settle_commands(root, document, problems)
+    defined = defined_names(root, document)
+    unreplaced = Unreplaced(defined, problems)
+    for step, keys in all_units(root, document):
+        unreplaced.in_step(step, keys)
+    declared = unreplaced.in_vars(file.vars, document) if file else {}
+    if problems.errors:
+        check_names_exist(root, document, defined, problems)
     problems.raise_any()
     assert file
-    _copy_shared(file, root, document, problems)
     root.name = file.name or root.name
-    values = _override(file.vars, variables or {})
+    values = _override(declared, variables or {})
     check_references(root, document, values, problems)
     problems.raise_any()
     notify = tuple(Subscription(entry.channel, tuple(entry.on)) for entry in file.notify)
@@ -87,7 +97,7 @@ def _count_units(unit: Value, level: int, seen: dict[tuple[int, int], int], prob
     if (key := (id(units), level)) not in seen:
         seen[key] = sum(1 + _count_units(child, level + 1, seen, problems) for child in units.values())
         if seen[key] > MAX_UNITS:
-            problems.fatal(unit.line_of("jobs"), _TOO_MANY)
+            problems.fatal(unit.line_of("jobs"), TOO_MANY_UNITS)
     return seen[key]
 
 
@@ -113,7 +123,7 @@ class _Compiler:
             steps.append(step := Step(str(name), after=own))
             total += self._compile(step, unit, units.lines[name])
             if total > MAX_UNITS:
-                self._problems.fatal(units.lines[name], _TOO_MANY)
+                self._problems.fatal(units.lines[name], TOO_MANY_UNITS)
         jobnet.steps = tuple(steps)
         for step in steps:
             step.offset = jobnet.size - 1
@@ -136,6 +146,8 @@ class _Compiler:
                 self.fill(step, data)
             _copy_shared(unit, step, data, self._problems)
             _copy_own(unit, step)
+            if step.wait_file and looks_like_pattern(step.wait_file):
+                self._problems.warn(data.line_of("wait_for"), f"{quoted(step.wait_file)}: {NOT_A_PATTERN}")
             if unit.for_each is not None:
                 step.items = self._items(unit.for_each, data.line_of("for_each"))
         return step.copies * (1 + inside)
@@ -155,7 +167,7 @@ class _Compiler:
 
 def _check_name(name: str, line: int, problems: Problems, more: str = "") -> None:
     try:
-        unit_name(process_text(name))
+        no_reference(unit_name(process_text(name)))
     except ValueError as error:
         problems.error(line, f"{error}{more}")
 
@@ -164,6 +176,7 @@ def _copy_shared(unit: UnitKeys | JobnetFile, step: Step, data: FileMapping, pro
     """Copy the keys that both a unit and the root may have."""
     step.description, step.exec_agent, step.env = unit.description, unit.exec_agent, unit.env or None
     step.workdir, step.user, step.max_parallel = unit.workdir, unit.user, unit.max_parallel
+    step.shell, step.nice = unit.shell or (), unit.nice
     if step.steps and "${" not in step.exec_agent and parse_exec_agent(step.exec_agent).class_name:
         problems.warn(
             data.line_of("exec_agent"),

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import cast
 
 from jobnet.errors import InputError
 from jobnet.files.problems import Problems
@@ -9,6 +10,8 @@ from jobnet.files.syntax import TOO_DEEP, Token, json_tokens, tag_problem, yaml_
 from jobnet.text import printable, quoted
 
 MAX_FILE_BYTES = 256 * 1024 * 1024
+MAX_UNITS = 1_000_000
+TOO_MANY_UNITS = f"This makes more than the limit of {MAX_UNITS:,} units. Split the jobnet."
 _MAX_DEPTH = 140  # Two for each of 64 levels of jobnets, and room for a job's own settings.
 _MAX_REPEATED_VALUES = 10_000_000
 _TOO_BIG = "is over the limit of 256 MiB. Split it, or use `for_each`."
@@ -71,14 +74,18 @@ def parse(data: bytes, problems: Problems) -> FileMapping:
     tokenize = json_tokens if problems.source.lower().endswith(".json") else yaml_tokens
     tokens = tokenize(decode(data, problems), problems)
     builder = _Builder(tokens, problems)
-    match [(token.line, value) for token in tokens if not isinstance(value := builder.value(token), Blank)]:
-        case []:
-            return FileMapping(1)
-        case [(_, FileMapping() as document)]:
-            return document
-        case [_, (line, _), *_]:
-            problems.fatal(line, "A second document starts here. Put it in a file of its own.")
-    problems.fatal(1, "The file must hold `key: value` lines, not a list or bare text.")
+    document = None
+    for token in tokens:
+        # What a document starts with is enough to refuse it, however long it goes on.
+        if token.kind == "plain" and isinstance(builder.value(token), Blank):
+            continue
+        if document is not None:
+            problems.fatal(token.line, "A second document starts here. Put it in a file of its own.")
+        if token.kind != "{":
+            next(tokens, None)  # Bare text is often a mistyped key, of which the parser has more to say.
+            problems.fatal(1, "The file must hold `key: value` lines, not a list or bare text.")
+        document = cast(FileMapping, builder.value(token))
+    return FileMapping(1) if document is None else document
 
 
 class _Builder:
@@ -88,7 +95,7 @@ class _Builder:
         self._tokens = tokens
         self._problems = problems
         self._anchors: dict[str, tuple[Value, int, int]] = {}
-        self._values = self._characters = self._repeated = 0
+        self._values = self._characters = self._repeated = self._units = 0
 
     def value(self, token: Token, key: str = "", depth: int = 0) -> Value:
         if depth > _MAX_DEPTH:
@@ -102,9 +109,9 @@ class _Builder:
             if token.text in ("", "null") or (token.text == "~" and key != "workdir"):
                 value = Blank(token.text)
         elif token.kind == "{":
-            value = self._mapping(token.line, depth + 1)
+            value = self._mapping(token.line, depth + 1, holds_units=key == "jobs")
         elif token.kind == "[":
-            value = [self.value(item, "", depth + 1) for item in self._until_end()]
+            value = [self.value(item, "", depth + 1) for item in self._entries(token.line)]
         elif token.kind == "alias":
             value = self._alias(token)
         elif token.kind == "tag" and key != "exec_agent":
@@ -113,18 +120,26 @@ class _Builder:
             self._anchors[token.anchor] = value, self._values - values, self._characters - characters
         return value
 
-    def _until_end(self) -> Iterator[Token]:
-        while (token := next(self._tokens)).kind != "end":
+    def _entries(self, line: int) -> Iterator[Token]:
+        """The first token of each entry of a list or mapping. None needs more entries than there may be units."""
+        for count, token in enumerate(self._tokens):
+            if token.kind == "end":
+                return
+            if count > MAX_UNITS:
+                self._problems.fatal(line, f"This has more entries than the limit of {MAX_UNITS:,} units. Split it.")
             yield token
 
-    def _mapping(self, line: int, depth: int) -> FileMapping:
+    def _mapping(self, line: int, depth: int, holds_units: bool) -> FileMapping:
         mapping = FileMapping(line)
         merges: list[Value] = []
-        for token in self._until_end():
+        for token in self._entries(line):
+            self._units += holds_units and token.text != "<<"
+            if self._units > MAX_UNITS:
+                self._problems.fatal(token.line, TOO_MANY_UNITS)
             key = self.value(token, "", depth)
             if not isinstance(key, str):
                 self._problems.fatal(token.line, 'A key must be text. Quote a value that starts with "{" or "[".')
-            value = self.value(next(self._tokens), key, depth)
+            value = self.value(next(self._tokens), "" if holds_units else key, depth)
             if key == "<<" and token.kind == "plain":
                 merges += value if isinstance(value, list) else [value]
             elif key in mapping:

@@ -16,6 +16,7 @@ from jobnet.text import quoted
 T = TypeVar("T")
 ANY_SCALAR: dict[str, Any] = {"type": ["string", "number", "boolean", "null"]}
 _NAME = re.compile(r"[^/\[\]\x00-\x1f\x7f-\x9f]{1,255}")
+_REFERENCE = re.compile(r"\$\{[A-Za-z_][^{}]{0,254}\}")
 
 
 def from_text(parse: Callable[[str], object], schema: dict[str, Any]) -> tuple[PlainValidator, WithJsonSchema]:
@@ -31,11 +32,21 @@ def from_text(parse: Callable[[str], object], schema: dict[str, Any]) -> tuple[P
 
 def whole_number(low: int, high: int) -> tuple[PlainValidator, WithJsonSchema]:
     def parse(text: str) -> int:
-        if not re.fullmatch(r"[0-9]{1,18}", text) or not low <= int(text) <= high:
+        if not re.fullmatch(r"[-+]?[0-9]{1,18}", text) or not low <= int(text) <= high:
             raise ValueError(f"must be a whole number from {low} to {high}, not {quoted(text)}.")
         return int(text)
 
     return from_text(parse, {"type": "integer", "minimum": low, "maximum": high})
+
+
+def no_reference(text: str) -> str:
+    """The text of a key in which `${NAME}` would stay as it is, and so cannot be what was meant."""
+    if found := _REFERENCE.search(text):
+        raise ValueError(
+            f"{quoted(text)} has {found[0]}, but variables are replaced only in `env`, `exec_agent`, `workdir` "
+            "and `wait_for`. Write the value itself."
+        )
+    return text
 
 
 def unit_name(text: str) -> str:
@@ -77,9 +88,11 @@ _CODE = {"type": ["integer", "string"], "pattern": r"^[0-9]+( *\.\. *[0-9]+)?$"}
 CODES_SCHEMA = {"anyOf": [_CODE, {"type": "array", "items": _CODE}]}
 
 Text = Annotated[str, AfterValidator(process_text), WithJsonSchema(ANY_SCALAR)]
-Name = Annotated[str, AfterValidator(unit_name), WithJsonSchema(ANY_SCALAR)]
+FixedText = Annotated[Text, AfterValidator(no_reference)]
+"""Text in which variables are not replaced."""
+Name = Annotated[str, AfterValidator(unit_name), AfterValidator(no_reference), WithJsonSchema(ANY_SCALAR)]
 HostName = Annotated[str, AfterValidator(host_name)]
-ClassName = Annotated[str, AfterValidator(class_name)]
+ClassName = Annotated[str, AfterValidator(class_name), AfterValidator(no_reference)]
 VariableName = Annotated[str, AfterValidator(variable_name)]
 Limit = Annotated[int, *whole_number(0, MAX_LIMIT)]
 Count = Annotated[int, *whole_number(1, MAX_LIMIT)]

@@ -8,13 +8,12 @@ from typing import Annotated
 from pydantic import PlainValidator, WithJsonSchema
 
 from jobnet.errors import InputError
-from jobnet.files.document import decode, read_bytes
-from jobnet.files.fields import ANY_SCALAR, one_key_schema
+from jobnet.files.document import MAX_UNITS, decode, read_bytes
+from jobnet.files.fields import ANY_SCALAR, no_reference, one_key_schema
 from jobnet.files.problems import Problems
 from jobnet.model.plan import Numbers
 from jobnet.text import quoted
 
-MAX_UNITS = 1_000_000
 _RANGE = re.compile(r"([0-9]{1,18}) *\.\. *([0-9]{1,18})")
 _ITEM = re.compile(r"[^\[\]\x00-\x1f\x7f-\x9f]{1,1024}")
 
@@ -53,9 +52,9 @@ def _parse(value: object) -> Numbers | tuple[str, ...] | Path:
         case [str(only)] if _RANGE.fullmatch(only):
             raise ValueError(f"would make one copy, for the text {quoted(only)}. Write a range without the brackets.")
         case list():
-            return _distinct(enumerate(value, 1), "item")
+            return tuple(map(no_reference, _distinct(enumerate(value, 1), "item")))
         case {"file": str(name), **others} if name and "\0" not in name and not others:
-            return Path(name)
+            return Path(no_reference(name))
         case str() if found := _RANGE.fullmatch(value):
             first, last = int(found[1]), int(found[2])
             if first > last:

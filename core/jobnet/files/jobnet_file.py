@@ -16,10 +16,12 @@ from pydantic import (
 )
 
 from jobnet.files import fields
+from jobnet.files.commands import Nice, Shell
 from jobnet.files.fields import (
     Count,
     Duration,
     ExitCodes,
+    FixedText,
     Limit,
     Name,
     OneOrMany,
@@ -85,7 +87,7 @@ class RetryKeys(FileModel):
 
 class WaitForKeys(FileModel):
     file: Text = ""
-    """A file on the job's host, which must exist and stop growing."""
+    """The exact name of a file on the job's host, which must exist and stop growing."""
     jobnet: Text = ""
     """A jobnet, of which a run with the same business date must end well."""
 
@@ -99,7 +101,12 @@ class WaitForKeys(FileModel):
 class NotifyKeys(FileModel):
     channel: ChannelName
     """One of the `channels` in the manager's file."""
-    on: OneOrMany[Literal["failed", "late", "missed", "ended"]] = ["failed", "late", "missed"]
+    on: OneOrMany[Literal["failed", "late", "missed", "blocked", "ended", "health"]] = [
+        "failed",
+        "late",
+        "missed",
+        "blocked",
+    ]
 
 
 class _SharedKeys(FileModel):
@@ -109,11 +116,15 @@ class _SharedKeys(FileModel):
     exec_agent: Annotated[Text, AfterValidator(_exec_agent)] = ""
     """Where the unit runs: `host`, or on a job `host!class` or `!class`. Default: its jobnet's host."""
     env: dict[VariableName, Text] | None = None
-    """Environment variables. They pass down, and the nearest wins."""
+    """Environment variables. They pass down, and the nearest wins. `PATH: /opt/bin:${PATH}` extends one."""
     workdir: Text = ""
     """The folder to run in, for this unit and those inside it. Default: where the agent was started."""
-    user: Text = ""
+    user: FixedText = ""
     """The account to run as, which the agent's `users` must list. Units inside inherit it."""
+    shell: Shell | None = None
+    """The program that runs commands, with its options. It is inherited. Default: sh, and sh -e for several lines."""
+    nice: Nice | None = None
+    """The jobs' CPU priority, from -20 (the most) to 19. Units inside inherit it. Default: the agent's own."""
     max_parallel: Count | None = None
     """How many of the copies of a `for_each`, or else of a jobnet's units, may be under way at once."""
     unsupported: Text | None = None
@@ -129,7 +140,7 @@ class UnitKeys(_SharedKeys):
     """A job, with `command` or `wait_for`, or a nested jobnet, with `jobs`."""
 
     command: Text | None = None
-    """Run by `/bin/sh -c`."""
+    """Run by the `shell`, or by the program on a first line of `#!`."""
     wait_for: WaitForKeys | None = None
     """A file or a jobnet to wait for, in place of a command. The wait holds no slot."""
     after: OneOrMany[Name] | None = None

@@ -1,6 +1,7 @@
 """The keys of the manager's file: resources, and where notices go."""
 
 import logging
+import re
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, Field, SecretStr, ValidationInfo, WithJsonSchema, field_validator
@@ -22,6 +23,8 @@ def _channel_url(url: SecretStr) -> SecretStr:
     from apprise import Apprise
 
     url = SecretStr(url.get_secret_value().strip())
+    if re.search(r"\$\{\w+\}", url.get_secret_value()):
+        raise ValueError('has a ${NAME}, which is not replaced here. Write the value itself, or %24 for a "$" in it.')
     apprise_log = logging.getLogger("apprise")
     apprise_log.disabled = True  # apprise would log a URL that it cannot read, password and all.
     try:
@@ -43,11 +46,13 @@ ChannelName = Annotated[str, AfterValidator(channel_name), WithJsonSchema(ANY_SC
 class ManagerNotifyKeys(FileModel):
     channel: ChannelName
     """One of `channels`."""
-    on: OneOrMany[Literal["failed", "late", "missed", "ended", "host_offline"]] = [
+    on: OneOrMany[Literal["failed", "late", "missed", "blocked", "ended", "host_offline", "health"]] = [
         "failed",
         "late",
         "missed",
+        "blocked",
         "host_offline",
+        "health",
     ]
 
 

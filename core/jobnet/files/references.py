@@ -5,6 +5,7 @@ from contextlib import suppress
 from graphlib import TopologicalSorter
 from typing import cast
 
+from jobnet.files.commands import units_in
 from jobnet.files.document import FileMapping
 from jobnet.files.problems import Problems
 from jobnet.model.placement import parse_exec_agent
@@ -15,10 +16,38 @@ from jobnet.text import quoted, suggestion
 _RUN_NAMES = frozenset({"JOBNET_DATE", "JOBNET_RUN"})
 
 
+def all_units(jobnet: Step, data: FileMapping) -> Iterator[tuple[Step, FileMapping]]:
+    """The jobnet and every step below it, each with the keys that were typed for it."""
+    yield jobnet, data
+    for step, own in units_in(jobnet, data):
+        yield from all_units(step, own)
+
+
+def defined_names(root: Step, data: FileMapping) -> frozenset[str]:
+    """Every name in the file's `vars`, `env` and `outputs`, also in units that have a mistake."""
+    names: set[str] = set()
+    for _, own in all_units(root, data):
+        for key in ("vars", "env", "outputs"):
+            if given := own.get(key):
+                names.update(name for name in ([given] if isinstance(given, str) else given) if isinstance(name, str))
+    return frozenset(names)
+
+
 def check_references(root: Step, data: FileMapping, variables: Mapping[str, str], problems: Problems) -> None:
     wanted = {name for step in root.walk() for _, text in _templates(step) for name in _names(text)}
     if wanted:
-        _check(root, data, _RUN_NAMES | variables.keys(), dict(variables), wanted, problems)
+        _check(root, data, _RUN_NAMES.union(variables), dict(variables), {}, wanted, problems)
+
+
+def check_names_exist(root: Step, data: FileMapping, defined: frozenset[str], problems: Problems) -> None:
+    """For a file with other errors, which hide what reaches where: refuse only the names that it defines nowhere."""
+    known = defined | _RUN_NAMES | {"JOBNET_ITEM"}
+    for step, own in all_units(root, data):
+        for key, text in _templates(step):
+            try:
+                _check_text(text, known)
+            except ValueError as error:
+                problems.error(own.line_of(*key), f"`{key[-1]}` {error}")
 
 
 def _templates(step: Step) -> Iterator[tuple[tuple[str, ...], str]]:
@@ -41,12 +70,14 @@ def _check(
     data: FileMapping,
     known: frozenset[str],
     fixed: dict[str, str],
+    from_host: dict[str, str],
     wanted: set[str],
     problems: Problems,
 ) -> frozenset[str]:
     """Check the step and all below it. Returns the outputs that they pass on.
 
-    `known` has every name with a value here, and `fixed` the values that the file alone settles.
+    `known` has every name with a value here, and `fixed` the values that the file alone settles. `from_host` has
+    the names whose value holds one of the host's own variables, each with that variable.
     """
     if step.items is not None:
         known |= {"JOBNET_ITEM"}
@@ -54,22 +85,27 @@ def _check(
     if step.env:
         known |= wanted.intersection(step.env)
         fixed = {name: value for name, value in fixed.items() if name not in step.env}
+        from_host = _with_env(from_host, step.env, outer)
     for key, text in _templates(step):
         try:
-            _check_text(text, outer if key[0] == "env" else known)
+            _check_text(text, outer if key[0] == "env" else known, own_name=key[-1] if key[0] == "env" else None)
+            if key == ("exec_agent",) or (key == ("wait_for",) and step.wait_jobnet):
+                _check_needs_no_host(text, from_host)
             if key == ("exec_agent",):
                 _check_hosts(step, fixed)
         except ValueError as error:
             problems.error(data.line_of(*key), f"`{key[-1]}` {error}")
     passed_on = set(wanted.intersection(step.outputs))
     reaching: dict[int, frozenset[str]] = {}
+    behind: dict[tuple[int, ...], frozenset[str]] = {}  # Units with the same `after` share the work.
     units = cast(FileMapping, data.get("jobs"))
     for position in TopologicalSorter({n: child.after for n, child in enumerate(step.steps)}).static_order():
         child = step.steps[position]
         own = cast(FileMapping, units[child.name])
-        names = _union(known, [reaching[earlier] for earlier in child.after])
-        outputs = _check(child, own, names, fixed, wanted, problems)
-        reaching[position] = _union(names, [outputs])
+        if child.after not in behind:
+            behind[child.after] = _union(known, [reaching[earlier] for earlier in child.after])
+        outputs = _check(child, own, behind[child.after], fixed, from_host, wanted, problems)
+        reaching[position] = _union(behind[child.after], [outputs])
         passed_on |= outputs
     return frozenset(passed_on)
 
@@ -82,14 +118,34 @@ def _union(names: frozenset[str], others: list[frozenset[str]]) -> frozenset[str
     return names
 
 
-def _check_text(text: str, known: frozenset[str]) -> None:
+def _with_env(from_host: dict[str, str], env: dict[str, str], outer: frozenset[str]) -> dict[str, str]:
+    """What `from_host` becomes inside a unit that has this `env`."""
+    inner = {name: source for name, source in from_host.items() if name not in env}
+    for name, text in env.items():
+        for used in _names(text):
+            if used in from_host or (used == name and name not in outer):
+                inner[name] = from_host.get(used, name)
+    return inner
+
+
+def _check_text(text: str, known: frozenset[str], own_name: str | None = None) -> None:
     for name in references(text):
-        if name not in known:
+        if name not in known and name != own_name:
             fix = suggestion(name, known) or (
                 " Define it in `vars`, an outer `env` or an earlier job's `outputs`, "
-                'or write "$${" for the characters themselves.'
+                'or write "$${" for the characters themselves. '
+                "To take a host's own value, let an outer `env` name it, as in `HOME: ${HOME}`."
             )
             raise ValueError(f"refers to {quoted(name)}, which has no value here.{fix}")
+
+
+def _check_needs_no_host(text: str, from_host: dict[str, str]) -> None:
+    for name in references(text):
+        if name in from_host:
+            raise ValueError(
+                f"is read before any host has the job, so it cannot use the host's own {from_host[name]}. "
+                f"Give {from_host[name]} a value in `vars`."
+            )
 
 
 def _check_hosts(step: Step, fixed: dict[str, str]) -> None:

@@ -5,6 +5,8 @@ Libraries for cron lines, zones and holidays are imported only by a file that ha
 
 import re
 import time
+from collections.abc import Iterator
+from datetime import date, timedelta
 from functools import cache
 from pathlib import Path
 from typing import Annotated, Any, Self
@@ -12,19 +14,20 @@ from typing import Annotated, Any, Self
 from pydantic import AfterValidator, BeforeValidator, GetPydanticSchema, model_validator
 
 from jobnet.errors import InputError
-from jobnet.files.fields import OneOrMany, Text, from_text
+from jobnet.files.fields import FixedText, OneOrMany, from_text
 from jobnet.files.problems import Problems
 from jobnet.files.validation import FileModel, load
-from jobnet.model.business_days import day_name, public_holidays
-from jobnet.model.schedule import WEEKDAYS, Calendar, CatchUp, OnClosedDay, Rule
+from jobnet.model.business_days import day_name, end_of_holidays, missing_region, public_holidays, why_closed
+from jobnet.model.schedule import WEEKDAYS, WEEKEND, Calendar, CatchUp, OnClosedDay, Rule
 from jobnet.text import quoted, suggestion
 
 _TEXT = {"type": "string"}
-_WEEKEND = WEEKDAYS[5:]
+_WEEK = {*WEEKDAYS, WEEKEND}
+_WARN_OF_END_DAYS = 3 * 365
 
 
 def _cron(text: str) -> str:
-    from jobnet.model.ticks import cron_line
+    from jobnet.model.cron import cron_line
 
     return cron_line(text)
 
@@ -64,7 +67,7 @@ def _minute_of_day(text: str) -> int:
 
 
 def _one_day(text: str) -> str:
-    if text in WEEKDAYS:
+    if text in _WEEK:
         raise ValueError(f"takes dates. To open every {text}, leave it out of `closed`.")
     return text
 
@@ -78,7 +81,7 @@ class CalendarFile(FileModel):
     holidays: Annotated[str, *from_text(_holidays, _TEXT)] = ""
     """Close the public holidays of a country (JP), of a part of one (US-NY) or of a market (NYSE)."""
     closed: OneOrMany[Day] | None = None
-    """Days like sat, 2027-12-31, or 12-31 for every year. Default: none, or for `business_day` sat and sun."""
+    """Days like sat, 2027-12-31, 12-31 for every year, or the country's weekend, which is `business_day`'s default."""
     open: OneOrMany[Annotated[Day, AfterValidator(_one_day)]] = []
     """Dates that are open after all."""
 
@@ -90,7 +93,7 @@ class CalendarFile(FileModel):
 
 
 class CalendarKeys(CalendarFile):
-    file: Text = ""
+    file: FixedText = ""
     """A file that holds the other keys, beside the jobnet's. `calendar: FILE` is short for this."""
 
     @model_validator(mode="after")
@@ -149,8 +152,10 @@ def compile_rule(keys: ScheduleKeys, line: int, folder: Path | None, problems: P
         for problem in str(error).splitlines():
             problems.error(line, f"`calendar`: {problem}")
         return None
-    _warn_of_open_days(keys, days, line, problems)
-    closed = _WEEKEND if days.closed is None and keys.business_day else days.closed or ()
+    for doubt in _doubts(keys, days):
+        problems.warn(line, doubt)
+    weekend = (WEEKEND,) if days.holidays else WEEKDAYS[5:]
+    closed = weekend if days.closed is None and keys.business_day else days.closed or ()
     calendar = Calendar(days.holidays, tuple(sorted(closed)), tuple(sorted(days.open)))
     when = keys.cron or "", keys.business_day or 0, keys.at or 0
     rule = Rule(keys.timezone, *when, calendar, keys.on_closed_day, keys.catch_up)
@@ -163,13 +168,35 @@ def compile_rule(keys: ScheduleKeys, line: int, folder: Path | None, problems: P
     return rule
 
 
-def _warn_of_open_days(keys: ScheduleKeys, days: CalendarFile, line: int, problems: Problems) -> None:
-    if keys.business_day and days.closed and set(WEEKDAYS).isdisjoint(days.closed):
-        problems.warn(
-            line, "Saturdays and Sundays count as business days. If they are not, add sat and sun to `closed`."
-        )
+def _doubts(keys: ScheduleKeys, days: CalendarFile) -> Iterator[str]:
+    """What a valid schedule does that its writer may not expect."""
+    from jobnet.model.cron import surprises
+
+    if keys.cron:
+        yield from surprises(keys.cron)
+    if keys.business_day and days.closed and _WEEK.isdisjoint(days.closed):
+        yield "Saturdays and Sundays count as business days. If they are not, add weekend to `closed`."
     if keys.cron and keys.on_closed_day != "skip" and not (days.closed or days.holidays):
-        problems.warn(line, "`on_closed_day` moves nothing, as no day is closed. Add `calendar: {closed: [sat, sun]}`.")
+        yield "`on_closed_day` moves nothing, as no day is closed. Add `calendar: {closed: [sat, sun]}`."
+    if days.holidays:
+        today = date.today()
+        ending = end_of_holidays(days.holidays, today, _WARN_OF_END_DAYS)
+        yield from filter(None, [ending, missing_region(days.holidays, today.year), _other_weekend(days, today)])
+
+
+def _other_weekend(days: CalendarFile, today: date) -> str | None:
+    """Words for a calendar that closes Saturdays and Sundays in a country whose week is another."""
+    if _WEEK.intersection(days.closed or ()) != set(WEEKDAYS[5:]):
+        return None
+    written, own = Calendar(days.holidays, WEEKDAYS[5:]), Calendar(days.holidays, (WEEKEND,))
+    for day in (today + timedelta(count) for count in range(365)):
+        if why_closed(written, day) != why_closed(own, day):
+            state = "a day off" if why_closed(own, day) else "a working day"
+            return (
+                f"{WEEKDAYS[day.weekday()]} {day} is {state} in {days.holidays}, but not in this calendar. "
+                "To follow the country, write weekend in place of sat and sun."
+            )
+    return None
 
 
 def _read_calendar(keys: CalendarKeys | None, folder: Path | None) -> CalendarFile:

@@ -1,5 +1,6 @@
 """Where and how a job runs: what it inherits from its jobnets, with variables replaced."""
 
+from collections import ChainMap
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -8,7 +9,7 @@ from jobnet.model.placement import Placement, is_class_name, parse_exec_agent
 from jobnet.model.plan import Node
 from jobnet.model.records import RunRecord
 from jobnet.model.states import Reason
-from jobnet.model.variables import substitute
+from jobnet.model.variables import has_host_value, host_value, substitute, without_host_values
 from jobnet.text import quoted
 
 
@@ -75,13 +76,28 @@ def _inherit(job: Node, local_host: str, env: dict[str, str]) -> tuple[ResolvedJ
         if node.item is not None:
             env["JOBNET_ITEM"] = node.item
         if step.env:
-            env |= {name: substitute(value, env) for name, value in step.env.items()}
+            env |= {name: _env_value(name, text, env) for name, text in step.env.items()}
         if step.workdir:
             workdir = substitute(step.workdir, env)
         user = step.user or user
-        if step.exec_agent and any(named := parse_exec_agent(substitute(step.exec_agent, env))):
+        if step.exec_agent and any(named := parse_exec_agent(_for_manager(step.exec_agent, env))):
             placement = Placement(named.host or local_host, named.class_name)
             if named.class_name and node is not job:
                 classed_jobnet = node
-    awaited = substitute(job.step.wait_file or job.step.wait_jobnet, env)
+    awaited = substitute(job.step.wait_file, env) or _for_manager(job.step.wait_jobnet, env)
     return ResolvedJob(placement, env, workdir, user, awaited), classed_jobnet
+
+
+def _env_value(name: str, text: str, outer: dict[str, str]) -> str:
+    """A value that names its own variable gets the one that it hides, which in the last resort is the host's."""
+    return substitute(text, ChainMap(outer, {name: host_value(name)})) if "${" in text else text
+
+
+def _for_manager(text: str, env: Mapping[str, str]) -> str:
+    """Replace the variables in a text that is read before any host has the job."""
+    if has_host_value(value := substitute(text, env)):
+        raise ValueError(
+            f"{quoted(without_host_values(value))} needs a host's own variable before the job is on a host. "
+            "Give it a value in `vars`."
+        )
+    return value

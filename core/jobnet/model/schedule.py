@@ -5,13 +5,15 @@ from typing import Literal
 from msgspec import Struct
 
 WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
+WEEKEND = "weekend"
+"""In `Calendar.closed`: the weekend of its `holidays`, less the days that are worked to make up for a holiday."""
 OnClosedDay = Literal["skip", "before", "after"]
 CatchUp = Literal["latest", "none", "all"]
 MissReason = Literal["manager_away", "paused", "overlap", "cluster_paused"]
 
 
 class Calendar(Struct, frozen=True, omit_defaults=True, cache_hash=True):
-    """A day is written `Saturday`, `12-31` for that day of every year, or `2027-12-31`."""
+    """A day is written `Saturday`, `weekend`, `12-31` for that day of every year, or `2027-12-31`."""
 
     holidays: str = ""
     closed: tuple[str, ...] = ()

@@ -1,6 +1,6 @@
 """The times at which a rule fires.
 
-cronsim reads the cron line. Days and clock changes are worked out here, because a tick that moves to another
+`cron` reads the cron line. Closed days and clock changes are worked out here, because a tick that moves to another
 day must meet that day's clock, and because `business_day` follows the same rules.
 """
 
@@ -8,12 +8,11 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from datetime import date, datetime, time, timedelta
 from functools import lru_cache
-from itertools import product, takewhile
+from itertools import takewhile
 from typing import NamedTuple
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
-from cronsim import CronSim, CronSimError
-
+from jobnet.model import cron
 from jobnet.model.business_days import is_business_day, public_holidays, why_closed
 from jobnet.model.schedule import Rule
 from jobnet.text import quoted
@@ -21,7 +20,6 @@ from jobnet.text import quoted
 HORIZON_YEARS = 40
 """A rule that is silent for this long is taken never to fire again. A leap day's weekday can take as long."""
 _LONGEST_SHIFT_DAYS = 366
-_LONGEST_CRON = 1000
 
 
 class Tick(NamedTuple):
@@ -41,21 +39,6 @@ class _Times(NamedTuple):
     is_interval: bool
 
 
-def cron_line(text: str) -> str:
-    line = " ".join(text.split())
-    if len(line) > _LONGEST_CRON:
-        raise ValueError(f"is over the limit of {_LONGEST_CRON:,} characters. Use ranges and steps.")
-    try:
-        _cron(line)
-    except (CronSimError, AssertionError, TypeError) as error:  # The last two: steps on `L` and `#` terms.
-        cause = str(error).lower() if isinstance(error, CronSimError) else "bad step"
-        raise ValueError(
-            f"{quoted(text)} is not a cron line ({cause}). "
-            'Write minute, hour, day, month and weekday, like "30 2 * * mon-fri".'
-        ) from None
-    return line
-
-
 def require_known(rule: Rule) -> None:
     """The machine that checked the rule may know zones and countries which this one does not."""
     try:
@@ -66,10 +49,15 @@ def require_known(rule: Rule) -> None:
         public_holidays(rule.calendar.holidays)
 
 
+def fires_once_a_day(rule: Rule) -> bool:
+    """Whether the rule names a single time of day, so that each business date has at most one tick."""
+    return len(_times(rule).seconds) == 1
+
+
 def ticks(rule: Rule, after: int) -> Iterator[Tick]:
     """The ticks after a time, in order. Which ticks there are does not depend on where the search begins."""
     zone = ZoneInfo(rule.timezone)
-    times = _cron_times(rule.cron) if rule.cron else _Times((rule.at_minute * 60,), False)
+    times = _times(rule)
     # Two days back, because `at` reaches to 47:59.
     first = datetime.fromtimestamp(after // 1000, zone).date() - timedelta(2)
     for day, business_date in _firing_days(rule, first):
@@ -101,21 +89,13 @@ def _shifted_to(rule: Rule, day: date) -> Iterator[date]:
 def _names(rule: Rule, day: date) -> bool:
     if not rule.cron:
         return is_business_day(rule.calendar, day, rule.business_day)
-    cron = _cron(rule.cron)
-    return day.month in cron.months and cron.match_day(day)
+    return cron.names_day(rule.cron, day)
 
 
-@lru_cache(maxsize=1024)
-def _cron(line: str) -> CronSim:
-    return CronSim(line, datetime.min)
-
-
-@lru_cache(maxsize=1024)
-def _cron_times(line: str) -> _Times:
-    cron = _cron(line)
-    seconds = sorted(h * 3600 + m * 60 + s for h, m, s in product(cron.hours, cron.minutes, cron.seconds))
-    is_interval = len(cron.hours) == 24 or any(field.startswith("*") for field in line.split()[-5:-3])
-    return _Times(tuple(seconds), is_interval)
+def _times(rule: Rule) -> _Times:
+    if rule.cron:
+        return _Times(cron.seconds_of_day(rule.cron), cron.is_interval(rule.cron))
+    return _Times((rule.at_minute * 60,), False)
 
 
 def _instants(times: _Times, zone: ZoneInfo, day: date, after: int) -> Iterator[tuple[int, str | None]]:

@@ -7,6 +7,10 @@ from jobnet.text import quoted
 
 MAX_VALUE_BYTES = 100 * 1024
 _NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]{0,254}")
+NOT_A_PATTERN = (
+    "`file` is one exact name, not a glob: *, ? and [ ] match only themselves. "
+    "To wait for any file that matches, use a command such as `until ls /in/*.csv; do sleep 10; done`."
+)
 _REFERENCE = re.compile(r"\$\$\{|\$\{([^}]*)(\}?)")
 
 
@@ -72,3 +76,16 @@ def fill_in_host_values(text: str, own: Mapping[str, str]) -> str:
             raise ValueError(f"${{{name}}} has no value: not in an enclosing `env`, an output, `vars` or on this host.")
     parts[1::2] = [own[name] for name in parts[1::2]]
     return "".join(parts)
+
+
+def has_host_value(text: str) -> bool:
+    return "\0" in text
+
+
+def without_host_values(text: str) -> str:
+    """The text for people to read, with `${NAME}` in place of each `host_value`."""
+    return re.sub("\0([^\0]*)\0", r"${\1}", text)
+
+
+def looks_like_pattern(path: str) -> bool:
+    return re.search(r"[*?]|\[[^/]+\]", path) is not None

@@ -180,3 +180,17 @@ def test_a_file_that_cannot_be_read_is_named(tmp_path):
         load_jobnet(tmp_path / "absent.yaml")
     with pytest.raises(InputError, match="Is a directory"):
         load_jobnet(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("start", "entry", "says"),
+    [
+        ("", "- j{}", "not a list"),
+        ("jobs:\n a:\n  for_each:\n", "   - j{}", "more entries than the limit"),
+        ("jobs:\n", " j{}: {{jobs: {{a: {{command: x}}, b: {{command: x}}}}}}", "makes more than the limit"),
+    ],
+)
+def test_reading_stops_where_a_file_passes_a_limit(monkeypatch, start, entry, says):
+    monkeypatch.setattr("jobnet.files.document.MAX_UNITS", 100)
+    [error] = errors(start + "\n".join(map(entry.format, range(200))) + "\n\t'what follows is never parsed")
+    assert says in error

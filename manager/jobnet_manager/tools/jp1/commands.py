@@ -22,6 +22,8 @@ def command(job: UnitReader, own_variables: Collection[str], highest_good_code: 
     if setup and highest_good_code >= _SETUP_FAILED:
         job.mark("end judgment", "Every exit code counts as normal, which would hide a file that cannot be opened.")
     text = "\n".join([*setup, _work(job)])
+    if text.lstrip().startswith("#!") and not (text.startswith("#!") and "\n" in text.strip()):
+        text = f"#\n{text}"  # A `#!` that is indented, or has nothing below it, stays a comment.
     if len(text.encode()) >= MAX_VALUE_BYTES:
         job.mark("bad value", "The command is over 100 KiB long. Put it in a script.")
         return PLACEHOLDER
@@ -32,7 +34,8 @@ def _work(job: UnitReader) -> str:
     text, script, arguments = job.text("te"), job.text("sc").strip(), job.text("prm").strip()
     lines = [macros.in_shell(text, "te", job)] if text.strip() else []
     if text.startswith("#!") and not re.match(r"#! ?(/usr)?/bin/sh\s*(\n|$)", text):
-        job.mark("command", f"`te` starts with {shown(text.splitlines()[0])}, and commands run under /bin/sh.", "te")
+        first = shown(text.splitlines()[0])
+        job.mark("command", f"`te` starts with {first}. Check that JP1 ran it so, and not under /bin/sh.", "te")
     if script:
         lines.append(f"{macros.as_word(script, 'sc', job)} {macros.in_shell(arguments, 'prm', job)}".rstrip())
         if not _PLAIN_WORDS.fullmatch(macros.MACRO.sub("x", arguments)):

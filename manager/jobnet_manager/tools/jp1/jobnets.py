@@ -6,7 +6,7 @@ from datetime import date
 from typing import NamedTuple
 
 from jobnet.model.jp1 import NOT_SET
-from jobnet_manager.tools.jp1 import commands, jobs, judgments, relations, schedules
+from jobnet_manager.tools.jp1 import commands, jobs, judgments, macros, relations, schedules
 from jobnet_manager.tools.jp1.calendars import Calendar, read_calendar
 from jobnet_manager.tools.jp1.naming import Names
 from jobnet_manager.tools.jp1.unit_reader import UnitReader, shown
@@ -85,10 +85,12 @@ class Import:
         self._fill(root, root.has("ex"))
         if root.unit.type != "n":
             jobs.give_up_on(root)
+        keys["shell"] = "sh"  # JP1 goes on after a line that fails.
         keys["env"] = {"AJSNETNAME": root.path.replace("${", "$${")}
         if root.macros:
             keys["vars"] = dict.fromkeys(sorted(root.macros), NOT_SET)
             root.entry.comments.append(f"Each run needs --set NAME=value for the `vars` that are {NOT_SET}.")
+        macros.keep_dollars(root.entry)
         self._count(root.finish())
 
     def _fill(self, jobnet: UnitReader, has_agent: bool) -> None:

@@ -9,7 +9,8 @@ from jobnet.text import printable
 from jobnet_manager.tools.jp1.units import Entry
 
 _ORDER = ["name", "description", "unsupported", "schedule", "overlap", "deadline", "vars", "after", "when", "hold"]
-_ORDER += ["exec_agent", "user", "workdir", "env", "command", "wait_for", "exit_codes", "timeout", "retry", "estimate"]
+_ORDER += ["exec_agent", "user", "workdir", "shell", "env", "command", "wait_for"]
+_ORDER += ["exit_codes", "timeout", "retry", "estimate"]
 _ON_ONE_LINE = {"when", "wait_for", "exit_codes", "retry"}
 _MOST_ON_ONE_LINE = 8
 _NO_FOLDING = 2**30

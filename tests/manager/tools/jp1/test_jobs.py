@@ -4,6 +4,8 @@ import subprocess
 
 import pytest
 
+from jobnet.files.compiler import load_jobnet
+from jobnet.model.plan import Node
 from tests.support.jp1 import job, net, order, string, unit
 
 
@@ -135,3 +137,10 @@ def test_a_macro_variable_arrives_as_data_in_any_quoting(imported, tmp_path):
     assert list(result.root["vars"]) == ["AJS2A", "AJS2B", "AJS2H"]
     assert (result.jobs["a"]["exec_agent"], result.jobs["a"]["workdir"]) == ("${AJS2H}!c", "/${AJS2B}")
     assert result.kinds == []
+
+
+def test_lines_and_dollars_keep_the_meaning_that_they_had(imported):
+    result = imported(net(unit("a", "j", 'te="false\ntrue"; tho=4; env="A=$HOME/$$PATH/$B";')))
+    [job] = (node for node in Node(load_jobnet(*result.report.files).plan.root).walk() if node.kind == "job")
+    assert job.step.shell == ("/bin/sh",)
+    assert job.step.env == {"A": "$HOME/$$PATH/$B"}
