@@ -79,6 +79,7 @@ def parse_jobnet(
         check_names_exist(root, document, defined, problems)
     problems.raise_any()
     assert file
+    dependencies.check_links(root, document.line_of("jobs"), problems)
     root.name = file.name or root.name
     values = _override(declared, variables or {})
     check_references(root, document, values, problems)
