@@ -4,7 +4,9 @@ from collections.abc import Iterator, Sequence
 from math import ceil
 
 from jobnet.broker.stores.hosts import HostStatus
+from jobnet.broker.stores.pauses import read_pauses
 from jobnet.client.operations.connection import Connection
+from jobnet.model.pauses import Pauses
 from jobnet.model.plan import Plan
 from jobnet.model.records import HistoryEntry, RunRecord, UnitRecord
 
@@ -47,3 +49,6 @@ class RecordOperations:
     def host(self, name: str) -> HostStatus | None:
         """The host that a unit's record names, or None if no agent has ever served it."""
         return self._connection.hosts.describe(name)
+
+    def pauses(self) -> Pauses:
+        return read_pauses(self._connection.broker)
