@@ -33,6 +33,26 @@ class Key(StrEnum):
     """Hash: the run that each `submit --key` started."""
     RUNS_PURGED = PREFIX + "runs:purged"
     """Hash: the `RunRecord` of each purged run until it would have expired, so that nothing starts it again."""
+    RUNS_EXPIRING = PREFIX + "runs:expiring"
+    """Sorted set: ended and purged runs, by the `STOPWATCH` at their last change, or infinity until that is noted."""
+    RUNS_TO_PACK = PREFIX + "runs:to-pack"
+    """Hash: the ended runs that have records to pack, each with a cursor into its `UNITS`."""
+    STOPWATCH = PREFIX + "stopwatch"
+    """Hash: the milliseconds that managers have led, as the `reading` saved `by` a process `at` its monotonic time."""
+    EXPIRED_THROUGH = PREFIX + "expired-through"
+    """String: the latest time at which a run that has expired was submitted."""
+    PURGES = PREFIX + "purges"
+    """Stream: `Purge`s that no manager has finished yet."""
+    PLANS = PREFIX + "plans"
+    """Hash: the compressed `Plan`s of packed runs, by digest."""
+    PLAN_USERS = PREFIX + "plans:users"
+    """Hash: how many runs share each of those."""
+    GOOD_TAILS = PREFIX + "tails:good"
+    """Sorted set: the runs that have tails of attempts that ended well, by the time of the oldest."""
+    OTHER_TAILS = PREFIX + "tails:other"
+    """Sorted set: the same for all other attempts."""
+    TAIL_BYTES = PREFIX + "tails:bytes"
+    """Hash: about how much memory tails take, by run, and in all under "*"."""
     REFUSALS = PREFIX + "refusals"
     """Hash: how many attempts have failed to start, by "host class reason"."""
     RECENT_REFUSALS = PREFIX + "refusals:recent"
@@ -75,13 +95,21 @@ class Key(StrEnum):
 
 class RunKey(StrEnum):
     PLAN = auto()
-    """Hash: the compressed `Plan`, in numbered chunks."""
+    """Hash: the compressed `Plan`, in numbered chunks, until packing moves it to `Key.PLANS`."""
     UNITS = auto()
-    """Hash: each `UnitRecord`, by the unit's index."""
+    """Hash: each `UnitRecord`, by the unit's index, until it is packed."""
+    PACKED = auto()
+    """Hash: the records and history of a run that has ended, compressed. See `stores/packed.py`."""
     TAILS = auto()
-    """Hash: the last output of each attempt, by its id."""
+    """Hash: the last output of each attempt, by its id, while the broker has room for it."""
+    GOOD_TAILS = "tails:good"
+    """List: a `TailInLine` for each of those whose attempt ended well, oldest first."""
+    OTHER_TAILS = "tails:other"
+    """List: the same for all other attempts."""
+    DROPPED_TAILS = "tails:dropped"
+    """String: a fingerprint of each attempt whose tail was dropped, to tell it from one that wrote nothing."""
     HISTORY = auto()
-    """List: `HistoryEntry`s, oldest first."""
+    """List: `HistoryEntry`s, oldest first, until they are packed."""
     ENDED = auto()
     """Stream: exists for a minute after the run's end, to wake those who wait for it."""
 

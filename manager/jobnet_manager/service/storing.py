@@ -2,6 +2,7 @@
 
 from jobnet.broker.manager import runs as writes
 from jobnet.broker.manager.commit import Commit
+from jobnet.broker.manager.tails import store_tails
 from jobnet.model.states import ENDED
 from jobnet_manager.engine import Decisions
 
@@ -15,8 +16,7 @@ def store(decisions: Decisions, commit: Commit, keep_ms: int) -> None:
             writes.store_end_state(commit, change.record, change.is_open)
     for run_id, entry in decisions.history:
         writes.add_to_history(commit, run_id, entry)
-    for tail in decisions.tails:
-        writes.store_tail(commit, tail.attempt, tail.data)
+    store_tails(commit, decisions.tails)
     if decisions.refusals:
         commit.refusals(decisions.refusals)
     for marker in decisions.markers:

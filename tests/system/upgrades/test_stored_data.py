@@ -38,7 +38,7 @@ def test_a_stored_cluster_opens_and_carries_on(cluster, version):
     history = client.history(ended)
     assert [entry.exit_code for entry in history if getattr(entry, "path", "") == "store[02]"] == [1, 1]
     assert (history[-1].by, history[-1].note) == ("operator", "Closed for the day.")
-    assert client.submit(cluster.write({"jobs": {"other": {"command": "true"}}}), key="ended") == ended
+    assert client.submit(cluster.write({"name": "ended", "jobs": {"other": {"command": "true"}}}), key="ended") == ended
     client.rerun(ended)
     assert cluster.wait(ended).state == "succeeded"
     assert (cluster.folder / "total").read_text() == "12\n"

@@ -156,7 +156,7 @@ class Night:
         assert host["classes"]["load"]["max_running"] == 2
 
     def check_the_ended_run_and_its_key(self):
-        assert self.jobnet("submit", self.file("other", {"job": self.job()}), "--key", "once")["id"] == self.ended
+        assert self.jobnet("submit", self.file("ended", {"job": self.job()}), "--key", "once")["id"] == self.ended
         assert self.starts(self.ended) == [("lines", 1)]
         assert self.output(self.ended, "lines") == OUTPUT
 

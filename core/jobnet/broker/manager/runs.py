@@ -4,9 +4,8 @@ from collections.abc import Mapping
 
 from msgspec.json import encode
 
-from jobnet.broker.keys import HostKey, Key, RunKey, ended_well_key
+from jobnet.broker.keys import Key, RunKey, ended_well_key
 from jobnet.broker.manager.commit import Commit
-from jobnet.model.messages import run_of
 from jobnet.model.records import HistoryEntry, RunRecord, UnitRecord
 from jobnet.model.states import ENDED, ENDED_WELL
 
@@ -28,30 +27,16 @@ def store_end_state(commit: Commit, record: RunRecord, is_open: bool) -> None:
     commit.add("SADD" if record.state in ENDED_WELL else "SREM", ended_well_key(record.name, record.date), record.id)
     if record.state in ENDED:
         commit.add("ZADD", Key.RUNS_ENDED, record.ended_at or 0, record.id)
+        commit.add("ZADD", Key.RUNS_EXPIRING, "+inf", record.id)
+        commit.add("HSET", Key.RUNS_TO_PACK, record.id, 0)
         commit.add("XADD", signal, "MAXLEN", 1, "*", "state", record.state.value)
         commit.add("EXPIRE", signal, 60)
     else:
         commit.add("ZREM", Key.RUNS_ENDED, record.id)
+        commit.add("ZREM", Key.RUNS_EXPIRING, record.id)
+        commit.add("HDEL", Key.RUNS_TO_PACK, record.id)
         commit.add("DEL", signal)
-
-
-def delete_run(commit: Commit, record: RunRecord) -> None:
-    commit.add("UNLINK", *(key.of(record.id) for key in RunKey))
-    commit.add("HDEL", Key.RUNS, record.id)
-    commit.add("ZREM", Key.RUNS_BY_AGE, record.id)
-    commit.add("ZREM", Key.RUNS_ENDED, record.id)
-    commit.add("SREM", Key.RUNS_OPEN, record.id)
-    commit.add("SREM", ended_well_key(record.name, record.date), record.id)
-    if record.key:
-        commit.add("HDEL", Key.RUNS_BY_KEY, record.key)
-    for host in record.hosts:
-        commit.add("SREM", HostKey.RUNS.of(host), record.id)
-        commit.add("XTRIM", HostKey.WITHDRAWN.of(host), "MINID", (record.ended_at or 0) + 1)
 
 
 def add_to_history(commit: Commit, run: str, entry: HistoryEntry) -> None:
     commit.add("RPUSH", RunKey.HISTORY.of(run), encode(entry))
-
-
-def store_tail(commit: Commit, attempt: str, tail: bytes) -> None:
-    commit.add("HSET", RunKey.TAILS.of(run_of(attempt)), attempt, tail)

@@ -3,7 +3,11 @@
 import re
 from typing import NamedTuple
 
+from jobnet.broker.keys import Key
 from jobnet.broker.transport.connection import Broker, Rejected
+
+ALL_RUNS = "*"
+"""The field of `Key.TAIL_BYTES` that holds the sum."""
 
 
 class Memory(NamedTuple):
@@ -25,3 +29,8 @@ def read_memory(broker: Broker) -> Memory:
         return Memory(0, 0)
     used = info.get(b"used_memory", 0) - info.get(b"mem_not_counted_for_evict", 0)
     return Memory(used, info.get(b"maxmemory", 0))
+
+
+def cached_bytes(broker: Broker) -> int:
+    """About how much of the memory in use is output tails, which give way to everything else."""
+    return int(broker.call("HGET", Key.TAIL_BYTES, ALL_RUNS) or 0)

@@ -1,17 +1,20 @@
 """Stored runs: submitting them, reading them, and passing orders for them to the manager."""
 
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
 
 import msgspec
 
-from jobnet.broker.keys import Key, RunKey, asked_key, ended_well_key, host_prefix
+from jobnet.broker.keys import HostKey, Key, RunKey, asked_key, ended_well_key, host_prefix
+from jobnet.broker.stores import packed, tails
 from jobnet.broker.stores.answers import ANSWER_TTL_S
-from jobnet.broker.transport.connection import Broker, Command, as_ms
+from jobnet.broker.transport.connection import Argument, Broker, Command, as_ms
 from jobnet.errors import BrokerAway, NotFound
 from jobnet.model.messages import Order, RunSubmitted
 from jobnet.model.plan import Plan
 from jobnet.model.records import HistoryEntry, ManagerSettings, PastAttempt, RunRecord, UnitRecord
+from jobnet.model.states import ENDED
 from jobnet.text import quoted
 
 _CHUNK_BYTES = 512 * 1024
@@ -24,8 +27,8 @@ _HISTORY: msgspec.json.Decoder[HistoryEntry] = msgspec.json.Decoder(HistoryEntry
 
 def pack_plan(plan: Plan) -> list[bytes]:
     """Compressed and in chunks, so that no one write holds the broker up."""
-    packed = zlib.compress(msgspec.json.encode(plan), 1)
-    return [packed[start : start + _CHUNK_BYTES] for start in range(0, len(packed), _CHUNK_BYTES)]
+    whole = zlib.compress(msgspec.json.encode(plan), 1)
+    return [whole[start : start + _CHUNK_BYTES] for start in range(0, len(whole), _CHUNK_BYTES)]
 
 
 def unpack_plan(chunks: Sequence[bytes]) -> Plan:
@@ -48,71 +51,135 @@ class RunStore:
         return run_id.decode()
 
     def find(self, run: str) -> RunRecord | None:
-        found = self._broker.call("HGET", Key.RUNS, run.encode(errors="replace"))
-        return _RUN.decode(found) if found else None
+        return next(iter(self.records([run])), None)
+
+    def find_even_if_purged(self, run: str) -> RunRecord | None:
+        return self.find(run) or next(iter(self.records([run], Key.RUNS_PURGED)), None)
 
     def get(self, run: str) -> RunRecord:
         if record := self.find(run):
             return record
-        raise _no_such_run(run)
+        raise self._no_such_run(run)
+
+    def records(self, runs: Sequence[str], key: Key = Key.RUNS) -> list[RunRecord]:
+        """Of those among these runs that are kept."""
+        found = self._broker.call("HMGET", key, *(run.encode(errors="replace") for run in runs)) if runs else []
+        return [_decode_run(run, record) for run, record in zip(runs, found, strict=True) if record]
 
     def newest_first(self) -> Iterator[RunRecord]:
-        start, seen = 0, set[bytes]()
-        while ids := self._broker.call("ZREVRANGE", Key.RUNS_BY_AGE, start, start + 499):
-            yield from self._records([run for run in ids if run not in seen])
+        start, seen = 0, set[str]()
+        while ids := self._ids("ZREVRANGE", Key.RUNS_BY_AGE, start, start + 499):
+            yield from self.records([run for run in ids if run not in seen])
             start += len(ids)
             seen.update(ids)
 
     def open(self) -> list[RunRecord]:
         """The runs that a manager must hold in memory, oldest first."""
-        records = self._records(self._broker.call("SMEMBERS", Key.RUNS_OPEN))
+        records = self.records(self._ids("SMEMBERS", Key.RUNS_OPEN))
         return sorted(records, key=lambda record: (record.submitted_at, record.sequence))
 
-    def ended_before(self, time: int, most: int) -> list[RunRecord]:
-        return self._records(self._broker.call("ZRANGEBYSCORE", Key.RUNS_ENDED, "-inf", time, "LIMIT", 0, most))
+    def ended_before(self, time: int) -> list[str]:
+        """Their ids, oldest first."""
+        return self._ids("ZRANGEBYSCORE", Key.RUNS_ENDED, "-inf", time)
+
+    def kept_since(self, stopwatch: int, most: int) -> list[RunRecord]:
+        """Ended and purged runs whose keep began at this reading of the stopwatch, or earlier."""
+        ids = self._ids("ZRANGEBYSCORE", Key.RUNS_EXPIRING, "-inf", stopwatch, "LIMIT", 0, most)
+        return [*self.records(ids), *self.records(ids, Key.RUNS_PURGED)]
+
+    def just_ended(self, most: int) -> list[str]:
+        """The runs whose keep has yet to begin."""
+        return self._ids("ZRANGEBYSCORE", Key.RUNS_EXPIRING, "+inf", "+inf", "LIMIT", 0, most)
+
+    def expired_through(self) -> int:
+        """A run that was submitted at this time or earlier may have expired. 0 if none has."""
+        return int(self._broker.call("GET", Key.EXPIRED_THROUGH) or 0)
+
+    def host_with_attempts(self, run: str, hosts: Iterable[str]) -> str | None:
+        """One of these hosts on which an attempt of the run is live, by the hosts' own keys."""
+        for host in hosts:
+            cursor = None
+            while cursor != b"0":
+                scan = ("HSCAN", HostKey.PHASES.of(host), cursor or 0, "MATCH", f"{run}/*", "COUNT", 2000)
+                cursor, found = self._broker.call_each([scan])[0] or (b"0", [])
+                if found:
+                    return host
+        return None
 
     def any_ended_well(self, name: str, date: str) -> bool:
         return bool(self._broker.call("EXISTS", ended_well_key(name, date)))
 
     def plan(self, run: str) -> Plan:
         key = RunKey.PLAN.of(run)
-        count, first = self._broker.call_each([("HLEN", key), ("HGET", key, 0)])
-        chunks = [first, *(self._broker.call("HGET", key, number) for number in range(1, count))]
+        count, first, digest = self._broker.call_each(
+            [("HLEN", key), ("HGET", key, 0), ("HGET", RunKey.PACKED.of(run), packed.PLAN_FIELD)]
+        )
+        if digest:
+            chunks = [self._broker.call("HGET", Key.PLANS, digest)]
+        else:
+            chunks = [first, *(self._broker.call("HGET", key, number) for number in range(1, count))]
         if not all(chunks):
-            raise _no_such_run(run)
+            raise self._no_such_run(run)
         return unpack_plan(chunks)
 
     def all_units(self, run: str) -> Iterator[dict[int, UnitRecord]]:
         """A run's records by index, some at a time. A unit that nothing has happened to has no record."""
+        key, loose = RunKey.PACKED.of(run), set[int]()
         for piece in self._broker.scan_hash(RunKey.UNITS.of(run)):
-            yield {int(index): _UNIT.decode(record) for index, record in piece.items()}
+            records = {int(index): _UNIT.decode(record) for index, record in piece.items()}
+            loose.update(records)
+            yield records
+        [fields] = self._read_while_kept(run, [("HKEYS", key)])
+        for field in fields:
+            if field.startswith(packed.UNITS_FIELD.encode()):
+                chunk = packed.unpack_units(*self._read_while_kept(run, [("HGET", key, field)]))
+                yield {index: _UNIT.decode(record) for index, record in chunk.items() if index not in loose}
 
     def units(self, run: str, indexes: Sequence[int]) -> list[UnitRecord]:
-        key = RunKey.UNITS.of(run)
-        pieces: list[Command] = [("HMGET", key, *indexes[at : at + 2000]) for at in range(0, len(indexes), 2000)]
-        found = (record for piece in self._broker.call_each(pieces) for record in piece)
+        """Only the chunks that hold these units are unpacked."""
+        key, numbers = RunKey.UNITS.of(run), {index // packed.UNITS_A_CHUNK for index in indexes}
+        loose: list[Command] = [("HMGET", key, *indexes[at : at + 2000]) for at in range(0, len(indexes), 2000)]
+        chunks: list[Command] = [("HGET", RunKey.PACKED.of(run), f"{packed.UNITS_FIELD}{n}") for n in numbers]
+        replies = self._read_while_kept(run, loose + chunks)
+        under = {index: old for chunk in replies[len(loose) :] for index, old in packed.unpack_units(chunk).items()}
+        over = (record for piece in replies[: len(loose)] for record in piece)
+        found = (record or under.get(index) for index, record in zip(indexes, over, strict=True))
         return [_UNIT.decode(record) if record else UnitRecord() for record in found]
 
     def history(self, run: str) -> Iterator[HistoryEntry]:
-        start = 0
-        while entries := self._broker.call("LRANGE", RunKey.HISTORY.of(run), start, start + 1999):
-            yield from map(_HISTORY.decode, entries)
-            start += len(entries)
+        """Oldest first. Each entry comes once, even if it is packed while this reads."""
+        chunks = start = 0  # `start` counts the entries that were read beyond those chunks.
+        while True:
+            loose = ("LRANGE", RunKey.HISTORY.of(run), start, start + 1999)
+            following = ("HGET", RunKey.PACKED.of(run), f"{packed.HISTORY_FIELD}{chunks}")
+            entries, chunk = self._read_while_kept(run, [loose, following])
+            if chunk:
+                entries = packed.unpack_history(chunk)
+                yield from map(_HISTORY.decode, entries[start:])
+                chunks, start = chunks + 1, max(0, start - len(entries))
+            elif entries:
+                yield from map(_HISTORY.decode, entries)
+                start += len(entries)
+            else:
+                return
 
     def past_attempts(self, run: str, path: str) -> Iterator[UnitRecord]:
         """One job's attempts in the history, oldest first."""
         return (entry.record for entry in self.history(run) if isinstance(entry, PastAttempt) and entry.path == path)
 
     def tail(self, run: str, attempt: str) -> bytes:
-        tail: bytes | None = self._broker.call("HGET", RunKey.TAILS.of(run), attempt)
-        return tail or b""
+        return tails.read_tail(self._broker, attempt)
+
+    def tail_was_dropped(self, run: str, attempt: str) -> bool:
+        """Whether the attempt had a tail, which has made room. If not, an empty `tail` means that it wrote nothing."""
+        return tails.was_dropped(self._broker, attempt)
 
     def await_end(self, run: str, block_ms: int) -> RunRecord:
         """Returns early if the run ends, or has just ended."""
         wait = ("XREAD", "BLOCK", block_ms, "STREAMS", RunKey.ENDED.of(run), 0)
         if found := self._broker.call_each([wait, ("HGET", Key.RUNS, run)])[1]:
-            return _RUN.decode(found)
-        raise _no_such_run(run)
+            return _decode_run(run, found)
+        raise self._no_such_run(run)
 
     def order(self, order: Order, marker: str = "", hosts: Sequence[str] = ()) -> None:
         """Record an order. Safe to repeat. A kill's marker stands on these hosts until a manager takes it down."""
@@ -131,10 +198,26 @@ class RunStore:
         leads = until and int(until) > as_ms(now)
         return name.decode() if leads else None, settings and msgspec.json.decode(settings, type=ManagerSettings)
 
-    def _records(self, ids: Sequence[bytes]) -> list[RunRecord]:
-        found = self._broker.call("HMGET", Key.RUNS, *ids) if ids else []
-        return [_RUN.decode(record) for record in found if record]
+    def _ids(self, *command: Argument) -> list[str]:
+        return [run.decode() for run in self._broker.call(*command)]
+
+    def _read_while_kept(self, run: str, commands: Sequence[Command]) -> list[Any]:
+        """The replies. Raises if the run is gone by then, as its units would otherwise seem pending."""
+        *replies, is_kept = self._broker.call_each([*commands, ("HEXISTS", Key.RUNS, run)])
+        if not is_kept:
+            raise self._no_such_run(run)
+        return replies
+
+    def _no_such_run(self, run: str) -> NotFound:
+        for purged in self.records([run], Key.RUNS_PURGED):
+            how = f"had ended {purged.state}" if purged.state in ENDED else "had been set aside"
+            return NotFound(f"Run {run} ({purged.name}) was purged. It {how}.")
+        return NotFound(f"There is no run {quoted(run)}. It may have expired; `jobnet runs` lists those that are kept.")
 
 
-def _no_such_run(run: str) -> NotFound:
-    return NotFound(f"There is no run {quoted(run)}. It may have expired; `jobnet runs` lists those that are kept.")
+def _decode_run(run: str, stored: bytes) -> RunRecord:
+    """A damaged record reads as a run that is set aside, so that it can be purged and hides no other."""
+    try:
+        return _RUN.decode(stored)
+    except (msgspec.DecodeError, UnicodeDecodeError) as error:
+        return RunRecord(run, "unknown", "1970-01-01", set_aside=f"Its stored record cannot be read: {error}")

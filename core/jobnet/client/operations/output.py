@@ -20,8 +20,12 @@ class OutputOperations:
         with output_reader(self._connection.broker, host) as fetch:
             while piece := fetch(attempt_id(run, path, attempt), offset):
                 yield piece
-                offset = (piece.offset if offset < 0 else offset) + len(piece.data)
+                offset = max(offset, piece.offset) + len(piece.data)
 
     def tail(self, run: str, path: str, attempt: int) -> bytes:
-        """The end of an ended attempt's output. The broker keeps it, so it can be read with the host away."""
+        """The end of an ended attempt's output. The broker keeps it while it has room, for when the host is away."""
         return self._connection.runs.tail(run, attempt_id(run, path, attempt))
+
+    def tail_was_dropped(self, run: str, path: str, attempt: int) -> bool:
+        """Whether the broker had a tail of the attempt, and has dropped it to make room."""
+        return self._connection.runs.tail_was_dropped(run, attempt_id(run, path, attempt))

@@ -19,13 +19,18 @@ class SubmissionOperations:
         self._connection, self._by = connection, by
 
     def submit(self, plan: Plan, date: datetime.date, key: str | None = None) -> tuple[str, bool]:
-        """A run's id, and whether that run is new. A key that was used before gives the earlier run."""
+        """A run's id, and whether that run is new. A key that this jobnet used before gives the earlier run."""
         if key is not None and (not 0 < len(key) <= 255 or printable(key) != key):
             raise InputError("A key is 1 to 255 characters, with no control characters.")
         self.require_shared_names(plan)
         runs, record = self._connection.runs, new_run(plan, date, self._by, key=key or "")
         in_doubt = f"The run may or may not have started: look for {record.id} in `jobnet runs`."
         run = until_acknowledged(lambda: runs.submit(record, plan), in_doubt)
+        if run != record.id and (earlier := runs.find_even_if_purged(run)) and earlier.name != plan.name:
+            raise InputError(
+                f"The key {quoted(record.key)} belongs to run {run} of {quoted(earlier.name)}, "
+                f"so {quoted(plan.name)} was not started. Give each jobnet keys of its own."
+            )
         return run, run == record.id
 
     def require_shared_names(self, plan: Plan) -> None:

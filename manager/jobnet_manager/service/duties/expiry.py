@@ -1,24 +1,59 @@
-"""Deleting runs that ended more than `--keep` ago."""
+"""Deleting runs that ended more than `--keep` ago.
+
+That time is measured by the stopwatch, not by the broker's clock. So no jump of the clock expires a run, whether it
+comes before the run's end or after, and time with no manager does not count.
+"""
 
 from collections.abc import Collection
+from contextlib import suppress
 
+from jobnet.broker.manager import removal
 from jobnet.broker.manager.commit import Commit
-from jobnet.broker.manager.runs import delete_run
+from jobnet.broker.manager.stopwatch import Stopwatch
 from jobnet.log import log
-from jobnet.model.states import ENDED
+from jobnet.model.records import RunRecord
+from jobnet.model.states import ENDED, State
 from jobnet_manager.service.context import Context
 
-_MOST_EXPIRED = 200
+_MOST_EXPIRED, _MOST_STARTED = 200, 1000
 
 
 def expire_runs(context: Context, now: int, spare: Collection[str] = ()) -> Commit:
-    commit = Commit(when_full=True)
-    for record in context.runs.ended_before(now - context.options.keep_ms, _MOST_EXPIRED):
-        run = context.engine.runs.get(record.id)
-        if record.id in spare or (run and run.root.record.state not in ENDED):
-            continue
-        if run:
-            context.engine.close(record.id)
-        delete_run(commit, record)
+    commit, keep_ms, stopwatch = Commit(when_full=True), context.options.keep_ms, Stopwatch(context.broker)
+    due, kept = [], []
+    for record in context.runs.kept_since(stopwatch.reading - keep_ms, _MOST_EXPIRED):
+        if record.id in spare or reason_to_keep(context, record):
+            kept.append(record.id)
+        else:
+            due.append(record)
+    removal.keep_from(commit, [*kept, *context.runs.just_ended(_MOST_STARTED)], stopwatch.reading)
+    if some := removal.commits_worth(due):
+        removal.expire(context.broker, commit, some, now - keep_ms)
+    for record in some:
+        close_in_engine(context, record.id)
         log.info("%s (%s) expired.", record.id, record.name)
+    stopwatch.save(commit)
     return commit
+
+
+def reason_to_keep(context: Context, record: RunRecord) -> str | None:
+    """Why a run may neither expire nor be purged: something of it may still run, and would then run unseen."""
+    run, named = context.engine.runs.get(record.id), f"{record.id} ({record.name})"
+    if record.set_aside:
+        if host := context.runs.host_with_attempts(record.id, record.hosts or context.hosts):
+            return f"{named} still has jobs on {host}. Stop them with `jobnet kill {record.id}`, and let them end."
+        return None
+    if record.state not in ENDED or (run and run.root.record.state not in ENDED):
+        return f"{named} has not ended. Wait for it, or stop it with `jobnet kill {record.id}`."
+    # A run that ended in format 1 has no count of its lost jobs, but they still hold their slots.
+    if record.lost_jobs or (record.counts.get(State.LOST) and context.runs.host_with_attempts(record.id, record.hosts)):
+        return (
+            f"{named} has a lost job that may still be running. "
+            "Bring its host back, settle it with `jobnet mark`, or use `jobnet retire` if the host is gone for good."
+        )
+    return None
+
+
+def close_in_engine(context: Context, run: str) -> None:
+    with suppress(KeyError):  # The engine holds few of the runs that have ended.
+        context.engine.close(run)

@@ -6,7 +6,7 @@
 -- Repeat:  gives the same id, and writes nothing.
 local id, key, record, request = ARGV[1], ARGV[2], ARGV[3], ARGV[4]
 local plan, chunks = ARGV[5], tonumber(ARGV[6])
-if redis.call('HEXISTS', KEY.runs, id) == 1 then
+if redis.call('HEXISTS', KEY.runs, id) == 1 or redis.call('HEXISTS', KEY.runs_purged, id) == 1 then
   return id
 end
 local earlier = key ~= '' and redis.call('HGET', KEY.runs_by_key, key)

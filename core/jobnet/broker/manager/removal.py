@@ -1,0 +1,89 @@
+"""Removing runs: at the end of their keep, or earlier by a purge.
+
+A purge deletes a run's bulk and leaves its record in `Key.RUNS_PURGED`. Until its keep ends, that stands for the run
+wherever its absence would start something: for its `--key`, its tick, and a `wait_for` on it.
+"""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from msgspec.json import encode
+
+from jobnet.broker.keys import HostKey, Key, RunKey, ended_well_key
+from jobnet.broker.manager.commit import Commit
+from jobnet.broker.manager.tails import forget_tails
+from jobnet.broker.stores.packed import PLAN_FIELD
+from jobnet.broker.transport.connection import Broker
+from jobnet.model.records import RunRecord
+
+_ROOM = 2000
+"""For one commit, in hosts of runs. A run itself counts for ten."""
+
+
+def commits_worth(records: Sequence[RunRecord]) -> Sequence[RunRecord]:
+    """The first few, as many as one commit can remove."""
+    room = _ROOM
+    for count, record in enumerate(records, 1):
+        room -= 10 + len(record.hosts)
+        if room <= 0:
+            return records[:count]
+    return records
+
+
+def keep_from(commit: Commit, runs: Sequence[str], stopwatch: int) -> None:
+    """Count these runs' keep from this reading of the stopwatch."""
+    commit.add_many("ZADD", Key.RUNS_EXPIRING, [part for run in runs for part in (stopwatch, run)])
+
+
+def purge(broker: Broker, commit: Commit, records: Sequence[RunRecord]) -> None:
+    _delete_bulk(broker, commit, records)
+    for record in records:
+        commit.add("HSET", Key.RUNS_PURGED, record.id, encode(record))
+        commit.add("ZADD", Key.RUNS_EXPIRING, "NX", "+inf", record.id)  # A run that was set aside has never ended.
+
+
+def expire(broker: Broker, commit: Commit, records: Sequence[RunRecord], kept_since: int) -> None:
+    """Remove every trace of these runs, purged or not. What is dated after `kept_since` may belong to others."""
+    _delete_bulk(broker, commit, records)
+    for record in records:
+        commit.add("HDEL", Key.RUNS_PURGED, record.id)
+        commit.add("ZREM", Key.RUNS_EXPIRING, record.id)
+        commit.add("SREM", ended_well_key(record.name, record.date), record.id)
+        if record.key:
+            commit.add("HDEL", Key.RUNS_BY_KEY, record.key)
+        for host in record.hosts:
+            before = max(0, min(record.ended_at or 0, kept_since))
+            commit.add("XTRIM", HostKey.WITHDRAWN.of(host), "MINID", before + 1)
+    latest = min(max(record.submitted_at for record in records), kept_since)
+    commit.add("SET", Key.EXPIRED_THROUGH, max(latest, int(broker.call("GET", Key.EXPIRED_THROUGH) or 0)))
+
+
+def _delete_bulk(broker: Broker, commit: Commit, records: Sequence[RunRecord]) -> None:
+    """Once for a commit, as it reads counts that it then changes."""
+    runs = [record.id for record in records]
+    _release_plans(broker, commit, runs)
+    for record, tail_bytes in zip(records, broker.call("HMGET", Key.TAIL_BYTES, *runs), strict=True):
+        commit.add("UNLINK", *(key.of(record.id) for key in RunKey))
+        if tail_bytes:
+            forget_tails(commit, record.id, int(tail_bytes))
+        for host in record.hosts:
+            commit.add("SREM", HostKey.RUNS.of(host), record.id)
+    for command, keys in (
+        ("HDEL", (Key.RUNS, Key.RUNS_TO_PACK)),
+        ("ZREM", (Key.RUNS_BY_AGE, Key.RUNS_ENDED)),
+        ("SREM", (Key.RUNS_OPEN, Key.RUNS_SET_ASIDE)),
+    ):
+        for key in keys:
+            commit.add(command, key, *runs)
+
+
+def _release_plans(broker: Broker, commit: Commit, runs: Sequence[str]) -> None:
+    digests = broker.call_each([("HGET", RunKey.PACKED.of(run), PLAN_FIELD) for run in runs])
+    leaving = Counter(filter(None, digests))
+    users = broker.call_each([("HGET", Key.PLAN_USERS, digest) for digest in leaving])
+    for (digest, count), before in zip(leaving.items(), users, strict=True):
+        if int(before or 0) > count:
+            commit.add("HINCRBY", Key.PLAN_USERS, digest, -count)
+        else:
+            commit.add("HDEL", Key.PLAN_USERS, digest)
+            commit.add("HDEL", Key.PLANS, digest)

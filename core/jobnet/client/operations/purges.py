@@ -1,0 +1,64 @@
+"""The operation that removes ended runs before their keep is over. The manager carries it out."""
+
+import secrets
+from collections.abc import Sequence
+from functools import partial
+
+from jobnet.broker.stores.answers import await_answer
+from jobnet.broker.stores.purges import Purge, record_purge
+from jobnet.client.operations.connection import Connection, until_acknowledged
+from jobnet.client.waiting import patiently
+from jobnet.errors import InputError, NoManager
+from jobnet.model.messages import Answer
+from jobnet.model.times import format_duration
+from jobnet.text import counted, listed
+
+_MOST_RUNS = 2000
+
+
+class PurgeOperations:
+    def __init__(self, connection: Connection, by: str) -> None:
+        self._connection, self._by = connection, by
+
+    def purge(self, runs: Sequence[str] = (), older_than_ms: int | None = None) -> str:
+        """Purge the named runs, or all that ended at least so long ago, or with both, the named ones that did.
+
+        Returns what was done, in words. If a named run may not be purged, raises InputError and purges none.
+        """
+        if not runs and older_than_ms is None:
+            raise InputError("Nothing was purged. Name the runs, or give an age, as in --older-than 7d.")
+        if older_than_ms is not None and older_than_ms < 0:
+            raise InputError(f"An age cannot be negative, and this one is {older_than_ms} ms.")
+        if len(runs) > _MOST_RUNS:
+            raise InputError(f"A purge names at most {_MOST_RUNS:,} runs, not {len(runs):,}. Use --older-than.")
+        store = self._connection.runs
+        before = None if older_than_ms is None else self._connection.broker.time() - older_than_ms
+        wanted = [store.get(run).id for run in dict.fromkeys(runs)] or store.ended_before(before or 0)
+        if not wanted:
+            return f"No run ended more than {format_duration(older_than_ms or 0)} ago, so nothing was purged."
+        if not store.manager()[0]:
+            raise NoManager("No manager is up, so nothing was purged. Start one with `jobnet manager`.")
+        left = []
+        for start in range(0, len(wanted), _MOST_RUNS):
+            some = wanted[start : start + _MOST_RUNS]
+            self._send(Purge(secrets.token_hex(12), self._by, some, before, all_or_none=bool(runs)))
+            left += [record.id for record in store.records(some)]
+        done = f"Purged {counted(len(wanted) - len(left), 'run')}."
+        why = "ended too recently" if runs else "live again, or a lost job may still be running"
+        return f"{done} Kept {listed(left)}: {why}." if left else done
+
+    def _send(self, purge: Purge) -> None:
+        record = partial(record_purge, self._connection.broker, purge)
+        until_acknowledged(record, "The purge may or may not be recorded.")
+        answer = patiently(partial(self._await_answer, purge))
+        if answer is None:
+            raise NoManager("The manager stopped during the purge. Run it again once one is up, to be sure of it.")
+        if not answer.accepted:
+            raise InputError(answer.message)
+
+    def _await_answer(self, purge: Purge) -> Answer | None:
+        while not (answer := await_answer(self._connection.broker, purge.id, 500)):
+            if not self._connection.runs.manager()[0]:
+                return None
+            record_purge(self._connection.broker, purge)  # Writes nothing, unless a restore has taken it away.
+        return answer
