@@ -3,7 +3,7 @@ from contextlib import ExitStack, closing
 import pytest
 import redis
 
-from jobnet.broker.stores.credentials import issue_login, revoke_login
+from jobnet.broker.stores.credentials import hosts_with_logins, issue_login, revoke_login
 from jobnet.broker.transport.address import Address
 from jobnet.broker.transport.connection import Broker
 from jobnet.broker.transport.embedded import embedded_broker
@@ -47,6 +47,7 @@ def test_a_revoked_login_is_cut_off_at_once_and_stays_gone(start, acl_file, kept
     with pytest.raises(redis.ConnectionError):
         retired.ping()
     assert other.ping()
+    assert hosts_with_logins(broker, ["agent1", "agent10", "agent2"]) == {"agent10"}
     assert not revoke_login(broker, "agent1")
     assert users_after_a_crash(server) == ["default", "jobnet-agent10"]
 

@@ -1,6 +1,7 @@
 """A login for one host: a Redis user that reaches that host's keys and channels, and nothing else."""
 
 import secrets
+from collections.abc import Iterable
 from hashlib import sha256
 from typing import NamedTuple
 
@@ -31,7 +32,7 @@ def issue_login(broker: Broker, host: str) -> Login:
     require_password(broker)
     require_known_format(broker)
     user, password = _user_of(broker, host), secrets.token_hex(24)
-    renewed = _exists(broker, user)
+    renewed = host in hosts_with_logins(broker, [host])
     _require_saving(broker)
     # The agent would write these two itself, if its login allowed that.
     broker.call("SETNX", Key.FORMAT, FORMAT_VERSION)
@@ -47,9 +48,9 @@ def issue_login(broker: Broker, host: str) -> Login:
 
 def revoke_login(broker: Broker, host: str) -> bool:
     """Removes a host's login for good, and says whether it had one. Safe to repeat after any error."""
-    user = _user_of(broker, host)
-    if not _exists(broker, user):
+    if not hosts_with_logins(broker, [host]):
         return False
+    user = _user_of(broker, host)
     try:
         # Saved as switched off before it is deleted, so a save that fails leaves a user for the next try to find.
         broker.call("ACL", "SETUSER", user, "reset")
@@ -65,17 +66,18 @@ def revoke_login(broker: Broker, host: str) -> bool:
     return True
 
 
-def _user_of(broker: Broker, host: str) -> str:
-    return f"jobnet{broker.address.database or ''}-{host}"
-
-
-def _exists(broker: Broker, user: str) -> bool:
+def hosts_with_logins(broker: Broker, hosts: Iterable[str]) -> set[str]:
     try:
-        return user.encode() in broker.call("ACL", "USERS")
+        users = set(broker.call("ACL", "USERS"))
     except Rejected as error:
         if "unknown command" in str(error):  # The broker has no ACL, and so no logins.
-            return False
+            return set()
         raise
+    return {host for host in hosts if _user_of(broker, host).encode() in users}
+
+
+def _user_of(broker: Broker, host: str) -> str:
+    return f"jobnet{broker.address.database or ''}-{host}"
 
 
 def _rules(host: str, database: int, password: str) -> list[str]:
