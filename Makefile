@@ -1,29 +1,43 @@
+# To test on other versions, set any of these. Another PYTHON or PINS needs a VENV of its own:
+#   make pytest PYTHON=python3.14 VENV=.venv-3.14
+#   make pytest PINS=lowest VENV=.venv-lowest
+#   make pytest REDIS_SERVER=/usr/bin/valkey-server
 PYTHON ?= python3
-BIN := .venv/bin
+VENV := .venv
+PINS := dev
+REDIS_SERVER := redis-server
+TESTS := --numprocesses 5 --dist worksteal
+
+BIN := $(VENV)/bin
 # Debian's names. Only the tests need them all; a persistent cluster needs redis-server alone.
-SYSTEM_PACKAGES := redis-server iproute2 nftables openssl docker-compose systemd chromium git
+SYSTEM_PACKAGES := redis-server iproute2 nftables openssl docker-compose systemd chromium git gcc libc6-dev
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 # Debian 12 has Python 3.11.2, which needs one package more than later ones.
 COMPILE := uv pip compile --quiet --no-header --no-annotate --python-version 3.11.2
 
-.PHONY: demo test lint soak bench lock bytecode system-packages
+.PHONY: demo test pytest lint soak bench lock bytecode system-packages
 
-demo: .venv/runtime
+demo: $(VENV)/runtime
 	$(BIN)/jobnet demo
 
-test: lint system-packages bytecode
-	$(BIN)/pytest --numprocesses 5 --dist worksteal
+test: lint pytest
 
-lint: .venv/dev
+# The tests and `jobnet up` start whichever redis-server comes first on PATH.
+pytest: $(VENV)/$(PINS) system-packages bytecode
+	$(REDIS_SERVER) --version
+	mkdir -p $(VENV)/broker && ln -sf "$$(command -v $(REDIS_SERVER))" $(VENV)/broker/redis-server
+	PATH="$(abspath $(VENV)/broker):$$PATH" $(BIN)/pytest $(TESTS)
+
+lint: $(VENV)/$(PINS)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy --strict
 	$(BIN)/lint-imports
 
-soak: .venv/dev system-packages bytecode
+soak: $(VENV)/dev system-packages bytecode
 	$(BIN)/python -m tests.system.faults.soak
 
-bench: .venv/bench system-packages bytecode
+bench: $(VENV)/bench system-packages bytecode
 	$(BIN)/python -m benchmarks
 
 # Needs uv. Pins stay as they are unless pyproject.toml rules them out.
@@ -32,17 +46,19 @@ lock:
 	$(COMPILE) pyproject.toml --group dev -c requirements/bench.txt -o requirements/dev.txt
 	$(COMPILE) pyproject.toml -c requirements/bench.txt -o requirements/runtime.txt
 	$(COMPILE) --group agent -c requirements/runtime.txt -o requirements/agent.txt
+	$(COMPILE) pyproject.toml --resolution lowest-direct --no-deps | \
+	  $(COMPILE) pyproject.toml --group dev -c - -o requirements/lowest.txt
 
 # As an installed package has. Where Python may not write it, every process would compile the source anew.
 bytecode:
-	$(PYTHON) -m compileall -q core agent manager
+	$(BIN)/python -m compileall -q core agent manager
 
 system-packages:
 	@test "$$(dpkg-query -W -f '$${db:Status-Status}\n' $(SYSTEM_PACKAGES) 2>&1 | sort -u)" = installed || { \
 	  $(SUDO) apt-get update -qq && \
 	  $(SUDO) env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $(SYSTEM_PACKAGES); }
 
-.venv/runtime .venv/dev .venv/bench: .venv/%: requirements/%.txt pyproject.toml
-	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+$(addprefix $(VENV)/,runtime dev bench lowest): $(VENV)/%: requirements/%.txt pyproject.toml
+	test -x $(BIN)/pip || $(PYTHON) -m venv $(VENV)
 	$(BIN)/pip install --quiet --requirement $< --editable .
 	touch $@

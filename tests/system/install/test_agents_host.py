@@ -64,6 +64,8 @@ def check_that_other_commands_say_what_to_install(cluster, programs):
         ["try", file],
         ["import", file, "--out", cluster.folder / "imported"],
         ["web", "--listen", "127.0.0.1:0"],
+        ["up", "--data", cluster.folder / "up", "--listen", "127.0.0.1:0"],
+        ["manager"],
     ]:
         env = clean_environment(**cluster.env)
         done = subprocess.run([programs / "jobnet", *arguments], env=env, capture_output=True, text=True, timeout=60)

@@ -5,7 +5,7 @@ import pytest
 import redis
 
 from jobnet import Client
-from jobnet.broker.keys import HostKey, Key, RunKey, host_prefix, output_channel
+from jobnet.broker.keys import FORMAT_VERSION, HostKey, Key, RunKey, host_prefix, output_channel
 from jobnet.broker.stores.credentials import AGENT_COMMANDS
 from jobnet.broker.transport.scripts import script
 from jobnet.errors import BrokerUnfit
@@ -148,7 +148,7 @@ def test_a_login_outlives_the_broker(make_cluster, acl_file, kept_in):
     cluster.redis.kill()
     cluster.redis.start()
     host = connect(url)
-    assert host.get(Key.FORMAT) == b"1"
+    assert host.get(Key.FORMAT) == b"%d" % FORMAT_VERSION
     assert_denied(host, "SMEMBERS", Key.HOSTS)
 
 
@@ -206,7 +206,7 @@ def test_a_login_on_the_broker_of_jobnet_up_outlives_it(folder):
         up.start()
         eventually(lambda: up.log.count("Ready") == 2)
         host = connect(re.search("unix://.*", asked.log)[0])
-        assert host.get(Key.FORMAT) == b"1"
+        assert host.get(Key.FORMAT) == b"%d" % FORMAT_VERSION
         assert_denied(host, "SMEMBERS", Key.HOSTS)
     finally:
         up.stop()
