@@ -17,6 +17,7 @@ from jobnet.client.operations.connection import Connection
 from jobnet.client.operations.hosts import HostOperations
 from jobnet.client.operations.orders import OrderOperations
 from jobnet.client.operations.output import OutputOperations
+from jobnet.client.operations.purges import PurgeOperations
 from jobnet.client.operations.records import RecordOperations
 from jobnet.client.operations.runs import RunOperations
 from jobnet.client.operations.submissions import SubmissionOperations
@@ -36,6 +37,7 @@ class Operations:
         self.records = RecordOperations(connection)
         self.runs = RunOperations(connection, self.records)
         self.orders = OrderOperations(connection, self.records, by)
+        self.purges = PurgeOperations(connection, by)
         self.submissions = SubmissionOperations(connection, by)
 
     @property
