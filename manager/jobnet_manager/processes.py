@@ -1,7 +1,6 @@
 """Child processes that end with their parent: a local cluster's services, the web page and the notice worker."""
 
 import ctypes
-import os
 import signal
 import subprocess
 import sys
@@ -11,6 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO
 
+from jobnet.environment import given_environment
 from jobnet.errors import BrokerAway, JobnetError
 
 _PR_SET_PDEATHSIG = 1
@@ -41,7 +41,7 @@ class Service:
             stdout=self.log or sys.stderr,
             stderr=self.log,
             cwd=self.cwd,
-            env=os.environ | self.env,
+            env=given_environment() | self.env,
             pass_fds=self.inherits,
             start_new_session=True,
             preexec_fn=lambda: _prctl(_PR_SET_PDEATHSIG, signal.SIGTERM),

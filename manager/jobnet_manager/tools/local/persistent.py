@@ -54,7 +54,7 @@ def serve_cluster(
         await_ready([redis, *services.all], lambda: services.are_serving(client))
         web, announcement = stack.enter_context(serve_page(url)) if serve_page else (None, "")
         on_ready(url, services.hosts, announcement)
-        _supervise([redis, *services.all, *filter(None, [web])])
+        _supervise([redis, *services.all, *filter(None, [web])], data / BROKER_FOLDER)
 
 
 def _redis_server(folder: Path) -> Service:
@@ -83,10 +83,13 @@ def _take_folder(data: Path, stack: ExitStack) -> None:
         raise InputError(f"Cannot use {data} for the cluster's data: {error.strerror}.") from None
 
 
-def _supervise(services: list[Service]) -> None:
+def _supervise(services: list[Service], folder: Path) -> None:
     while True:
         time.sleep(1)
         for service in services:
             if service.exit_status is not None:
-                log.warning("The %s stopped with status %s. Starting it again.", service.name, service.exit_status)
+                why = "" if shutil.disk_usage(folder).free else f" The disk of {folder} is full: make room there."
+                log.warning(
+                    "The %s stopped with status %s.%s Starting it again.", service.name, service.exit_status, why
+                )
                 service.start()
