@@ -15,6 +15,7 @@ from pathlib import Path
 import platformdirs
 
 from jobnet.broker.stores.hosts import HostStatus, HostStore
+from jobnet.environment import given_environment
 from jobnet.errors import JobnetError
 from jobnet.files.agent_file import AgentFile
 from jobnet.files.validation import load
@@ -71,7 +72,7 @@ class Daemon:
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
-                env=os.environ | {"JOBNET_BROKER": broker_url},
+                env=given_environment() | {"JOBNET_BROKER": broker_url},
                 start_new_session=True,
             )
 

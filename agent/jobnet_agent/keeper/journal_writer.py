@@ -4,22 +4,24 @@ Each write is a sync, so writes are batched. A new start is written at once, bec
 Anything else is only noted, and goes with the next start or within 50 ms.
 """
 
-import sqlite3
 import time
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import contextmanager, suppress
 
 from jobnet.model.messages import Ended
 from jobnet.model.states import Reason
 from jobnet_agent.keeper.procfs import boot_id, uptime_ms
-from jobnet_agent.link.messages import Checkpoint, FromKeeper, LogWarning
-from jobnet_agent.state.journal import EndRecord, Journal, StartRecord
+from jobnet_agent.link.messages import Checkpoint, FromKeeper, Trouble
+from jobnet_agent.state import troubles
+from jobnet_agent.state.journal import JOURNAL_ERRORS, EndRecord, Journal, StartRecord, is_damage
 
 _SOON_MS = 50
 _RETRY_MS = 1000
+_UNREADABLE = "This host cannot read its record of the job, so it cannot tell how the job ended."
 
 
 class JournalWriter:
-    """What cannot be written, as on a full disk, is kept in memory until it can."""
+    """What cannot be written, as on a full disk, is kept in memory until it can. The agent is told of the trouble."""
 
     def __init__(self, journal: Journal, send: Callable[[FromKeeper], None]) -> None:
         self.journal = journal
@@ -30,13 +32,39 @@ class JournalWriter:
         self._checkpoints: list[Checkpoint] = []
         self.due_ms: int | None = None
         """When to write next. None if nothing is unwritten."""
-        self.error: str | None = None
+        self.error = ""
+        """The trouble that the agent was last told of."""
+        self._folder = journal.path.parent
+        self._is_unsure = False
+        """The journal may not know all that has started. That is for good: this keeper starts nothing more."""
+
+    @contextmanager
+    def reading(self) -> Iterator[None]:
+        """Goes round each read of the journal. A failure is the host's trouble, and does not end the keeper."""
+        try:
+            yield
+        except JOURNAL_ERRORS as error:
+            self._distrust(troubles.unreadable(self._folder, error))
 
     def known(self, attempts: Collection[str]) -> set[str]:
-        return self.journal.known(attempts) | self._ends.keys() & attempts
+        known = self._ends.keys() & attempts
+        with self.reading():
+            known |= self.journal.known(attempts)
+        return known
 
     def end_of(self, attempt: str) -> EndRecord | None:
-        return self._ends.get(attempt) or self.journal.end_of(attempt)
+        with self.reading():
+            return self._ends.get(attempt) or self.journal.end_of(attempt)
+        return self.note_end(Ended(attempt, "lost", Reason.PROCESS_GONE, _UNREADABLE))
+
+    def check_folder(self) -> None:
+        """Find trouble while there is nothing to write. While there is trouble, `write` looks for its end."""
+        self._check_place()
+        if not self.error:
+            with suppress(OSError):
+                self._tell(troubles.look_for_trouble(self._folder))
+        elif not self._is_unsure:
+            self._write_soon()
 
     def note_start(self, attempt: str, start: StartRecord) -> None:
         """Update the record of a start that is already on the disk."""
@@ -56,20 +84,20 @@ class JournalWriter:
         self._write_soon()
 
     def write(self, starts: Mapping[str, StartRecord] = {}) -> bool:
-        """True once the starts, and all noted before them, are on the disk."""
+        """True once the starts, and all noted before them, are on the disk. Under trouble no start is written."""
+        self._check_place()
+        if self.error and starts:
+            return False
         try:
             self.journal.write({**self._starts, **starts}, self.unwritten_kills, list(self._ends.values()))
-        except sqlite3.Error as error:
-            if not self.error:
-                self._send(LogWarning(f"Cannot write the journal: {error}. Jobs fail to start until it can."))
-            self.error, self.due_ms = str(error), uptime_ms() + _RETRY_MS
+            self._forget_written()
+            if self.error and not self._is_unsure:
+                self.journal.try_writing()
+                self._tell(troubles.look_for_trouble(self._folder))
+        except (OSError, *JOURNAL_ERRORS) as error:
+            (self._distrust if is_damage(error) else self._tell)(troubles.unusable(self._folder, error))
+            self.due_ms = None if self._is_unsure else uptime_ms() + _RETRY_MS
             return False
-        if self.error:
-            self._send(LogWarning("The journal can be written again."))
-        for checkpoint in self._checkpoints:
-            self._send(checkpoint)
-        self._starts, self.unwritten_kills, self._ends, self._checkpoints = {}, {}, {}, []
-        self.error = self.due_ms = None
         return True
 
     def forget_unstarted(self) -> None:
@@ -77,7 +105,29 @@ class JournalWriter:
 
         That keeper cannot see these ends and may start the attempts. Written later, they would replace the true ones.
         """
-        self._ends = {attempt: self._ends[attempt] for attempt in self.journal.known(self._ends)}
+        with self.reading():
+            self._ends = {attempt: self._ends[attempt] for attempt in self.journal.known(self._ends)}
+
+    def _forget_written(self) -> None:
+        for checkpoint in self._checkpoints:
+            self._send(checkpoint)
+        self._starts, self.unwritten_kills, self._ends, self._checkpoints = {}, {}, {}, []
+        self.due_ms = None
+
+    def _check_place(self) -> None:
+        if not self.journal.is_in_place():
+            self._distrust(troubles.deleted(self._folder))
+
+    def _distrust(self, trouble: str) -> None:
+        if not self._is_unsure:
+            self.error, self._is_unsure = trouble, True
+            self._send(Trouble(trouble))
+
+    def _tell(self, trouble: str) -> None:
+        """The first cause stands until the trouble is over, so that a person is told once."""
+        if bool(trouble) != bool(self.error) and not self._is_unsure:
+            self.error = trouble
+            self._send(Trouble(trouble))
 
     def _write_soon(self) -> None:
         self.due_ms = self.due_ms or uptime_ms() + _SOON_MS

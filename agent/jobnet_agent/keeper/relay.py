@@ -39,6 +39,7 @@ class Relay:
         self._by_attempt: dict[str, _Stream] = {}
         self._by_pipe: dict[int, _Stream] = {}
         self._descriptor_limits = resource.getrlimit(resource.RLIMIT_NOFILE)
+        self.max_output: int | None = None
         self.warnings: list[str] = []
         """For the agent's log."""
 

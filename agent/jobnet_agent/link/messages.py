@@ -43,6 +43,16 @@ class Checkpoint(Struct, tag=True):
     entry: bytes
 
 
+class Configure(Struct, tag=True):
+    """What the keeper needs of the agent's file. None takes the default."""
+
+    max_output: int | None
+
+
+class Ping(Struct, tag=True):
+    """The keeper looks at its state folder, and sends this back to show that it is not stuck."""
+
+
 class Hello(Struct, tag=True):
     """The keeper is ready. `running` has the class of each attempt that earlier keepers left running."""
 
@@ -63,5 +73,23 @@ class LogWarning(Struct, tag=True):
     message: str
 
 
-ToKeeper = Spawn | End | Stop | Recall | Checkpoint
-FromKeeper = Hello | Status | Checkpoint | LogWarning
+class Unstarted(Struct, tag=True):
+    """The start of this attempt could not be journalled, so it has no process, and may be spawned again."""
+
+    attempt: str
+
+
+class Trouble(Struct, tag=True):
+    """Why the keeper cannot journal starts, and what to do about that. Empty once it can again."""
+
+    message: str
+
+
+class HostWarning(Struct, tag=True):
+    """Something that needs a person but keeps no job from starting, and what to do about it. Empty once it is over."""
+
+    message: str
+
+
+ToKeeper = Spawn | End | Stop | Recall | Checkpoint | Configure | Ping
+FromKeeper = Hello | Status | Checkpoint | LogWarning | Ping | Unstarted | Trouble | HostWarning

@@ -13,24 +13,35 @@ from typing import Protocol
 from jobnet.broker.agent.session import Arrivals, Delivery, HostSession, Stale, Stops, Turn
 from jobnet.broker.keys import HostKey
 from jobnet.files.agent_file import AgentFile
-from jobnet.model.messages import HEARTBEAT_MS, Attempt, Ended, Running
+from jobnet.model.messages import HEARTBEAT_MS, Attempt, Ended, Event
 from jobnet.model.states import Reason
 from jobnet.text import quoted
-from jobnet_agent.link.messages import Checkpoint, End, Recall, Spawn, Stop
+from jobnet_agent.link.messages import Checkpoint, Configure, End, Recall, Spawn, Stop
+from jobnet_agent.rules.books import Books
 from jobnet_agent.rules.job_log import log_attempts
 from jobnet_agent.rules.keeper_view import KeeperView
 
 STALE_GRANT_MS = 3000
 _MOST_ARRIVALS = 1000
-_MOST_EVENTS = 200
 _INHERITED = "It held a slot before the host's reboot or its new state folder, and there is no record of its process."
+_UNDEFINED = "The broker has lost its definition."
 
 
 class FileWaits(Protocol):
-    """Watches the files that attempts wait for. The attempts whose files arrive are passed to `step`."""
+    """Watches the files that attempts wait for. The end of each wait is passed to `step`."""
 
     def watch(self, attempt: Attempt) -> None: ...
     def forget(self, attempt_id: str) -> None: ...
+
+
+class Records(Protocol):
+    """The agent's own reading of the journal."""
+
+    trouble: str
+    """Why the journal cannot be read, or nothing. Under trouble `known` may miss attempts."""
+
+    def known(self, attempts: Collection[str]) -> set[str]:
+        """Pick out the attempts that the journal knows. None of those may start again."""
 
 
 @dataclass
@@ -38,8 +49,7 @@ class Attachment:
     session: HostSession
     keeper: KeeperView
     files: FileWaits
-    known: Callable[[Collection[str]], set[str]]
-    """Picks out the attempts that the journal knows. None of those may start again."""
+    journal: Records
     now_ms: Callable[[], int]
     """The time since boot."""
     undecided: deque[Arrivals] = field(default_factory=deque)
@@ -47,9 +57,17 @@ class Attachment:
     _users: Collection[str] = ()
     _turn_began_ms: int = 0
     _owes_turn: bool = False
+    _reported_trouble: str = ""
+    _books: Books = field(default_factory=Books)
+
+    @property
+    def trouble(self) -> str:
+        """Why the host cannot start jobs, or nothing."""
+        return self.journal.trouble or self.keeper.trouble(self.now_ms())
 
     def configure(self, config: AgentFile) -> None:
         self._users, self._turn_began_ms = config.users, self.now_ms()
+        self.keeper.tell([Configure(config.max_output)])
         self._act_on(self.session.configure(config.limits()))
 
     def reconcile(self) -> dict[HostKey, bytes]:
@@ -60,16 +78,26 @@ class Attachment:
         while entries := self.session.read(positions).stops:
             self._pass_on(entries)
             positions |= {stops.stream: stops.entry for stops in entries}
-        inherited = self.session.inherited()
-        for phases in self.session.phases():
-            known = self.known(phases) | self.keeper.running.keys() & phases
-            unstarted = [a for a, phase in phases.items() if phase in ("running", "watching") and a not in known]
-            lost = [Ended(a, "lost", Reason.PROCESS_GONE, _INHERITED) for a in unstarted if a in inherited]
-            self.keeper.tell([*map(Recall, known), *map(End, lost)])
-            attempts = self.session.attempts([a for a in unstarted if a not in inherited])
-            self._start(attempts)
-            log_attempts((), attempts)
+        if self.keeper.is_ready:
+            inherited = self.session.inherited()
+            for phases in self.session.phases():
+                self._reconcile_some(phases, inherited)
         return positions
+
+    def _reconcile_some(self, phases: dict[str, str], inherited: set[str]) -> None:
+        known = self.journal.known(phases)
+        begun = [a for a, phase in phases.items() if phase in ("running", "watching")]
+        if self.journal.trouble:
+            known |= {a for a in begun if phases[a] == "running"}  # Any of these may have started.
+        unstarted = [a for a in begun if a not in known and not self.keeper.accounts_for(a)]
+        attempts = self.session.attempts([a for a in unstarted if a not in inherited])
+        lost = [
+            Ended(a, "lost", Reason.PROCESS_GONE, _INHERITED if a in inherited else _UNDEFINED)
+            for a in set(unstarted).difference(attempt.id for attempt in attempts)
+        ]
+        self.keeper.tell([*map(Recall, known), *map(End, lost)])
+        self._start(attempts)
+        log_attempts((), attempts)
 
     def idle_ms(self) -> int:
         """How long the agent may sleep before the next `step`."""
@@ -77,13 +105,13 @@ class Attachment:
             return 0
         return max(0, self._turn_began_ms + HEARTBEAT_MS - self.now_ms())
 
-    def step(self, delivery: Delivery | None = None, files_arrived: Sequence[str] = ()) -> None:
+    def step(self, delivery: Delivery | None = None, waits_ended: Sequence[Ended] = ()) -> None:
         """Pass on stops, report ends, and only then admit, so that arrivals find the slots that have come free.
 
         Every turn is also a heartbeat, and an idle agent sends an empty report. A stuck loop therefore looks silent.
         """
-        if files_arrived:
-            self.keeper.tell([End(Ended(attempt_id)) for attempt_id in files_arrived])
+        if waits_ended:
+            self.keeper.tell([*map(End, waits_ended)])
         if delivery:
             self._pass_on(delivery.stops)
             self.undecided += delivery.arrivals
@@ -91,17 +119,22 @@ class Attachment:
             self._report()
         if self.undecided:
             self._admit()
+        elif not self._reported_trouble and self._books.are_due(self.now_ms()):
+            self.undecided += self._books.compare(self.session, self.keeper)
 
     def _pass_on(self, entries: Sequence[Stops]) -> None:
         for stops in entries:
-            self.keeper.tell([*map(Stop, stops.ends), Checkpoint(stops.stream, stops.entry)])
+            # The manager has ended what it withdrew. For the rest it awaits this host's word, whatever that is.
+            recalls = [Recall(ended.attempt) for ended in stops.ends if stops.stream is HostKey.STOPS]
+            self.keeper.tell([*map(Stop, stops.ends), *recalls, Checkpoint(stops.stream, stops.entry)])
             for ended in stops.ends:
                 self.files.forget(ended.attempt)
 
     def _report(self) -> None:
         self._turn_began_ms = self.now_ms()
-        events, checkpoints = self.keeper.take_news(_MOST_EVENTS, self._turn_began_ms)
-        self._act_on(self.session.report(events, checkpoints), events)
+        events, checkpoints = self.keeper.take_news(self._turn_began_ms)
+        self._reported_trouble = self.trouble
+        self._act_on(self.session.report(events, checkpoints, self._reported_trouble, self.keeper.warning), events)
 
     def _admit(self) -> None:
         batch = [self.undecided.popleft()]
@@ -110,15 +143,17 @@ class Attachment:
             batch.append(self.undecided.popleft())
             ids += batch[-1].attempts
         # After a restore, attempts arrive that have been here before. They get their old answer.
-        if known := self.known(ids):
+        if known := self.journal.known(ids):
             self.keeper.tell([*map(Recall, known)])
+        if self.trouble != self._reported_trouble:
+            self._report()
         self._turn_began_ms = self.now_ms()
         turn = self.session.admit([arrivals.entry for arrivals in batch], [a for a in ids if a not in known])
         self._act_on(turn)
         if turn.more:
             self.undecided.extendleft(reversed(batch))
 
-    def _act_on(self, turn: Turn, reported: Sequence[Running | Ended] = ()) -> None:
+    def _act_on(self, turn: Turn, reported: Sequence[Event] = ()) -> None:
         # After a freeze, the manager may have given these slots up, or another agent may hold the name.
         if turn.granted and self.now_ms() - self._turn_began_ms > STALE_GRANT_MS:
             raise Stale

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 
 from jobnet.log import log
-from jobnet.model.messages import Attempt, Ended, Running
+from jobnet.model.messages import Attempt, Ended, Event
 
 
-def log_attempts(events: Sequence[Running | Ended], started: Sequence[Attempt]) -> None:
+def log_attempts(events: Sequence[Event], started: Sequence[Attempt]) -> None:
     """Log the ends among the events, then the starts. One write has them all, as a write each would slow short jobs."""
     if lines := [_end_line(event) for event in events if isinstance(event, Ended)] + [*map(_start_line, started)]:
         log.info(lines)

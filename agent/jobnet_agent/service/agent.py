@@ -6,8 +6,6 @@ The loop here only sleeps, listens and attaches again. What to do with what it h
 import os
 import signal
 import socket
-import sqlite3
-import threading
 import time
 from collections.abc import Callable
 from contextlib import closing, suppress
@@ -16,21 +14,23 @@ from jobnet.broker.agent.session import HostSession, NameTaken, Stale
 from jobnet.broker.preflight import require_known_format, require_password
 from jobnet.broker.transport.connection import Broker, Rejected
 from jobnet.broker.transport.outage import RETRY_S, Outage
-from jobnet.errors import BrokerAway, BrokerError, InputError, JobnetError
+from jobnet.errors import BrokerAway, BrokerError, JobnetError
 from jobnet.files.agent_file import AgentFile
 from jobnet.log import log
-from jobnet_agent.keeper.procfs import boot_id, uptime_ms
+from jobnet_agent.keeper.procfs import uptime_ms
 from jobnet_agent.link.wakeup import Wakeup
 from jobnet_agent.rules.attachment import Attachment
 from jobnet_agent.service import output_server, retention
 from jobnet_agent.service.file_watch import FileWatch
 from jobnet_agent.service.inbox_reader import InboxReader
 from jobnet_agent.service.keeper_process import KeeperProcess
-from jobnet_agent.state import migrations
-from jobnet_agent.state.folder import StateFolder, try_lock
-from jobnet_agent.state.journal import Journal
+from jobnet_agent.service.no_keeper import NoKeeper
+from jobnet_agent.service.open_folder import NAME_WAIT_S, OpenFolder
+from jobnet_agent.service.threads import keep_running
+from jobnet_agent.state.folder import StateFolder
 
-NAME_WAIT_S = 30
+_KEEPER_START_S = 8
+_REOPEN_S = 2
 
 
 class _ShutDown(Exception):
@@ -50,13 +50,11 @@ class Agent:
         self._read_config, self._throwaway = read_config, throwaway
         self._description = f"process {os.getpid()} on {socket.gethostname()} with state folder {folder.path}"
         self._outage = Outage()
-        self._has_served = False
+        self._has_served = self._must_leave = False
         self._config = read_config()
-        try:
-            self._journal, self._identity = self._open_folder()
-            self._keeper = KeeperProcess(folder, throwaway)
-        except (OSError, sqlite3.Error) as error:
-            raise InputError(f"Cannot use the state folder {folder.path}: {error}.") from None
+        self._trouble = ""
+        self._open = OpenFolder(folder, host, self._description)
+        self._keeper = self._new_keeper()
         self._wakeup = Wakeup(signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
         self._session, self._files = HostSession(broker, host), FileWatch(self._wakeup.wake)
 
@@ -66,31 +64,25 @@ class Agent:
                 self._serve_until_interrupted()
         # The name goes last, so that no other agent serves the host while this one can still start a job.
         self._keeper.link.close()
-        if self._throwaway:
+        if self._throwaway and isinstance(self._keeper, KeeperProcess):
             self._keeper.wait()
         if self._has_served:
             with suppress(BrokerError):
                 self._session.leave()
         log.info("Stopped. Running jobs go on, and the next agent on this state folder takes them over.")
 
-    def _open_folder(self) -> tuple[Journal, str]:
-        """Lock and migrate the state folder. Returns its journal, and the identity that the broker knows it by."""
-        folder, give_up = self._folder, time.monotonic() + NAME_WAIT_S
-        migrations.prepare(folder)
-        while (lock := try_lock(folder.agent_lock)) is None:
-            if time.monotonic() > give_up:
-                holder = folder.agent_lock.read_text(errors="replace") or "another agent"
-                raise NameTaken(self._host, holder)
-            time.sleep(0.05)
-        with suppress(OSError):  # Only for the message above, and no cause to stop on a full disk.
-            os.ftruncate(lock, os.write(lock, os.fsencode(self._description)))
-        migrations.migrate(folder)
-        journal = Journal(folder.journal)
-        folder_id = journal.create(self._host)
-        if journal.host() != self._host:
-            raise InputError(f"The state folder {folder.path} belongs to host {journal.host()}. Pass another.")
-        # A copy of the folder, or the same one after a reboot, cannot know what was about to start.
-        return journal, f"{folder_id}:{folder.journal.stat().st_ino}:{boot_id()}"
+    def _new_keeper(self) -> KeeperProcess | NoKeeper:
+        self._opened_at = time.monotonic()
+        return NoKeeper() if self._open.trouble else KeeperProcess(self._folder, self._throwaway)
+
+    def _open_again(self) -> None:
+        """Begin anew with the folder, as a restarted agent would. It may have been mended, harmed or replaced."""
+        identity = self._open.identity
+        self._open.close()
+        self._open = OpenFolder(self._folder, self._host, self._description)
+        self._keeper = self._new_keeper()
+        if self._open.identity != identity:
+            self._must_leave = True
 
     def _serve_until_interrupted(self) -> None:
         try:
@@ -108,16 +100,17 @@ class Agent:
             pass
 
     def _attach(self) -> Attachment:
-        if not self._keeper.link.is_open:
+        if isinstance(self._keeper, KeeperProcess) and not self._keeper.link.is_open:
             log.warning("The keeper died (status %s), and its jobs' exit codes with it.", self._keeper.wait())
-            self._keeper = KeeperProcess(self._folder, self._throwaway)
-        while not self._keeper.view.is_ready:
+            self._open_again()
+        give_up = self._opened_at + _KEEPER_START_S
+        while self._keeper.link.is_open and not self._keeper.view.is_ready and time.monotonic() < give_up:
             self._wait(1)
         require_password(self._broker)
         require_known_format(self._broker)
         self._take_name()
         self._files.forget_all()
-        attachment = Attachment(self._session, self._keeper.view, self._files, self._journal.known, uptime_ms)
+        attachment = Attachment(self._session, self._keeper.view, self._files, self._open, uptime_ms)
         attachment.configure(self._config)
         return attachment
 
@@ -125,15 +118,20 @@ class Agent:
         self._outage.ended()
         if not self._has_served:
             self._has_served = True
+            keep_running("output server", lambda: output_server.serve_forever(self._broker, self._host, self._folder))
+            keep_running("retention", lambda: retention.sweep_forever(self._session, self._folder, self._is_sound))
             log.info("Serving host %s through %s.", self._host, self._broker.address)
             if running := self._keeper.view.running:
                 log.info("Jobs taken over: %d.", len(running))
 
     def _take_name(self) -> None:
+        if self._must_leave:  # To the broker this is now another agent, which need not wait for the last one.
+            self._session.leave()
+            self._must_leave = False
         give_up = None
         while True:
             try:
-                self._session.attach(self._identity, self._description, self._keeper.view.running)
+                self._session.attach(self._open.identity, self._description, self._keeper.view.running)
                 break
             except NameTaken as error:
                 if give_up is None:
@@ -142,29 +140,36 @@ class Agent:
                 if time.monotonic() > give_up:
                     raise
                 self._pause(RETRY_S)
-        self._start_threads()
 
-    def _start_threads(self) -> None:
-        loops = {
-            "output": lambda: output_server.serve_forever(self._broker, self._host, self._folder),
-            "retention": lambda: retention.sweep_forever(self._session, self._folder),
-        }
-        for name in loops.keys() - {thread.name for thread in threading.enumerate()}:
-            threading.Thread(target=loops[name], name=name, daemon=True).start()
+    def _is_sound(self) -> bool:
+        """Whether the journal was whole when it was opened, and has not failed a read since."""
+        return not self._open.trouble
 
     def _serve(self, attachment: Attachment, inbox: InboxReader) -> None:
+        keeper = self._keeper.view
+        was_ready = keeper.is_ready
         try:
             while True:
                 self._wait(attachment.idle_ms() / 1000)
+                if self._open.may_heal and time.monotonic() > self._opened_at + _REOPEN_S:
+                    self._open_again()
+                if self._must_leave or keeper.is_ready != was_ready:
+                    raise Stale
                 if signal.SIGHUP in self._wakeup.signals:
                     self._wakeup.signals.discard(signal.SIGHUP)
                     self._reload(attachment)
-                attachment.step(inbox.take(), self._files.take_arrived())
+                attachment.step(inbox.take(), self._files.take_ended())
+                self._log_trouble(attachment.trouble)
                 if not attachment.undecided:
                     inbox.read_on()
         except Rejected as error:
             log.warning("%s", error)  # If it lasts, attaching again ends the agent with this error.
             self._pause(RETRY_S)
+
+    def _log_trouble(self, trouble: str) -> None:
+        if trouble != self._trouble:
+            self._trouble = trouble
+            log.warning("%s", f"This host's jobs wait. {trouble}" if trouble else "This host can start jobs again.")
 
     def _reload(self, attachment: Attachment) -> None:
         try:
@@ -182,9 +187,9 @@ class Agent:
 
     def _wait(self, seconds: float) -> None:
         keeper, wakeup = self._keeper, self._wakeup
-        if wakeup.wait(keeper.link, seconds):
+        if wakeup.wait(keeper.link, seconds) and isinstance(keeper, KeeperProcess):
             keeper.listen()
         if signal.SIGTERM in wakeup.signals or signal.SIGINT in wakeup.signals:
             raise _ShutDown
-        if not keeper.link.is_open:
+        if isinstance(keeper, KeeperProcess) and not keeper.link.is_open:
             raise _KeeperDied

@@ -1,23 +1,60 @@
-"""Watches the files of `wait_for: {file: …}`, from a thread, because a look at a network disk can hang."""
+"""Watches the files of `wait_for: {file: …}`, from threads, because a look at a network disk can hang.
 
+One thread looks at all the files in turn. If a look hangs, that thread is left to it and a new one takes the rest.
+Only a few threads are left on any one mount: after that, its files are not looked at until it answers.
+"""
+
+import os
 import threading
 import time
 from collections import deque
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path
 
-from jobnet.model.messages import Attempt
+from jobnet.environment import given_environment
+from jobnet.log import log
+from jobnet.model.messages import Attempt, Ended
+from jobnet.model.states import Reason
+from jobnet.model.variables import fill_in_host_values
+from jobnet_agent.service.mounts import mount_of, way_to
+from jobnet_agent.service.threads import keep_running
 
 STILL_S = 3.0
+MOST_HUNG_ON_A_MOUNT = 3
 _POLL_S = 0.5
+_HUNG_S = 0.25
 
 
 @dataclass
 class _Watch:
-    path: Path
+    attempt: str
+    path: bytes
+    """In UTF-8 whatever the agent's locale, as a command is."""
     seen: tuple[int, int] | None = None
     since: float = 0.0
+
+
+class _Looker(threading.Thread):
+    """Takes watches from a queue and looks at their files, until the queue is empty or it is left behind."""
+
+    def __init__(self, queue: deque[_Watch], look: Callable[[_Watch, "_Looker"], None]) -> None:
+        super().__init__(name="file look", daemon=True)
+        self._queue, self._look = queue, look
+        self.at = (b"/", time.monotonic())
+        """The path that it is looking at, and since when."""
+        self.hung_on: bytes | None = None
+        """The mount on which it was left behind."""
+        self.error: Exception | None = None
+
+    def run(self) -> None:
+        try:
+            while not self.hung_on:
+                self._look(self._queue.popleft(), self)
+        except IndexError:
+            pass
+        except Exception as error:
+            self.error = error
 
 
 class FileWatch:
@@ -25,13 +62,20 @@ class FileWatch:
         self._wake = wake
         self._watches: dict[str, _Watch] = {}
         self._any = threading.Event()
-        self._arrived: deque[str] = deque()
-        """Attempts whose file is there and has stopped growing."""
-        threading.Thread(target=self._work, name="file watch", daemon=True).start()
+        self._ended: deque[Ended] = deque()
+        self._hung: list[_Looker] = []
+        self._avoided: tuple[bytes, ...] = ()
+        """The paths, each with a slash after it, under which a look would hang."""
+        keep_running("file watch", self._work)
 
     def watch(self, attempt: Attempt) -> None:
-        self._watches[attempt.id] = _Watch(Path(attempt.workdir, attempt.wait_file))
-        self._any.set()
+        try:
+            path = os.path.join(_on_this_host(attempt.workdir), _on_this_host(attempt.wait_file))  # noqa: PTH118
+        except ValueError as error:
+            self._end(Ended(attempt.id, "failed_to_start", Reason.SPAWN_ERROR, str(error)[:2000]))
+        else:
+            self._watches[attempt.id] = _Watch(attempt.id, path)
+            self._any.set()
 
     def forget(self, attempt_id: str) -> None:
         self._watches.pop(attempt_id, None)
@@ -39,25 +83,65 @@ class FileWatch:
     def forget_all(self) -> None:
         self._watches.clear()
 
-    def take_arrived(self) -> list[str]:
-        return [self._arrived.popleft() for _ in range(len(self._arrived))]
-
-    def look(self, now: float) -> None:
-        for attempt_id, watch in self._watches.copy().items():
-            try:
-                stat = watch.path.stat()
-            except OSError:
-                watch.seen = None
-                continue
-            if watch.seen != (seen := (stat.st_size, stat.st_mtime_ns)):
-                watch.seen, watch.since = seen, now
-            elif now - watch.since >= STILL_S and self._watches.pop(attempt_id, None) is not None:
-                self._arrived.append(attempt_id)
-                self._wake()
+    def take_ended(self) -> list[Ended]:
+        """The waits whose file is there and has stopped growing, and those whose path has no meaning here."""
+        return [self._ended.popleft() for _ in range(len(self._ended))]
 
     def _work(self) -> None:
-        while self._any.wait():
+        while True:
             self._any.clear()
             while self._watches:
-                self.look(time.monotonic())
+                self._look_at_all()
                 time.sleep(_POLL_S)
+            self._any.wait()
+
+    def _look_at_all(self) -> None:
+        queue = deque(self._watches.copy().values())
+        while queue:
+            self._avoid_what_hangs()
+            (looker := _Looker(queue, self._look)).start()
+            while looker.is_alive() and time.monotonic() - looker.at[1] < _HUNG_S:
+                looker.join(_HUNG_S / 4)
+            if looker.error:
+                raise looker.error
+            if looker.is_alive():
+                looker.hung_on = mount_of(looker.at[0])
+                self._hung.append(looker)
+
+    def _avoid_what_hangs(self) -> None:
+        self._hung = [looker for looker in self._hung if looker.is_alive()]
+        mounts = [looker.hung_on for looker in self._hung if looker.hung_on]
+        given_up = {mount for mount in mounts if mounts.count(mount) >= MOST_HUNG_ON_A_MOUNT}
+        avoided = {path + b"/" for path in given_up.union(looker.at[0] for looker in self._hung)}
+        for path in avoided.difference(self._avoided):
+            log.warning(
+                "%s does not answer. Waits for files there go on when it does.", path[:-1].decode(errors="replace")
+            )
+        self._avoided = tuple(avoided)
+
+    def _look(self, watch: _Watch, looker: _Looker) -> None:
+        seen = None
+        with suppress(OSError):
+            for path in way_to(watch.path):
+                if (path + b"/").startswith(self._avoided):
+                    return
+                looker.at = path, time.monotonic()
+            stat = os.stat(watch.path)  # noqa: PTH116
+            seen = stat.st_size, stat.st_mtime_ns
+        now = time.monotonic()
+        if seen != watch.seen:
+            watch.seen, watch.since = seen, now
+        elif seen and now - watch.since >= STILL_S and self._watches.pop(watch.attempt, None):
+            self._end(Ended(watch.attempt))
+
+    def _end(self, ended: Ended) -> None:
+        self._ended.append(ended)
+        self._wake()
+
+
+def _on_this_host(text: str) -> bytes:
+    """A path's bytes, with the host's variables filled in. The agent's own settings, like its password, stay out."""
+    given = given_environment() if "\0" in text else {}
+    names = (name for name in given if not name.startswith("JOBNET_"))
+    own = {name: os.fsencode(given[name]).decode(errors="surrogateescape") for name in names}
+    return fill_in_host_values(text, own).encode(errors="surrogateescape")

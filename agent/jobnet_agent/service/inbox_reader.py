@@ -5,7 +5,6 @@ from collections.abc import Callable
 
 from jobnet.broker.agent.session import Delivery, HostSession
 from jobnet.broker.keys import HostKey
-from jobnet.errors import BrokerError
 
 _BLOCK_MS = 2000
 
@@ -15,7 +14,7 @@ class InboxReader:
 
     def __init__(self, session: HostSession, positions: dict[HostKey, bytes], wake: Callable[[], None]) -> None:
         self._session, self._positions, self._wake = session, positions, wake
-        self._delivery: Delivery | BrokerError | None = None
+        self._delivery: Delivery | Exception | None = None
         self._may_read = threading.Lock()
         self._is_paused = self._is_closed = False
         threading.Thread(target=self._work, name="inbox reader", daemon=True).start()
@@ -24,7 +23,7 @@ class InboxReader:
         """The delivery, if one has come. An error that the thread met is raised here, in the agent's loop."""
         if (delivery := self._delivery) is not None:
             self._delivery, self._is_paused = None, True
-        if isinstance(delivery, BrokerError):
+        if isinstance(delivery, Exception):
             raise delivery
         return delivery
 
@@ -46,6 +45,6 @@ class InboxReader:
                     pass
                 self._positions |= {stops.stream: stops.entry for stops in delivery.stops}
                 self._delivery = delivery
-            except BrokerError as error:
+            except Exception as error:
                 self._delivery = error
             self._wake()

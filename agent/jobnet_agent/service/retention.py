@@ -3,7 +3,8 @@
 import shutil
 import sqlite3
 import time
-from collections.abc import Collection
+from collections.abc import Callable, Collection
+from contextlib import closing
 from typing import NoReturn
 
 from jobnet.broker.agent.session import HostSession
@@ -27,15 +28,15 @@ def sweep(journal: Journal, folder: StateFolder, kept: Collection[str], cutoff: 
     return expired
 
 
-def sweep_forever(session: HostSession, folder: StateFolder) -> NoReturn:
-    journal = Journal(folder.journal)
+def sweep_forever(session: HostSession, folder: StateFolder, is_sound: Callable[[], bool]) -> NoReturn:
     while True:
         keep_ms, now = None, time.time()
         try:
             kept, keep_ms = session.retention()
-            if keep_ms:
-                for run in sweep(journal, folder, kept, now - keep_ms / 1000):
-                    log.info("%s expired: its records and output are deleted", run)
-        except (BrokerError, sqlite3.Error):
+            if keep_ms and is_sound() and folder.journal.exists():
+                with closing(Journal(folder.journal)) as journal:
+                    for run in sweep(journal, folder, kept, now - keep_ms / 1000):
+                        log.info("%s expired: its records and output are deleted", run)
+        except (BrokerError, OSError, sqlite3.Error):
             pass  # The agent's loop and the keeper report these.
         time.sleep(min(max(_SOONEST_S, keep_ms / 4000), _LATEST_S) if keep_ms else _UNKNOWN_S)

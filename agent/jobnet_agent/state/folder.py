@@ -4,6 +4,7 @@ import fcntl
 import hashlib
 import os
 import re
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -40,6 +41,18 @@ class StateFolder:
         run, _, rest = attempt.partition("/")
         digest = hashlib.blake2s(attempt.encode(), digest_size=8).hexdigest()
         return f"{self.run_output(run)}/{_UNSAFE.sub('_', rest[-80:])}.{digest}.log"
+
+
+def disk_bytes(path: Path) -> int:
+    """The size of the disk that holds the path."""
+    disk = os.statvfs(path)
+    return disk.f_blocks * disk.f_frsize or sys.maxsize  # A file system without a limit has no blocks.
+
+
+def free_bytes(path: Path) -> int:
+    """How much this process may still write to the disk that holds the path."""
+    disk = os.statvfs(path)
+    return (disk.f_bavail if os.geteuid() else disk.f_bfree) * disk.f_frsize if disk.f_blocks else sys.maxsize
 
 
 def try_lock(path: Path) -> int | None:

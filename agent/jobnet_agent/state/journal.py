@@ -8,6 +8,7 @@ import secrets
 import sqlite3
 import time
 from collections.abc import Collection, Mapping, Sequence
+from contextlib import closing, suppress
 from pathlib import Path
 
 import msgspec
@@ -25,6 +26,9 @@ CREATE INDEX IF NOT EXISTS unfinished ON attempts (id) WHERE result IS NULL;
 """
 _OF_RUN = "id > :run || '/' AND id < :run || '0'"  # "0" is the character after "/".
 _TOMBSTONE_S = 400 * 86400
+_CHECKPOINT_BYTES = 3_000_000
+"""A log of 728 pages. A keeper of release 0.1.0 checkpoints unguarded at 1,000, which it should never get to."""
+JOURNAL_ERRORS = (sqlite3.Error, msgspec.DecodeError)
 
 
 class ProcessId(Struct, frozen=True, array_like=True):
@@ -61,12 +65,24 @@ _START = msgspec.json.Decoder(StartRecord)
 _END = msgspec.json.Decoder(EndRecord)
 
 
+class Damaged(sqlite3.DatabaseError):
+    """SQLite's own check has found a fault in the journal."""
+
+
+def is_damage(error: Exception) -> bool:
+    """Whether the journal's content is wrong, which no later try can mend. A full disk, say, is not damage."""
+    code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+    return isinstance(error, Damaged | msgspec.DecodeError) or code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+
+
 def connect(path: Path) -> sqlite3.Connection:
-    """A connection whose commits are synced, and which waits for other writers."""
+    """A connection whose commits are synced, which waits for other writers, and which never checkpoints unasked."""
     if not path.exists():
         path.touch(0o600)
     db = sqlite3.connect(path, timeout=30, isolation_level=None)
-    db.executescript("PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 8000000")
+    db.executescript(
+        f"PRAGMA synchronous = FULL; PRAGMA wal_autocheckpoint = 0; PRAGMA journal_size_limit = {_CHECKPOINT_BYTES}"
+    )
     return db
 
 
@@ -74,7 +90,22 @@ class Journal:
     """One connection. Several processes share the file: the agent, its keeper, and keepers of earlier agents."""
 
     def __init__(self, path: Path) -> None:
+        self.path, self._log = path, Path(f"{path}-wal")
         self._db = connect(path)
+        self._inode = path.stat().st_ino
+
+    def is_in_place(self) -> bool:
+        """False once its files have been deleted or replaced. Writes then still succeed, but nobody will find them."""
+        try:
+            return self.path.stat().st_ino == self._inode and self._log.exists()
+        except OSError:
+            return False
+
+    def verify(self) -> None:
+        """Read all of the journal. Raises an error for which `is_damage` holds, unless it is sound."""
+        if (fault := self._db.execute("PRAGMA integrity_check(1)").fetchone()[0]) != "ok":
+            raise Damaged(fault.splitlines()[-1])
+        self.unfinished()
 
     def create(self, host: str) -> str:
         """Make the tables and give the folder an id, unless that has been done. Returns the id."""
@@ -130,6 +161,13 @@ class Journal:
                 "DO UPDATE SET at = excluded.at, process = NULL, result = excluded.result WHERE result IS NULL",
                 [(end.event.attempt, end.at, encode(end)) for end in ends],
             )
+        self._checkpoint_if_due()
+
+    def try_writing(self) -> None:
+        """Write a page and change nothing, to learn whether writes work. A `write` of nothing touches no disk."""
+        with self._db:
+            self._db.execute("BEGIN IMMEDIATE")
+            self._db.execute(f"PRAGMA user_version = {self._db.execute('PRAGMA user_version').fetchone()[0]}")
 
     def runs(self) -> set[str]:
         """The runs that still have records here."""
@@ -150,4 +188,18 @@ class Journal:
         self._db.execute("DELETE FROM runs WHERE expired_at < ?", [now - _TOMBSTONE_S])
         some = f"DELETE FROM attempts WHERE id IN (SELECT id FROM attempts WHERE {_OF_RUN} LIMIT 1000)"
         while self._db.execute(some, {"run": run}).rowcount:
+            self._checkpoint_if_due()
             time.sleep(0.01)  # Lets a keeper in between.
+
+    def _checkpoint_if_due(self) -> None:
+        """Copy a long write-ahead log into the database, with every writer locked out meanwhile.
+
+        Before 3.51.3, SQLite can lose commits if one connection's commit resets the log just as another's checkpoint
+        begins ("The WAL-Reset Bug" in sqlite.org/wal.html). Its own checkpoints take no write lock.
+        A checkpoint that fails loses nothing, and is tried again after the next write.
+        """
+        with suppress(OSError, sqlite3.Error):
+            if self._log.stat().st_size > _CHECKPOINT_BYTES and self.is_in_place():
+                with closing(connect(self.path)) as lock:
+                    lock.execute("BEGIN IMMEDIATE")
+                    self._db.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchall()

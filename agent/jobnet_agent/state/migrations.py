@@ -21,7 +21,13 @@ from jobnet_agent.state.folder import StateFolder
 from jobnet_agent.state.journal import connect
 
 Migration = Callable[[StateFolder, sqlite3.Connection], None]
-MIGRATIONS: Sequence[Migration] = ()
+
+
+def _allow_cut_output(folder: StateFolder, journal: sqlite3.Connection) -> None:
+    """Nothing stored changes. But an output may now go on beside its file, which format 1 takes for the whole."""
+
+
+MIGRATIONS: Sequence[Migration] = (_allow_cut_output,)
 """The first leads from format 1 to format 2, and so on."""
 FORMAT_VERSION = 1 + len(MIGRATIONS)
 _STAMP = "format"
@@ -32,6 +38,11 @@ def prepare(folder: StateFolder) -> None:
     _stored_format(folder, FORMAT_VERSION)
     folder.path.mkdir(0o700, parents=True, exist_ok=True)
     (folder.path / "output").mkdir(0o700, exist_ok=True)
+
+
+def has_stamp(folder: StateFolder) -> bool:
+    """Whether an agent has ever used the folder."""
+    return os.access(folder.path / _STAMP, os.F_OK)
 
 
 def migrate(folder: StateFolder, migrations: Sequence[Migration] = MIGRATIONS) -> None:

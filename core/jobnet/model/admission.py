@@ -77,6 +77,10 @@ class HostModel:
 
     loads: dict[str, Load]
     drained: bool = False
+    paused: bool = False
+    """With the whole cluster. Nothing starts, and no arrival is refused for want of a waiting place."""
+    in_trouble: bool = False
+    """Its agent cannot start jobs, which wait as they do while it is drained."""
     running: dict[str, str] = field(default_factory=dict)
     """The class of each attempt that holds a slot."""
     _queues: dict[str, OrderedDict[str, int]] = field(default_factory=dict)
@@ -88,14 +92,19 @@ class HostModel:
         if self._fits(class_name):
             self._hold_slot(attempt, class_name)
             return State.RUNNING
-        if class_name != NO_CLASS and not self.loads[class_name].can_wait:
+        if not self.paused and class_name != NO_CLASS and not self.loads[class_name].can_wait:
             return Reason.CLASS_WAITING_FULL
-        if not self.loads[NO_CLASS].can_wait:
+        if not self.paused and not self.loads[NO_CLASS].can_wait:
             return Reason.HOST_WAITING_FULL
-        self._queues.setdefault(class_name, OrderedDict())[attempt] = next(self._arrivals)
-        for load in self._counted_against(class_name):
-            load.waiting += 1
+        self._enqueue(attempt, class_name, next(self._arrivals))
         return State.WAITING
+
+    def give_slot_back(self, attempt: str) -> None:
+        """Put a slot holder that could not be started ahead of all that wait."""
+        class_name = self.running[attempt]
+        self.leave(attempt)
+        self._enqueue(attempt, class_name, -1 - next(self._arrivals))
+        self._queues[class_name].move_to_end(attempt, last=False)
 
     def leave(self, attempt: str) -> None:
         """Free the slot or the waiting place of an attempt that has ended."""
@@ -139,7 +148,13 @@ class HostModel:
         return [host] if own is None or own is host else [host, own]
 
     def _fits(self, class_name: str) -> bool:
-        return not self.drained and self.loads[NO_CLASS].can_run and self.loads[class_name].can_run
+        starts_jobs = not (self.drained or self.paused or self.in_trouble)
+        return starts_jobs and self.loads[NO_CLASS].can_run and self.loads[class_name].can_run
+
+    def _enqueue(self, attempt: str, class_name: str, rank: int) -> None:
+        self._queues.setdefault(class_name, OrderedDict())[attempt] = rank
+        for load in self._counted_against(class_name):
+            load.waiting += 1
 
     def _hold_slot(self, attempt: str, class_name: str) -> None:
         self.running[attempt] = class_name

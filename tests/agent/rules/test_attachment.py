@@ -6,13 +6,27 @@ from jobnet.broker.agent.session import HostSession, Stale
 from jobnet.broker.keys import HostKey
 from jobnet.broker.manager.commit import Commit
 from jobnet.broker.manager.leader import Leader, decode_events
+from jobnet.broker.stores.hosts import HostStore
 from jobnet.broker.transport.address import Address
 from jobnet.broker.transport.connection import Broker
 from jobnet.files.agent_file import AgentFile
-from jobnet.model.messages import HEARTBEAT_MS, Attempt, Ended, Running
+from jobnet.model.messages import HEARTBEAT_MS, Attempt, Ended, Running, Waiting
 from jobnet.model.states import Reason
-from jobnet_agent.link.messages import Checkpoint, End, Recall, Spawn, Status, Stop
+from jobnet_agent.link.messages import (
+    Checkpoint,
+    Configure,
+    End,
+    Hello,
+    Ping,
+    Recall,
+    Spawn,
+    Status,
+    Stop,
+    Trouble,
+    Unstarted,
+)
 from jobnet_agent.rules.attachment import STALE_GRANT_MS, Attachment
+from jobnet_agent.rules.books import COMPARE_MS
 from jobnet_agent.rules.keeper_view import KeeperView
 from tests.support.redis_server import RedisServer
 
@@ -27,20 +41,26 @@ class Files(set):
     forget = set.discard
 
 
+class Journal(set):
+    trouble = ""
+    known = set.intersection
+
+
 class HostModel:
     """A host with one slot and one waiting place."""
 
     def __init__(self, broker):
         self.broker, self.leader = broker, Leader(broker, "manager")
         self.leader.claim()
-        self.now_ms, self.ms_per_look = 0, 0
-        self.journal, self.files, self._told = set(), Files(), []
-        self.session, self.keeper = HostSession(broker, "host"), KeeperView(self._told.extend)
+        self.now_ms, self.ms_per_look, self.keeper_is_stuck = 0, 0, False
+        self.journal, self.files, self._told = Journal(), Files(), []
+        self.session, self.keeper = HostSession(broker, "host"), KeeperView(self._tell_keeper)
         self.attach()
 
     def attach(self, identity="state folder"):
+        self.keeper.hear(Hello(self.keeper.running))
         self.session.attach(identity, "an agent", self.keeper.running)
-        self.rules = Attachment(self.session, self.keeper, self.files, self.journal.intersection, self._look_at_clock)
+        self.rules = Attachment(self.session, self.keeper, self.files, self.journal, self._look_at_clock)
         self.rules.configure(AgentFile(max_running=1, max_waiting=1, users=["batch"]))
         self.positions = self.rules.reconcile()
 
@@ -48,7 +68,7 @@ class HostModel:
         """A new agent and keeper, which have only the journal."""
         self.session.leave()
         self._told.clear()
-        self.session, self.keeper = HostSession(self.broker, "host"), KeeperView(self._told.extend)
+        self.session, self.keeper = HostSession(self.broker, "host"), KeeperView(self._tell_keeper)
         self.attach(identity)
 
     def step(self):
@@ -65,16 +85,28 @@ class HostModel:
         self.leader.commit(commit)
 
     def told(self):
-        """What the keeper has been sent since the last look."""
+        """What the keeper has been sent about attempts since the last look."""
         told, self._told[:] = self._told[:], []
-        return told
+        return [message for message in told if not isinstance(message, Ping | Configure)]
 
     def events(self):
         entries = self.leader.read(["host"], 0).outboxes.get("host", [])
         return [event for entry in entries for event in decode_events(entry)]
 
+    def status(self):
+        return HostStore(self.broker).describe("host")
+
+    def let_pass(self, ms):
+        self.now_ms += ms
+        self.step()
+
     def turns(self):
         return int(self.broker.call("HGET", HostKey.AGENT.of("host"), "turn"))
+
+    def _tell_keeper(self, messages):
+        self._told += messages
+        if Ping() in messages and not self.keeper_is_stuck:
+            self.keeper.hear(Ping())
 
     def _look_at_clock(self):
         self.now_ms += self.ms_per_look
@@ -175,7 +207,7 @@ def test_a_stop_stays_in_the_broker_until_the_keeper_has_journalled_it(host):
     host.kill(A)
     host.now_ms += HEARTBEAT_MS
     host.step()
-    _, stop, checkpoint = host.told()
+    _, stop, _, checkpoint = host.told()
     assert (stop, type(checkpoint)) == (Stop(killed(A)), Checkpoint)
     assert host.session.read({}).stops
 
@@ -189,7 +221,7 @@ def test_a_file_wait_holds_no_slot_and_ends_when_its_file_arrives(host):
     host.step()
     assert (host.files, host.told()) == ({FILE.id}, [Spawn(A)])
 
-    host.rules.step(files_arrived=[FILE.id])
+    host.rules.step(waits_ended=[Ended(FILE.id)])
     assert host.told() == [End(Ended(FILE.id))]
 
 
@@ -216,7 +248,7 @@ def test_a_kill_from_while_the_agent_was_away_reaches_the_keeper_first(host):
     host.step()
     host.kill(A)
     host.restart()
-    assert [type(message) for message in host.told()] == [Stop, Checkpoint, Spawn]
+    assert [type(message) for message in host.told()] == [Stop, Recall, Checkpoint, Spawn]
 
 
 def test_a_slot_holder_from_another_state_folder_is_lost_and_not_started(host):
@@ -225,3 +257,102 @@ def test_a_slot_holder_from_another_state_folder_is_lost_and_not_started(host):
     host.restart("a new state folder")
     [end] = host.told()
     assert (type(end), end.ended.attempt, end.ended.state) == (End, A.id, "lost")
+
+
+def test_a_start_that_cannot_be_journalled_waits_ahead_of_the_rest(host):
+    host.send(A, B)
+    host.step()
+    host.keeper.hear(Trouble("Its disk is full."))
+    host.keeper.hear(Unstarted(A.id))
+    host.step()
+    assert host.events()[-1] == Waiting(A.id)
+    assert (host.status().trouble, host.status().running, host.status().waiting) == ("Its disk is full.", 0, 2)
+
+    host.keeper.hear(Trouble(""))
+    host.let_pass(HEARTBEAT_MS)
+    assert (host.told(), host.status().trouble) == ([Spawn(A), Spawn(A)], None)
+
+
+def test_a_slot_holder_is_not_started_on_the_word_of_a_journal_that_cannot_be_read(host):
+    host.send(A)
+    host.step()
+    host.journal.trouble = "Its journal is damaged."
+    host.restart()
+    assert host.told() == [Recall(A.id)]
+
+
+def test_what_a_host_says_of_itself_is_cut_short_and_made_printable(host):
+    host.session.report(trouble="\x1b[2J" + "x" * 100_000, warning="two\nlines")
+    assert host.status().trouble.startswith("\\x1b[2Jxxx") and len(host.status().trouble) == 1000
+    assert host.status().warning == "two\\nlines"
+
+
+def test_a_host_whose_last_agent_stored_no_format_must_be_upgraded(host):
+    host.broker.call("HDEL", HostKey.AGENT.of("host"), "format")
+    assert "upgrade its agent" in host.status().trouble
+
+
+def test_a_host_shows_as_online_only_once_its_limits_can_be_changed(host):
+    hosts, session = HostStore(host.broker), HostSession(host.broker, "new")
+    for shown_before in (None, False):
+        session.attach("state folder", "an agent", {})
+        assert ((status := hosts.describe("new")) and status.online) is shown_before
+        session.configure(AgentFile().limits())
+        assert hosts.describe("new").online
+        session.leave()
+
+
+def test_large_outputs_are_reported_a_few_at_a_time(host):
+    ends = [Ended(f"run/job[{n}]#1", exit_code=0, outputs={"OUT": "x" * 1_000_000}) for n in range(5)]
+    for ended in ends:
+        host.keeper.hear(Status(ended))
+    for reported in range(1, 6):
+        host.step()
+        assert host.events() == ends[:reported]
+
+
+def test_the_events_of_one_turn_go_out_in_entries_of_a_bounded_size(host):
+    host.send(*(Attempt(f"run/{'x' * 1000}[{n}]#1", command="true") for n in range(1000)))
+    host.step()
+    entries = host.leader.read(["host"], 0).outboxes["host"]
+    assert len(host.events()) == 1000 and max(len(events) for _, events in entries) < 300_000
+
+
+def test_an_attempt_whose_inbox_entry_is_gone_is_admitted(host):
+    host.step()
+    host.send(A)
+    host.broker.call("DEL", HostKey.INBOX.of("host"))
+    host.let_pass(COMPARE_MS)
+    host.step()
+    assert host.told() == [Spawn(A)]
+
+
+def test_an_end_that_the_broker_missed_is_asked_for_again(host):
+    host.send(A)
+    host.step()
+    host.journal.add(A.id)
+    host.keeper.hear(Status(Ended(A.id, exit_code=0)))
+    host.keeper.take_news(0)
+    with pytest.raises(Stale):
+        for _ in range(3):
+            host.let_pass(COMPARE_MS)
+    host.attach()
+    assert host.told() == [Spawn(A), Recall(A.id)]
+
+
+def test_a_running_job_whose_slot_is_gone_gets_it_back(host):
+    host.send(A)
+    host.step()
+    host.broker.call("DEL", HostKey.PHASES.of("host"), HostKey.RUNNING.of("host"))
+    with pytest.raises(Stale):
+        for _ in range(3):
+            host.let_pass(COMPARE_MS)
+    host.attach()
+    assert host.status().running == 1
+
+
+def test_books_that_agree_change_nothing(host):
+    host.send(A, B, FILE)
+    for _ in range(4):
+        host.let_pass(COMPARE_MS)
+    assert host.told() == [Spawn(A)]

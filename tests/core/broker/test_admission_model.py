@@ -15,12 +15,12 @@ from jobnet.broker.transport.address import Address
 from jobnet.broker.transport.connection import Broker
 from jobnet.broker.transport.embedded import embedded_broker
 from jobnet.model.admission import HostModel, Limits, empty_loads
-from jobnet.model.messages import Attempt, Ended, attempt_id
+from jobnet.model.messages import Attempt, Ended, Waiting, attempt_id
 from jobnet.model.states import Reason, State
 from tests.support.redis_server import RedisServer
 
 CLASSES = ["", "a", "A", "b"]
-STEPS = 60
+STEPS = 70
 
 
 class Twins:
@@ -39,7 +39,7 @@ class Twins:
 
     def play(self):
         weights = {self.send: 5, self.admit: 5, self.end: 5, self.kill: 2, self.change_file: 1, self.override: 2}
-        weights |= {self.drain: 1, self.restart_agent: 1}
+        weights |= {self.drain: 1, self.pause: 1, self.trouble: 1, self.restart_agent: 1}
         for step in self.dice.choices(list(weights), list(weights.values()), k=STEPS):
             step()
             self.compare()
@@ -64,7 +64,7 @@ class Twins:
 
     def end(self):
         ended = self.some(self.model.running)
-        turn = self.session.report([Ended(attempt, exit_code=0) for attempt in ended])
+        turn = self.report([Ended(attempt, exit_code=0) for attempt in ended])
         for attempt in ended:
             self.model.leave(attempt)
         self.expect(ended, State.SUCCEEDED)
@@ -107,6 +107,26 @@ class Twins:
         self.model.drained = self.dice.random() < 0.4
         self.hosts.set_drained(self.name, self.model.drained)
 
+    def pause(self):
+        self.model.paused = self.dice.random() < 0.4
+        self.broker.call("HSET", HostKey.AGENT.of(self.name), "paused", int(self.model.paused))
+
+    def trouble(self):
+        """Some slot holders could not be started. The trouble that caused that may be over already."""
+        self.model.in_trouble = self.dice.random() < 0.4
+        unstarted = [
+            attempt for attempt in self.some(self.model.running) if self.model.running[attempt] in self.in_file
+        ]
+        turn = self.report([*map(Waiting, unstarted)])
+        for attempt in reversed(unstarted):
+            self.model.give_slot_back(attempt)
+        self.expect(unstarted, State.WAITING)
+        self.seen["given back"] += len(unstarted)
+        assert [attempt.id for attempt in turn.granted] == self.promote()
+
+    def report(self, events):
+        return self.session.report(events, trouble="Its disk is full." * self.model.in_trouble)
+
     def restart_agent(self):
         self.session.attach("one state folder", "an agent", self.model.running)
 
@@ -133,6 +153,7 @@ class Twins:
         assert self.last_event == self.expected
         status = self.hosts.describe(self.name)
         assert {"": status.own_load, **status.classes} == self.model.loads
+        assert bool(status.trouble) == self.model.in_trouble
         live = {attempt: outcome for attempt, outcome in self.expected.items() if outcome in ("waiting", "running")}
         phases = {attempt: phase for piece in self.session.phases() for attempt, phase in piece.items()}
         assert phases == live | dict.fromkeys(self.sent, "sent")
@@ -173,5 +194,6 @@ def test_the_scripts_agree_with_the_model(broker_and_hosts):
     seen = sum((Twins(broker, leader, seed).play() for seed in range(hosts)), Counter())
 
     refusals = {"unknown_class", "class_waiting_full", "host_waiting_full"}
-    assert set(seen) == {"running", "waiting", "succeeded", "requested", "promoted", "class removed", *refusals}
+    moves = {"promoted", "class removed", "given back"}
+    assert set(seen) == {"running", "waiting", "succeeded", "requested", *moves, *refusals}
     broker.close()

@@ -15,7 +15,7 @@ from jobnet.broker.stores.hosts import ONLINE_MS, limit_fields
 from jobnet.broker.transport.connection import Argument, Broker, Entry
 from jobnet.errors import JobnetError
 from jobnet.model.admission import HostLimits
-from jobnet.model.messages import Attempt, Ended, Running
+from jobnet.model.messages import Attempt, Ended, Event, Waiting
 from jobnet.text import printable
 
 _ATTEMPT = msgspec.json.Decoder(Attempt)
@@ -102,16 +102,34 @@ class HostSession:
     def admit(self, entries: Sequence[bytes], attempts: Sequence[str]) -> Turn:
         return self._take_turn("admit", b" ".join(entries), *attempts)
 
-    def report(self, events: Sequence[Running | Ended] = (), checkpoints: Mapping[HostKey, bytes] = {}) -> Turn:
-        """Publish events and free slots. Each stream of stops is deleted up to its entry in `checkpoints`."""
+    def report(
+        self,
+        events: Sequence[Event] = (),
+        checkpoints: Mapping[HostKey, bytes] = {},
+        trouble: str = "",
+        warning: str = "",
+    ) -> Turn:
+        """Publish events and free slots. Each stream of stops is deleted up to its entry in `checkpoints`.
+
+        A `Waiting` gives back the slot of an attempt that could not be started. It goes to the head of its queue.
+        While the last report had a `trouble`, no turn grants a slot.
+        """
         arguments: list[Argument] = [checkpoints.get(HostKey.STOPS, b""), checkpoints.get(HostKey.WITHDRAWN, b"")]
+        arguments += (text.encode(errors="replace") for text in (trouble, warning))
+        given_back = []
         for event in events:
-            arguments += msgspec.json.encode(event), event.attempt if isinstance(event, Ended) else ""
+            if isinstance(event, Waiting):
+                given_back.append(event.attempt)
+            else:
+                arguments += msgspec.json.encode(event), event.attempt if isinstance(event, Ended) else ""
+        for attempt in reversed(given_back):
+            arguments += "", attempt
         return self._take_turn("report", *arguments)
 
     def leave(self) -> None:
         self._turn += 1
         self._run("leave")
+        self._held_before = False
 
     def read(self, positions: Mapping[HostKey, bytes], block_ms: int = 0) -> Delivery:
         """What follows these positions in the streams of stops, and the start of the inbox."""
@@ -126,7 +144,15 @@ class HostSession:
     def phases(self) -> Iterator[dict[str, str]]:
         """The phase of every live attempt, some at a time."""
         for piece in self._broker.scan_hash(HostKey.PHASES.of(self._host)):
-            yield {attempt.decode(): value.decode().partition(" ")[0] for attempt, value in piece.items()}
+            yield {attempt.decode(errors="replace"): _phase(value) for attempt, value in piece.items()}
+
+    def phases_of(self, ids: Sequence[str]) -> dict[str, str]:
+        """The phase of each of these attempts. It is empty for one that is not live."""
+        found = self._broker.call("HMGET", HostKey.PHASES.of(self._host), *ids) if ids else []
+        return {attempt: _phase(value or b"") for attempt, value in zip(ids, found, strict=True)}
+
+    def inbox_is_empty(self) -> bool:
+        return not self._broker.call("XLEN", HostKey.INBOX.of(self._host))
 
     def attempts(self, ids: Sequence[str]) -> list[Attempt]:
         found = self._broker.call("HMGET", HostKey.JOBS.of(self._host), *ids) if ids else []
@@ -151,6 +177,10 @@ class HostSession:
 
     def _run(self, name: str, *arguments: Argument) -> Any:
         return self._broker.run(name, host_prefix(self._host), self._token, self._turn, *arguments)
+
+
+def _phase(stored: bytes) -> str:
+    return stored.partition(b" ")[0].decode(errors="replace")
 
 
 def _ends(entry: Entry) -> list[Ended]:

@@ -6,9 +6,10 @@
 -- How many wait in each class, counted once for the whole turn. The host's total is under ''.
 local waiting = {}
 
+-- A pause keeps free slots unused, which is no reason to refuse what was sent before it.
 local function can_wait(class)
   waiting[class] = waiting[class] or waiting_in(key, class)
-  return waiting[class] < limit_of(class).max_waiting
+  return agent.paused or waiting[class] < limit_of(class).max_waiting
 end
 
 -- `full` is the class whose waiting places are all taken, '' for the host's, or nil.
@@ -18,14 +19,11 @@ local function refuse(id, class, reason, full)
 end
 
 local function queue(id, class)
-  call('HSET', key.phases, id, 'waiting ' .. class)
-  call('ZADD', key.waiting .. ':' .. class, call('HINCRBY', key.agent, 'arrivals', 1), id)
-  call('SADD', key.queues, class)
+  enqueue(id, class, call('HINCRBY', key.agent, 'arrivals', 1))
   waiting[''] = waiting[''] + 1
   if class ~= '' then
     waiting[class] = waiting[class] + 1
   end
-  events[#events + 1] = event('waiting', id)
 end
 
 local function decide(id, class)
@@ -34,7 +32,7 @@ local function decide(id, class)
   elseif class == FILE_WAIT then
     call('HSET', key.phases, id, 'watching ')
     events[#events + 1] = event('running', id)
-    granted[#granted + 1] = call('HGET', key.jobs, id)
+    hand_over(id)
   elseif not limit_of(class) then
     refuse(id, class, 'unknown_class')
   elseif has_slot('') and (class == '' or has_slot(class)) then

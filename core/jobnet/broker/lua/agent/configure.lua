@@ -20,4 +20,5 @@ end
 for field, value in pairs(configured) do
   call('HSET', key.configured, field, value)
 end
+call('HDEL', key.agent, 'joining')
 return end_turn(false)

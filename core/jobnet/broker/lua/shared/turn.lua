@@ -6,20 +6,22 @@
 --          where `more` asks for another turn at once; or {"stale"}.
 -- Repeat:  each turn's number must follow the last. A repeat, a replaced agent and a broker
 --          restored from an older copy all get "stale" with nothing written, and must attach.
-local MOST_PROMOTIONS = 1000
+local MOST_PROMOTIONS, MOST_GRANTED_BYTES, MOST_ENTRY_BYTES = 1000, 4194304, 262144
 local key = host_keys(ARGV[1])
 local events, granted, refused = {}, {}, {}
-local limits, drained, markers
+local granted_bytes = 0
+-- `agent` has what the host's `agent` hash held as the turn began.
+local agent, limits, markers
 
 -- False if this is not the turn that the broker expects. Otherwise the turn counts as a heartbeat.
 local function begin_turn()
-  local agent = call('HMGET', key.agent, 'token', 'turn', 'drained')
-  if agent[1] ~= ARGV[2] or tonumber(agent[2]) ~= ARGV[3] - 1 then
+  local stored = call('HMGET', key.agent, 'token', 'turn', 'drained', 'paused', 'trouble', 'warning')
+  if stored[1] ~= ARGV[2] or tonumber(stored[2]) ~= ARGV[3] - 1 then
     return false
   end
   go_on_when_full(ARGV[1])
   call('HSET', key.agent, 'turn', ARGV[3], 'heard', digits(clock()))
-  drained = agent[3] == '1'
+  agent = {drained = stored[3] == '1', paused = stored[4] == '1', trouble = stored[5] or '', warning = stored[6] or ''}
   return true
 end
 
@@ -29,7 +31,8 @@ local function limit_of(class)
 end
 
 local function has_slot(class)
-  return not drained and running_in(key, class) < limit_of(class).max_running
+  local starts_jobs = not agent.drained and not agent.paused and agent.trouble == ''
+  return starts_jobs and running_in(key, class) < limit_of(class).max_running
 end
 
 -- A kill of many attempts takes several commits. Its marker, a prefix of their ids, keeps them from starting meanwhile.
@@ -59,10 +62,25 @@ local function hold_slot(id, class)
   events[#events + 1] = event('running', id)
 end
 
--- Give the attempt a slot, and have the agent start it.
+-- Have the agent start the attempt. If its definition is gone, the agent finds that out when it compares its books.
+local function hand_over(id)
+  local attempt = call('HGET', key.jobs, id)
+  if attempt then
+    granted[#granted + 1], granted_bytes = attempt, granted_bytes + #attempt
+  end
+end
+
 local function grant(id, class)
   hold_slot(id, class)
-  granted[#granted + 1] = call('HGET', key.jobs, id)
+  hand_over(id)
+end
+
+-- Give the attempt a waiting place. Those of the lowest rank leave first.
+local function enqueue(id, class, rank)
+  call('HSET', key.phases, id, 'waiting ' .. class)
+  call('ZADD', key.waiting .. ':' .. class, rank, id)
+  call('SADD', key.queues, class)
+  events[#events + 1] = event('waiting', id)
 end
 
 -- The oldest waiting attempt that can leave its queue: it fits, or its class is gone.
@@ -88,6 +106,8 @@ local function promote()
     local id, class = next_to_leave()
     if not id then
       return true
+    elseif granted_bytes > MOST_GRANTED_BYTES then
+      return false
     elseif not limit_of(class) then
       end_unstarted(id, 'waiting', class, 'failed_to_start', 'unknown_class')
     elseif is_being_killed(id) then
@@ -100,7 +120,20 @@ local function promote()
   return false
 end
 
+-- The manager decodes an entry of the outbox whole, so the turn's events go out in entries of a bounded size.
+local function publish_events()
+  local entry, bytes = {}, 0
+  for _, json in ipairs(events) do
+    if bytes + #json > MOST_ENTRY_BYTES then
+      publish(key.outbox, entry)
+      entry, bytes = {}, 0
+    end
+    entry[#entry + 1], bytes = json, bytes + #json
+  end
+  publish(key.outbox, entry)
+end
+
 local function end_turn(finished)
-  publish(key.outbox, events)
+  publish_events()
   return {'ok', finished and 0 or 1, granted, refused}
 end

@@ -1,12 +1,16 @@
 -- describe: a host's agent, limits and counts at one instant.
 -- Uses:    basics phases limits
 -- ARGV:    the host's prefix.
--- Replies: {the time, {holder, heard, left, drained}, {class, its Load, ...}, the overridden fields}
+-- Replies: {the time, {holder, heard, left, joining, drained, trouble, warning, format}, {class, its Load, ...},
+--          the overridden fields}; or nothing, until the host's first agent has stored its limits.
 local key = host_keys(ARGV[1])
+local agent = call('HMGET', key.agent, 'holder', 'heard', 'left', 'joining', 'drained', 'trouble', 'warning', 'format')
+if agent[4] and call('EXISTS', key.configured) == 0 then
+  return false
+end
 local loads = {}
 for class, limit in pairs(limits_of(key)) do
   loads[#loads + 1] = class
   loads[#loads + 1] = load_of(key, class, limit)
 end
-local agent = call('HMGET', key.agent, 'holder', 'heard', 'left', 'drained')
 return {digits(clock()), agent, loads, call('HKEYS', key.overrides)}

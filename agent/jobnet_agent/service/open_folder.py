@@ -1,0 +1,72 @@
+"""The agent's hold on its state folder: the lock, the identity that it gives, and its reads of the journal."""
+
+import os
+import socket
+import time
+from collections.abc import Collection
+from contextlib import ExitStack, closing, suppress
+
+from jobnet.broker.agent.session import NameTaken
+from jobnet.errors import InputError
+from jobnet_agent.keeper.procfs import boot_id
+from jobnet_agent.state import migrations, troubles
+from jobnet_agent.state.folder import StateFolder, try_lock
+from jobnet_agent.state.journal import JOURNAL_ERRORS, Journal, is_damage
+
+NAME_WAIT_S = 30
+
+
+class OpenFolder:
+    """A folder that has served before and cannot be opened is `trouble`. A new one that cannot be is a wrong option."""
+
+    def __init__(self, folder: StateFolder, host: str, description: str) -> None:
+        self._folder, self._host = folder, host
+        self._held = ExitStack()
+        self._journal: Journal | None = None
+        self.identity = f"unusable:{socket.gethostname()}:{folder.path}:{boot_id()}"
+        """What the broker knows the folder by."""
+        self.trouble = ""
+        self.may_heal = False
+        """Whether the trouble is of a kind that may be gone when the folder is opened again."""
+        try:
+            self._open(description)
+        except (OSError, *JOURNAL_ERRORS) as error:
+            self.close()
+            if not is_damage(error) and not migrations.has_stamp(folder):
+                raise InputError(f"Cannot use the state folder {folder.path}: {error}.") from None
+            self.trouble, self.may_heal = troubles.unusable(folder.path, error), not is_damage(error)
+
+    def known(self, attempts: Collection[str]) -> set[str]:
+        try:
+            return self._journal.known(attempts) if self._journal else set()
+        except JOURNAL_ERRORS as error:
+            self.trouble = self.trouble or troubles.unreadable(self._folder.path, error)
+            return set()
+
+    def close(self) -> None:
+        self._journal = None
+        self._held.close()
+
+    def _open(self, description: str) -> None:
+        folder = self._folder
+        migrations.prepare(folder)
+        self._lock(description)
+        migrations.migrate(folder)
+        journal = self._held.enter_context(closing(Journal(folder.journal)))
+        folder_id = journal.create(self._host)
+        journal.verify()
+        if journal.host() != self._host:
+            raise InputError(f"The state folder {folder.path} belongs to host {journal.host()}. Pass another.")
+        folder.keeper_log.touch()
+        # A copy of the folder, or the same one after a reboot, cannot know what was about to start.
+        self._journal, self.identity = journal, f"{folder_id}:{folder.journal.stat().st_ino}:{boot_id()}"
+
+    def _lock(self, description: str) -> None:
+        path, give_up = self._folder.agent_lock, time.monotonic() + NAME_WAIT_S
+        while (lock := try_lock(path)) is None:
+            if time.monotonic() > give_up:
+                raise NameTaken(self._host, path.read_text(errors="replace") or "another agent")
+            time.sleep(0.05)
+        self._held.callback(os.close, lock)
+        with suppress(OSError):  # Only for the message above, and no cause to stop on a full disk.
+            os.ftruncate(lock, os.write(lock, os.fsencode(description)))
