@@ -57,10 +57,16 @@ class _Handler(BaseHTTPRequestHandler):
 
 class MailServer:
     def __init__(self):
-        self.received = []
+        self.received, self.unknown = [], set()
         self._controller = Controller(self, hostname="127.0.0.1", port=free_port(), ready_timeout=60)
         self._controller.start()
         self.url = f"mailto://127.0.0.1:{self._controller.port}?from=jobnet@example.com&to=ops@example.com"
+
+    async def handle_RCPT(self, server, session, envelope, address, options):
+        if address in self.unknown:
+            return "550 No such user"
+        envelope.rcpt_tos.append(address)
+        return "250 OK"
 
     async def handle_DATA(self, server, session, envelope):
         self.received.append(message_from_bytes(envelope.content, policy=policy.default))

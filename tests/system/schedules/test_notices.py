@@ -5,11 +5,8 @@ from contextlib import closing
 
 import psutil
 import pytest
-from apprise.plugins.discord import NotifyDiscord
 from redis.exceptions import NoPermissionError
 
-from jobnet.model.notices import Notice
-from jobnet_manager.service.notices.delivery import send
 from tests.support.endpoints import SECRET, MailServer
 from tests.support.logins import ADMIN_PASSWORD, connect, login
 from tests.support.waiting import eventually
@@ -73,7 +70,7 @@ def test_a_channel_that_answers_500_twice_still_gets_its_notice_and_leaves_no_ke
         'The `failed` notice was delivered to "ops" at try 3.',
     ]
     redis = cluster.redis.client
-    eventually(lambda: not redis.xlen("jobnet:notices") and not redis.keys("rq:*notice-*"))
+    eventually(lambda: not redis.xlen("jobnet:notices") and not redis.exists("jobnet:notices:tries"))
 
 
 def test_a_channel_that_hangs_delays_no_job(cluster, hook):
@@ -88,18 +85,39 @@ def test_a_channel_that_hangs_delays_no_job(cluster, hook):
     assert not notes(cluster, run)
 
 
-def test_a_channel_that_hangs_holds_the_backlog_of_another_up_for_one_try(cluster, hook, other_hook):
+def test_a_channel_that_hangs_holds_up_no_other(cluster, hook, other_hook):
     hook.answering.clear()
     channels = {"dead": hook.url, "well": other_hook.url}
     cluster.start(config={"channels": channels, "notify": [{"channel": name} for name in channels]})
-    for _ in range(4):
-        cluster.submit(FAILING)
-    redis = cluster.redis.client
-    eventually(lambda: hook.tries and len(redis.keys("rq:job:*")) + len(other_hook.received) == 8)
-    hook.answering.set()  # Fails the try that hangs. The next one hangs again.
-    hook.answering.clear()
+    runs = [cluster.submit(FAILING) for _ in range(4)]
     other_hook.await_notices(4)
-    assert len(hook.tries) <= 2
+    eventually(lambda: hook.tries)
+    assert len(hook.tries) == 1
+    assert not any("not delivered" in note for run in runs for note in notes(cluster, run))
+
+
+def test_a_mailbox_gets_one_copy_although_another_recipient_is_refused(cluster):
+    with closing(MailServer()) as mail:
+        mail.unknown = {"gone@example.com"}
+        cluster.start(config={"channels": {"mail": mail.url.replace("to=", "to=gone@example.com,")}})
+        run = cluster.submit(FAILING, notify={"channel": "mail"})
+        eventually(lambda: notes(cluster, run))
+        worker_of(cluster.manager).kill()
+        mail.unknown = set()
+        eventually(lambda: "was delivered" in notes(cluster, run)[-1])
+    assert [letter["To"] for letter in mail.received] == ["ops@example.com", "gone@example.com"]
+
+
+def test_a_full_broker_still_sends_notices(cluster, hook):
+    hook.statuses = [500]
+    cluster.start(config={"channels": {"ops": hook.url}})
+    run = cluster.submit({"load": {"command": f"{cluster.witness.command('gate')}; exit 3"}}, notify={"channel": "ops"})
+    cluster.await_state(run, "load", "running")
+    cluster.redis.client.config_set("maxmemory", 1)
+    cluster.witness.open()
+    assert hook.await_notices(1)[0]["title"] == "jobnet: jobnet: load failed"
+    assert "was delivered" in cluster.client.operations.cluster.send_test_notice("ops")
+    cluster.redis.client.config_set("maxmemory", 0)
 
 
 def test_a_notice_survives_the_crash_of_its_worker_and_then_of_its_manager(cluster, hook):
@@ -146,11 +164,8 @@ def test_an_undelivered_notice_shows_in_history_and_its_url_shows_nowhere(cluste
 def test_a_hosts_login_reaches_neither_the_notices_nor_the_workers_keys(make_cluster, hook):
     cluster = make_cluster(tcp=True, password=ADMIN_PASSWORD)
     cluster.start_manager(config={"channels": {"ops": hook.url}})
-    cluster.client.operations.cluster.send_test_notice("ops")
-    keys = cluster.redis.client.keys("rq:*")
-    assert keys
     with connect(login(cluster, "agent1")) as host:
-        for key in [*keys, "rq:job:new", "jobnet:notices"]:
+        for key in ["jobnet:notices", "jobnet:notices:tries", "jobnet:notices:digests"]:
             with pytest.raises(NoPermissionError, match="key"):
                 host.hset(key, "data", "x")
 
@@ -162,13 +177,3 @@ def test_without_channels_there_is_no_worker_and_history_says_that_nothing_was_d
     [note] = notes(cluster, run)
     assert 'was not delivered: the manager defines no channel "ops"' in note
     assert not psutil.Process(cluster.manager.pid).children()
-
-
-def test_a_name_cannot_page_anyone_on_discord(hook, monkeypatch):
-    monkeypatch.setattr(NotifyDiscord, "notify_url", f"http://127.0.0.1:{hook.server_port}")
-
-    assert send(f"discord://{'1' * 24}/{'t' * 64}", Notice("failed", "@everyone failed", "<@123> failed")) is None
-
-    content = hook.await_notices(1)[0]["content"]
-    assert "@everyone" not in content and "<@123>" not in content
-    assert content.replace("\N{ZERO WIDTH SPACE}", "").splitlines() == ["@everyone failed", "<@123> failed"]

@@ -6,16 +6,15 @@ from msgspec.structs import replace
 
 from jobnet.broker.manager.commit import Commit
 from jobnet.broker.manager.runs import add_to_history
+from jobnet.broker.stores.notices import failing
 from jobnet.log import log
-from jobnet.model.notices import Notice, Topic
+from jobnet.model.notices import ChannelFailure, Notice, Topic
 from jobnet.model.plan import Subscription
 from jobnet.model.records import Action
 from jobnet.text import quoted
 from jobnet_manager.engine import NoticeCause
 from jobnet_manager.service.notices import wording
 from jobnet_manager.service.options import Options
-
-_WORDINGS = {"failed": wording.failed, "late": wording.late, "ended": wording.ended}
 
 
 def no_such_channel(notice: Notice) -> str:
@@ -39,7 +38,7 @@ class Notifier:
     def post_causes(self, causes: Iterable[NoticeCause], commit: Commit, now: int) -> None:
         for cause in causes:
             if channels := self.audience(cause.kind, cause.plan.notify):
-                self.post(_WORDINGS[cause.kind](cause), channels, commit, now)
+                self.post(wording.of_cause(cause), channels, commit, now)
 
     def post(self, notice: Notice, channels: Iterable[str], commit: Commit, now: int) -> None:
         for channel in channels:
@@ -48,5 +47,6 @@ class Notifier:
                 commit.notice(notice)
                 continue
             log.warning("%s: %s", notice.run or notice.title, problem := no_such_channel(notice))
+            commit.add(*failing(channel, ChannelFailure(now, None)))
             if notice.run:
                 add_to_history(commit, notice.run, Action(now, "manager", "notify", note=problem))
