@@ -34,6 +34,23 @@ groups:
           summary: No jobnet manager leads.
           description: Running jobs go on, but no job is sent and no schedule fires.
 
+      - alert: JobnetBrokerFull
+        expr: max(jobnet_problems{kind="broker_full"}) > 0
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: The jobnet broker is full, and refuses new runs.
+          description: Raise its maxmemory, shorten the manager's --keep, or run `jobnet purge`.
+
+      # The kinds that are left out have alerts of their own.
+      - alert: JobnetNeedsAPerson
+        expr: max by (kind) (jobnet_problems{kind!~"broker_full|host_offline|no_manager"}) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "jobnet has a problem: {{ $labels.kind }}."
+          description: "`jobnet health` says what is wrong, and what to do."
+
       # While this fires, none of the others can.
       - alert: JobnetUnreachable
         expr: absent(jobnet_broker_up == 1)

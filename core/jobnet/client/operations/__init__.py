@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING
 
 from jobnet.client.operations.cluster import ClusterOperations
 from jobnet.client.operations.connection import Connection
+from jobnet.client.operations.health import HealthOperations
 from jobnet.client.operations.hosts import HostOperations
 from jobnet.client.operations.orders import OrderOperations
 from jobnet.client.operations.output import OutputOperations
@@ -32,6 +33,7 @@ class Operations:
     def __init__(self, connection: Connection, by: str) -> None:
         self._connection, self.by = connection, by
         self.cluster = ClusterOperations(connection, by)
+        self.health = HealthOperations(connection)
         self.hosts = HostOperations(connection)
         self.output = OutputOperations(connection)
         self.records = RecordOperations(connection)

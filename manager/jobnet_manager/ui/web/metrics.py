@@ -36,7 +36,7 @@ class _Cluster:
 
     def collect(self) -> list[Metric]:
         try:
-            found = [*_hosts(self._client), *_runs(self._client)]
+            found = [*_hosts(self._client), *_runs(self._client), *_health(self._client)]
         except BrokerError:
             found = []
         return [GaugeMetricFamily("jobnet_broker_up", "1 if the broker answered.", bool(found)), *found]
@@ -46,6 +46,7 @@ def _hosts(client: Client) -> Iterator[Metric]:
     hosts = client.hosts()
     yield _gauge("host_online", "1 if heard from within 10 s.", ["host"], {(h.host,): h.online for h in hosts})
     yield _gauge("host_drained", "1 if drained.", ["host"], {(h.host,): h.drained for h in hosts})
+    yield _gauge("host_trouble", "1 if it can start no job.", ["host"], {(h.host,): bool(h.trouble) for h in hosts})
     classes = {(host.host, name): load for host in hosts for name, load in host.classes.items()}
     for name, meaning in _LOADS.items():
         of_hosts = {(host.host,): getattr(host, name) for host in hosts}
@@ -65,6 +66,23 @@ def _runs(client: Client) -> Iterator[Metric]:
     yield GaugeMetricFamily("jobnet_runs_late", "Live runs past their deadline.", sum(run.late for run in live))
     missed = {(schedule.name,): schedule.missed for schedule in client.operations.schedules.all(upcoming=0, misses=0)}
     yield _counter("schedule_misses", "Ticks that started no run.", ["schedule"], missed)
+
+
+def _health(client: Client) -> Iterator[Metric]:
+    health = client.operations.health.report()
+    problems = {("broker_full",): 0} | Counter((problem.kind,) for problem in health.problems)
+    yield _gauge("problems", "What `jobnet health` says needs a person.", ["kind"], problems)
+    yield GaugeMetricFamily("jobnet_managers_standing_by", "Managers ready to take over.", len(health.standbys))
+    yield GaugeMetricFamily("jobnet_paused", "1 while the cluster is paused.", health.paused)
+    replicas = None if health.replicas is None else sum(replica.online for replica in health.replicas)
+    for name, meaning, value in [
+        ("memory_bytes", "The memory that the broker uses.", health.memory.used_bytes),
+        ("memory_limit_bytes", "The broker's maxmemory.", health.memory.limit_bytes),
+        ("days_until_full", "Present only while the broker is known to be filling up.", health.memory.days_until_full),
+        ("replicas", "The broker's replicas that are online.", replicas),
+    ]:
+        if value is not None:
+            yield GaugeMetricFamily(f"jobnet_broker_{name}", meaning, value)
 
 
 def _gauge(name: str, meaning: str, labels: list[str], values: Values) -> Metric:
