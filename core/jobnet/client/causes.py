@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 
 from jobnet.client.snapshot import Snapshot
-from jobnet.model.conditions import Dismissal, find_dismissal, needs_only_a_rerun
+from jobnet.model.conditions import needs_only_a_rerun
 from jobnet.model.plan import Node
-from jobnet.model.states import ENDED, ENDED_BADLY, UNDER_WAY, State
+from jobnet.model.states import ENDED_BADLY, UNDER_WAY, State
 
 _MOST_URGENT_FIRST = ({State.LOST}, ENDED_BADLY, UNDER_WAY, {State.PENDING})
 
@@ -23,7 +23,7 @@ def first_cause(snapshot: Snapshot, node: Node) -> Node:
 def waits_for_a_rerun(snapshot: Snapshot, node: Node) -> bool:
     """`needs_only_a_rerun`, for a stored unit. What comes before the unit is read only if it was skipped."""
     record = snapshot.record(node)
-    return record.state is State.SKIPPED and needs_only_a_rerun(record, _dismissal_now(snapshot, node))
+    return record.state is State.SKIPPED and needs_only_a_rerun(record, snapshot.upstream.dismissal(node))
 
 
 def _cause(snapshot: Snapshot, node: Node) -> Node | None:
@@ -34,7 +34,7 @@ def _cause(snapshot: Snapshot, node: Node) -> Node | None:
         if node.parent and snapshot.record(node.parent).state is record.state:
             return node.parent
         if record.state is State.PENDING:
-            return next((n for n in snapshot.upstream(node) if snapshot.record(n).state not in ENDED), None)
+            return snapshot.upstream.first_open(node)
         return _cause_of_skip(snapshot, node) if record.state is State.SKIPPED else None
     if node.kind == "job" or record.state is State.SUCCEEDED:
         return None
@@ -44,11 +44,11 @@ def _cause(snapshot: Snapshot, node: Node) -> Node | None:
 
 
 def _cause_of_skip(snapshot: Snapshot, node: Node) -> Node | None:
-    if (dismissal := _dismissal_now(snapshot, node)) and dismissal.cause:
+    if (dismissal := snapshot.upstream.dismissal(node)) and dismissal.cause:
         return dismissal.cause
     if node.parent and snapshot.record(node.parent).state is State.KILLED:
         return node.parent
-    return _first_in(snapshot, snapshot.upstream(node), State.LOST)
+    return _first_in(snapshot, (earlier for earlier, _ in snapshot.upstream.walk(node)), State.LOST)
 
 
 def _cause_within(snapshot: Snapshot, group: Node) -> Node | None:
@@ -67,8 +67,3 @@ def _first_in(snapshot: Snapshot, nodes: Iterable[Node], *states: State) -> Node
         if record.outcome in states or any(state in states for state in record.counts or ()):
             return node
     return None
-
-
-def _dismissal_now(snapshot: Snapshot, node: Node) -> Dismissal | None:
-    earlier = snapshot.predecessors(node)
-    return find_dismissal(node, list(zip(earlier, snapshot.read(earlier), strict=True)), lost=None)

@@ -1,22 +1,22 @@
 """A stored run, read as far as a question needs, with each unit's state put into words."""
 
 import sys
-from collections import deque
-from collections.abc import Container, Iterator, Sequence
-from functools import cache
+from collections.abc import Iterator, Sequence
+from functools import cache, cached_property
 from typing import Protocol
 
 from jobnet.broker.stores.hosts import HostStatus
 from jobnet.client.status import JobnetStatus, JobStatus, RunStatus, with_pending
+from jobnet.client.upstream import Upstream
 from jobnet.model.blockers import Blocker, first_blocker
+from jobnet.model.pauses import Pauses
 from jobnet.model.placement import Placement
 from jobnet.model.plan import Node, Plan
 from jobnet.model.records import RunRecord, UnitRecord
 from jobnet.model.states import ENDED, Reason, State
-from jobnet.text import listed
 
 _UNTOUCHED = UnitRecord()
-_MOST_READ_ONE_BY_ONE = 20
+_PAUSED = "The cluster is paused. It starts in its turn after `jobnet resume`."
 
 
 class RunSource(Protocol):
@@ -27,6 +27,7 @@ class RunSource(Protocol):
     def units(self, run: str, indexes: Sequence[int]) -> list[UnitRecord]: ...
     def all_units(self, run: str) -> Iterator[dict[int, UnitRecord]]: ...
     def host(self, name: str) -> HostStatus | None: ...
+    def pauses(self) -> Pauses: ...
 
 
 class Snapshot:
@@ -36,7 +37,6 @@ class Snapshot:
     pending unit has not started.
     """
 
-    is_paused = False
     now = sys.maxsize
     """No retry's delay is timed here: the unit's stored message tells of it, for as long as nothing else blocks."""
 
@@ -49,7 +49,15 @@ class Snapshot:
         self._records: dict[int, UnitRecord] = {}
         self._is_whole = False
         self._blocker_messages: dict[int, str] = {}
-        self._ended_with_all_upstream: set[int] = set()
+        self.upstream = Upstream(self)
+
+    @cached_property
+    def pauses(self) -> Pauses:
+        return self._source.pauses()
+
+    @property
+    def is_paused(self) -> bool:
+        return self.pauses.since is not None
 
     def read_all(self) -> None:
         """Read every unit's record now, which is quicker than reading many one by one."""
@@ -69,21 +77,6 @@ class Snapshot:
 
     def host(self, name: str | None) -> HostStatus | None:
         return self._describe(name) if name else None
-
-    def predecessors(self, node: Node) -> list[Node]:
-        return list(node.parent.expand(node.after)) if node.parent else []
-
-    def upstream(self, node: Node, stop_at: Container[int] = ()) -> Iterator[Node]:
-        """The siblings that a unit comes after, directly or not, nearest first."""
-        seen, line = set[int](), deque([node])
-        while line:
-            earlier = [n for n in self.predecessors(line.popleft()) if n.index not in seen and n.index not in stop_at]
-            seen.update(other.index for other in earlier)
-            line += earlier
-            self.read(earlier)
-            yield from earlier
-            if len(seen) > _MOST_READ_ONE_BY_ONE:
-                self.read_all()
 
     def counts(self, node: Node) -> dict[State, int]:
         """The jobs at or below the node, by state."""
@@ -108,6 +101,8 @@ class Snapshot:
         record = self.record(node)
         if record.state in ENDED:
             return record.reason, record.message
+        if self.run.set_aside:
+            return None, "The run is set aside, as the manager cannot handle it, so this state may be out of date."
         if record.state is State.WAITING:
             return self._why_waiting(record)
         if record.pending_end_state is State.KILLED:
@@ -115,16 +110,20 @@ class Snapshot:
         if record.state is State.PENDING:
             return None, self._why_pending(node)
         if record.state is State.SENT:
-            return None, self._host_trouble(record) or f"Sent to {record.host}, which has not decided yet."
+            return None, self.host_obstacle(record) or f"Sent to {record.host}, which has not decided yet."
         if record.awaited and record.host:
             return None, f"Waits for {record.awaited} to exist on {record.host} and stop growing."
         if record.awaited:
             return None, f"Waits for a run of {record.awaited} for {self.run.date} to end well."
         return None, None
 
-    def _host_trouble(self, record: UnitRecord) -> str | None:
+    def host_obstacle(self, record: UnitRecord) -> str | None:
         """What keeps a job's host from starting any job."""
         host = self.host(record.host)
+        if self.is_paused:
+            return _PAUSED
+        if host and host.trouble:
+            return f"{host.host} cannot start jobs, so this one waits. {host.trouble}"
         if host and host.drained:
             away = "" if host.online else " and offline"
             return f"{host.host} is drained{away}. It starts in its turn after `jobnet undrain {host.host}`."
@@ -142,7 +141,7 @@ class Snapshot:
         host, full = self.host(record.host), self.full_limit(record)
         reason = Reason.CLASS_RUNNING_FULL if full.class_name else Reason.HOST_RUNNING_FULL
         load = host.load(full.class_name) if host else None
-        if (trouble := self._host_trouble(record)) or not load:
+        if (trouble := self.host_obstacle(record)) or not load:
             return reason, trouble
         if not load.max_running:
             return reason, f"{full} is paused: its max_running is 0. It starts in its turn once that is raised."
@@ -154,40 +153,35 @@ class Snapshot:
         if node.is_held(record):  # Told first, as a hold is the one blocker that needs a person.
             return f"{node.label} is held until `jobnet release`."
         if parent is None:
-            return record.message or "The run waits for a manager to start it."
+            return record.message or (_PAUSED if self.is_paused else "The run waits for a manager to start it.")
         match first_blocker(node, self):
             case Blocker.PARENT if self.record(parent).state is State.PENDING:
                 if parent.index not in self._blocker_messages:
                     self._blocker_messages[parent.index] = self._why_pending(parent)
                 return self._blocker_messages[parent.index]
             case Blocker.UPSTREAM:
-                if paths := [n.path for n in self.predecessors(node) if self.record(n).state not in ENDED]:
-                    return f"Waits for {listed(paths)}."
-                further_up = next(n for n in self.upstream(node) if self.record(n).state not in ENDED)
-                return f"Waits for {further_up.path}, further upstream."
+                return self.upstream.what_it_waits_for(node)
+            case Blocker.PAUSE:
+                return _PAUSED
             case Blocker.PERMIT:
                 return record.message or f"Waits for its turn: {parent.label} has max_parallel {parent.max_parallel}."
             case Blocker.RESOURCE:
                 return f"Waits for room in the resource {node.step.uses}."
+            case Blocker.BACKLOG:
+                return (
+                    f"Held back to save the broker's memory, until jobs already sent to {record.held_back_for} end. "
+                    "See `jobnet health`."
+                )
         return record.message or "Ready, and waits for the manager to send it."
 
     def waits_for_upstream(self, node: Node) -> bool:
-        """What is found to have ended is remembered, so that asking about every unit walks each only once."""
-        ended = set()
-        for earlier in self.upstream(node, stop_at=self._ended_with_all_upstream):
-            if self.record(earlier).state not in ENDED:
-                return True
-            ended.add(earlier.index)
-        self._ended_with_all_upstream |= ended
-        return False
+        return self.upstream.first_open(node) is not None
 
     def waits_for_another_run(self, root: Node) -> bool:
         return self.record(root).message is not None
 
     def waits_for_permit(self, node: Node) -> bool:
-        """A unit joins a resource's line only once it has its permit."""
-        record = self.record(node)
-        return record.queued_at is None and record.held_back_for is None
+        return not self.record(node).has_permit
 
     def waits_for_resource(self, job: Node) -> bool:
         return self.record(job).queued_at is not None and not self.waits_for_backlog(job)

@@ -5,7 +5,7 @@ A field's stored name and meaning are part of the format. To rename one here, gi
 
 from msgspec import Struct, field
 
-from jobnet.model.states import Reason, State
+from jobnet.model.states import UNDER_WAY, Reason, State
 
 
 class UnitRecord(Struct, omit_defaults=True, gc=False):
@@ -61,6 +61,11 @@ class UnitRecord(Struct, omit_defaults=True, gc=False):
     def outcome(self) -> State:
         """Its state as other units see it."""
         return State.LOST if self.reported_late else self.state
+
+    @property
+    def has_permit(self) -> bool:
+        """Whether it counts against its parent's `max_parallel`: it is under way, or in line for a resource or host."""
+        return self.state in UNDER_WAY or self.queued_at is not None or self.held_back_for is not None
 
     @property
     def may_still_run(self) -> bool:

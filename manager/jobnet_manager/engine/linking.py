@@ -75,7 +75,7 @@ def _restore_open(unit: Unit) -> None:
         engine.backlog.add(unit, record.host)
     if record.held_back_for:
         engine.backlog.join_line(unit)
-    if record.state in UNDER_WAY or record.queued_at is not None or record.held_back_for:
+    if record.has_permit:
         take_permit(unit)
     if parent:
         parent.open_children += 1

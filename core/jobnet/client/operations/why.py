@@ -2,6 +2,7 @@
 
 import shlex
 from collections.abc import Iterator
+from itertools import islice
 
 from jobnet.client.causes import first_cause, waits_for_a_rerun
 from jobnet.client.operations.connection import Connection
@@ -11,12 +12,13 @@ from jobnet.model.admission import refusing_limit
 from jobnet.model.messages import attempt_id
 from jobnet.model.placement import Placement
 from jobnet.model.plan import Node
-from jobnet.model.records import UnitRecord
+from jobnet.model.records import RunRecord, UnitRecord
 from jobnet.model.states import ENDED, ENDED_BADLY, NO_WAITING_PLACE, UNDER_WAY, Reason, State
 from jobnet.model.times import format_duration
 from jobnet.text import listed, printable
 
 _MOST_HOLDERS = 5
+_MOST_LOST = 3
 _MOST_OUTPUT = 200
 
 
@@ -28,6 +30,8 @@ class Why:
         self._runs, self._hosts, self._now = connection.runs, connection.hosts, connection.broker.time()
 
     def lines(self, node: Node) -> list[str]:
+        if self._snapshot.run.set_aside:
+            return [self._headline(node), *_about_set_aside(self._snapshot.run)]
         cause = first_cause(self._snapshot, node)
         lines = [self._headline(node)]
         if cause.index != node.index:
@@ -80,14 +84,25 @@ class Why:
             yield f"{record.host} is offline, so it may have ended unreported. Start jobnet-agent there."
         elif node.step.command:
             yield f"To watch it: jobnet logs {unit} --follow"
-        if node.step.timeout_ms and (since := record.started_at if node.step.command else record.sent_at):
-            yield f"It times out in {format_duration(max(0, since + node.step.timeout_ms - self._now))}."
+        if node.step.timeout_ms:
+            yield from self._about_timeout(node, record, node.step.timeout_ms)
         if node.step.wait_jobnet:
             key = record.awaited, self._snapshot.run.date
             latest = next((run for run in self._runs.newest_first() if (run.name, run.date) == key), None)
             yield f"The latest is {latest.state}: jobnet why {latest.id}" if latest else "None has been submitted."
         if not node.step.command and not record.pending_end_state:
             yield "To go on without waiting, kill this job, mark it succeeded, and rerun."
+
+    def _about_timeout(self, node: Node, record: UnitRecord, timeout_ms: int) -> Iterator[str]:
+        if node.step.command:
+            since = record.started_at
+        elif self._snapshot.is_paused:
+            yield "Its timeout stands still until `jobnet resume`."
+            return
+        else:
+            since = record.sent_at and record.sent_at + max(0, self._snapshot.pauses.total_ms - record.paused_ms)
+        if since:
+            yield f"It times out in {format_duration(max(0, since + timeout_ms - self._now))}."
 
     def _about_lost(self, record: UnitRecord, unit: str) -> Iterator[str]:
         if record.reason is Reason.PROCESS_GONE:
@@ -121,7 +136,7 @@ class Why:
         if holders := self._hosts.slot_holders(full.host, full.class_name, _MOST_HOLDERS + 1):
             names = [self._short(holder.rpartition("#")[0]) for holder in holders[:_MOST_HOLDERS]]
             yield f"The slots are held by {', '.join(names)}{' and others' if holders[_MOST_HOLDERS:] else ''}."
-        if host and host.online and not host.drained and (load := host.load(full.class_name)):
+        if host and not self._snapshot.host_obstacle(record) and (load := host.load(full.class_name)):
             paused = not load.max_running and f"{full.class_name}.max_running".lstrip(".") in host.overridden
             change = "--reset" if paused else f"--max-running {load.max_running + 1}"
             yield f"To start more: {_limit_command(full)} {change}"
@@ -129,6 +144,10 @@ class Why:
     def _about_pending(self, node: Node, record: UnitRecord, unit: str) -> Iterator[str]:
         if node.is_held(record):
             yield f"To let it go: jobnet release {unit}"
+        elif not node.parent and record.message:
+            yield from self._about_the_queue()
+        elif record.held_back_for:
+            yield from filter(None, [self._snapshot.host_obstacle(UnitRecord(host=record.held_back_for))])
         elif record.not_before and record.not_before > self._now:
             yield f"Its next attempt is due in {format_duration(record.not_before - self._now)}."
             yield from self._about_output(node, record, unit)
@@ -141,10 +160,31 @@ class Why:
         elif node.parent and node.parent.max_parallel:
             yield from self._about_permits(node.parent)
 
+    def _about_the_queue(self) -> Iterator[str]:
+        """Of the runs that `overlap` keeps this one behind, those that will not get out of the way by themselves."""
+        own = self._snapshot.run
+        others = [run for run in self._runs.open() if run.name == own.name and run.id != own.id]
+        for run in [run for run in others if run.lost_jobs and not run.set_aside][:_MOST_LOST]:
+            yield from self._about_lost_jobs_of(run)
+        if ahead := sum(run.state is State.PENDING and run.submitted_at < own.submitted_at for run in others):
+            yield f"It is number {ahead + 1:,} in the queue."
+
+    def _about_lost_jobs_of(self, run: RunRecord) -> Iterator[str]:
+        other = Snapshot(self._records, run)
+        other.read_all()
+        for job in islice((node for node in other.root.walk() if other.record(node).may_still_run), _MOST_LOST):
+            record, unit = other.record(job), shlex.join([run.id, job.path])
+            yield f"{job.path} of run {run.id} was lost with {record.host}, and may still be running there."
+            yield f"To get its result, start jobnet-agent on {record.host}."
+            yield from self._about_lost(record, unit)
+            yield f"If the host is gone for good: {shlex.join(['jobnet', 'retire', record.host or ''])}"
+        if run.lost_jobs > _MOST_LOST:
+            yield f"Run {run.id} has {run.lost_jobs - _MOST_LOST:,} more such: jobnet status {run.id}"
+
     def _about_permits(self, group: Node) -> Iterator[str]:
         children = list(group.expand())
         pairs = zip(children, self._snapshot.read(children), strict=True)
-        if holders := [child.path for child, own in pairs if own.state in UNDER_WAY or own.queued_at is not None]:
+        if holders := [child.path for child, own in pairs if own.has_permit]:
             yield f"The places are held by {listed(holders, _MOST_HOLDERS)}."
 
     def _resource_users(self, waiter: Node, own: UnitRecord) -> tuple[list[str], int]:
@@ -167,6 +207,13 @@ class Why:
     def _short(self, run_and_path: str) -> str:
         run, _, path = run_and_path.partition("/")
         return path if run == self._snapshot.run.id else f"{path} of run {run}"
+
+
+def _about_set_aside(run: RunRecord) -> list[str]:
+    return [
+        f"The manager set the run aside because of this fault: {printable(run.set_aside or '')}",
+        f"To end it and its jobs: jobnet kill {run.id}",
+    ]
 
 
 def _limit_command(full: Placement) -> str:
