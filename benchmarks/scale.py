@@ -5,12 +5,15 @@ import statistics
 import time
 from pathlib import Path
 
+import psutil
+
 from benchmarks.report import chain, cluster_of, fan_out, figure, heading, timed_run, wide_join
 from jobnet.broker.agent.session import HostSession
 from jobnet.broker.manager.commit import Commit
 from jobnet.broker.manager.leader import Leader
 from jobnet.model.admission import Limits
 from jobnet.model.messages import Attempt, Ended
+from tests.support.waiting import eventually
 
 SMALL, LARGE = 10_000, 100_000
 
@@ -57,11 +60,51 @@ def seconds_to_free_a_slot(waiting):
         return statistics.median(times)
 
 
+def cost_of_draining(count):
+    """The bytes that the broker appends to its file, and the manager's CPU seconds, while a queue of runs drains."""
+    with cluster_of({"agent1": {}}) as cluster:
+        redis, manager = cluster.redis.client, psutil.Process(cluster.manager.pid)
+        redis.config_set("auto-aof-rewrite-percentage", 0)
+        jobnet = {"name": "often", "overlap": "queue"}
+        first = cluster.submit({"job": {"command": "true", "hold": True}}, **jobnet)
+        file = cluster.write({"jobs": {"job": {"command": "true"}}, **jobnet})
+        runs = [cluster.client.submit(file) for _ in range(count)]
+        eventually(lambda: cluster.client.summary(runs[-1]).message)
+
+        def spent():
+            return redis.info("persistence")["aof_current_size"], sum(manager.cpu_times()[:2])
+
+        before = spent()
+        cluster.client.release(first, "job")
+        assert cluster.client.wait(runs[-1]).ended_well
+        return [end - start for start, end in zip(before, spent(), strict=True)]
+
+
+def queued_runs():
+    (few_bytes, few_s), (many_bytes, many_s) = cost_of_draining(100), cost_of_draining(1440)
+    measured = f"{many_bytes / few_bytes:.1f}x ({many_bytes / 1e6:.1f} MB, {few_bytes / 1e6:.2f} MB)"
+    figure("Draining 1,440 queued runs against 100: writes", measured, "at most 20x", many_bytes <= 20 * few_bytes)
+    measured = f"{many_s / few_s:.1f}x ({many_s:.2f} s, {few_s:.2f} s)"
+    figure("  the manager's CPU", measured, "at most 20x", many_s <= 20 * few_s)
+
+
+def wide_stages():
+    """Three stages of 400 jobs. Each job comes after the whole stage before, and those of the first have an output."""
+    first, second, third = ([f"{stage}{n}" for n in range(400)] for stage in "ABC")
+    jobs = {name: {"command": f'echo {name}=1 > "$JOBNET_OUTPUT"', "outputs": [name]} for name in first}
+    for stage, before in (second, first), (third, second):
+        jobs |= {name: {"command": "true", "after": before} for name in stage}
+    seconds, _ = seconds_and_peak_mb({"jobs": jobs})
+    figure("Three stages of 400 jobs, with outputs", f"{seconds:.1f} s", "under 10 s", seconds < 10)
+
+
 def main():
     heading("Scale")
     few, many = seconds_to_free_a_slot(100), seconds_to_free_a_slot(LARGE)
     measured = f"{many / few:.2f}x ({many * 1000:.2f} ms, {few * 1000:.2f} ms)"
     figure("Freeing a slot with 100,000 waiting against 100", measured, "at most 1.5x", many <= 1.5 * few)
+    queued_runs()
+    wide_stages()
     large_runs()
 
 

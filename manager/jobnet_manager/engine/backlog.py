@@ -66,6 +66,7 @@ class Backlog:
         host, since = job.record.held_back_for, job.record.held_back_at
         assert host is not None and since is not None
         heappush(self._lines.setdefault(host, []), (since, job.rank, job))
+        self._wake(host)  # It may rank first, among those that joined in the same millisecond.
 
     def leave_line(self, job: Job) -> None:
         if (host := job.record.held_back_for) is not None:

@@ -3,6 +3,7 @@
 from jobnet.model.messages import Attempt, Ended
 from jobnet.model.resolution import CannotStart, ResolvedJob, resolve_in_run
 from jobnet.model.states import Reason, State
+from jobnet.model.variables import without_host_values
 from jobnet.text import listed, quoted
 from jobnet_manager.engine import outputs, results
 from jobnet_manager.engine.backlog import SMALL_ENV_BYTES
@@ -32,7 +33,7 @@ def start(job: Unit) -> None:
     else:
         _send(job, resolved)
     if not job.step.command:
-        record.awaited, record.paused_ms = resolved.awaited, engine.pauses.total_ms
+        record.awaited, record.paused_ms = without_host_values(resolved.awaited), engine.pauses.total_ms
         job.put_on_agenda()
 
 

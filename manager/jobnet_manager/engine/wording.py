@@ -7,6 +7,7 @@ from jobnet.model.messages import Ended
 from jobnet.model.placement import Placement
 from jobnet.model.states import Reason, State
 from jobnet.model.times import format_duration
+from jobnet.model.variables import NOT_A_PATTERN, looks_like_pattern
 from jobnet.text import printable, quoted
 from jobnet_manager.engine.state import Unit
 
@@ -44,8 +45,7 @@ def ending(job: Unit, host: str, state: State, event: Ended) -> str | None:
         case Reason.PROCESS_GONE:
             return f"{printable(event.detail)} Check what it did, then mark it or rerun it with --force."
         case Reason.TIMEOUT if not job.step.command:
-            what = "did not arrive" if job.step.wait_file else f"had not ended well for {job.run.record.date}"
-            return f"{job.record.awaited} {what} within the timeout of {format_duration(job.step.timeout_ms or 0)}."
+            return _wait_timed_out(job)
         case Reason.TIMEOUT:
             return f"Killed at its timeout of {format_duration(job.step.timeout_ms or 0)}."
         case Reason.REQUESTED:
@@ -56,3 +56,10 @@ def ending(job: Unit, host: str, state: State, event: Ended) -> str | None:
         return printable(event.detail) or "Its host gave no reason."
     meaning = f" ({_SHELL_CODES[event.exit_code]})" if event.exit_code in _SHELL_CODES else ""
     return f"Exited with code {event.exit_code}{meaning}{', which is a warning' if state is State.WARNING else ''}."
+
+
+def _wait_timed_out(job: Unit) -> str:
+    awaited, within = job.record.awaited or "", f"within the timeout of {format_duration(job.step.timeout_ms or 0)}."
+    if job.step.wait_jobnet:
+        return f"{awaited} had not ended well for {job.run.record.date} {within}"
+    return f"{awaited} did not arrive {within}" + (f" {NOT_A_PATTERN}" if looks_like_pattern(awaited) else "")

@@ -7,6 +7,7 @@ import yaml
 
 from jobnet.files.compiler import parse_jobnet
 from jobnet.model.messages import Ended, Order, split_attempt_id
+from jobnet.model.pauses import Pauses
 from jobnet.model.plan import Node
 from jobnet.model.records import Action, RunRecord, UnitRecord
 from jobnet.model.states import ENDED_WELL, Reason, State
@@ -41,12 +42,15 @@ class Bench:
         self.sent = {}
         """Every attempt that was sent, as (host, job), by id."""
         self.stops, self.markers, self.history, self.notice_causes = [], set(), [], []
+        self.pauses, self.byte_limit = Pauses(), None
         self.fail_over()
 
     def fail_over(self):
         """Throw the engine away, and build another from what is stored."""
         self.engine = Engine(self.resources, self.known_hosts)
         self.engine.set_time(self.now)
+        self.engine.set_pauses(self.pauses)
+        self.engine.limit_bytes_under_way(self.byte_limit)
         for run in self.plans:
             if run in self.open_runs:
                 self.load(run)
@@ -62,16 +66,18 @@ class Bench:
     def summary(self, run):
         return msgspec.json.decode(self.stored_runs[run], type=RunRecord)
 
-    def add(self, plan, date="2027-03-31"):
+    def add(self, plan, date="2027-03-31", by="ann"):
         run = f"r{len(self.plans) + 1}"
         self.plans[run], self.stored_units[run] = plan, {}
-        self.stored_runs[run] = msgspec.json.encode(RunRecord(run, plan.name, date, self.now, local_host="local"))
+        self.stored_runs[run] = msgspec.json.encode(
+            RunRecord(run, plan.name, date, self.now, by=by, local_host="local")
+        )
         self.open_runs.add(run)
         self.load(run)
         return run
 
-    def submit(self, jobs, date="2027-03-31", **root):
-        run = Handle(self, self.add(plan_of(jobs, **root), date))
+    def submit(self, jobs, date="2027-03-31", by="ann", **root):
+        run = Handle(self, self.add(plan_of(jobs, **root), date, by))
         self.settle()
         return run
 
@@ -120,6 +126,18 @@ class Bench:
         self.now = now
         self.engine.set_time(now)
 
+    def pause(self):
+        self.pauses = Pauses(self.now, total_ms=self.pauses.total_ms)
+        self.engine.set_pauses(self.pauses)
+
+    def resume(self):
+        self.pauses = Pauses(total_ms=self.pauses.total_ms + self.now - self.pauses.since)
+        self.engine.set_pauses(self.pauses)
+
+    def limit_bytes(self, most):
+        self.byte_limit = most
+        self.engine.limit_bytes_under_way(most)
+
     def pass_time(self, seconds):
         self.set_time(self.now + round(seconds * 1000))
         self.settle()
@@ -152,6 +170,10 @@ class Handle:
     @property
     def state(self):
         return self[""]
+
+    @property
+    def summary(self):
+        return self.bench.summary(self.id)
 
     @property
     def sent(self):

@@ -240,3 +240,14 @@ def test_nothing_in_a_jobnet_is_rerun_while_it_is_being_killed(bench):
     run.order("kill")
     with pytest.raises(InputError, match="still being killed"):
         run.order("rerun")
+
+
+def test_time_at_work_leaves_out_the_gap_before_each_rerun(bench):
+    run = bench.submit("{net: {jobs: {a: }}}")
+    for code in 1, 1, 0:
+        bench.pass_time(2)
+        run.end("net/a", code)
+        bench.pass_time(300)
+        if code:
+            run.order("rerun")
+    assert [record.worked_ms(bench.now) for record in (run.summary, run.record("net"))] == [6000, 6000]

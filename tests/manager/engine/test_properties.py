@@ -2,6 +2,7 @@
 
 import os
 import random
+import re
 from collections import Counter
 
 import msgspec
@@ -11,12 +12,22 @@ from jobnet.errors import InputError
 from jobnet.model.messages import Ended, Order, Running, Waiting, split_attempt_id
 from jobnet.model.plan import includes
 from jobnet.model.records import UnitRecord
-from jobnet.model.states import ENDED, ENDED_BADLY, ENDED_WELL, LETS_SUCCESSORS_RUN, UNDER_WAY, Reason, State
+from jobnet.model.states import (
+    ENDED,
+    ENDED_BADLY,
+    ENDED_WELL,
+    LETS_SUCCESSORS_RUN,
+    UNDER_WAY,
+    WENT_WRONG,
+    Reason,
+    State,
+)
 from jobnet_manager.engine import engine as engine_module
 from tests.manager.engine.bench import Bench, plan_of
 
 NIGHTS = int(os.environ.get("ENGINE_NIGHTS", "400"))
 RESOURCES = {"db": 2, "tape": 1}
+BYTES_FOR_TWO = 1000
 
 
 def random_jobs(chance, depth=0):
@@ -103,6 +114,9 @@ class Night(Bench):
         self.chance = random.Random(seed)
         self.live, self.lost, self.seen = {}, [], Counter()
         self.running_groups = set()
+        self.retired, self.told, self.started_runs = set(), set(), set()
+        """The attempts whose host was retired, and those whose failure was told; the runs that are running."""
+        self.worked_ms, self.waited_ms = Counter(), Counter()
         super().__init__(RESOURCES)
 
     def inspect(self, decisions):
@@ -124,6 +138,75 @@ class Night(Bench):
         assert all(users[name] <= size for name, size in RESOURCES.items())
         started = [run.record.name for run in runs if run.root.record.state is State.RUNNING]
         assert started.count("one") <= 1
+        self._check_sends(decisions)
+        self._check_timeouts(decisions)
+        self._check_failures_are_told(decisions)
+        for run in runs:
+            self._check_overlap(run)
+            assert (self.summary(run.record.id).worked_ms(self.now) or 0) == self.worked_ms[run.record.id]
+
+    def _check_sends(self, decisions):
+        assert self.pauses.since is None or not decisions.sends
+        for host, sent in decisions.sends.items():
+            commands = [job for job in self.engine.under_way[host].values() if job.step.command]
+            assert not (self.byte_limit and any(attempt.command for attempt in sent)) or len(commands) <= 2
+        units = (unit for change in decisions.changed for unit in change.units.values())
+        self.seen["held back"] += any(unit.held_back_for for unit in units)
+
+    def _check_timeouts(self, decisions):
+        for stop in (stop for stops in decisions.stops.values() for stop in stops if stop.reason is Reason.TIMEOUT):
+            assert self.pauses.since is None
+            assert self.waited_ms[stop.attempt] >= 9000
+
+    def _check_failures_are_told(self, decisions):
+        causes = [cause for cause in decisions.notice_causes if cause.kind == "failed"]
+        self.told |= {(cause.run.id, cause.path, cause.unit.attempt) for cause in causes}
+        for job in (job for run in self.engine.runs.values() for job in jobs_in(run.root)):
+            if job.record.state in WENT_WRONG and not job.record.marked:
+                assert (job.run.record.id, job.path, job.record.attempt) in self.told
+
+    def _may_still_run(self, run):
+        lost = [job for job in jobs_in(run.root) if job.record.state is State.LOST]
+        return [job for job in lost if job.record.reason is Reason.HOST_UNREACHABLE and job.attempt not in self.retired]
+
+    def _check_overlap(self, run):
+        run_id, root = run.record.id, run.root.record
+        assert self.summary(run_id).lost_jobs == len(lost := self._may_still_run(run))
+        assert run_id in self.open_runs or not lost
+        others = {id: other for id, other in self.engine.runs.items() if other.record.name == "one" and id != run_id}
+        if root.state is not State.RUNNING:
+            self.started_runs.discard(run_id)
+        elif run_id not in self.started_runs and run.record.name == "one":
+            self.started_runs.add(run_id)
+            assert not any(map(self._may_still_run, others.values()))
+        if not self.is_busy and root.state is State.PENDING and root.message and not run.root.is_held(root):
+            ahead = others[re.match(r"Queued behind run (\w+)", root.message)[1]]
+            assert ahead.root.record.state not in ENDED or self._may_still_run(ahead)
+            assert ("lost job" in root.message) == bool(self._may_still_run(ahead))
+            self.seen["queued behind a lost job"] += "lost job" in root.message
+
+    def set_time(self, now):
+        for run in self.engine.runs.values():
+            self.worked_ms[run.record.id] += (now - self.now) * (run.root.record.state is State.RUNNING)
+        for attempt in self.live if self.pauses.since is None else ():
+            self.waited_ms[attempt] += now - self.now
+        super().set_time(now)
+
+    def cluster_changes(self):
+        match self.chance.choice(["pause", "limit", "limit", "retire"]):
+            case "pause" if self.pauses.since is None:
+                self.pause()
+                self.seen["pause"] += 1
+            case "limit":
+                self.limit_bytes(None if self.byte_limit else BYTES_FOR_TWO)
+            case "retire":
+                lost = [job for run in self.engine.runs.values() for job in self._may_still_run(run)]
+                self.retired |= {job.attempt for job in lost if job.record.host == "a"}
+                self.seen["retired"] += bool(self.engine.forget_host("a"))
+
+    def resume_if_paused(self):
+        if self.pauses.since is not None:
+            self.resume()
 
     def _check_start_of(self, group):
         key = group.run.record.id, group.index
@@ -148,6 +231,7 @@ class Night(Bench):
         exited = [self._exit(attempt, code) for code in (0, 0, 0, 0, 0, 1, 2, 2)]
         endings = [
             Ended(attempt, "lost", Reason.HOST_UNREACHABLE),
+            Ended(attempt, "lost", self.chance.choice([Reason.HOST_UNREACHABLE, Reason.PROCESS_GONE])),
             Ended(attempt, "failed_to_start", Reason.SPAWN_ERROR),
             Ended(attempt, "killed", Reason.TIMEOUT, pid=42),
         ]
@@ -199,7 +283,9 @@ class Night(Bench):
         for _ in range(self.chance.randint(10, 120)):
             acts = {self.host_speaks: 10, self.commit_and_perhaps_fail_over: 10, self.operator_acts: 3}
             acts |= {self.late_result: 1, self.submit_one: 0.3, lambda: self.set_time(self.now + 1000): 2}
+            acts |= {self.cluster_changes: 1.5, self.resume_if_paused: 1.5}
             self.chance.choices(list(acts), list(acts.values()))[0]()
+        self.resume_if_paused()
 
     def calm_down(self, settle_lost):
         """Hosts behave, and holds are released. A lost job is marked only if it keeps others waiting."""
@@ -254,6 +340,7 @@ def test_every_rule_holds_through_random_nights(monkeypatch):
             raise
         seen += night.seen
     expected = {"kill", "rerun", "mark", "hold", "release", "refused", "late", "recovered"}
+    expected |= {"pause", "held back", "retired", "queued behind a lost job"}
     assert {kind for kind, count in seen.items() if count >= 10} == expected | {
         "failover in a rerun",
         "failover in a kill",

@@ -212,3 +212,11 @@ def test_a_run_that_ends_past_its_deadline_while_no_manager_is_up_is_late(bench)
     bench.fail_over()
     run.end("a")
     assert bench.summary(run.id).late
+
+
+def test_a_timed_out_wait_for_what_looks_like_a_pattern_says_that_it_is_none(bench):
+    run = bench.submit("{a: {wait_for: {file: '/in/*.csv'}, timeout: 1s}, b: {wait_for: {file: /in/b}, timeout: 1s}}")
+    bench.pass_time(1)
+    run.obey_stops()
+    assert "not a glob" in run.record("a").message
+    assert run.record("b").message == "/in/b did not arrive within the timeout of 1s."

@@ -6,6 +6,10 @@ import re
 import signal
 from inspect import cleandoc
 
+import msgspec
+
+from jobnet.broker.keys import Key
+from jobnet.model.pauses import Pauses
 from tests.support.waiting import eventually
 
 NIGHT = """
@@ -119,4 +123,49 @@ def test_why_looks_past_units_that_have_ended(cluster):
     assert lines[-2:] == [
         "If it did its work: jobnet mark RUN a succeeded --note 'what you found'",
         "If it is safe to run again: jobnet rerun RUN a --force",
+    ]
+
+
+def test_a_run_waits_for_a_job_lost_with_its_host_and_why_names_the_ways_out(cluster):
+    cluster.start(None, "--host-timeout", "2s")
+    jobs = {"job": {"command": cluster.witness.command("gate")}}
+    first, second, third = (cluster.submit(jobs, name="often", overlap="queue") for _ in range(3))
+    eventually(lambda: [entry for entry in cluster.client.history(first) if getattr(entry, "pid", None)])
+    cluster.agents["agent1"].stop()
+    assert cluster.wait(first).state == "lost"
+    eventually(lambda: "lost job" in (cluster.client.summary(second).message or ""))
+    assert re.sub(r"pid \d+", "pid P", why(cluster, second, "job")).replace(first, "OLD") == cleandoc("""
+        job: pending. Queued behind run OLD, whose lost job may still run (overlap: queue).
+        Look at often: pending. Queued behind run OLD, whose lost job may still run (overlap: queue).
+        job of run OLD was lost with agent1, and may still be running there.
+        To get its result, start jobnet-agent on agent1.
+        Its process was pid P.
+        If it did its work: jobnet mark OLD job succeeded --note 'what you found'
+        If it is safe to run again: jobnet rerun OLD job --force
+        If the host is gone for good: jobnet retire agent1""")
+    assert why(cluster, third).endswith("jobnet retire agent1\nIt is number 2 in the queue.")
+
+    cluster.witness.open("gate")
+    cluster.agents["agent1"].start()
+    assert cluster.wait(third).ended_well
+    assert cluster.client.status(first).job("job").ended_at <= cluster.client.status(second).started_at
+
+
+def test_why_tells_of_a_pause_and_of_a_run_set_aside(cluster):
+    cluster.start()
+    run = cluster.submit(
+        {"wait": {"wait_for": {"jobnet": "other"}, "timeout": "1h"}, "far": {"exec_agent": "mars", "command": "true"}}
+    )
+    cluster.await_counts(run, running=1, sent=1)
+    cluster.manager.stop()
+    cluster.redis.client.set(Key.PAUSES, msgspec.json.encode(Pauses(since=1)))
+    assert "The cluster is paused. It starts in its turn after `jobnet resume`." in why(cluster, run, "far")
+    assert "Its timeout stands still until `jobnet resume`." in why(cluster, run, "wait")
+
+    record = msgspec.structs.replace(cluster.client.operations.records.run(run), set_aside="KeyError: 7")
+    cluster.redis.client.hset(Key.RUNS, run, msgspec.json.encode(record))
+    assert cluster.client.status(run).job("far").message.startswith("The run is set aside")
+    assert why(cluster, run).splitlines()[1:] == [
+        "The manager set the run aside because of this fault: KeyError: 7",
+        "To end it and its jobs: jobnet kill RUN",
     ]

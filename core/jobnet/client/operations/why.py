@@ -114,11 +114,13 @@ class Why:
 
     def _about_output(self, node: Node, record: UnitRecord, unit: str) -> Iterator[str]:
         run = self._snapshot.run.id
-        ran = record.pid or record.retries
-        tail = self._runs.tail(run, attempt_id(run, node.path, record.attempt)) if ran else b""
+        attempt, ran = attempt_id(run, node.path, record.attempt), record.pid or record.retries
+        tail = self._runs.tail(run, attempt) if ran else b""
         if last := tail.decode(errors="replace").strip().splitlines()[-1:]:
             yield f"Its last line: {printable(last[0].expandtabs()[-_MOST_OUTPUT:])}"
             yield f"All its output: jobnet logs {unit}"
+        elif ran and self._runs.tail_was_dropped(run, attempt):
+            yield f"The broker no longer has its last output. To fetch it from its host: jobnet logs {unit}"
 
     def _about_refusal(self, record: UnitRecord) -> Iterator[str]:
         if record.reason in NO_WAITING_PLACE:
