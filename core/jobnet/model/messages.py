@@ -119,7 +119,11 @@ class Order(Struct, tag=True, omit_defaults=True):
     id: str = ""
 
 
-Request = RunSubmitted | Order
+class PausesChanged(Struct, tag=True):
+    """The cluster has been paused or resumed."""
+
+
+Request = RunSubmitted | Order | PausesChanged
 
 
 class Answer(Struct):

@@ -2,6 +2,8 @@
 
 from msgspec import Struct
 
+_PAST_KEPT = 100
+
 
 class Pauses(Struct, omit_defaults=True):
     """Times are on the broker's clock."""
@@ -13,6 +15,13 @@ class Pauses(Struct, omit_defaults=True):
     """The length of all pauses that have ended. A wait's timeout grows by what this has grown since the wait began."""
     past: list[tuple[int, int]] = []
     """The start and end of the latest pauses, oldest first."""
+
+    def begun(self, now: int, by: str) -> "Pauses":
+        return Pauses(now, by, self.total_ms, self.past)
+
+    def ended(self, now: int) -> "Pauses":
+        start = min(self.since or now, now)
+        return Pauses(None, "", self.total_ms + now - start, [*self.past, (start, now)][-_PAST_KEPT:])
 
     def covered(self, time: int) -> bool:
         """Whether the cluster was paused at this time, in a pause that has ended."""

@@ -1,50 +1,48 @@
-"""Feeds the engine: stored runs, operators' requests and hosts' events."""
+"""Feeds the engine: operators' requests and hosts' events."""
 
 import random
-from contextlib import nullcontext
 
 from jobnet.broker.keys import HostKey, Key
 from jobnet.broker.manager.commit import Commit
-from jobnet.broker.manager.leader import decode_events, decode_request
+from jobnet.broker.manager.decoding import decode_events, decode_request
+from jobnet.broker.manager.runs import add_to_history
 from jobnet.broker.transport.connection import Entry, entry_time
 from jobnet.errors import InputError
 from jobnet.log import log
-from jobnet.model.messages import Answer, Ended, Order, RunSubmitted, run_of
-from jobnet.model.records import RunRecord
+from jobnet.model.messages import Answer, Ended, Order, PausesChanged, RunSubmitted, run_of
+from jobnet.model.records import Action, RunRecord
+from jobnet.model.states import ENDED
+from jobnet_manager.service import set_aside
 from jobnet_manager.service.context import Context
+from jobnet_manager.service.loading import Loader
 
 _MOST_EVENTS = 1000
-_LARGE_RUN = 10_000
 
 
 class Intake:
-    def __init__(self, context: Context) -> None:
-        self._engine, self._runs, self._lease = context.engine, context.runs, context.lease
-        self._local_host = context.local_host
+    def __init__(self, context: Context, loader: Loader) -> None:
+        self._context, self._runs, self._loader = context, context.runs, loader
         self._hosts_with_garbage: set[str] = set()
 
-    def load(self, record: RunRecord) -> None:
-        """Open a stored run in the engine. A run keeps the local host of the first manager that loads it."""
-        record.local_host = record.local_host or self._local_host
-        with self._lease.kept() if record.job_count > _LARGE_RUN else nullcontext():
-            units = {index: unit for piece in self._runs.all_units(record.id) for index, unit in piece.items()}
-            self._engine.open(record, self._runs.plan(record.id), units)
-        self._lease.renew_if_due()
-
     def requests(self, entries: list[Entry], commit: Commit) -> None:
-        handled = []
+        engine, handled = self._context.engine, []
         for entry in entries:
             self._note_time(entry)
-            match decode_request(entry):
+            request = decode_request(entry)
+            if isinstance(request, Order) and engine.is_reopening(request.run):
+                break
+            handled.append(entry[0])
+            match request:
                 case RunSubmitted(run) if record := self._runs.find(run):
                     log.info("%s (%s) was submitted by %s.", run, record.name, record.by)
-                    if run not in self._engine.runs:
-                        self.load(record)
-                case Order(run) if self._engine.is_reopening(run):
-                    break
+                    if run not in engine.runs and not record.set_aside:
+                        self._loader.load(record, commit)
+                case PausesChanged():
+                    self._context.read_pauses()
                 case Order() as order:
-                    commit.answer(order.id, self._carry_out(order))
-            handled.append(entry[0])
+                    commit.answer(order.id, self._answer(order, commit))
+                    if order.run not in engine.runs:
+                        break  # The next order would read the run's record before this commit has changed it.
         commit.handled(Key.REQUESTS, handled)
 
     def events(self, outboxes: dict[str, list[Entry]], commit: Commit) -> None:
@@ -55,40 +53,63 @@ class Intake:
             for entry in outboxes[host]:
                 if room <= 0:
                     break
-                room -= self._observe(host, entry, self._note_time(entry))
+                room -= self._observe(host, entry, commit)
                 handled.append(entry[0])
             commit.handled(HostKey.OUTBOX.of(host), handled)
 
     def _note_time(self, entry: Entry) -> int:
         """Nothing that an entry causes may be dated before it."""
-        at = self._lease.catch_up_with(entry_time(entry[0]))
-        self._engine.set_time(self._lease.now())
+        at = self._context.clock.date(entry_time(entry[0]))
+        self._context.engine.set_time(self._context.clock.now())
         return at
 
-    def _observe(self, host: str, entry: Entry, at: int) -> int:
-        engine, events = self._engine, decode_events(entry)
-        if events is None:
-            if host not in self._hosts_with_garbage:
-                self._hosts_with_garbage.add(host)
-                log.warning("%s wrote something other than events to its outbox. All such is dropped.", host)
-            return 1
+    def _observe(self, host: str, entry: Entry, commit: Commit) -> int:
+        engine, at, (events, has_garbage) = self._context.engine, self._note_time(entry), decode_events(entry)
+        if has_garbage and host not in self._hosts_with_garbage:
+            self._hosts_with_garbage.add(host)
+            log.warning("%s wrote something other than events to its outbox. All such is dropped.", host)
         looked_up = set()
         for event in events:
             # A late result may be for a run that has ended, and so is no longer in memory.
-            if isinstance(event, Ended) and (run := run_of(event.attempt)) not in engine.runs:
-                if run not in looked_up and (record := self._runs.find(run)) and host in record.hosts:
-                    self.load(record)
+            if isinstance(event, Ended) and (run := run_of(event.attempt)) not in engine.runs and run not in looked_up:
                 looked_up.add(run)
+                if (record := self._runs.find(run)) and host in record.hosts and not record.set_aside:
+                    self._loader.load(record, commit)
             engine.observe(host, event, at)
         return max(1, len(events))
 
-    def _carry_out(self, order: Order) -> Answer:
+    def _answer(self, order: Order, commit: Commit) -> Answer:
         try:
-            if order.run not in self._engine.runs:
-                self.load(self._runs.get(order.run))
-            done = self._engine.carry_out(order)
+            done = self._carry_out(order, commit)
         except InputError as error:
             log.info("%s: refused %s by %s. %s", order.run, order.action, order.by, error)
             return Answer(False, str(error))
         log.info("%s: %s by %s. %s", order.run, order.action, order.by, done)
         return Answer(True, done)
+
+    def _carry_out(self, order: Order, commit: Commit) -> str:
+        engine = self._context.engine
+        if order.run not in engine.runs:
+            if not (record := self._runs.get(order.run)).set_aside:
+                self._loader.load(record, commit)
+            if record.set_aside:
+                return self._carry_out_while_set_aside(order, record, commit)
+        return engine.carry_out(order)
+
+    def _carry_out_while_set_aside(self, order: Order, record: RunRecord, commit: Commit) -> str:
+        """A kill needs no plan. A rerun loads the run once more, as a newer manager may be able to handle it."""
+        may_go_on = order.action == "rerun" and record.id not in self._loader.faults
+        if order.paths or not (order.action == "kill" or may_go_on):
+            raise InputError(
+                f"Run {record.id} is set aside: {record.set_aside}. End it with `jobnet kill {record.id}`, or restart "
+                f"or upgrade the manager and take it up again with `jobnet rerun {record.id}`."
+            )
+        if record.state not in ENDED:
+            self._context.engine.close(record.id)
+        add_to_history(commit, record.id, Action(self._context.clock.now(), order.by, order.action))
+        if order.action == "kill":
+            set_aside.kill(self._context, record, order.by, commit)
+            return f"Killing {record.name}."
+        set_aside.take_up(commit, record)
+        self._loader.load(record, commit)
+        return f"{record.name} is no longer set aside, and goes on from where it stood."

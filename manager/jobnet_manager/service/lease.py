@@ -1,71 +1,61 @@
-"""The leader's lease, and the broker's clock that comes with each renewal."""
+"""The leader's lease. Each renewal is also a reading of the broker's clock."""
 
 import threading
-import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
-from jobnet.broker.manager.leader import Leader
+from jobnet.broker.manager.leader import Leader, NotLeading
+from jobnet_manager.service.clock import Clock
 
 _RENEW_MS = 1000
+_BUSY_MS = 2000
 _GAP_MS = 3000
-_MOST_LAG_MS = 500
+_STUCK_MS = 600_000
 
 
 class Lease:
-    def __init__(self, leader: Leader, now: int) -> None:
-        self._leader = leader
-        self._renewed_at, self._monotonic = now, time.monotonic()
-        self._seen = now
-        self.watching_since = now
+    def __init__(self, leader: Leader, clock: Clock) -> None:
+        self._leader, self._clock = leader, clock
+        clock.observe(leader.renew())
+        self._renewed_at = self._checked_in_at = clock.monotonic_ms()
+        self.watching_since = clock.now()
         """Since when this manager has seen the broker without a break. No host's silence counts from earlier."""
 
-    def now(self) -> int:
-        """The broker's time, reckoned from the last renewal on this machine's monotonic clock."""
-        return max(self._reckoned(), self._seen)
-
-    def catch_up_with(self, stamp: int) -> int:
-        """Catch up with a stream entry's time, as a renewal's reply is already old when it comes.
-
-        Returns that time, within bounds: a host can forge it.
-        """
-        stamp = min(stamp, self._reckoned() + _MOST_LAG_MS)
-        self._seen = max(self._seen, stamp)
-        return stamp
-
-    def _reckoned(self) -> int:
-        return self._renewed_at + int((time.monotonic() - self._monotonic) * 1000)
-
     @property
-    def due_at(self) -> int:
-        return self._renewed_at + _RENEW_MS
+    def due_in_ms(self) -> int:
+        return self._checked_in_at + _RENEW_MS - self._clock.monotonic_ms()
 
     def renew_if_due(self) -> bool:
-        if self.now() < self.due_at:
+        if self.due_in_ms > 0:
             return False
-        now = self._leader.renew()
-        if not 0 <= now - self._renewed_at <= _GAP_MS:
-            self.watching_since = now
-        self._renewed_at, self._seen, self._monotonic = now, now, time.monotonic()
+        if self._clock.observe(self._leader.renew()):
+            raise NotLeading  # A new term sets its timers and its schedules by the new time.
+        monotonic = self._clock.monotonic_ms()
+        if self._clock.jump_ms or monotonic - self._checked_in_at > _GAP_MS:
+            self.watching_since = self._clock.now()
+        self._renewed_at = self._checked_in_at = monotonic
         return True
 
     @contextmanager
     def kept(self) -> Iterator[None]:
-        """Renew from a thread, during work that commits nothing and may outlast the lease.
+        """Have a thread renew the lease whenever the manager is too busy to, unless that lasts ten minutes.
 
         Otherwise two managers could take a very large run from each other for ever, neither loading it in time.
         """
         done = threading.Event()
 
-        def renew() -> None:
-            while not done.wait(_RENEW_MS / 4000):
-                self.renew_if_due()
+        def keep() -> None:
+            while not done.wait(_RENEW_MS / 1000):
+                monotonic = self._clock.monotonic_ms()
+                if monotonic - self._renewed_at >= _BUSY_MS and monotonic - self._checked_in_at < _STUCK_MS:
+                    self._leader.renew()
+                    self._renewed_at = monotonic
 
         with ThreadPoolExecutor(1) as pool:
-            renewing = pool.submit(renew)
+            keeping = pool.submit(keep)
             try:
                 yield
             finally:
                 done.set()
-        renewing.result()
+        keeping.result()

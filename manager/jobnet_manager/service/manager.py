@@ -10,13 +10,16 @@ from jobnet.broker.manager.migrations import migrate
 from jobnet.broker.preflight import require_durability, require_password, stored_format
 from jobnet.broker.transport.connection import Broker
 from jobnet.broker.transport.outage import RETRY_S, Outage
-from jobnet.errors import BrokerAway, BrokerError
+from jobnet.errors import BrokerAway, BrokerError, JobnetError
 from jobnet.log import log
+from jobnet_manager.service.clock import Clock
 from jobnet_manager.service.context import Context
 from jobnet_manager.service.options import Options
+from jobnet_manager.service.set_aside import describe
 from jobnet_manager.service.term import Term
 
 _STANDBY_S = 0.5
+_AFTER_AN_ERROR_S = 2
 
 
 class Manager:
@@ -24,7 +27,7 @@ class Manager:
         self._broker = broker
         self._options = options
         self._leader = Leader(broker, f"process {os.getpid()} on {options.machine}")
-        self._outage = Outage()
+        self._outage, self._clock = Outage(), Clock()
         self._is_fit = False
         self._role = ""
 
@@ -43,11 +46,12 @@ class Manager:
     def _try_to_lead(self) -> None:
         try:
             self._check_broker()
+            self._clock.observe(self._broker.time())
             self._leader.claim()
             self._outage.ended()
             self._take_role("Leading.")
             migrate(self._broker, self._leader)
-            Term(Context(self._broker, self._leader, self._options, self._leader.renew()), self._outage).serve()
+            Term(Context(self._broker, self._leader, self._options, self._clock)).serve()
         except NotLeading as other:
             self._outage.ended()
             if other.args:
@@ -57,6 +61,11 @@ class Manager:
             self._is_fit = False
             self._outage.began(error)
             time.sleep(RETRY_S)
+        except JobnetError:
+            raise
+        except Exception as error:
+            log.error("An error that no run can be blamed for: %s. Loading everything again.", describe(error))
+            time.sleep(_AFTER_AN_ERROR_S)
 
     def _check_broker(self) -> None:
         if not self._is_fit:

@@ -4,107 +4,139 @@ import time
 from typing import NoReturn
 
 from jobnet.broker.manager.commit import Commit
+from jobnet.broker.manager.leader import NotLeading
 from jobnet.broker.stores.hosts import HostStore
-from jobnet.broker.stores.memory import read_memory
-from jobnet.broker.transport.outage import RETRY_S, Outage
-from jobnet.errors import BrokerFull
+from jobnet.errors import BrokerError
 from jobnet.log import log
 from jobnet.model.conditions import how_it_ended
 from jobnet.model.records import ManagerSettings
-from jobnet_manager.engine import Decisions, NoticeCause
+from jobnet_manager.engine import Decisions, NoticeCause, RunFault
 from jobnet_manager.service.context import Context
-from jobnet_manager.service.duties import DUTIES
-from jobnet_manager.service.duties.expiry import expire_runs
+from jobnet_manager.service.duties import DUTIES, Duty
 from jobnet_manager.service.intake import Intake
+from jobnet_manager.service.loading import Loader
+from jobnet_manager.service.notices.announcer import Announcer
 from jobnet_manager.service.notices.supervisor import Supervisor
+from jobnet_manager.service.outboxes import Outboxes
 from jobnet_manager.service.schedules.ticker import Ticker
+from jobnet_manager.service.set_aside import describe
 from jobnet_manager.service.storing import store
 
 # While results stream in and make nothing ready, a short pause turns many small commits into one.
 _BATCH_AFTER_CYCLES, _SMALL_COMMIT, _BATCH_S = 4, 1000, 0.01
+_LARGE_SEND_BYTES = 256 * 1024
 
 
 class Term:
-    def __init__(self, context: Context, outage: Outage) -> None:
-        self._context, self._outage = context, outage
-        self._leader, self._lease, self._engine = context.leader, context.lease, context.engine
-        self._intake, self._ticker = Intake(context), Ticker(context)
+    def __init__(self, context: Context) -> None:
+        self._context, self._leader, self._clock = context, context.leader, context.clock
+        self._loader, self._outboxes = Loader(context), Outboxes()
+        self._intake, self._ticker = Intake(context, self._loader), Ticker(context, self._loader)
         self._notice_worker = Supervisor(context.broker.address, context.options)
-        self._duties_at = self._lease.now()
+        self._duties_are_due = True
         self._quiet_cycles = 0
 
     def serve(self) -> NoReturn:
-        context, config, commit = self._context, self._context.options.config, Commit(when_full=True)
-        commit.settings(ManagerSettings(context.local_host, config.resources, list(config.channels)))
-        self._leader.commit(commit)
-        for record in context.runs.open():
-            self._intake.load(record)
-        context.hosts = set(HostStore(context.broker).names())
+        """A run that raises may have left the engine in any state, so all runs are loaded again, and it is not."""
         try:
-            while True:
-                self._cycle()
-                if self._lease.renew_if_due() or self._lease.now() >= self._duties_at:
-                    self._do_duties()
+            with self._context.lease.kept():
+                while True:
+                    try:
+                        self._load_and_work()
+                    except RunFault as fault:
+                        self._loader.faults[fault.run_id] = describe(fault.__cause__ or fault)
+                    self._context.new_engine()
         finally:
             self._notice_worker.stop()
 
-    def _cycle(self) -> None:
+    def _load_and_work(self) -> NoReturn:
+        context, config, commit = self._context, self._context.options.config, Commit(when_full=True)
+        commit.settings(ManagerSettings(context.local_host, config.resources, list(config.channels)))
+        self._ticker.begin(commit, self._clock.now())
+        self._leader.commit(commit)
+        for record in context.runs.open():
+            self._loader.load(record, commit := Commit(when_full=True))
+            if commit:
+                self._leader.commit(commit)
+        context.hosts = set(HostStore(context.broker).names())
+        announcer = Announcer(context.notifier, context.broker)
+        while True:
+            self._cycle(announcer)
+            if context.lease.renew_if_due() or self._duties_are_due:
+                self._do_duties()
+
+    def _cycle(self, announcer: Announcer) -> None:
         """Read, decide and commit. What was read is deleted in the same commit, so it counts exactly once."""
-        times = [self._engine.next_wake(), self._ticker.wake_at, self._lease.due_at, self._duties_at]
-        inbound = self._leader.read(self._context.hosts, min(filter(None, times)) - self._lease.now())
+        context, engine, now = self._context, self._context.engine, self._clock.now()
+        wake_at = min(filter(None, [engine.next_wake(), self._ticker.wake_at, now + context.lease.due_in_ms]))
+        block_ms = 0 if self._duties_are_due else wake_at - now
+        inbound = self._leader.read(*self._outboxes.choose(context.hosts, now, block_ms))
         commit = Commit()
-        self._engine.set_time(now := self._lease.now())
+        engine.set_time(now := self._clock.now())
         self._intake.requests(inbound.requests, commit)
         self._intake.events(inbound.outboxes, commit)
         self._ticker.fire(commit, now)
-        decisions = self._engine.advance()
-        store(decisions, commit, self._context.options.keep_ms)
-        self._context.notifier.post_causes(decisions.notice_causes, commit, now)
+        decisions = engine.advance()
+        store(decisions, commit, context.options.keep_ms)
+        announcer.announce(decisions, commit, now)
         if commit:
-            self._commit(commit)
+            self._leader.commit(commit)
+        self._outboxes.note_use([*inbound.outboxes, *decisions.sends, *decisions.stops], now)
         self._follow_up(decisions)
         self._quiet_cycles = self._quiet_cycles + 1 if inbound.outboxes and not decisions.messages else 0
         if self._quiet_cycles > _BATCH_AFTER_CYCLES and len(commit.arguments) < _SMALL_COMMIT:
             time.sleep(_BATCH_S)
 
-    def _commit(self, commit: Commit) -> None:
-        """A full broker refuses a commit whole, so the same one can wait for room."""
-        while True:
-            try:
-                self._leader.commit(commit)
-                self._outage.ended()
-                return
-            except BrokerFull as error:
-                self._outage.began(error)
-                time.sleep(RETRY_S)
-                if self._lease.renew_if_due():
-                    self._leader.commit(expire_runs(self._context, self._lease.now(), spare=self._engine.runs))
-
     def _follow_up(self, decisions: Decisions) -> None:
-        self._context.hosts.update(decisions.sends)
+        context = self._context
+        context.hosts.update(decisions.sends, decisions.stops)
+        if decisions.message_bytes > _LARGE_SEND_BYTES:
+            context.read_memory()
         for name, date in decisions.questions:
-            if self._context.runs.any_ended_well(name, date):
-                self._engine.jobnet_ended_well(name, date)
-        for cause in decisions.notice_causes:
-            _log(cause)
+            if context.runs.any_ended_well(name, date):
+                context.engine.jobnet_ended_well(name, date)
+        _log(decisions.notice_causes)
         for change in decisions.changed:
             if not change.is_open:
-                self._engine.close(change.record.id)
+                context.engine.close(change.record.id)
 
     def _do_duties(self) -> None:
-        self._context.hosts = set(HostStore(self._context.broker).names())
-        self._context.memory = read_memory(self._context.broker)
-        self._notice_worker.keep_running(self._lease.now())
-        self._duties_at = self._lease.due_at
+        context = self._context
+        context.hosts = set(HostStore(context.broker).names())
+        context.read_memory()
+        self._notice_worker.keep_running(self._clock.now())
+        self._duties_are_due = False
         for duty in DUTIES:
-            if commit := duty(self._context, self._lease.now()):
+            if commit := self._try(duty):
                 self._leader.commit(commit)
-                self._duties_at = self._lease.now()
+                self._duties_are_due = True
+
+    def _try(self, duty: Duty) -> Commit | None:
+        """A duty that fails becomes a problem for `jobnet health`, and the rest go on."""
+        problems, name = self._context.problems, f"duty:{duty.__name__}"
+        try:
+            commit = duty(self._context, self._clock.now())
+        except (BrokerError, NotLeading, RunFault):
+            raise
+        except Exception as error:
+            if name not in problems:
+                what = duty.__name__.replace("_", " ")
+                problems[name] = f"The manager fails to {what}: {describe(error)}. Please report this as a bug."
+                log.error("%s", problems[name])
+            return None
+        problems.pop(name, None)
+        return commit
 
 
-def _log(cause: NoticeCause) -> None:
-    run, unit = cause.run, cause.unit
-    if cause.kind == "failed":
-        log.warning("%s (%s): %s %s. %s", run.id, run.name, cause.path, how_it_ended(unit.state), unit.message)
-    else:
-        log.info("%s (%s) %s.", run.id, run.name, "is late" if cause.kind == "late" else f"ended {run.state}")
+def _log(causes: list[NoticeCause]) -> None:
+    """A run may have thousands of failures in one cycle. The first stands for them."""
+    failed = set[str]()
+    for cause in causes:
+        run, unit = cause.run, cause.unit
+        if cause.kind != "failed":
+            log.info(
+                "%s (%s) %s.", run.id, run.name, f"ended {run.state}" if cause.kind == "ended" else f"is {cause.kind}"
+            )
+        elif run.id not in failed:
+            failed.add(run.id)
+            log.warning("%s (%s): %s %s. %s", run.id, run.name, cause.path, how_it_ended(unit.state), unit.message)

@@ -6,7 +6,9 @@ from jobnet.broker.manager.leader import Leader
 from jobnet.broker.stores.notices import NoticeStore
 from jobnet.client.schedules import Schedules
 from jobnet.files.manager_file import ManagerFile
+from jobnet_manager.service.clock import Clock
 from jobnet_manager.service.context import Context
+from jobnet_manager.service.loading import Loader
 from jobnet_manager.service.options import Options
 from jobnet_manager.service.schedules.ticker import Ticker
 from jobnet_manager.service.storing import store
@@ -26,8 +28,8 @@ class Bench:
 
     def restart(self):
         self.leader.claim()
-        self.context = Context(self.broker, self.leader, self.options, self.leader.renew())
-        self.engine, self.ticker = self.context.engine, Ticker(self.context)
+        self.context = Context(self.broker, self.leader, self.options, Clock())
+        self.engine, self.ticker = self.context.engine, Ticker(self.context, Loader(self.context))
 
     def add(self, schedule, at, more=""):
         loaded = jobnet(schedule, more)

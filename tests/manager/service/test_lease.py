@@ -4,6 +4,7 @@ import pytest
 
 from jobnet.broker.keys import Key
 from jobnet.broker.manager.leader import Leader, NotLeading
+from jobnet_manager.service.clock import Clock
 from jobnet_manager.service.lease import Lease
 from tests.support.waiting import eventually
 
@@ -12,7 +13,7 @@ from tests.support.waiting import eventually
 def lease(cluster):
     leader = Leader(cluster.broker, "busy")
     leader.claim()
-    return Lease(leader, leader.renew())
+    return Lease(leader, Clock())
 
 
 def test_it_is_renewed_while_the_manager_is_busy(cluster, lease):

@@ -55,3 +55,11 @@ def test_a_frozen_leader_that_wakes_up_writes_nothing(cluster, proxy):
     cluster.client.release(run, "second")
     assert cluster.wait(run).ended_well
     await_idle(cluster)
+
+
+def test_a_broker_setting_that_is_changed_under_the_manager_is_a_problem_until_it_is_put_back(cluster):
+    redis = cluster.start().redis.client
+    redis.config_set("appendfsync", "everysec")
+    eventually(lambda: b"it has everysec" in b"".join(redis.hvals(Key.MANAGER_PROBLEMS)))
+    redis.config_set("appendfsync", "always")
+    eventually(lambda: not redis.exists(Key.MANAGER_PROBLEMS))

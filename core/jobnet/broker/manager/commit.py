@@ -58,7 +58,7 @@ class Commit:
         self.add("LTRIM", Key.RECENT_REFUSALS, 0, _RECENT_REFUSALS - 1)
 
     def send(self, host: str, attempts: Sequence[Attempt], keep_ms: int) -> None:
-        self.add("SADD", Key.HOSTS, host)
+        self.add("add_host", host_prefix(host), host)
         self.add("HSET", HostKey.AGENT.of(host), "keep", keep_ms)
         self.add_many("SADD", HostKey.RUNS.of(host), list({run_of(attempt.id) for attempt in attempts}))
         parts = ((one.id, FILE_WAIT if one.wait_file else one.class_name, encode(one)) for one in attempts)

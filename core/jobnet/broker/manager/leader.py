@@ -1,21 +1,16 @@
 """The broker as the leading manager uses it: the lease, what there is to read, and fenced commits."""
 
 import secrets
+import threading
 from collections.abc import Collection
 from itertools import count
 from typing import NamedTuple
 
-import msgspec
-
-from jobnet.broker.keys import HostKey, Key
+from jobnet.broker.keys import FORMAT_VERSION, HostKey, Key
 from jobnet.broker.manager.commit import Commit
 from jobnet.broker.transport.connection import Broker, Entry, Rejected
-from jobnet.model.messages import Event, Request
 
 LEASE_MS = 6000
-_EVENTS = msgspec.json.Decoder(list[Event])
-_REQUEST: msgspec.json.Decoder[Request] = msgspec.json.Decoder(Request)
-_LARGEST_ENTRY = 64 * 1024 * 1024
 
 
 class NotLeading(Exception):
@@ -33,6 +28,9 @@ class Heartbeat(NamedTuple):
     heard_at: int
     drained: bool
     undrained_at: int
+    in_trouble: bool = False
+    needs_upgrade: bool = False
+    """Its last agent was of an older format, and so can take no new job."""
 
 
 class Inbound(NamedTuple):
@@ -48,6 +46,8 @@ class Leader:
         self._token = secrets.token_hex(12)
         self._commit_ids = count()
         self._last_commit = ""
+        self._in_order = threading.Lock()
+        """Another thread renews the lease, and a renewal names the last commit."""
 
     def claim(self) -> None:
         """Take the lease, which fences off every earlier term."""
@@ -56,20 +56,22 @@ class Leader:
         self._last_commit = first
 
     def renew(self) -> int:
-        """Returns the broker's time."""
-        return self._lead(LEASE_MS, self._last_commit, "")
+        """Returns the broker's time. After any error, nothing more can be committed in this term."""
+        with self._in_order:
+            last, self._last_commit = self._last_commit, "unknown"
+            now = self._lead(LEASE_MS, last, "")
+            self._last_commit = last
+            return now
 
     def resign(self) -> None:
         self._broker.run("lead", self._token, self._name, 0, "", "")
 
     def commit(self, commit: Commit) -> None:
-        this = str(next(self._commit_ids))
-        reply = self._broker.run(
-            "commit", self._token, self._last_commit, this, int(commit.when_full), *commit.arguments
-        )
-        if reply != b"ok":
-            raise NotLeading
-        self._last_commit = this
+        with self._in_order:
+            last, this = self._last_commit, str(next(self._commit_ids))
+            if self._broker.run("commit", self._token, last, this, int(commit.when_full), *commit.arguments) != b"ok":
+                raise NotLeading
+            self._last_commit = this
 
     def read(self, hosts: Collection[str], block_ms: int) -> Inbound:
         outboxes = {HostKey.OUTBOX.of(host): host for host in hosts}
@@ -81,14 +83,9 @@ class Leader:
         return Inbound(found.pop(Key.REQUESTS, []), {outboxes[stream]: entries for stream, entries in found.items()})
 
     def heartbeats(self, hosts: Collection[str]) -> dict[str, Heartbeat]:
-        found = self._broker.call_each(
-            [("HMGET", HostKey.AGENT.of(h), "heard", "drained", "undrained_at") for h in hosts]
-        )
-        fields = (reply or (None, None, None) for reply in found)
-        return {
-            host: Heartbeat(heard or b"", _time(heard), drained == b"1", _time(undrained_at))
-            for host, (heard, drained, undrained_at) in zip(hosts, fields, strict=True)
-        }
+        fields = "heard", "drained", "undrained_at", "trouble", "format"
+        found = self._broker.call_each([("HMGET", HostKey.AGENT.of(host), *fields) for host in hosts])
+        return {host: _heartbeat(*reply or [None] * len(fields)) for host, reply in zip(hosts, found, strict=True)}
 
     def _lead(self, lease_ms: int, last_commit: str, first_commit: str) -> int:
         role, detail = self._broker.run("lead", self._token, self._name, lease_ms, last_commit, first_commit)
@@ -104,20 +101,11 @@ class Leader:
         self.commit(commit)
 
 
-def decode_events(entry: Entry) -> list[Event] | None:
-    """None if the host wrote garbage."""
-    try:
-        return _EVENTS.decode(entry[1]) if len(entry[1]) <= _LARGEST_ENTRY else None
-    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
-        return None
+def _heartbeat(*fields: bytes | None) -> Heartbeat:
+    heard, drained, undrained_at, trouble, version = fields
+    needs_upgrade = heard is not None and (_number(version) or 1) < FORMAT_VERSION
+    return Heartbeat(heard or b"", _number(heard), drained == b"1", _number(undrained_at), bool(trouble), needs_upgrade)
 
 
-def decode_request(entry: Entry) -> Request | None:
-    try:
-        return _REQUEST.decode(entry[1])
-    except msgspec.DecodeError:
-        return None
-
-
-def _time(stored: bytes | None) -> int:
+def _number(stored: bytes | None) -> int:
     return int(stored) if stored and len(stored) < 18 and stored.isdigit() else 0

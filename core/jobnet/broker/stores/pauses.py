@@ -2,10 +2,27 @@
 
 import msgspec
 
-from jobnet.broker.keys import Key
+from jobnet.broker.keys import Key, host_prefix
 from jobnet.broker.transport.connection import Broker
+from jobnet.model.messages import PausesChanged
 from jobnet.model.pauses import Pauses
 
 
 def read_pauses(broker: Broker) -> Pauses:
-    return msgspec.json.decode(broker.call("GET", Key.PAUSES) or b"{}", type=Pauses)
+    return _decode(broker.call("GET", Key.PAUSES))
+
+
+def set_paused(broker: Broker, paused: bool, by: str) -> Pauses:
+    """Returns the pauses as they were. Once this has returned from pausing, no host grants another slot."""
+    while True:
+        before, now = _decode(stored := broker.call("GET", Key.PAUSES)), broker.time()
+        if paused == (before.since is not None):
+            return before
+        after = before.begun(now, by) if paused else before.ended(now)
+        changes = msgspec.json.encode(after), int(paused), msgspec.json.encode(PausesChanged())
+        if broker.run("pause", stored or b"", *changes, *host_prefix("\0").split("\0")):
+            return before
+
+
+def _decode(stored: bytes | None) -> Pauses:
+    return msgspec.json.decode(stored or b"{}", type=Pauses)

@@ -61,12 +61,20 @@ class ScheduleStore:
         return dict(zip(names, plans, strict=True))
 
     def stored_runs(self, runs: Sequence[str]) -> set[str]:
-        found = self._broker.call("HMGET", Key.RUNS, *runs) if runs else []
-        return {run for run, record in zip(runs, found, strict=True) if record}
+        """Those of these ids that a run has, or had until it was purged."""
+        found = self._broker.call_each([("HMGET", key, *runs) for key in (Key.RUNS, Key.RUNS_PURGED) if runs])
+        return {run for run, *records in zip(runs, *found, strict=True) if any(records)}
 
     def misses(self, name: str, most: int) -> list[Miss]:
         """Newest first."""
         return [_MISS.decode(miss) for miss in self._broker.call("LRANGE", misses_key(name), 0, most - 1)]
+
+    def settled_beyond(self, time: int) -> list[str]:
+        """The schedules whose ticks count as settled up to a time later than this."""
+        pieces = self._broker.scan_hash(Key.SCHEDULES_PROGRESS)
+        return [
+            name.decode() for piece in pieces for name, own in piece.items() if _PROGRESS.decode(own).through > time
+        ]
 
     def changes(self, most: int) -> list[Entry]:
         return self._broker.read([Key.SCHEDULES_CHANGED], most).get(Key.SCHEDULES_CHANGED, [])

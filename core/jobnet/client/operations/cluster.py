@@ -1,11 +1,13 @@
-"""Operations on the cluster as a whole: its manager, its clock and its channels."""
+"""Operations on the cluster as a whole: its manager, its clock, its pause and its channels."""
 
 import secrets
 
 from jobnet.broker.stores.answers import await_answer
+from jobnet.broker.stores.pauses import set_paused
 from jobnet.client.operations.connection import Connection
 from jobnet.errors import JobnetError, NoManager, NotFound
 from jobnet.model.notices import Notice
+from jobnet.model.times import format_duration
 from jobnet.text import quoted, suggestion
 
 _PATIENCE_S = 90
@@ -22,6 +24,18 @@ class ClusterOperations:
     def time(self) -> int:
         """Now in milliseconds, on the broker's clock, which every stored time is on."""
         return self._connection.broker.time()
+
+    def pause(self) -> str:
+        """Start no job anywhere, and fire no tick, until `resume`. It needs no manager."""
+        before = set_paused(self._connection.broker, True, self._by)
+        if before.since is not None:
+            return f"The cluster was already paused, by {before.by}."
+        return "The cluster is paused. Running jobs go on, and no other starts until `jobnet resume`."
+
+    def resume(self) -> str:
+        if (since := set_paused(self._connection.broker, False, self._by).since) is None:
+            return "The cluster was not paused."
+        return f"The cluster goes on, after a pause of {format_duration(max(0, self.time() - since))}."
 
     def send_test_notice(self, channel: str) -> str:
         """Have the manager send a notice as it does real ones, but with one try. Raises unless it is delivered."""

@@ -1,13 +1,18 @@
-"""Operations that show and steer hosts. None needs a manager."""
+"""Operations that show and steer hosts."""
 
-from jobnet.broker.stores.credentials import Login, issue_login
+import time
+
+from jobnet.broker.stores.credentials import Login, issue_login, revoke_login
 from jobnet.broker.stores.hosts import HostStatus
+from jobnet.broker.stores.retiring import begin_retiring, retiring_hosts
 from jobnet.client.operations.connection import Connection
-from jobnet.errors import InputError, NotFound, as_input_error
+from jobnet.errors import InputError, JobnetError, NotFound, as_input_error
 from jobnet.model.admission import MAX_LIMIT, Limits
 from jobnet.model.messages import Refusal
 from jobnet.model.placement import NO_CLASS, host_name
 from jobnet.text import listed, quoted, suggestion
+
+_RETIRING_POLL_S = 0.1
 
 
 class HostOperations:
@@ -43,6 +48,24 @@ class HostOperations:
     def set_drained(self, host: str, drained: bool) -> HostStatus:
         self._connection.hosts.set_drained(self.get(host).host, drained)
         return self.get(host)
+
+    def retire(self, host: str) -> str:
+        """Forget an offline host and its login. A manager first ends its jobs, so this waits for one that is up."""
+        broker = self._connection.broker
+        with as_input_error():
+            name = host_name(host)
+        if name not in self._connection.hosts.names():
+            self.get(name)
+        if not begin_retiring(broker, name):
+            raise InputError(f"{name} is online. Drain it with `jobnet drain {name} --wait`, and stop its agent.")
+        login = " Its login is removed." if revoke_login(broker, name) else ""
+        while name in retiring_hosts(broker):
+            if not self._connection.runs.manager()[0]:
+                return f"Recorded, but no manager is up. The next one to lead will retire {name}.{login}"
+            time.sleep(_RETIRING_POLL_S)
+        if name in self._connection.hosts.names():
+            raise JobnetError(f"{name} is not retired, because its agent has come back.{login}")
+        return f"{name} is retired.{login}"
 
     def refusal_counts(self) -> list[tuple[tuple[str, ...], int]]:
         """How many attempts have failed to start, for each host, class and reason."""

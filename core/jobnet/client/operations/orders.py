@@ -10,7 +10,7 @@ from jobnet.client.operations.connection import Connection, until_acknowledged
 from jobnet.client.operations.records import RecordOperations
 from jobnet.client.snapshot import Snapshot
 from jobnet.client.waiting import patiently
-from jobnet.errors import BrokerFull, InputError, NoManager, as_input_error
+from jobnet.errors import InputError, NoManager, as_input_error
 from jobnet.model.messages import Answer, Order
 from jobnet.model.states import State
 from jobnet.model.variables import process_text
@@ -50,16 +50,15 @@ class OrderOperations:
 
     def _send(self, order: Order, needs_answer: bool = False) -> str:
         """Record the order and wait for the manager's answer. With `needs_answer`, a manager must be up now."""
-        snapshot = Snapshot(self._records, order.run)
-        nodes = [snapshot.root.locate(path) for path in order.paths]
+        run = self._records.run(order.run)
+        nodes = [Snapshot(self._records, run).root.locate(path) for path in order.paths]  # No path, no plan to read.
         order.paths, order.by, order.id = tuple(node.path for node in nodes), self._by, secrets.token_hex(12)
-        if needs_answer:  # Carried out at some unknown later time, a rerun would come as a surprise.
-            self._connection.runs.require_room()
-            if not self._connection.runs.manager()[0]:
-                raise NoManager("No manager is up, so nothing was changed. Start one with `jobnet manager`.")
+        # Carried out at some unknown later time, a rerun would come as a surprise.
+        if needs_answer and not self._connection.runs.manager()[0]:
+            raise NoManager("No manager is up, so nothing was changed. Start one with `jobnet manager`.")
         record = partial(self._connection.runs.order, order)
-        if order.action == "kill" and (group := nodes[0] if nodes else snapshot.root).kind != "job":
-            record = partial(record, group.attempt_prefix(order.run), snapshot.run.hosts)
+        if order.action == "kill" and not (nodes and nodes[0].kind == "job"):
+            record = partial(record, nodes[0].attempt_prefix(run.id) if nodes else f"{run.id}/", run.hosts)
         until_acknowledged(record, "The command may or may not be recorded.")
         answer = patiently(lambda: self._await_answer(order, record))
         if not answer.accepted:
@@ -70,9 +69,5 @@ class OrderOperations:
         while not (answer := await_answer(self._connection.broker, order.id, 500)):
             if not self._connection.runs.manager()[0]:
                 return Answer(True, _NO_MANAGER)
-            try:
-                self._connection.runs.require_room()
-            except BrokerFull as error:
-                return Answer(True, f"Recorded. {error} The manager will carry it out once there is room.")
             record()  # Writes nothing, unless a restore has taken the order away.
         return answer

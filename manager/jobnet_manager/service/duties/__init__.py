@@ -4,11 +4,35 @@ from collections.abc import Callable
 
 from jobnet.broker.manager.commit import Commit
 from jobnet_manager.service.context import Context
+from jobnet_manager.service.duties.blocked_jobs import tell_of_blocked_jobs
+from jobnet_manager.service.duties.broker_samples import sample_broker
+from jobnet_manager.service.duties.calendars import check_calendars
 from jobnet_manager.service.duties.expiry import expire_runs
+from jobnet_manager.service.duties.gone_hosts import forget_gone_hosts
+from jobnet_manager.service.duties.manager_problems import store_problems
+from jobnet_manager.service.duties.missed_events import ask_for_missed_events
 from jobnet_manager.service.duties.offline_hosts import tell_of_offline_hosts
+from jobnet_manager.service.duties.packing import pack_runs
+from jobnet_manager.service.duties.problems import tell_of_problems
+from jobnet_manager.service.duties.purges import purge_runs
 from jobnet_manager.service.duties.silent_hosts import give_up_on_silent_hosts
+from jobnet_manager.service.duties.tails import drop_tails
 
 Duty = Callable[[Context, int], Commit]
 """Given the time, returns one commit's worth of writes. If there are any, the duties come round again at once."""
 
-DUTIES: list[Duty] = [tell_of_offline_hosts, give_up_on_silent_hosts, expire_runs]
+DUTIES: list[Duty] = [
+    tell_of_offline_hosts,
+    give_up_on_silent_hosts,
+    ask_for_missed_events,
+    forget_gone_hosts,
+    expire_runs,
+    purge_runs,
+    pack_runs,
+    drop_tails,
+    store_problems,
+    check_calendars,
+    sample_broker,
+    tell_of_problems,
+    tell_of_blocked_jobs,
+]

@@ -1,10 +1,11 @@
-"""Giving up on the attempts of a host that has fallen silent."""
+"""Giving up on the attempts of a host that has fallen silent, or been retired."""
 
 from collections.abc import Mapping
 from itertools import islice
 
 from jobnet.broker.manager.commit import Commit
 from jobnet.broker.manager.leader import Heartbeat
+from jobnet.broker.stores.retiring import retiring_hosts
 from jobnet.log import log
 from jobnet.model.messages import HEARTBEAT_MS
 from jobnet.model.states import State
@@ -18,9 +19,9 @@ _MOST_ATTEMPTS = 1000
 
 def overdue(jobs: Mapping[str, Unit], heartbeat: Heartbeat, cutoff: int) -> list[str]:
     """The attempts for which the host has been silent since before the cutoff."""
-    if heartbeat.heard_at + HEARTBEAT_MS > cutoff:
+    if heartbeat.heard_at + HEARTBEAT_MS > cutoff or heartbeat.needs_upgrade:
         return []
-    spares_unstarted = heartbeat.drained or heartbeat.undrained_at > cutoff
+    spares_unstarted = heartbeat.drained or heartbeat.in_trouble or heartbeat.undrained_at > cutoff
     attempts = (
         attempt
         for attempt, job in jobs.items()
@@ -33,11 +34,16 @@ def overdue(jobs: Mapping[str, Unit], heartbeat: Heartbeat, cutoff: int) -> list
 def give_up_on_silent_hosts(context: Context, now: int) -> Commit:
     """The host's keys decide what becomes of each attempt, and the outcome arrives as its events do."""
     commit, room, timeout_ms = Commit(when_full=True), _MOST_ATTEMPTS, context.options.host_timeout_ms
-    if now - context.lease.watching_since < timeout_ms:
-        return commit
-    under_way, detail = context.engine.under_way, f"was silent for {format_duration(timeout_ms)}"
-    for host, heartbeat in context.leader.heartbeats([host for host, jobs in under_way.items() if jobs]).items():
-        if room > 0 and (attempts := overdue(under_way[host], heartbeat, now - timeout_ms)):
+    under_way, retiring = context.engine.under_way, retiring_hosts(context.broker)
+    has_watched = now - context.lease.watching_since >= timeout_ms
+    hosts = [host for host, jobs in under_way.items() if jobs and (has_watched or host in retiring)]
+    for host, heartbeat in context.leader.heartbeats(hosts).items():
+        if retiring.get(host) == heartbeat.heard:
+            attempts, detail = list(islice(under_way[host], _MOST_ATTEMPTS)), "was retired"
+        else:
+            attempts = overdue(under_way[host], heartbeat, now - timeout_ms) if has_watched else []
+            detail = f"was silent for {format_duration(timeout_ms)}"
+        if room > 0 and attempts:
             log.warning("%s %s. Giving up on %s there.", host, detail, counted(len(attempts), "job"))
             commit.give_up(host, attempts, heartbeat.heard, detail)
             room -= len(attempts)

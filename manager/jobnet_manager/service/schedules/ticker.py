@@ -1,7 +1,6 @@
 """Fires schedules. A tick's run, or its miss, is in the same commit as the schedule's advance past it.
 
-Nothing is held in memory but the time to look again, so idle schedules cost nothing and a new leader has
-nothing to load.
+Nothing is held in memory but the time to look again, so idle schedules cost nothing.
 """
 
 from dataclasses import dataclass
@@ -14,69 +13,80 @@ from jobnet.broker.manager import schedules as writes
 from jobnet.broker.manager.commit import Commit
 from jobnet.broker.manager.runs import store_new_run
 from jobnet.broker.stores.runs import unpack_plan
-from jobnet.broker.stores.schedules import ScheduleStore
+from jobnet.broker.stores.schedules import ScheduleStore, StoredSchedule
+from jobnet.errors import BrokerError
 from jobnet.log import log
 from jobnet.model.plan import Plan
 from jobnet.model.records import RunRecord
 from jobnet.model.runs import new_run, tick_run_id
 from jobnet.model.schedule import Miss, Progress, Schedule
-from jobnet.model.states import ENDED
 from jobnet.model.ticks import Tick, require_known
 from jobnet.text import counted
-from jobnet_manager.engine import Engine
+from jobnet_manager.service.clock import JUMP_MS
 from jobnet_manager.service.context import Context
+from jobnet_manager.service.loading import Loader
 from jobnet_manager.service.notices import wording
-from jobnet_manager.service.notices.notifier import Notifier
 from jobnet_manager.service.schedules import catch_up
+from jobnet_manager.service.set_aside import describe
 
 _LOOK_MS = 1000
 _RETRY_MS = 60_000
 _MOST_SCHEDULES = 200
+_FULLEST_BROKER = 1.25
+"""Tonight's batch still starts in a broker that history has filled, but cannot grow it without end."""
 # What fits in one commit, in units of runs. A run counts for a few besides its own, and a miss for one.
 _ROOM, _RUN_COST, _BYTES_A_UNIT = 5000, 20, 200
 
 
 class Ticker:
-    def __init__(self, context: Context) -> None:
-        self._context, self._schedules = context, ScheduleStore(context.broker)
+    def __init__(self, context: Context, loader: Loader) -> None:
+        self._context, self._loader, self._schedules = context, loader, ScheduleStore(context.broker)
         self.wake_at = 1
         """When `fire` next has something to do."""
+
+    def begin(self, commit: Commit, now: int) -> None:
+        """Start from what is stored. A schedule that is ahead of the clock, which has been put back, is due now."""
+        self.wake_at = 1
+        for name in self._schedules.settled_beyond(now + JUMP_MS):
+            commit.add("ZADD", Key.SCHEDULES_DUE, now, name)
 
     def fire(self, commit: Commit, now: int) -> None:
         """Runs open in the engine, whose next decisions must go into the same commit."""
         if now < self.wake_at <= now + _LOOK_MS:
             return
+        if self._context.pauses.since is not None or self._context.memory.share > _FULLEST_BROKER:
+            self.wake_at = now + _LOOK_MS
+            return
         changes, soonest = self._schedules.changes(_MOST_SCHEDULES), self._schedules.soonest(_MOST_SCHEDULES)
         due = [name for name, at in soonest if at <= now]
         names = list(dict.fromkeys([*due, *(name.decode() for _, name in changes)]))
-        settled = self._settle(names, commit, now)
+        settled = self._settle(names, commit, now) if names else set()
         commit.handled(Key.SCHEDULES_CHANGED, [entry for entry, name in changes if name.decode() in settled])
         self.wake_at = now if names else min([now + _LOOK_MS, *(at for _, at in soonest[:1])])
 
     def _settle(self, names: list[str], commit: Commit, now: int) -> set[str]:
         """Fire or miss these schedules' due ticks. Returns the names for which this commit had room."""
-        found, settled = self._schedules.read(names), set[str]()
-        this_pass = _Pass(self._context.engine, self._context.notifier, commit, now)
+        found, settled, this_pass = self._schedules.read(names), set[str](), _Pass(self._context, commit, now)
         for name, packed in self._schedules.packed_plans(names).items():
             if this_pass.room <= 0:
                 break
             if packed and (stored := found.get(name)):
-                this_pass.settle(stored.schedule, stored.progress, _Jobnet(packed))
+                this_pass.settle(stored, _Jobnet(packed))
             else:
                 writes.forget(commit, name)
+                self._context.problems.pop(f"schedule:{name}", None)
             settled.add(name)
         self._open(this_pass.starts, commit, now)
         return settled
 
     def _open(self, starts: list[tuple[RunRecord, "_Jobnet"]], commit: Commit, now: int) -> None:
-        # One is there already only if the broker's clock went back and its schedule was added anew.
+        # A tick has a run already only if the broker's clock went back.
         taken = self._schedules.stored_runs([record.id for record, _ in starts])
-        local_host = self._context.local_host
         for record, jobnet in starts:
             if record.id not in taken:
                 store_new_run(commit, record, jobnet.packed, now)
-                self._context.engine.open(replace(record, submitted_at=now, local_host=local_host), jobnet.plan)
                 log.info("%s (%s) was started by its schedule, for %s.", record.id, record.name, record.date)
+                self._loader.load(replace(record, submitted_at=now), commit, jobnet.plan)
 
 
 @dataclass
@@ -92,30 +102,43 @@ class _Jobnet:
 class _Pass:
     """The ticks that fit in one commit."""
 
-    def __init__(self, engine: Engine, notifier: Notifier, commit: Commit, now: int) -> None:
-        self._engine, self._notifier, self._commit, self._now = engine, notifier, commit, now
+    def __init__(self, context: Context, commit: Commit, now: int) -> None:
+        self._context, self._commit, self._now = context, commit, now
+        self._kept_since = context.runs.expired_through()
         self.room = _ROOM
         self.starts: list[tuple[RunRecord, _Jobnet]] = []
 
-    def settle(self, schedule: Schedule, progress: Progress, jobnet: _Jobnet) -> None:
+    def settle(self, stored: StoredSchedule, jobnet: _Jobnet) -> None:
+        """A schedule that raises is tried again in a minute, from the tick that it had reached."""
+        schedule, progress, problems = stored.schedule, stored.progress, self._context.problems
+        misses: list[Miss] = []
         try:
-            for rule in {progress.rule, schedule.rule}:
-                require_known(rule)
-        except ValueError as error:
-            log.error("Schedule %s cannot fire: %s Upgrade this manager's tzdata and holidays.", schedule.name, error)
-            next_at: int | None = self._now + _RETRY_MS
-        else:
-            next_at = self._advance(schedule, progress, jobnet)
+            next_at = self._advance(schedule, progress, jobnet, misses)
+            self._tell(schedule, jobnet, [miss for miss in misses if miss.reason != "paused"])
+            problems.pop(f"schedule:{schedule.name}", None)
+        except BrokerError:
+            raise
+        except Exception as error:
+            problem = f"Schedule {schedule.name} cannot fire: {describe(error)}. Add it again, or upgrade the manager."
+            log.error("%s", problems.setdefault(f"schedule:{schedule.name}", problem))
+            next_at = self._now + _RETRY_MS
+        if misses:
+            progress.missed += len(misses)
+            writes.store_misses(self._commit, schedule.name, misses, progress.missed)
         writes.store_progress(self._commit, schedule.name, progress, next_at)
 
-    def _advance(self, schedule: Schedule, progress: Progress, jobnet: _Jobnet) -> int | None:
-        """Returns the time of the first tick that is left."""
-        misses, next_at = list[Miss](), None
+    def _advance(self, schedule: Schedule, progress: Progress, jobnet: _Jobnet, misses: list[Miss]) -> int | None:
+        """Start a run for each due tick, or add to `misses`. Returns the time of the first tick that is left."""
+        for rule in {progress.rule, schedule.rule}:
+            require_known(rule)
+        catch_up.undo_the_future(schedule, progress, self._now, self._kept_since)
+        next_at = None
         for tick, following in catch_up.owed(schedule, progress):
             if tick.at > self._now or self.room <= 0:
                 next_at = tick.at
                 break
-            if miss := catch_up.find_miss(schedule, tick, following, self._now) or self._overlap(jobnet.plan, tick):
+            miss = catch_up.find_miss(schedule, tick, following, self._now, self._context.pauses)
+            if miss := miss or self._overlap(jobnet.plan, tick):
                 misses.append(miss)
                 self.room -= 1
             else:
@@ -123,23 +146,14 @@ class _Pass:
             progress.through = tick.at
         if next_at is None or next_at > schedule.rule_since:
             progress.rule, progress.through = schedule.rule, max(progress.through, schedule.rule_since)
-        if misses:
-            progress.missed += len(misses)
-            writes.store_misses(self._commit, schedule.name, misses, progress.missed)
-            self._tell(schedule, jobnet, [miss for miss in misses if miss.reason != "paused"])
         return next_at
 
     def _overlap(self, plan: Plan, tick: Tick) -> Miss | None:
         if plan.overlap != "skip":
             return None
         starting = (record.id for record, _ in self.starts if record.name == plan.name)
-        live_run = self._live_runs.get(plan.name) or next(starting, None)
+        live_run = self._context.engine.live_run_named(plan.name) or next(starting, None)
         return catch_up.overlapping(tick, live_run) if live_run else None
-
-    @cached_property
-    def _live_runs(self) -> dict[str, str]:
-        runs = self._engine.runs.values()
-        return {run.record.name: run.record.id for run in runs if run.root.record.state not in ENDED}
 
     def _start(self, jobnet: _Jobnet, tick: Tick) -> str:
         record = new_run(jobnet.plan, tick.date, "schedule", run_id=tick_run_id(jobnet.plan.name, tick.at))
@@ -150,5 +164,6 @@ class _Pass:
     def _tell(self, schedule: Schedule, jobnet: _Jobnet, misses: list[Miss]) -> None:
         if misses:
             log.warning("Schedule %s missed %s. %s", schedule.name, counted(len(misses), "run"), misses[-1].message)
-            channels = self._notifier.audience("missed", jobnet.plan.notify)
-            self._notifier.post(wording.missed(schedule, misses), channels, self._commit, self._now)
+            notifier = self._context.notifier
+            channels = notifier.audience("missed", jobnet.plan.notify)
+            notifier.post(wording.missed(schedule, misses), channels, self._commit, self._now)

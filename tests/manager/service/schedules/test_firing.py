@@ -3,8 +3,10 @@
 import pytest
 
 from jobnet.broker.keys import Key
+from jobnet.broker.manager.commit import Commit
 from jobnet.broker.manager.leader import Leader, NotLeading
 from jobnet.broker.stores.schedules import ScheduleStore
+from jobnet.model.pauses import Pauses
 from jobnet.model.schedule import Rule
 from tests.manager.service.bench import DAILY
 from tests.support.rules import jobnet, ms
@@ -134,3 +136,31 @@ def test_a_zone_that_the_manager_does_not_know_stops_no_other_schedule(bench):
     ScheduleStore(bench.broker).add(Rule("Mars/Olympus", "0 6 * * *"), jobnet(DAILY, "name: far").plan, "me")
     bench.fire("2027-01-01T06:00")
     assert bench.dates == ["01-01"]
+
+
+@pytest.mark.parametrize(
+    ("rule", "dates", "missed"),
+    [
+        (DAILY, ["01-01", "01-02", "01-03"], 0),
+        (f"{DAILY}, catch_up: none", [], 3),
+        ("cron: '0 6,7 * * *', timezone: UTC", ["01-03"], 5),
+    ],
+)
+def test_a_pause_of_the_cluster_costs_a_once_a_day_rule_none_of_its_dates(bench, rule, dates, missed):
+    bench.add(rule, "2027-01-01T00:00")
+    bench.context.pauses = Pauses().begun(ms("2027-01-01T01:00"), "ann")
+    bench.fire("2027-01-02T12:00")
+    assert (bench.dates, bench.misses) == ([], [])
+    bench.context.pauses = bench.context.pauses.ended(ms("2027-01-03T12:00"))
+    bench.fire("2027-01-03T12:00")
+    assert (bench.dates, [reason for _, reason in bench.misses]) == (dates, ["cluster_paused"] * missed)
+
+
+def test_when_the_clock_is_put_back_each_date_still_fires_once(bench):
+    bench.add(DAILY, "2027-01-01T00:00")
+    bench.fire("2027-01-01T06:00", "2027-01-04T07:00")
+    assert bench.dates == ["01-01", "01-04"]
+    bench.ticker.begin(commit := Commit(), ms("2027-01-01T08:00"))
+    bench.leader.commit(commit)
+    bench.fire("2027-01-01T08:00", *(f"2027-01-0{day}T06:00" for day in range(2, 6)))
+    assert bench.dates == [f"01-0{day}" for day in range(1, 6)]

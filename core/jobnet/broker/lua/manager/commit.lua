@@ -11,6 +11,34 @@ function steps.new_run(first)
   store_run(ARGV[first], ARGV[first + 1], ARGV[first + 2])
 end
 
+-- add_host PREFIX NAME
+-- A pause that came just before this commit could not flag a host that was not yet known.
+function steps.add_host(first)
+  local is_new = redis.call('SADD', KEY.hosts, ARGV[first + 1]) == 1
+  if is_new and string.find(redis.call('GET', KEY.pauses) or '', '^{"since"') then
+    call('HSET', host_keys(ARGV[first]).agent, 'paused', 1)
+  end
+end
+
+-- forget_host PREFIX NAME LAST_HEARD
+-- A host that has been heard since stays, and is no longer being retired.
+function steps.forget_host(first)
+  local key = host_keys(ARGV[first])
+  redis.call('HDEL', KEY.hosts_retiring, ARGV[first + 1])
+  if (call('HGET', key.agent, 'heard') or '') ~= ARGV[first + 2] then
+    return
+  end
+  for _, phase in ipairs(call('HVALS', key.phases)) do
+    local class = string.match(phase, ' (.*)$') or ''
+    redis.call('UNLINK', key.running .. ':' .. class, key.waiting .. ':' .. class)
+  end
+  for _, name in pairs(key) do
+    redis.call('UNLINK', name)
+  end
+  redis.call('SREM', KEY.hosts, ARGV[first + 1])
+  redis.call('SREM', KEY.offline_hosts, ARGV[first + 1])
+end
+
 -- send PREFIX (ID CLASS ATTEMPT)...
 -- After a restore the attempt may already hold a slot, which it keeps.
 function steps.send(first, last)

@@ -14,6 +14,13 @@ if last_commit ~= '' and (leader[1] ~= token or leader[3] ~= last_commit) then
 end
 -- More than a lease left means that the broker's clock went back.
 if leader[1] ~= token and (lease == 0 or (left > 0 and left <= lease)) then
+  go_on_when_full(KEY.leader)
+  redis.call('ZREMRANGEBYSCORE', KEY.standbys, '-inf', digits(now - 60000))
+  if lease == 0 then
+    redis.call('ZREM', KEY.standbys, name)
+  else
+    redis.call('ZADD', KEY.standbys, digits(now), name)
+  end
   return {'standby', leader[4]}
 end
 go_on_when_full(KEY.leader)

@@ -1,0 +1,62 @@
+"""The manager's reads and writes on hosts' keys, beyond sending and stopping attempts."""
+
+from collections.abc import Collection, Mapping, Sequence
+
+from msgspec.json import encode
+
+from jobnet.broker.keys import HostKey, host_prefix
+from jobnet.broker.manager.commit import Commit
+from jobnet.broker.stores.credentials import hosts_with_logins
+from jobnet.broker.transport.connection import Broker, Command
+from jobnet.model.messages import Ended
+from jobnet.model.states import Reason
+
+_NO_RECORD = "Neither the broker nor its host's journal has a record of it."
+
+
+def find_missing(broker: Broker, attempts: Mapping[str, Sequence[str]]) -> dict[str, list[str]]:
+    """Of these attempts, by host, those that the host's keys lack. A host with unread news or stops is left out."""
+    commands: list[Command] = []
+    for host, ids in attempts.items():
+        # The phases are read first. An attempt that ends in between then shows in the outbox.
+        commands += [("HMGET", HostKey.PHASES.of(host), *ids), *_lengths(host, HostKey.OUTBOX, HostKey.STOPS)]
+    replies, found = iter(broker.call_each(commands)), {}
+    for (host, ids), phases, news, stops in zip(attempts.items(), replies, replies, replies, strict=True):
+        missing = [attempt for attempt, phase in zip(ids, phases or [None] * len(ids), strict=True) if not phase]
+        if missing and not news and not stops:
+            found[host] = missing
+    return found
+
+
+def ask_about(commit: Commit, host: str, attempts: Sequence[str]) -> None:
+    """An agent answers a stop with what its journal knows. An attempt that it has never had ends `lost`."""
+    ends = [Ended(attempt, "lost", Reason.PROCESS_GONE, _NO_RECORD) for attempt in attempts]
+    commit.add("XADD", HostKey.STOPS.of(host), "*", "events", encode(ends))
+
+
+def attempts_of_run(broker: Broker, host: str, run: str) -> list[str]:
+    """Those that are live in the host's keys."""
+    pieces, prefix = broker.scan_hash(HostKey.PHASES.of(host)), f"{run}/".encode()
+    return [attempt.decode(errors="replace") for piece in pieces for attempt in piece if attempt.startswith(prefix)]
+
+
+def find_never_served(broker: Broker, hosts: Sequence[str]) -> list[str]:
+    """Those that have had neither an agent nor a login."""
+    heard = broker.call_each([("HEXISTS", HostKey.AGENT.of(host), "heard") for host in hosts])
+    silent = [host for host, was_heard in zip(hosts, heard, strict=True) if not was_heard]
+    return sorted(set(silent) - hosts_with_logins(broker, silent)) if silent else []
+
+
+def find_forgettable(broker: Broker, hosts: Collection[str]) -> list[str]:
+    """Those whose outboxes the manager has emptied."""
+    lengths = broker.call_each([command for host in hosts for command in _lengths(host, HostKey.OUTBOX)])
+    return [host for host, length in zip(hosts, lengths, strict=True) if not length]
+
+
+def forget_host(commit: Commit, host: str, last_heard: bytes) -> None:
+    """Delete the host's keys, unless its agent has been heard since."""
+    commit.add("forget_host", host_prefix(host), host, last_heard)
+
+
+def _lengths(host: str, *streams: HostKey) -> list[Command]:
+    return [("XLEN", stream.of(host)) for stream in streams]
