@@ -12,7 +12,8 @@ from tests.support.redis_server import RedisServer
 
 @pytest.fixture
 def broker(folder):
-    server = RedisServer(folder).start()
+    """Its password occurs in the servers' words, and hiding it must not hide what they mean."""
+    server = RedisServer(folder, password="script").start()
     with closing(Broker(Address.parse(server.url))) as broker:
         yield broker
     server.kill()

@@ -144,8 +144,7 @@ class Broker:
 
     def _explain(self, error: exceptions.RedisError) -> BrokerError:
         where, said = f"The broker at {self.address}", printable(str(error))
-        if password := self.address.options.get("password"):
-            said = said.replace(password, "…")
+        shown = said.replace(password, "…") if (password := self.address.options.get("password")) else said
         if isinstance(error, exceptions.AuthenticationError):
             return Rejected(f"{where} refused the login. Check the user and password in its URL.")
         if isinstance(error, exceptions.OutOfMemoryError) or "OOM command not allowed" in said:
@@ -155,14 +154,16 @@ class Broker:
         if isinstance(error, _OF_CLUSTER_MODE):
             return BrokerUnfit(f"{where} is in cluster mode, which splits its keys. Use one with `cluster-enabled no`.")
         if "CERTIFICATE_VERIFY_FAILED" in said:
-            return BrokerUnfit(f"{where} is not trusted: {said} Name its authority with ?ssl_ca_certs=FILE in the URL.")
+            return BrokerUnfit(
+                f"{where} is not trusted: {shown} Name its authority with ?ssl_ca_certs=FILE in the URL."
+            )
         if isinstance(error, exceptions.ReadOnlyError) or said.startswith(_PASSING_TROUBLE):
-            return BrokerAway(f"{where} cannot serve now: {said}")
+            return BrokerAway(f"{where} cannot serve now: {shown}")
         if isinstance(error, exceptions.ResponseError):
-            return Rejected(f"{where} refused a command: {said}")
+            return Rejected(f"{where} refused a command: {shown}")
         if "No such file" in said:
             return BrokerAway(f"{where} is not there. Start it with `jobnet up`, or name another with --broker.")
-        return BrokerAway(f"{where} does not answer: {said}")
+        return BrokerAway(f"{where} does not answer: {shown}")
 
 
 def as_dict(flat: Sequence[bytes]) -> dict[bytes, bytes]:
