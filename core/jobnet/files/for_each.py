@@ -1,7 +1,7 @@
 """The items of a `for_each`: a range, a list or the lines of a file, checked to be usable in a unit's path."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Annotated
 
@@ -25,9 +25,15 @@ def read_items(path: Path) -> tuple[str, ...]:
         text = decode(read_bytes(path), problems)
     except InputError as error:
         raise ValueError(f"cannot use its file. {error}") from None
-    lines = re.finditer(r"([^\r\n]*)(?:\r\n|\r|\n|$)", text)
-    items = ((number, line[1].strip()) for number, line in enumerate(lines, 1))
-    return _distinct(((number, item) for number, item in items if item), f"{path.name}, line")
+    return _distinct(_numbered_lines(text.replace("\r\n", "\n").replace("\r", "\n")), f"{path.name}, line")
+
+
+def _numbered_lines(text: str) -> Iterator[tuple[int, str]]:
+    """Blank lines are skipped by the pattern, so that millions of them cost no time."""
+    number, position = 1, 0
+    for found in re.finditer(r"\S[^\n]*", text):
+        number, position = number + text.count("\n", position, found.start()), found.start()
+        yield number, found[0].rstrip()
 
 
 def _distinct(numbered: Iterable[tuple[int, object]], where: str) -> tuple[str, ...]:

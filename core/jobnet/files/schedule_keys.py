@@ -204,4 +204,7 @@ def _read_calendar(keys: CalendarKeys | None, folder: Path | None) -> CalendarFi
         return keys or CalendarFile()
     if folder is None:
         raise InputError("No file can be read here. Write the calendar in the jobnet itself.")
-    return load(CalendarFile, folder / keys.file)
+    days = load(CalendarFile, folder / keys.file)
+    if not days.model_fields_set:
+        raise InputError(f"{quoted(keys.file)} is empty, so no holiday would be closed. Add `holidays` or `closed`.")
+    return days

@@ -111,3 +111,15 @@ def test_a_mistake_in_the_channels_is_named_and_shows_no_url(tmp_path, caplog, t
         load(ManagerFile, path)
     assert said in str(refusal.value)
     assert SECRET not in str(refusal.value) + caplog.text
+
+
+def test_an_empty_calendar_file_is_refused(tmp_path):
+    (tmp_path / "days.yaml").write_text("holidays:\n")
+    with pytest.raises(InputError, match=r"days.yaml. is empty"):
+        jobnet(f"{DAILY}, calendar: days.yaml", folder=tmp_path)
+
+
+def test_blocked_work_is_told_by_default_and_health_by_the_manager():
+    assert "blocked" in jobnet(DAILY, "notify: {channel: ops}").plan.notify[0].on
+    [entry] = ManagerFile.model_validate({"channels": {"ops": "json://hooks"}, "notify": {"channel": "ops"}}).notify
+    assert {"blocked", "health"} <= set(entry.on)
