@@ -37,7 +37,6 @@ jobs:
         exec_agent: agent2!db
         estimate: 15m
         command: |
-          set -e
           cd "$DAY"
           awk -F, '$3 ~ /^[0-9]+$/' "incoming/$JOBNET_ITEM.csv" > "loaded/$JOBNET_ITEM.part"
           awk -F, '$3 !~ /^[0-9]+$/' "incoming/$JOBNET_ITEM.csv" > "loaded/$JOBNET_ITEM.rejected"
@@ -71,7 +70,6 @@ jobs:
     exec_agent: agent3
     estimate: 5m
     command: |
-      set -e
       cd "$DAY"
       tar -czf sales.tar.gz incoming loaded reports
       sha256sum sales.tar.gz | tee sales.tar.gz.sha256

@@ -97,7 +97,7 @@ def test_a_mistake_gives_one_error_with_its_line_and_fix(text, line, says):
 @pytest.mark.parametrize(
     ("text", "says"),
     [
-        ('{"jobs": {\n"a": {"command": "x"},\n}}', "net.json:3: This is not valid JSON"),
+        ('{"jobs": {\n"a": {"command": "x"}\n"b": {"command": "y"}}}', "net.json:3: This is not valid JSON"),
         ('{"jobs": {\n"a": {"command": "x"},\n"a": {"command": "y"}}}', 'net.json:3: "a" is already on line 2'),
         ('{"jobs": {"a":\n{"command": "\\ud83c"}}}', "net.json:2: "),
         ("[" * 100_000, "nested too deeply"),
