@@ -10,20 +10,26 @@ import msgspec
 
 from jobnet.model.messages import Attempt, Ended, Running
 from jobnet.model.states import Reason
-from jobnet_agent.keeper import procfs
+from jobnet_agent.keeper import libc, procfs
 from jobnet_agent.keeper.journal_writer import JournalWriter
-from jobnet_agent.keeper.processes import POLL_MS, RunningProcess, RunningProcesses
+from jobnet_agent.keeper.killing import Kill, describe_failed
+from jobnet_agent.keeper.processes import POLL_MS, RunningProcesses
+from jobnet_agent.keeper.programs import Programs
 from jobnet_agent.keeper.relay import Relay
-from jobnet_agent.keeper.spawning import Spawner, SpawnError
+from jobnet_agent.keeper.spawning import Spawner
 from jobnet_agent.keeper.takeover import Takeover
 from jobnet_agent.link import messages
 from jobnet_agent.link.connection import Link
-from jobnet_agent.link.messages import FromKeeper, Hello, LogWarning, Status, ToKeeper
+from jobnet_agent.link.messages import FromKeeper, Hello, HostWarning, LogWarning, Status, ToKeeper
 from jobnet_agent.link.wakeup import Wakeup
 from jobnet_agent.state.folder import StateFolder, try_lock
 from jobnet_agent.state.journal import EndRecord, Journal, StartRecord
 
 _EXPIRED = "This host's record of the run has expired, so it cannot tell whether the job already ran."
+_SHUTDOWN_MS = 120_000
+"""How long after the keeper's own TERM a shutdown may go on ending jobs. systemd allows them 90 s."""
+_AGENT_GONE_MS = 3000
+"""A shutdown stops the agent too. If that is still there so long after the keeper's TERM, there is no shutdown."""
 
 
 class Keeper:
@@ -31,17 +37,24 @@ class Keeper:
         self._folder = folder
         self._throwaway = throwaway
         self._link: Link[ToKeeper, FromKeeper] = Link(end, msgspec.json.Decoder(ToKeeper))
-        # At a shutdown the jobs get TERM too, and the keeper stays to record how they end.
+        # At a shutdown the jobs get TERM too, and the keeper stays to record that they are lost.
         self._wakeup = Wakeup(signal.SIGCHLD, signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGQUIT)
         self._lock = self._wait_for_lock()
         journal = Journal(folder.journal)
         self._writer = JournalWriter(journal, self._link.send)
         self._relay = Relay(folder)
-        self._processes = RunningProcesses(self._relay, self._writer)
+        programs = Programs(folder.path / "scratch", journal.host())
+        spawner = Spawner(programs, self._relay, self._wakeup.wake)
+        self._processes = RunningProcesses(spawner, self._relay, self._writer)
         self._takeover = Takeover(self._writer, self._processes)
-        self._spawner = Spawner(folder, self._relay, journal.host())
+        if not self._takeover.watched:
+            programs.clear_scratch()
+        libc.become_subreaper()
         self._id = procfs.identify(os.getpid())
         self._poll_at_ms = 0
+        self._signalled_ms: int | None = None
+        self._failed_kills_of_others: list[Kill] = []
+        self._warning = ""
 
     def run(self) -> None:
         self._tend()
@@ -78,14 +91,33 @@ class Keeper:
         now_ms = procfs.uptime_ms()
         if now_ms >= self._poll_at_ms:
             self._poll_at_ms = now_ms + POLL_MS
-            self._poll_journal()
+            with self._writer.reading():
+                self._poll_journal()
+            self._failed_kills_of_others = self._takeover.failed_kills(now_ms)
+        for event in self._processes.settle_doubts(now_ms, self._is_shutting_down(now_ms)):
+            self._end(event)
         for event in self._processes.enforce(now_ms):
             self._end(event)
+        self._warn(describe_failed(self._processes.failed_kills + self._failed_kills_of_others))
         for process in self._processes.lasting(now_ms):
             self._link.send(Status(Running(process.attempt, process.pid)))
         if self._writer.due_ms and now_ms >= self._writer.due_ms:
             self._link.flush()
             self._writer.write()
+
+    def _is_shutting_down(self, now_ms: int) -> bool:
+        """Stopping the agent's service leaves the keeper alone, so a TERM or HUP for the keeper is one for everyone."""
+        for number in (signal.SIGTERM, signal.SIGHUP):
+            if number in self._wakeup.signals:
+                self._wakeup.signals.discard(number)
+                self._signalled_ms = now_ms
+        lasts_ms = _AGENT_GONE_MS if self._link.is_open else _SHUTDOWN_MS
+        return self._signalled_ms is not None and now_ms < self._signalled_ms + lasts_ms
+
+    def _warn(self, warning: str) -> None:
+        if warning != self._warning:
+            self._warning = warning
+            self._link.send(HostWarning(warning))
 
     def _poll_journal(self) -> None:
         """Read what other keepers have written: ends if this keeper is the current one, and kills if it is not."""
@@ -107,7 +139,6 @@ class Keeper:
         if self._throwaway:
             self._processes.grace_ms = 1000
             for process in self._processes.by_attempt.values():
-                process.kill_at_ms = process.kill_at_ms and 1
                 self._processes.kill(process, Reason.REQUESTED)
 
     def _obey(self, received: list[ToKeeper]) -> None:
@@ -126,6 +157,11 @@ class Keeper:
                         self._stop(ended)
                     case messages.Checkpoint():
                         self._writer.note_checkpoint(message)
+                    case messages.Ping():
+                        self._writer.check_folder()
+                        self._link.send(message)
+                    case messages.Configure(max_output):
+                        self._relay.max_output = max_output
             if attempts:
                 self._start(attempts)
 
@@ -138,17 +174,12 @@ class Keeper:
         assert self._id
         now_ms = procfs.uptime_ms()
         starts = {a.id: StartRecord(a.class_name, procfs.boot_id(), self._id, now_ms, a.timeout_ms) for a in fresh}
-        journalled = self._writer.write(starts)
-        for attempt, start in zip(fresh, starts.values(), strict=True):
-            try:
-                if not journalled:
-                    raise SpawnError(f"Cannot record its start in {self._folder.journal}: {self._writer.error}.")
-                start.started_ms = procfs.uptime_ms()
-                pid, outputs_file = self._spawner.spawn(attempt)
-            except SpawnError as error:
-                self._end(Ended(attempt.id, "failed_to_start", Reason.SPAWN_ERROR, str(error)[:2000]))
+        is_journalled = self._writer.write(starts)
+        for attempt in fresh:
+            if is_journalled:
+                self._processes.start(attempt, starts[attempt.id])
             else:
-                self._processes.add_child(RunningProcess(attempt.id, start, pid, outputs_file, attempt.outputs))
+                self._link.send(messages.Unstarted(attempt.id))
 
     def _stop(self, ended: Ended) -> None:
         attempt_id, kills = ended.attempt, ended.state == "killed"
@@ -180,4 +211,4 @@ class Keeper:
         ended_ms = end.uptime_ms
         if end.boot != procfs.boot_id():  # Only the wall clock spans a reboot.
             ended_ms = procfs.uptime_ms() - int((time.time() - end.at) * 1000)
-        self._link.send(Status(end.event, ended_ms))
+        self._link.send(Status(end.event, ended_ms - end.event.ago_ms))

@@ -2,16 +2,14 @@
 
 import os
 from collections.abc import Collection
-from contextlib import suppress
-from pathlib import Path
 
 from jobnet.model.variables import process_text
 
 _MOST_VALUE_BYTES = 1024 * 1024
 
 
-def take_outputs(path: str, names: Collection[str]) -> dict[str, str]:
-    """Read and remove the file. Raises ValueError for a value that cannot be passed on whole."""
+def read_outputs(path: str, names: Collection[str]) -> dict[str, str]:
+    """Raises ValueError for a value that cannot be passed on whole."""
     try:
         # The job may have put a link or a pipe in its place, and it may run as a lesser user than the keeper.
         descriptor = os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
@@ -21,9 +19,6 @@ def take_outputs(path: str, names: Collection[str]) -> dict[str, str]:
             os.close(descriptor)
     except OSError as error:
         raise ValueError(f"Cannot read its $JOBNET_OUTPUT: {error.strerror}.") from None
-    finally:
-        with suppress(OSError):
-            Path(path).unlink()
     if len(data) > _MOST_VALUE_BYTES:
         raise ValueError("It wrote more than the limit of 1 MiB to $JOBNET_OUTPUT.")
     lines = (line.removesuffix("\r").partition("=") for line in data.decode(errors="surrogateescape").split("\n"))

@@ -1,22 +1,27 @@
-"""The running processes that a keeper answers for: reaping them, timing them out, and killing their sessions.
+"""The running processes that a keeper answers for: reaping them, timing them out, and saying how they ended.
 
 Most are the keeper's own children. The rest are orphans, whose keeper died: those can be killed, but not reaped.
 """
 
 import os
+import resource
 import signal
 from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
 from heapq import heapify, heappop, heappush
+from typing import NamedTuple
 
-from jobnet.model.messages import Ended
+from jobnet.model.messages import Attempt, Ended
 from jobnet.model.states import Reason
 from jobnet_agent.keeper import procfs
 from jobnet_agent.keeper.journal_writer import JournalWriter
-from jobnet_agent.keeper.outputs import take_outputs
+from jobnet_agent.keeper.killing import Kill, survey
+from jobnet_agent.keeper.launcher import NOT_STARTED
+from jobnet_agent.keeper.outputs import read_outputs
 from jobnet_agent.keeper.relay import Relay
+from jobnet_agent.keeper.running_process import RunningProcess
+from jobnet_agent.keeper.spawning import Spawner
 from jobnet_agent.state.journal import StartRecord
 
 GRACE_MS = 10_000
@@ -24,163 +29,208 @@ POLL_MS = 200
 _MOMENT_MS = 50
 _GONE = "Its process vanished with no exit code, as in a reboot."
 
+_SHUTDOWN_CODES = {128 + number for number in (signal.SIGHUP, signal.SIGTERM, signal.SIGKILL)}
+_DOUBT_MS = 1000
+"""A shutdown signals processes one by one. So an end with one of its codes waits this long for the keeper's turn."""
+_SHUT_DOWN = "Its host shut down while it ran."
 
-@dataclass(slots=True, eq=False)
-class RunningProcess:
-    """One attempt's shell, and all else in that shell's session."""
 
-    attempt: str
-    start: StartRecord
-    pid: int | None
-    """Of its shell, which is also its session's id."""
-    outputs_file: str | None = None
-    outputs: tuple[str, ...] = ()
-    is_orphan: bool = False
-    shell_ended: bool = False
-    exit_code: int | None = None
-    kill_reason: Reason | None = None
-    """Set once it is to be killed."""
-    kill_at_ms: int | None = None
-    """When to send KILL. Set once TERM has been sent."""
+class _Exit(NamedTuple):
+    pid: int
+    code: int
+    usage: resource.struct_rusage
 
 
 class RunningProcesses:
-    def __init__(self, relay: Relay, writer: JournalWriter) -> None:
-        self._relay = relay
-        self._writer = writer
+    def __init__(self, spawner: Spawner, relay: Relay, writer: JournalWriter) -> None:
+        self._spawner, self._relay, self._writer = spawner, relay, writer
         self.grace_ms = GRACE_MS
         self.by_attempt: dict[str, RunningProcess] = {}
+        self.failed_kills: list[Kill] = []
         self._children: dict[int, RunningProcess] = {}
         self._orphans: set[RunningProcess] = set()
-        self._being_killed: set[RunningProcess] = set()
+        self._kills: dict[RunningProcess, Kill] = {}
         self._young: deque[RunningProcess] = deque()
+        self._in_doubt: deque[tuple[int, RunningProcess]] = deque()
+        self._early_exits: list[_Exit] = []
         self._deadlines: list[tuple[int, str]] = []
         self._poll_at_ms = 0
 
-    def add_child(self, process: RunningProcess) -> None:
-        assert process.pid
-        self._children[process.pid] = process
-        self._young.append(process)
-        self._add(process)
+    def start(self, attempt: Attempt, start: StartRecord) -> None:
+        """It counts as running at once. Its process is made in the course of `reap`."""
+        self.by_attempt[attempt.id] = process = RunningProcess(attempt.id, start, outputs=attempt.outputs)
+        self._spawner.add(attempt, process)
 
     def add_orphan(self, process: RunningProcess) -> None:
         """Adopt a dead keeper's process. Its exit code is beyond reach, but it keeps its slot while it runs."""
         process.is_orphan = True
         self._relay.take_over(process.attempt, procfs.two_way_pipe(process.pid) if process.pid else None)
+        self.by_attempt[process.attempt] = process
         self._orphans.add(process)
-        self._add(process)
+        self._watch(process)
         self._poll_at_ms = 0
-        if process.kill_reason:
-            self._being_killed.add(process)
 
     def release_orphans(self) -> None:
         """Leave the orphans to the next keeper, which finds them in the journal as this one did."""
         for process in [process for process in self.by_attempt.values() if process.is_orphan]:
             del self.by_attempt[process.attempt]
-            self._being_killed.discard(process)
+            self._kills.pop(process, None)
             self._relay.release(process.attempt)
         self._orphans.clear()
 
     def kill(self, process: RunningProcess, reason: Reason) -> None:
         """Mark it for `enforce`, which sends TERM, and KILL after the grace. The first reason stands."""
-        if not process.kill_reason:
-            process.kill_reason, self._poll_at_ms = reason, 0
-            self._being_killed.add(process)
+        if not process.kill_reason and process.ended_ms is None:
+            process.kill_reason = reason
             self._writer.note_kill(process.attempt, reason)
+            if process.pid or process.is_orphan:
+                self._begin_kill(process)
 
     def next_wake_ms(self) -> int | None:
-        times = [self._poll_at_ms] if self._being_killed or self._orphans else []
+        times = [self._poll_at_ms] if self._kills or self._orphans else []
         if self._young:
             times.append(self._young[0].start.started_ms + _MOMENT_MS)
-        if self._deadlines:
-            times.append(self._deadlines[0][0])
+        times += [queue[0][0] for queue in (self._deadlines, self._in_doubt) if queue]
         return min(times, default=None)
 
     def reap(self) -> Iterator[Ended]:
-        for pid, code in _ended_children():
-            if not (process := self._children.pop(pid, None)):
-                continue  # One of the relay's.
-            process.shell_ended, process.exit_code = True, code if code >= 0 else 128 - code
-            if process.kill_at_ms is None:
-                process.kill_reason = None  # It ended by itself before any signal was sent.
-                yield self._finish(process)
+        """Take note of the processes that have started or ended, and yield the attempts that are over."""
+        exits = _ended_children()
+        earlier: list[_Exit] = []
+        for process, error in self._spawner.advance():
+            if not process.pid:
+                yield self._fail_to_start(process, error)
             else:
-                self._poll_at_ms = min(self._poll_at_ms, procfs.uptime_ms() + 10)
+                self._children[process.pid] = process
+                self._young.append(process)
+                self._watch(process)
+            if process.slack_mark:  # It has been through the spawning thread.
+                earlier += self._early_exits
+                self._early_exits = []
+        unknown = [ended for ended in exits if ended.pid not in self._children]
+        for ended in earlier + exits:
+            if child := self._children.pop(ended.pid, None):
+                yield from self._shell_ended(child, ended)
+        if unknown and self._kills:
+            owners = {member.id.pid: job for job, kill in self._kills.items() for member in kill.members}
+            for ended in unknown:
+                if owner := owners.get(ended.pid):
+                    owner.add_usage(ended.usage)
+        if self._spawner.is_busy:  # One may be the shell that is being spawned, if it ended before we had its pid.
+            self._early_exits += unknown
 
     def lasting(self, now_ms: int) -> Iterator[RunningProcess]:
         """Journal and yield the shells that have just outlived a moment. Shorter jobs are spared that extra write."""
         young = self._young
-        while young and (young[0].shell_ended or young[0].start.started_ms + _MOMENT_MS <= now_ms):
-            if not (process := young.popleft()).shell_ended and process.pid:
+        while young and (young[0].ended_ms is not None or young[0].start.started_ms + _MOMENT_MS <= now_ms):
+            if (process := young.popleft()).ended_ms is None and process.pid:
                 process.start.shell = procfs.identify(process.pid)
                 self._writer.note_start(process.attempt, process.start)
                 yield process
+
+    def settle_doubts(self, now_ms: int, is_shutting_down: bool) -> Iterator[Ended]:
+        """End the jobs that died of a signal which a shutdown sends: `lost` if it was one, and else by their codes."""
+        while self._in_doubt and (is_shutting_down or self._in_doubt[0][0] <= now_ms):
+            event = self._finish(self._in_doubt.popleft()[1])
+            if is_shutting_down:
+                event.state, event.reason, event.detail = "lost", Reason.PROCESS_GONE, _SHUT_DOWN
+                event.exit_code, event.outputs = None, {}
+            yield event
 
     def enforce(self, now_ms: int) -> Iterator[Ended]:
         """Time jobs out, signal those being killed, and end those of which nothing is left."""
         while self._deadlines and self._deadlines[0][0] <= now_ms:
             if process := self.by_attempt.get(heappop(self._deadlines)[1]):
                 self.kill(process, Reason.TIMEOUT)
-        if now_ms < self._poll_at_ms or not (self._being_killed or self._orphans):
+        if now_ms < self._poll_at_ms or not (self._kills or self._orphans):
             return
-        self._poll_at_ms = now_ms + POLL_MS
         for process in list(self._orphans):
             if not (shell := process.start.shell) or not procfs.is_alive(shell):
-                process.shell_ended = True
+                process.ended_ms = now_ms
                 self._orphans.discard(process)
                 if not process.kill_reason:
                     yield self._finish(process)
-        sessions = procfs.members({process.pid or -1 for process in self._being_killed}) if self._being_killed else {}
-        for process in list(self._being_killed):
-            if pids := sessions.get(process.pid or -1):
-                self._signal(process, pids, now_ms)
-            elif process.shell_ended:
+        if self._kills:
+            survey(self._kills.values(), self.by_attempt.values())
+        for process, kill in list(self._kills.items()):
+            if kill.is_over(now_ms):
                 yield self._finish(process)
+            elif any(member.is_alive for member in kill.members):
+                kill.signal(now_ms, self.grace_ms)
+        self.failed_kills = [kill for kill in self._kills.values() if kill.has_failed(now_ms, self.grace_ms)]
+        is_hopeless = len(self.failed_kills) == len(self._kills) and not self._orphans
+        self._poll_at_ms = now_ms + POLL_MS * (5 if is_hopeless else 1)
 
-    def _add(self, process: RunningProcess) -> None:
-        self.by_attempt[process.attempt] = process
-        if timeout := process.start.timeout_ms:
+    def _watch(self, process: RunningProcess) -> None:
+        if process.kill_reason:
+            self._begin_kill(process)
+        elif timeout := process.start.timeout_ms:
             if len(self._deadlines) > 2 * len(self.by_attempt) + 1000:
                 self._deadlines = [entry for entry in self._deadlines if entry[1] in self.by_attempt]
                 heapify(self._deadlines)
             heappush(self._deadlines, (process.start.started_ms + timeout, process.attempt))
 
-    def _signal(self, process: RunningProcess, pids: list[int], now_ms: int) -> None:
-        assert process.pid
-        signals: tuple[signal.Signals, ...] = ()
-        if process.kill_at_ms is None:
-            process.kill_at_ms, signals = now_ms + self.grace_ms, (signal.SIGTERM, signal.SIGCONT)
-        elif now_ms >= process.kill_at_ms:
-            signals = (signal.SIGKILL,)
-        for number in signals:
-            # The shell's group as a whole, so that a child forked since the scan is not missed.
-            with suppress(OSError):
-                os.killpg(process.pid, number)
-            for pid in pids:
-                with suppress(OSError):
-                    if os.getpgid(pid) != process.pid:
-                        os.kill(pid, number)
+    def _begin_kill(self, process: RunningProcess) -> None:
+        self._kills[process], self._poll_at_ms = Kill(process), 0
+
+    def _shell_ended(self, process: RunningProcess, ended: _Exit) -> Iterator[Ended]:
+        process.ended_ms, process.exit_code = procfs.uptime_ms(), ended.code
+        process.add_usage(ended.usage)
+        if ended.code == NOT_STARTED and (why := self._spawner.take_report(ended.pid)):
+            yield self._fail_to_start(process, why)
+        elif (kill := self._kills.get(process)) and kill.began_ms is not None:
+            self._poll_at_ms = min(self._poll_at_ms, process.ended_ms + 10)
+        else:
+            self._kills.pop(process, None)
+            process.kill_reason = None  # It ended by itself before any signal was sent.
+            if ended.code in _SHUTDOWN_CODES:
+                self._in_doubt.append((process.ended_ms + _DOUBT_MS, process))
+            else:
+                yield self._finish(process)
+
+    def _fail_to_start(self, process: RunningProcess, why: str) -> Ended:
+        self._relay.release(process.attempt)
+        self._forget(process)
+        return Ended(process.attempt, "failed_to_start", Reason.SPAWN_ERROR, why)
 
     def _finish(self, process: RunningProcess) -> Ended:
-        del self.by_attempt[process.attempt]
-        self._being_killed.discard(process)
-        tail = self._relay.finish(process.attempt)
+        now_ms, tail = procfs.uptime_ms(), self._relay.finish(process.attempt)
         event = Ended(process.attempt, exit_code=process.exit_code, pid=process.pid, tail=tail)
+        if process.ended_ms is not None and not process.kill_reason:
+            event.ago_ms = now_ms - process.ended_ms
+        if not process.is_orphan:
+            event.ran_ms = now_ms - event.ago_ms - process.start.started_ms
         if process.exit_code is not None:
-            event.ran_ms = procfs.uptime_ms() - process.start.started_ms
-        if process.outputs_file:
+            event.cpu_ms, event.max_rss_bytes = round(process.cpu_s * 1000), process.max_rss_kib * 1024
+        if process.files and process.outputs:
             try:
-                event.outputs = take_outputs(process.outputs_file, process.outputs)
+                event.outputs = read_outputs(process.files.outputs, process.outputs)
             except ValueError as error:
                 event.detail = str(error)
         if process.kill_reason:
             event.state, event.reason = "killed", process.kill_reason
         elif process.exit_code is None:
             event.state, event.reason, event.detail = "lost", Reason.PROCESS_GONE, _GONE
+        self._forget(process)
         return event
 
+    def _forget(self, process: RunningProcess) -> None:
+        del self.by_attempt[process.attempt]
+        if kill := self._kills.pop(process, None):
+            self.failed_kills = [other for other in self.failed_kills if other is not kill]
+        if process.ended_ms is None:  # It never had a shell, or that is stuck in the kernel.
+            process.ended_ms = procfs.uptime_ms()
+            self._children.pop(process.pid or 0, None)
+            self._orphans.discard(process)
+        if process.files:
+            process.files.remove()
 
-def _ended_children() -> Iterator[tuple[int, int]]:
+
+def _ended_children() -> list[_Exit]:
+    """Jobs' shells, and any other process whose parent has left it to the keeper."""
+    exits = []
     with suppress(ChildProcessError):
-        while (child := os.waitpid(-1, os.WNOHANG))[0]:
-            yield child[0], os.waitstatus_to_exitcode(child[1])
+        while (child := os.wait4(-1, os.WNOHANG))[0]:
+            code = os.waitstatus_to_exitcode(child[1])
+            exits.append(_Exit(child[0], code if code >= 0 else 128 - code, child[2]))
+    return exits

@@ -1,9 +1,9 @@
 """Facts about processes, from /proc."""
 
 import os
+import signal
 import time
-from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -11,11 +11,17 @@ from typing import NamedTuple
 
 from jobnet_agent.state.journal import ProcessId
 
+_TICK_MS = 1000 / os.sysconf("SC_CLK_TCK")
 
-class _Stat(NamedTuple):
+
+class Stat(NamedTuple):
     id: ProcessId
+    parent: int
+    group: int
     session: int
-    alive: bool
+    is_alive: bool
+    is_doomed: bool
+    """A fatal signal has reached it, but it is in a wait that no signal can end."""
 
 
 @cache
@@ -35,22 +41,17 @@ def identify(pid: int) -> ProcessId | None:
 
 def is_alive(process: ProcessId) -> bool:
     stat = _stat(process.pid)
-    return stat is not None and stat.id == process and stat.alive
+    return stat is not None and stat.id == process and stat.is_alive
 
 
-def members(sessions: Collection[int]) -> dict[int, list[int]]:
-    """The live processes in each session. A job's children may leave its process group, but seldom its session."""
-    found = defaultdict(list)
-    for stat in _everyone():
-        if stat.alive and stat.session in sessions:
-            found[stat.session].append(stat.id.pid)
-    return found
+def may_have_started_since(process: ProcessId, since_ms: int) -> bool:
+    return (process.start + 1) * _TICK_MS >= since_ms
 
 
 def session_leaders() -> Iterator[tuple[ProcessId, set[bytes]]]:
     """The leader of each session, with the environment that it started with."""
-    for stat in _everyone():
-        if stat.alive and stat.session == stat.id.pid:
+    for stat in everyone():
+        if stat.is_alive and stat.session == stat.id.pid:
             with suppress(OSError):
                 yield stat.id, set(Path(f"/proc/{stat.id.pid}/environ").read_bytes().split(b"\0"))
 
@@ -65,15 +66,22 @@ def two_way_pipe(pid: int) -> str | None:
     return None
 
 
-def _everyone() -> Iterator[_Stat]:
-    with os.scandir("/proc") as entries:
-        yield from filter(None, (_stat(int(entry.name)) for entry in entries if entry.name.isdigit()))
+def everyone() -> Iterator[Stat]:
+    """Every process. /proc is listed again for newcomers, as one may fork and end while the others are being read."""
+    seen: set[str] = set()
+    for _ in range(5):
+        if not (new := {name for name in os.listdir("/proc") if name.isdigit()} - seen):  # noqa: PTH208
+            break
+        seen |= new
+        yield from filter(None, (_stat(int(name)) for name in new))
 
 
-def _stat(pid: int) -> _Stat | None:
+def _stat(pid: int) -> Stat | None:
     try:
         fields = Path(f"/proc/{pid}/stat").read_bytes().rpartition(b") ")[2].split()
     except OSError:
         return None
-    # A zombie with more than one thread has only lost its first.
-    return _Stat(ProcessId(pid, int(fields[19])), int(fields[3]), fields[0] not in b"ZX" or int(fields[17]) > 1)
+    state, (parent, group, session), threads, pending = fields[0], map(int, fields[1:4]), fields[17], fields[28]
+    is_alive = state not in b"ZX" or int(threads) > 1  # A zombie with more than one thread has only lost its first.
+    is_doomed = state == b"D" and bool(int(pending) >> (signal.SIGKILL - 1) & 1)
+    return Stat(ProcessId(pid, int(fields[19])), parent, group, session, is_alive, is_doomed)

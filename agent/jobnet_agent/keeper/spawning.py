@@ -1,105 +1,121 @@
-"""Starting a job's shell."""
+"""Starting jobs' processes, in order, without the keeper's loop waiting for any.
+
+A spawn returns only once its child has reached the exec, so a thread makes that one call. All that comes before and
+after it happens in the loop.
+"""
 
 import os
 import signal
-import subprocess
-import tempfile
-from pathlib import Path
-from pwd import getpwnam, struct_passwd
-from typing import NamedTuple
+import threading
+from collections import deque
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass
+from queue import SimpleQueue
 
-from jobnet.model.messages import Attempt, split_attempt_id
-from jobnet.text import quoted
+from jobnet.model.messages import Attempt
+from jobnet.text import printable
+from jobnet_agent.keeper import launcher, libc, marks, procfs
+from jobnet_agent.keeper.programs import Program, Programs
 from jobnet_agent.keeper.relay import Relay
-from jobnet_agent.state.folder import StateFolder
+from jobnet_agent.keeper.running_process import RunningProcess
 
-_SHELL = "/bin/sh"
-_IGNORED = (signal.SIGPIPE, signal.SIGXFSZ)  # By Python. A job must not inherit that.
-
-
-class SpawnError(Exception):
-    """The command was not run."""
+_MOST_UNDER_WAY = 16  # Each holds descriptors. The rest wait with none.
 
 
-class Spawned(NamedTuple):
-    pid: int
-    outputs_file: str | None
-    """Where the job may write its outputs."""
-
-
-def identifying_variables(attempt_id: str) -> dict[str, str]:
-    run, path, number = split_attempt_id(attempt_id)
-    return {"JOBNET_RUN": run, "JOBNET_JOB": path, "JOBNET_ATTEMPT": str(number)}
+@dataclass(slots=True)
+class _Spawn:
+    process: RunningProcess
+    program: Program
+    descriptors: dict[int, int]
+    held: ExitStack
+    """Closes those descriptors."""
 
 
 class Spawner:
-    def __init__(self, folder: StateFolder, relay: Relay, host: str) -> None:
-        self._folder = folder
-        self._relay = relay
-        self._environment = dict(os.environb) | {b"JOBNET_HOST": host.encode(), b"JOBNET_ITEM": b""}
+    def __init__(self, programs: Programs, relay: Relay, wake: Callable[[], None]) -> None:
+        self._programs, self._relay, self._wake = programs, relay, wake
+        self._waiting: deque[tuple[Attempt, RunningProcess]] = deque()
+        self._under_way: deque[_Spawn] = deque()
+        self._for_thread: SimpleQueue[_Spawn] = SimpleQueue()
+        self._from_thread: deque[tuple[int | None, str]] = deque()
+        self._reports, self._reports_for_jobs = os.pipe2(os.O_CLOEXEC)
+        os.set_blocking(self._reports, False)
+        self._reported: dict[int, str] = {}
+        threading.Thread(target=self._spawn_forever, name="spawn", daemon=True).start()
 
-    def spawn(self, attempt: Attempt) -> Spawned:
-        """Start the attempt's shell in a session of its own, with input from /dev/null and all output in one pipe."""
-        account = _account(attempt.user)
-        try:
-            with self._relay.pipe_for(attempt.id) as output:
-                outputs_file = self._outputs_file(attempt, account) if attempt.outputs else None
-                return Spawned(self._start(attempt, account, output, outputs_file), outputs_file)
-        except OSError as error:
-            if attempt.workdir and error.filename == attempt.workdir.encode():
-                raise SpawnError(f"Cannot enter its workdir {attempt.workdir}: {error.strerror}.") from None
-            where = f" ({os.fsdecode(error.filename)})" if error.filename else ""
-            raise SpawnError(f"Cannot start its process: {error.strerror}{where}.") from None
+    @property
+    def is_busy(self) -> bool:
+        """Whether there may be a child whose pid `advance` has not given out yet."""
+        return bool(self._under_way)
 
-    def _start(self, attempt: Attempt, account: struct_passwd | None, output: int, outputs_file: str | None) -> int:
-        own = {"HOME": account.pw_dir, "USER": account.pw_name, "LOGNAME": account.pw_name} if account else {}
-        own |= attempt.env | identifying_variables(attempt.id)
-        own |= {"JOBNET_CLASS": attempt.class_name, "JOBNET_OUTPUT": outputs_file or os.devnull}
-        environment = self._environment | {name.encode(): value.encode() for name, value in own.items()}
-        arguments = [_SHELL.encode(), b"-c", b"--", attempt.command.encode()]
-        if not account and not attempt.workdir:
-            # Faster than Popen, but unable to change folder or user.
-            actions = [(os.POSIX_SPAWN_DUP2, output, 1), (os.POSIX_SPAWN_DUP2, output, 2)]
-            return os.posix_spawn(_SHELL, arguments, environment, file_actions=actions, setsid=True, setsigdef=_IGNORED)
-        if account:
-            os.fchown(output, account.pw_uid, account.pw_gid)  # So that it can write to /dev/stdout.
-        process = subprocess.Popen(
-            arguments,
-            stdout=output,
-            stderr=output,
-            cwd=attempt.workdir.encode() or None,
-            env=environment,
-            start_new_session=True,
-            user=account.pw_uid if account else None,
-            group=account.pw_gid if account else None,
-            extra_groups=os.getgrouplist(account.pw_name, account.pw_gid) if account else None,
-        )
-        process.returncode = 0  # The keeper reaps it. This keeps Popen from doing so first.
-        return process.pid
+    def add(self, attempt: Attempt, process: RunningProcess) -> None:
+        self._waiting.append((attempt, process))
 
-    def _outputs_file(self, attempt: Attempt, account: struct_passwd | None) -> str:
-        """Make the file for $JOBNET_OUTPUT. Another user cannot enter the state folder, and gets a temporary file."""
-        if folder := None if account else Path(self._folder.output(attempt.id)).parent:
-            folder.mkdir(0o700, parents=True, exist_ok=True)
-        descriptor, path = tempfile.mkstemp(".values", "jobnet-", folder)
-        try:
-            if account:
-                os.fchown(descriptor, account.pw_uid, account.pw_gid)
-        finally:
-            os.close(descriptor)
-        return path
+    def advance(self) -> Iterator[tuple[RunningProcess, str]]:
+        """Yield each process that now has its pid, or else the reason why it never will. Then begin the next."""
+        while self._from_thread:
+            spawn = self._under_way.popleft()
+            spawn.process.pid, error = self._from_thread.popleft()
+            yield spawn.process, error
+        while self._waiting and len(self._under_way) < _MOST_UNDER_WAY:
+            attempt, process = self._waiting.popleft()
+            try:
+                spawn = self._prepare(attempt, process)
+            except Exception as failure:  # Whatever is wrong with one job, the keeper must live on for the others.
+                yield process, _explain(failure)
+            else:
+                self._under_way.append(spawn)
+                self._for_thread.put(spawn)
+
+    def take_report(self, pid: int) -> str:
+        """Why a process that ended with `launcher.NOT_STARTED` did not run its command. Empty if it did."""
+        data = b""
+        with suppress(BlockingIOError):
+            while True:
+                data += os.read(self._reports, 65536)
+        for report in data.decode(errors="replace").split("\0"):
+            sender, _, why = report.partition(" ")
+            if sender.isdecimal():
+                self._reported[int(sender)] = printable(why)[:2000]
+        return self._reported.pop(pid, "")
+
+    def _prepare(self, attempt: Attempt, process: RunningProcess) -> _Spawn:
+        process.files = self._programs.make_files(attempt, f"{process.limit_mark:x}")
+        program = self._programs.for_attempt(attempt, process.files)
+        with ExitStack() as held:
+            output = held.enter_context(self._relay.pipe_for(attempt.id))
+            descriptors = {1: output, 2: output}
+            if program.request:
+                descriptors[0] = os.memfd_create("request")
+                held.callback(os.close, descriptors[0])
+                os.pwrite(descriptors[0], program.request, 0)
+            if program.reports:
+                descriptors[launcher.REPORTS] = self._reports_for_jobs
+            return _Spawn(process, program, descriptors, held.pop_all())
+
+    def _spawn_forever(self) -> None:
+        signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())  # They are for the loop.
+        while True:
+            try:
+                self._from_thread.append((self._spawn(self._for_thread.get()), ""))
+            except Exception as failure:
+                self._from_thread.append((None, _explain(failure)))
+            if self._for_thread.empty():
+                self._wake()
+
+    def _spawn(self, spawn: _Spawn) -> int:
+        process, program = spawn.process, spawn.program
+        process.start.started_ms, process.slack_mark = procfs.uptime_ms(), marks.next_slack_ns()
+        # The job's pipe is closed here, or the next child would hold it until its exec, like a background writer.
+        with spawn.held, marks.marking(process.limit_mark, process.slack_mark):
+            return libc.spawn(program.arguments, program.environment, spawn.descriptors)
 
 
-def _account(user: str) -> struct_passwd | None:
-    """The account to run as, or None if there is no need to change user."""
-    if not user:
-        return None
-    try:
-        account = getpwnam(user)
-    except KeyError:
-        raise SpawnError(f"This host has no user {quoted(user)}. Create it, or change `user`.") from None
-    if account.pw_uid == os.geteuid():
-        return None
-    if os.geteuid() != 0:
-        raise SpawnError(f"Only an agent that runs as root can run a job as {quoted(user)}.")
-    return account
+def _explain(failure: Exception) -> str:
+    if isinstance(failure, OSError):
+        where = f" ({failure.filename})" if failure.filename else ""
+        why = f"Cannot start its process: {failure.strerror}{where}."
+    else:
+        why = str(failure) if isinstance(failure, ValueError) else f"Cannot start its process: {failure!r}."
+    return printable(why)[:2000]

@@ -9,8 +9,10 @@ from collections.abc import Iterator
 
 from jobnet_agent.keeper import procfs
 from jobnet_agent.keeper.journal_writer import JournalWriter
-from jobnet_agent.keeper.processes import RunningProcess, RunningProcesses
-from jobnet_agent.keeper.spawning import identifying_variables
+from jobnet_agent.keeper.killing import Kill, survey
+from jobnet_agent.keeper.processes import GRACE_MS, RunningProcesses
+from jobnet_agent.keeper.programs import identifying_variables
+from jobnet_agent.keeper.running_process import RunningProcess
 from jobnet_agent.state.journal import EndRecord, ProcessId
 
 
@@ -19,13 +21,26 @@ class Takeover:
         self._writer, self._journal, self._processes = writer, writer.journal, processes
         self.watched = {attempt: start for attempt, (start, _) in self._journal.unfinished().items()}
         """The attempts that another keeper still owns."""
+        self._kills: dict[str, Kill] = {}
+
+    def failed_kills(self, now_ms: int) -> list[Kill]:
+        """Those that another keeper has been at for too long. It has no agent to tell, so this one must."""
+        self._kills = {attempt: kill for attempt, kill in self._kills.items() if attempt in self.watched}
+        if failed := [kill for kill in self._kills.values() if kill.has_failed(now_ms, GRACE_MS)]:
+            survey(failed)
+        return failed
 
     def poll(self) -> Iterator[EndRecord]:
         """Yield the ends that other keepers have written, and adopt what dead keepers have left."""
         # Who is dead is settled before the journal is read, so that a keeper's last ends are not missed.
         keepers = {(start.boot, start.keeper) for start in self.watched.values()}
         dead = {(boot, keeper) for boot, keeper in keepers if boot != procfs.boot_id() or not procfs.is_alive(keeper)}
-        for attempt in self.watched.keys() - self._journal.kill_reasons().keys():
+        reasons = self._journal.kill_reasons()
+        for attempt, start in self.watched.items():
+            if reasons.get(attempt) and attempt not in self._kills:
+                self._kills[attempt] = Kill(RunningProcess(attempt, start, start.shell.pid if start.shell else None))
+                self._kills[attempt].began_ms = procfs.uptime_ms()
+        for attempt in self.watched.keys() - reasons.keys():
             del self.watched[attempt]
             if end := self._journal.end_of(attempt):
                 yield end

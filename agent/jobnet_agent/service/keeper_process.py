@@ -22,7 +22,8 @@ class KeeperProcess:
         ours, theirs = socket.socketpair()
         # The agent's own settings hold the broker's password, which no job may see.
         environment = {name: value for name, value in given_environment().items() if not name.startswith("JOBNET_")}
-        command = [sys.executable, "-P", "-m", "jobnet_agent.keeper", str(folder.path)]
+        # In UTF-8 mode a command, a path or a value is the same bytes under any locale.
+        command = [sys.executable, "-P", "-Xutf8", "-m", "jobnet_agent.keeper", str(folder.path)]
         if throwaway:
             command.append("--throwaway")
         with theirs, folder.keeper_log.open("ab") as errors:

@@ -23,7 +23,7 @@ def test_a_kill_that_is_not_yet_in_the_journal_reaches_the_orphan(folder):
         start = StartRecord("", procfs.boot_id(), dead_keeper, procfs.uptime_ms(), shell=procfs.identify(job.pid))
         journal.write({"run/job#1": start}, {}, [])
         writer = JournalWriter(journal, send=None)
-        processes = RunningProcesses(Relay(StateFolder(folder)), writer)
+        processes = RunningProcesses(None, Relay(StateFolder(folder)), writer)
         takeover = Takeover(writer, processes)
 
         writer.note_kill("run/job#1", Reason.REQUESTED)

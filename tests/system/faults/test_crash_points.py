@@ -108,8 +108,8 @@ def test_the_agent_dies_around_a_start(cluster, when, function, containing):
     ("when", "function", "expected", "has_run"),
     [
         pytest.param("before", "keeper:Keeper._start", UNHARMED, True, id="before the start is journalled"),
-        pytest.param("before", "spawning:Spawner.spawn", FIRST_LOST, False, id="journalled and not spawned"),
-        pytest.param("after", "spawning:Spawner.spawn", FIRST_LOST, True, id="spawned and its pid not journalled"),
+        pytest.param("before", "spawning:Spawner._spawn", FIRST_LOST, False, id="journalled and not spawned"),
+        pytest.param("after", "spawning:Spawner._spawn", FIRST_LOST, True, id="spawned and its pid not journalled"),
         pytest.param("before", "journal_writer:JournalWriter.note_end", FIRST_LOST, True, id="reaped, not journalled"),
     ],
 )

@@ -1,5 +1,6 @@
 """Running jobs outlive their agent, and slots follow what really runs."""
 
+import os
 import signal
 
 import psutil
@@ -169,3 +170,39 @@ def test_the_keeper_stays_through_a_shutdown_to_record_how_jobs_end(cluster):
     agent.start()
 
     assert outcomes(cluster.wait(run)) == {"job": ("failed", 42)}
+
+
+@pytest.mark.parametrize("keeper_first", [True, False], ids=["the keeper hears first", "the jobs hear first"])
+def test_jobs_that_a_clean_reboot_ends_are_lost_and_not_retried(cluster, keeper_first):
+    agent, witness = cluster.start().agents["agent1"], cluster.witness
+    job = {"command": witness.command("gate"), "retry": {"times": 3}}
+    cleanup = {"command": witness.command(), "after": "hung_up", "when": "failed"}
+    run = cluster.submit({"hung_up": job, "terminated": job, "cleanup": cleanup})
+    pids = {start.path: start.pid for start in witness.await_starts(2)}
+    keeper = agent.keeper
+    agent.stop()
+
+    if keeper_first:
+        keeper.terminate()
+    os.killpg(pids["hung_up"], signal.SIGHUP)
+    os.killpg(pids["terminated"], signal.SIGTERM)
+    if not keeper_first:
+        eventually(lambda: not any(map(psutil.pid_exists, pids.values())))
+        keeper.terminate()
+    await_exit(keeper.pid)
+    agent.start()
+
+    assert outcomes(cluster.wait(run)) == dict.fromkeys(pids, ("lost", "process_gone")) | {"cleanup": ("skipped", None)}
+    assert len(witness.starts) == 2
+
+
+def test_a_job_that_is_signalled_while_its_agent_restarts_keeps_its_code(cluster):
+    agent = cluster.start().agents["agent1"]
+    run = cluster.submit({"job": {"command": cluster.witness.command("gate")}})
+    [start] = cluster.witness.await_starts(1)
+    agent.stop()
+
+    os.killpg(start.pid, signal.SIGTERM)
+    agent.start()
+
+    assert outcomes(cluster.wait(run)) == {"job": ("failed", 143)}
