@@ -1,6 +1,7 @@
 """Ended runs expire from the broker, the journal and the output folder, and nothing else does."""
 
 from jobnet.broker.keys import HostKey, Key
+from jobnet.broker.stores.memory import read_memory
 from tests.support.harm import back_up, journalled, outcomes, restore, start_manager
 from tests.support.waiting import eventually
 
@@ -76,3 +77,22 @@ def test_a_copy_older_than_the_retention_starts_nothing_again(cluster):
     assert outcomes(status) == {"job": ("lost", "process_gone")}
     assert "expired" in status.job("job").message
     assert cluster.witness.started == ["job"]
+
+
+def test_jobs_that_print_more_than_the_broker_holds_do_not_fill_it(cluster):
+    cluster.start({"agent1": {"max_running": 4}})
+    redis = cluster.redis.client
+    failed = cluster.submit({"job": {"command": "echo why; false"}})
+    cluster.wait(failed)
+    redis.config_set("maxmemory", 2 * read_memory(cluster.broker).used + 1_500_000)
+    file = cluster.write({"jobs": {"job": {"for_each": "1..200", "command": "printf %4096s"}}})
+
+    runs = []
+    for _ in range(8):
+        runs.append(cluster.wait(cluster.client.submit(file)).id)
+        eventually(lambda: read_memory(cluster.broker).share < 0.55)
+
+    output = cluster.client.operations.output
+    assert output.tail_was_dropped(runs[0], "job[1]", 1) and output.tail(failed, "job", 1) == b"why\n"
+    assert len(cluster.client.logs(runs[0], "job[1]")) == 4096
+    assert cluster.client.status(runs[0]).counts == {"succeeded": 200}

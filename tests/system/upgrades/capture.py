@@ -83,6 +83,15 @@ def capture(cluster):
     return {"broker": commands, "journal": statements, "files": files}
 
 
+def read_sample(version):
+    return json.loads(Path(__file__).with_name(f"format-{version}.json").read_text())
+
+
+def restore_broker(cluster, sample):
+    for command in sample["broker"]:
+        cluster.redis.client.execute_command(*(part.encode("latin-1") for part in command))
+
+
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder, closing(Cluster(Path(folder))) as cluster:
         fill(cluster)

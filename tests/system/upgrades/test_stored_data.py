@@ -1,9 +1,7 @@
 """What any release has stored still opens, whole, and its work goes on."""
 
-import json
 import sqlite3
 from contextlib import closing
-from pathlib import Path
 
 import pytest
 
@@ -12,12 +10,11 @@ from jobnet.client.schedules import Schedules
 from jobnet_agent.service.output_server import read_piece
 from jobnet_agent.state.folder import StateFolder
 from jobnet_agent.state.journal import Journal
-from tests.system.upgrades.capture import HOST
+from tests.system.upgrades.capture import HOST, read_sample, restore_broker
 
 
 def restore(cluster, sample):
-    for command in sample["broker"]:
-        cluster.redis.client.execute_command(*(part.encode("latin-1") for part in command))
+    restore_broker(cluster, sample)
     state = cluster.folder / "agent1"
     for name, text in sample["files"].items():
         (state / name).parent.mkdir(parents=True, exist_ok=True)
@@ -28,7 +25,7 @@ def restore(cluster, sample):
 
 @pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
 def test_a_stored_cluster_opens_and_carries_on(cluster, version):
-    restore(cluster, json.loads(Path(__file__).with_name(f"format-{version}.json").read_text()))
+    restore(cluster, read_sample(version))
     cluster.start({"agent1": HOST}, "--keep", "3650d", config={"resources": {"db": 1}})
     client = cluster.client
     ids = {run.name: run.id for run in client.runs()}
