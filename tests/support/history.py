@@ -71,7 +71,7 @@ class History:
 
     def do(self, *duties, now=None):
         """Until they have nothing left to write."""
-        while any([self.do_once(duty, now) for duty in duties]):
+        while sum(self.do_once(duty, now) for duty in duties):
             pass
 
     def do_once(self, duty, now=None):

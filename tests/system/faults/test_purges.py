@@ -36,8 +36,9 @@ def test_a_purge_works_on_a_full_broker_and_leaves_live_and_recent_runs(cluster)
     assert purge(cluster, older_than_ms=0) == "Purged 1 run."
 
     assert kept(cluster) == {live} and not cluster.redis.client.keys(f"*:{ended}:*")
-    with pytest.raises(NotFound, match="was purged. It had ended succeeded"):
+    with pytest.raises(NotFound, match=r"was purged\. It had ended succeeded"):
         cluster.client.status(ended)
+    cluster.redis.client.config_set("maxmemory", 0)
 
 
 def test_a_purged_run_still_holds_its_key_and_satisfies_waits_until_its_keep_ends(cluster):

@@ -12,7 +12,7 @@ def holdings(cluster):
     """How many elements each key has, less those that go by themselves or have a fixed bound."""
     redis = cluster.redis.client
     sizes = {b"hash": redis.hlen, b"set": redis.scard, b"zset": redis.zcard, b"stream": redis.xlen, b"list": redis.llen}
-    bounded = (Key.REFUSALS, Key.RECENT_REFUSALS, Key.HOSTS, f":{HostKey.AGENT}")
+    bounded = (Key.REFUSALS, Key.RECENT_REFUSALS, Key.HOSTS, Key.TAIL_BYTES, f":{HostKey.AGENT}")
     keys = [key for key in map(bytes.decode, redis.keys()) if redis.ttl(key) == -1 and not key.endswith(bounded)]
     return {key: size for key in keys if (count := sizes.get(redis.type(key))) and (size := count(key))}
 
@@ -27,9 +27,11 @@ def test_the_broker_the_journal_and_the_output_level_off_while_hosts_are_away(cl
     cluster.client.drain("drained")
     cluster.agents["drained"].stop()
     survivor = cluster.submit({"job": {"command": witness.command(), "exec_agent": "drained"}})
-    cluster.submit_gated(1, "dead")
+    lost = cluster.submit_gated(1, "dead")
     witness.await_starts(1)
     cluster.agents["dead"].kill()
+    cluster.wait(lost)
+    cluster.client.mark(lost, "job[1]", "failed", "Until this, its run is kept.")
     eventually(lambda: [summary.id for summary in cluster.client.runs()] == [survivor])
     level = holdings(cluster)
 
@@ -44,7 +46,7 @@ def test_the_broker_the_journal_and_the_output_level_off_while_hosts_are_away(cl
     eventually(lambda: journalled(agent) and output_files(agent))
 
     eventually(lambda: len(cluster.client.runs()) == 1 and not journalled(agent) and not output_files(agent))
-    assert holdings(cluster) == level
+    assert holdings(cluster) == level and cluster.redis.client.hlen(Key.TAIL_BYTES) == 1
     cluster.agents["drained"].start()
     cluster.client.undrain("drained")
     eventually(lambda: "job" in witness.ended)

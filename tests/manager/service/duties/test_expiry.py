@@ -24,7 +24,8 @@ def lead_for(history, monkeypatch):
 
     def lead_for(days, now=None):
         history.do(expire_runs, now=now)
-        clock.monotonic = lambda later=clock.monotonic() + days * DAY_MS / 1000: later
+        later = clock.monotonic() + days * DAY_MS / 1000
+        clock.monotonic = lambda: later
         history.do(expire_runs, now=now)
         return [record.id for record in history.runs.newest_first()]
 
