@@ -12,6 +12,7 @@ from jobnet.files.compiler import parse_jobnet
 from jobnet.files.manager_file import ManagerFile
 from jobnet.model.messages import Ended, Running
 from jobnet.model.runs import new_run
+from jobnet_manager.service.clock import Clock
 from jobnet_manager.service.context import Context
 from jobnet_manager.service.options import Options
 from jobnet_manager.service.storing import store
@@ -36,8 +37,9 @@ class History:
         self.leader.claim()
         self.now = self.leader.renew()
         options = Options(ManagerFile(), "here", "agent1", 300_000, keep_ms)
-        self.context = Context(self.broker, self.leader, options, self.now)
+        self.context = Context(self.broker, self.leader, options, Clock())
         self.runs, self.engine = self.context.runs, self.context.engine
+        self._pass(0)
 
     def run(self, plan, *, fails=lambda attempt: False, prints=0, key="", date=datetime.date(2027, 3, 31)):
         """Plays a run as far as it goes, and returns its id."""

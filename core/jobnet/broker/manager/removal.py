@@ -54,8 +54,17 @@ def expire(broker: Broker, commit: Commit, records: Sequence[RunRecord], kept_si
         for host in record.hosts:
             before = max(0, min(record.ended_at or 0, kept_since))
             commit.add("XTRIM", HostKey.WITHDRAWN.of(host), "MINID", before + 1)
+    _forget_refusals(broker, commit, list({host for record in records for host in record.hosts}))
     latest = min(max(record.submitted_at for record in records), kept_since)
     commit.add("SET", Key.EXPIRED_THROUGH, max(latest, int(broker.call("GET", Key.EXPIRED_THROUGH) or 0)))
+
+
+def _forget_refusals(broker: Broker, commit: Commit, hosts: Sequence[str]) -> None:
+    """The counts for a mistyped or retired host last until a run that named it expires."""
+    known = broker.call("SMISMEMBER", Key.HOSTS, *hosts) if hosts else []
+    if gone := {host.encode() for host, is_known in zip(hosts, known, strict=True) if not is_known}:
+        fields = broker.call("HKEYS", Key.REFUSALS)
+        commit.add_many("HDEL", Key.REFUSALS, [field for field in fields if field.partition(b" ")[0] in gone])
 
 
 def _delete_bulk(broker: Broker, commit: Commit, records: Sequence[RunRecord]) -> None:

@@ -1,12 +1,12 @@
 """Stored runs: submitting them, reading them, and passing orders for them to the manager."""
 
 import zlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import msgspec
 
-from jobnet.broker.keys import HostKey, Key, RunKey, asked_key, ended_well_key, host_prefix
+from jobnet.broker.keys import Key, RunKey, asked_key, ended_well_key, host_prefix
 from jobnet.broker.stores import packed, tails
 from jobnet.broker.stores.answers import ANSWER_TTL_S
 from jobnet.broker.transport.connection import Argument, Broker, Command, as_ms
@@ -94,17 +94,6 @@ class RunStore:
     def expired_through(self) -> int:
         """A run that was submitted at this time or earlier may have expired. 0 if none has."""
         return int(self._broker.call("GET", Key.EXPIRED_THROUGH) or 0)
-
-    def host_with_attempts(self, run: str, hosts: Iterable[str]) -> str | None:
-        """One of these hosts on which an attempt of the run is live, by the hosts' own keys."""
-        for host in hosts:
-            cursor = None
-            while cursor != b"0":
-                scan = ("HSCAN", HostKey.PHASES.of(host), cursor or 0, "MATCH", f"{run}/*", "COUNT", 2000)
-                cursor, found = self._broker.call_each([scan])[0] or (b"0", [])
-                if found:
-                    return host
-        return None
 
     def any_ended_well(self, name: str, date: str) -> bool:
         return bool(self._broker.call("EXISTS", ended_well_key(name, date)))

@@ -60,3 +60,13 @@ def test_a_run_whose_lost_job_may_still_run_does_not_expire_or_hold_up_others(hi
 
     assert set(lead_for(1)) == {lost, other}
     assert lead_for(100) == [lost]
+
+
+def test_the_refusal_counts_of_a_mistyped_host_go_with_its_run(history, lead_for):
+    history.run(plan_of({host: {"command": "true", "exec_agent": host} for host in ("app", "apq")}))
+    history.redis.sadd(Key.HOSTS, "app")
+    history.redis.hset(Key.REFUSALS, mapping={"app  host_full": 1, "apq  host_unreachable": 1})
+
+    lead_for(36)
+
+    assert history.redis.hkeys(Key.REFUSALS) == [b"app  host_full"]
