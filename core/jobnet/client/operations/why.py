@@ -192,7 +192,7 @@ class Why:
     def _resource_users(self, waiter: Node, own: UnitRecord) -> tuple[list[str], int]:
         """The jobs of every live run that hold the waiter's resource, and how many are ahead of it in line."""
         holders, ahead = [], 0
-        for run in self._runs.open():
+        for run in (run for run in self._runs.open() if not run.set_aside):
             snapshot = Snapshot(self._records, run)
             if not any(step.uses == waiter.step.uses for step in snapshot.plan.root.walk()):
                 continue
