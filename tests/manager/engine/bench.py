@@ -1,10 +1,12 @@
 """The engine on a bench: no broker and no hosts, but everything that it decides is stored as JSON."""
 
 import json
+from types import SimpleNamespace
 
 import msgspec
 import yaml
 
+from jobnet.client.snapshot import Snapshot
 from jobnet.files.compiler import parse_jobnet
 from jobnet.model.messages import Ended, Order, split_attempt_id
 from jobnet.model.pauses import Pauses
@@ -174,6 +176,18 @@ class Handle:
     @property
     def summary(self):
         return self.bench.summary(self.id)
+
+    def snapshot(self):
+        """The run as a client would read it, in a cluster with no hosts."""
+        bench, stored = self.bench, self.bench.stored_units[self.id]
+        units = {index: msgspec.json.decode(text, type=UnitRecord) for index, text in stored.items()}
+        source = SimpleNamespace(
+            plan=lambda _: bench.plans[self.id],
+            all_units=lambda _: [units],
+            host=lambda _: None,
+            pauses=lambda: bench.pauses,
+        )
+        return Snapshot(source, self.summary)
 
     @property
     def sent(self):

@@ -1,6 +1,6 @@
 import pytest
 
-pytest.register_assert_rewrite("tests.manager.engine.bench")
+pytest.register_assert_rewrite("tests.manager.engine.bench", "tests.manager.engine.checks")
 
 
 @pytest.fixture

@@ -98,3 +98,14 @@ def test_the_line_moves_on_past_jobs_that_are_held_or_killed(bench):
     bench.carry_out(Order(run.id, "hold", ("b",)))
     run.order("kill", "c")
     assert run.sent == ["a", "d"]
+
+
+def test_status_says_why_a_job_is_held_back_or_paused(bench):
+    bench.limit_bytes(1)
+    run = bench.submit("{job: {for_each: 1..3, max_parallel: 2, uses: db}}")
+    assert [job.message for job in run.snapshot().status().jobs[1:]] == [
+        "Held back to save the broker's memory, until jobs already sent to local end. See `jobnet health`.",
+        "Waits for its turn: job has max_parallel 2.",
+    ]
+    bench.pause()
+    assert run.snapshot().status().jobs[1].message.startswith("The cluster is paused.")

@@ -10,103 +10,23 @@ import pytest
 
 from jobnet.errors import InputError
 from jobnet.model.messages import Ended, Order, Running, Waiting, split_attempt_id
-from jobnet.model.plan import includes
 from jobnet.model.records import UnitRecord
 from jobnet.model.states import (
     ENDED,
-    ENDED_BADLY,
     ENDED_WELL,
-    LETS_SUCCESSORS_RUN,
     UNDER_WAY,
     WENT_WRONG,
     Reason,
     State,
 )
 from jobnet_manager.engine import engine as engine_module
+from jobnet_manager.engine import outputs
 from tests.manager.engine.bench import Bench, plan_of
+from tests.manager.engine.checks import check_condition, check_group, check_may_start, check_outputs, jobs_in
+from tests.manager.engine.random_jobnets import RESOURCES, random_jobs
 
 NIGHTS = int(os.environ.get("ENGINE_NIGHTS", "400"))
-RESOURCES = {"db": 2, "tape": 1}
 BYTES_FOR_TWO = 1000
-
-
-def random_jobs(chance, depth=0):
-    """In shuffled order, so that `after` also names units further down the file."""
-    jobs = {}
-    for number in range(chance.randint(1, 5 - depth)):
-        unit = {"jobs": random_jobs(chance, depth + 1)} if depth < 2 and chance.random() < 0.25 else random_job(chance)
-        if after := chance.sample(list(jobs), min(len(jobs), chance.choice([0, 1, 1, 1, 2]))):
-            unit |= {"after": after, "when": chance.choice(["succeeded"] * 3 + ["failed", "always", "always"])}
-            if len(after) == 1 and chance.random() < 0.2 and not {"jobs", "for_each", "wait_for"} & set(jobs[after[0]]):
-                unit["when"] = {"exit_code": 1}
-        if chance.random() < 0.2:
-            unit["for_each"] = f"1..{chance.randint(1, 3)}"
-        if {"jobs", "for_each"} & set(unit) and chance.random() < 0.5:
-            unit["max_parallel"] = chance.randint(1, 2)
-        jobs[f"u{number}"] = unit | ({"hold": True} if chance.random() < 0.05 else {})
-    return dict(chance.sample(list(jobs.items()), len(jobs)))
-
-
-def random_job(chance):
-    job = {"exec_agent": chance.choice(["a", "b"])}
-    if chance.random() < 0.25:
-        job["retry"] = {
-            "times": 2,
-            "delay": chance.choice(["0s", "3s"]),
-            "on": ["failed", "failed_to_start", "timeout"],
-        }
-    if chance.random() < 0.08:
-        return job | {"wait_for": chance.choice([{"file": "/in"}, {"jobnet": "one"}]), "timeout": "9s"}
-    if chance.random() < 0.3:
-        job["uses"] = chance.choice(list(RESOURCES))
-    return job | {"exit_codes": {"warning": 1}, "outputs": ["FROM"]}
-
-
-def upstream(unit):
-    for earlier in unit.predecessors():
-        yield earlier
-        yield from upstream(earlier)
-
-
-def jobs_in(unit):
-    return [job for job in unit.run.units[unit.index : unit.end] if job.kind == "job"]
-
-
-def check_may_start(job):
-    for unit in job.lineage():
-        assert unit is job or (unit.record.state is State.RUNNING and not unit.record.pending_end_state)
-        assert not unit.is_held(unit.record)
-        for earlier in upstream(unit):
-            assert earlier.record.state in ENDED
-            assert all(other.record.outcome is not State.LOST for other in jobs_in(earlier))
-    check_condition(job)
-
-
-def check_condition(unit):
-    ends = [earlier.record for earlier in unit.predecessors()]
-    if unit.when == "failed":
-        assert any(end.state in ENDED_BADLY for end in ends)
-    elif unit.when != "always":
-        assert all(end.state in LETS_SUCCESSORS_RUN for end in ends)
-        assert unit.when != "exit_code" or includes(unit.step.when_codes, ends[0].exit_code)
-
-
-def check_outputs(job, sent):
-    writers = [w for unit in job.lineage() for other in upstream(unit) for w in jobs_in(other) if w.record.outputs]
-    last = max(writers, key=lambda writer: writer.index, default=None)
-    assert sent.wait_file or sent.env.get("FROM") == (last and last.record.outputs["FROM"])
-
-
-def check_group(group):
-    states = [child.record.state for child in group.children]
-    assert (group.record.counts or {}) == Counter(
-        job.record.state for job in jobs_in(group) if job.record.state is not State.PENDING
-    )
-    assert not group.max_parallel or sum(state in UNDER_WAY for state in states) <= group.max_parallel
-    if group.record.state in ENDED and not group.run.record.reopening:
-        assert ENDED.issuperset(states)
-        if group.record.state in ENDED_WELL:
-            assert not {State.LOST, *ENDED_BADLY} & {child.record.outcome for child in group.children}
 
 
 class Night(Bench):
@@ -327,6 +247,7 @@ def test_every_rule_holds_through_random_nights(monkeypatch):
         wave = (1, 2, 1000)[seed % 3]  # Small ones spread a kill or a rerun over several commits.
         monkeypatch.setattr(engine_module, "WAVE", wave)
         monkeypatch.setattr(engine_module, "_WAVE_RECORDS", wave)
+        monkeypatch.setattr(outputs, "_MOST_CACHED", wave)
         try:
             (night := Night(seed)).go_wrong()
             night.calm_down(settle_lost=False)

@@ -5,6 +5,7 @@ import tracemalloc
 
 import pytest
 
+from jobnet.client.causes import first_cause
 from jobnet.model.messages import Ended, Order
 from jobnet_manager.engine import engine as engine_module
 from tests.manager.engine.bench import Bench, Handle, plan_of
@@ -138,3 +139,13 @@ def test_many_waits_for_one_jobnet_end_in_bounded_commits(bench):
     bench.engine.jobnet_ended_well("other", "2027-03-31")
     assert max(len(change.units) for commit in bench.settle() for change in commit.changed) < 5100
     assert run.state == "succeeded"
+
+
+def test_status_and_why_do_not_grow_for_each_job_with_the_stages():
+    def calls(size):
+        snapshot = Bench().submit(stages(3, size)).snapshot()
+        count = calls_of(lambda: [snapshot.status(), first_cause(snapshot, snapshot.root.locate("s2j1"))])
+        assert snapshot.status().job("s2j1").message == f"Waits for s1j0, s1j1, s1j2 and {size - 3} more."
+        return count / size
+
+    assert calls(200) < 1.1 * calls(20)

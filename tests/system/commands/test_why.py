@@ -8,7 +8,7 @@ from inspect import cleandoc
 
 import msgspec
 
-from jobnet.broker.keys import Key
+from jobnet.broker.keys import HostKey, Key
 from jobnet.model.pauses import Pauses
 from tests.support.waiting import eventually
 
@@ -151,13 +151,13 @@ def test_a_run_waits_for_a_job_lost_with_its_host_and_why_names_the_ways_out(clu
     assert cluster.client.status(first).job("job").ended_at <= cluster.client.status(second).started_at
 
 
-def test_why_tells_of_a_pause_and_of_a_run_set_aside(cluster):
-    cluster.start()
-    run = cluster.submit(
-        {"wait": {"wait_for": {"jobnet": "other"}, "timeout": "1h"}, "far": {"exec_agent": "mars", "command": "true"}}
-    )
+def test_why_tells_of_trouble_of_a_pause_and_of_a_run_set_aside(cluster):
+    cluster.start().agents["agent1"].stop()
+    run = cluster.submit({"wait": {"wait_for": {"jobnet": "other"}, "timeout": "1h"}, "far": {"command": "true"}})
     cluster.await_counts(run, running=1, sent=1)
     cluster.manager.stop()
+    cluster.redis.client.hset(HostKey.AGENT.of("agent1"), "trouble", "Its disk is full.")
+    assert why(cluster, run, "far").endswith("agent1 cannot start jobs, so this one waits. Its disk is full.")
     cluster.redis.client.set(Key.PAUSES, msgspec.json.encode(Pauses(since=1)))
     assert "The cluster is paused. It starts in its turn after `jobnet resume`." in why(cluster, run, "far")
     assert "Its timeout stands still until `jobnet resume`." in why(cluster, run, "wait")

@@ -1,0 +1,53 @@
+"""What must hold of a unit, worked out from records and plans alone."""
+
+from collections import Counter
+
+from jobnet.model.plan import includes
+from jobnet.model.states import ENDED, ENDED_BADLY, ENDED_WELL, LETS_SUCCESSORS_RUN, UNDER_WAY, State
+
+
+def upstream(unit):
+    for earlier in unit.predecessors():
+        yield earlier
+        yield from upstream(earlier)
+
+
+def jobs_in(unit):
+    return [job for job in unit.run.units[unit.index : unit.end] if job.kind == "job"]
+
+
+def check_may_start(job):
+    for unit in job.lineage():
+        assert unit is job or (unit.record.state is State.RUNNING and not unit.record.pending_end_state)
+        assert not unit.is_held(unit.record)
+        for earlier in upstream(unit):
+            assert earlier.record.state in ENDED
+            assert all(other.record.outcome is not State.LOST for other in jobs_in(earlier))
+    check_condition(job)
+
+
+def check_condition(unit):
+    ends = [earlier.record for earlier in unit.predecessors()]
+    if unit.when == "failed":
+        assert any(end.state in ENDED_BADLY for end in ends)
+    elif unit.when != "always":
+        assert all(end.state in LETS_SUCCESSORS_RUN for end in ends)
+        assert unit.when != "exit_code" or includes(unit.step.when_codes, ends[0].exit_code)
+
+
+def check_outputs(job, sent):
+    writers = [w for unit in job.lineage() for other in upstream(unit) for w in jobs_in(other) if w.record.outputs]
+    last = max(writers, key=lambda writer: writer.index, default=None)
+    assert sent.wait_file or sent.env.get("FROM") == (last and last.record.outputs["FROM"])
+
+
+def check_group(group):
+    states = [child.record.state for child in group.children]
+    assert (group.record.counts or {}) == Counter(
+        job.record.state for job in jobs_in(group) if job.record.state is not State.PENDING
+    )
+    assert not group.max_parallel or sum(state in UNDER_WAY for state in states) <= group.max_parallel
+    if group.record.state in ENDED and not group.run.record.reopening:
+        assert ENDED.issuperset(states)
+        if group.record.state in ENDED_WELL:
+            assert not {State.LOST, *ENDED_BADLY} & {child.record.outcome for child in group.children}
