@@ -175,7 +175,9 @@ class Night(Bench):
         if self.engine.is_reopening(run.record.id):
             return
         action = chance.choice(["kill", "rerun", "rerun", "rerun", "mark", "mark", "hold", "release"])
-        paths = () if action in ("kill", "rerun") and chance.random() < 0.5 else (chance.choice(run.units).path,)
+        held = [unit for unit in run.units if action == "release" and unit.is_held(unit.record)]
+        unit = chance.choice(held or run.units)
+        paths = () if action in ("kill", "rerun") and chance.random() < 0.5 else (unit.path,)
         state = chance.choice([State.SUCCEEDED, State.FAILED]) if action == "mark" else None
         before = self._everything(run)
         try:

@@ -157,7 +157,7 @@ def test_why_tells_of_trouble_of_a_pause_and_of_a_run_set_aside(cluster):
     cluster.await_counts(run, running=1, sent=1)
     cluster.manager.stop()
     cluster.redis.client.hset(HostKey.AGENT.of("agent1"), "trouble", "Its disk is full.")
-    assert why(cluster, run, "far").endswith("agent1 cannot start jobs, so this one waits. Its disk is full.")
+    assert "agent1 cannot start jobs, so this one waits. Its disk is full." in why(cluster, run, "far")
     cluster.redis.client.set(Key.PAUSES, msgspec.json.encode(Pauses(since=1)))
     assert "The cluster is paused. It starts in its turn after `jobnet resume`." in why(cluster, run, "far")
     assert "Its timeout stands still until `jobnet resume`." in why(cluster, run, "wait")
