@@ -25,10 +25,8 @@ class Witness:
 
     def command(self, gate=None, then="true"):
         """A job's command. It waits until its gate is opened, and its exit code is that of `then`."""
-        note = (
-            'printf \'%s\\t\' {} "$JOBNET_RUN" "$JOBNET_JOB" $JOBNET_ATTEMPT $JOBNET_HOST "$JOBNET_CLASS" '
-            f"$$'\n' >> {self._log}"
-        )
+        fields = '{} "$JOBNET_RUN" "$JOBNET_JOB" $JOBNET_ATTEMPT $JOBNET_HOST "$JOBNET_CLASS" $$'
+        note = rf"printf '%s\t%s\t%s\t%s\t%s\t%s\t%s\n\t' {fields} >> {self._log}"
         wait = f"flock --shared {self.close(gate)} true; " if gate else ""
         return f"{note.format('start')}; {wait}{note.format('end')}; {then}"
 
