@@ -32,3 +32,12 @@ def listed(names: Sequence[str], most: int = 3) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def format_bytes(count: float) -> str:
+    """For people: `512 B`, `1.5 MiB`, `940 MiB`."""
+    for unit in ("B", "KiB", "MiB", "GiB"):
+        if count < 1024:
+            return f"{round(count, 1 if count < 10 else 0):g} {unit}"
+        count /= 1024
+    return f"{count:,.1f} TiB"

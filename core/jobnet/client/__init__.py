@@ -13,16 +13,19 @@ from jobnet.client.client import Client
 from jobnet.client.history import ActionEntry, AttemptEntry
 from jobnet.client.snapshot import Snapshot
 from jobnet.client.status import Explanation, JobnetStatus, JobStatus, RunFilter, RunStatus, RunSummary
+from jobnet.model.health import Health, Problem
 
 __all__ = [
     "ActionEntry",
     "AttemptEntry",
     "Client",
     "Explanation",
+    "Health",
     "HostStatus",
     "JobStatus",
     "JobnetStatus",
     "Piece",
+    "Problem",
     "RunFilter",
     "RunStatus",
     "RunSummary",

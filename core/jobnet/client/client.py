@@ -22,6 +22,7 @@ from jobnet.client.status import RunFilter, RunStatus, RunSummary
 from jobnet.client.waiting import patiently
 from jobnet.log import log
 from jobnet.model.admission import Limits
+from jobnet.model.health import Health
 from jobnet.model.plan import Plan
 from jobnet.model.states import ENDED
 
@@ -187,6 +188,26 @@ class Client:
 
     def undrain(self, host: str) -> HostStatus:
         return self.operations.hosts.set_drained(host, False)
+
+    def retire(self, host: str) -> str:
+        """Forget an offline host and its login. Its unstarted jobs fail to start."""
+        return self.operations.hosts.retire(host)
+
+    def health(self) -> Health:
+        """What needs a person, with the facts about managers, the broker and hosts."""
+        return self.operations.health.report()
+
+    def pause(self) -> str:
+        """Start no job and fire no tick anywhere, until `resume`. Running jobs go on."""
+        return self.operations.cluster.pause()
+
+    def resume(self) -> str:
+        return self.operations.cluster.resume()
+
+    def purge(self, runs: Iterable[str] = (), *, older_than: datetime.timedelta | str | None = None) -> str:
+        """Delete these ended runs now, or those that ended at least `older_than` ago, such as "7d"."""
+        age_ms = None if older_than is None else arguments.duration_ms(older_than, "`older_than`")
+        return self.operations.purges.purge(arguments.strings(runs, "`runs`"), age_ms)
 
 
 def _this_user() -> str:

@@ -1,5 +1,6 @@
 """What the client says of runs. `--json` prints these as they are, so users' scripts depend on every name."""
 
+import time
 from datetime import datetime
 from typing import Any, Self
 
@@ -23,12 +24,28 @@ class JobStatus(Struct, gc=False):
     ended_at: datetime | None
     late: bool = False
     """The job's result came after it was given up on, and nothing follows from it until a rerun."""
+    cpu_seconds: float | None = None
+    max_rss_bytes: int | None = None
+    """What the attempt used, once it has ended. None if its host could not tell."""
 
     @classmethod
     def of(cls, path: str, record: UnitRecord, reason: Reason | None, message: str | None, **more: Any) -> Self:
-        where, times = (record.host, record.class_name), (instant(record.started_at), instant(record.ended_at))
-        late = record.reported_late
-        return cls(path, record.state, reason, message, *where, record.attempt, record.exit_code, *times, late, **more)
+        return cls(
+            path,
+            record.state,
+            reason,
+            message,
+            record.host,
+            record.class_name,
+            record.attempt,
+            record.exit_code,
+            instant(record.started_at),
+            instant(record.ended_at),
+            record.reported_late,
+            None if record.cpu_ms is None else record.cpu_ms / 1000,
+            record.max_rss_bytes,
+            **more,
+        )
 
 
 class JobnetStatus(Struct, gc=False):
@@ -54,7 +71,7 @@ class RunFilter(Struct):
     search: str = ""
     """A part of the name, in any case, or the whole id."""
     wrong: bool = False
-    """Only runs that went wrong, and live ones in which a job already has."""
+    """Only runs that went wrong, and live ones in which a job already has or that are set aside."""
 
     def matches(self, run: RunRecord) -> bool:
         return (
@@ -62,8 +79,12 @@ class RunFilter(Struct):
             and (self.states is None or run.state in self.states)
             and self.date in (None, run.date)
             and (self.search.casefold() in run.name.casefold() or self.search.casefold() == run.id)
-            and (not self.wrong or run.state in WENT_WRONG or any(map(run.counts.get, WENT_WRONG)))
+            and (not self.wrong or _is_wrong(run))
         )
+
+
+def _is_wrong(run: RunRecord) -> bool:
+    return run.state in WENT_WRONG or any(map(run.counts.get, WENT_WRONG)) or bool(run.set_aside)
 
 
 class RunSummary(Struct):
@@ -80,6 +101,10 @@ class RunSummary(Struct):
     job_count: int
     counts: dict[State, int]
     """How many of the run's jobs are in each state."""
+    worked_seconds: float | None
+    """Its time at work so far, which leaves out the gap before each rerun. None until it starts."""
+    set_aside: str | None
+    """Why the manager cannot handle the run. Nothing more of it starts, and it can only be killed or purged."""
 
     @property
     def has_ended(self) -> bool:
@@ -92,6 +117,7 @@ class RunSummary(Struct):
 
     @classmethod
     def of(cls, record: RunRecord, **more: Any) -> Self:
+        worked_ms = record.worked_ms(time.time_ns() // 1_000_000)
         return cls(
             record.id,
             record.name,
@@ -105,6 +131,8 @@ class RunSummary(Struct):
             record.late,
             record.job_count,
             with_pending(record.counts, record.job_count),
+            None if worked_ms is None else worked_ms / 1000,
+            record.set_aside,
             **more,
         )
 

@@ -39,7 +39,7 @@ def test_the_quick_start_and_the_python_example_work_as_written(cluster):
 
 
 def test_the_files_in_the_reference_are_valid_and_its_errors_are_real(cluster):
-    jobnet, _, hosts = blocks("files.md", "yaml")
+    jobnet, *_, hosts = blocks("files.md", "yaml")
     (cluster.folder / "billing.yaml").write_text(jobnet.replace("command", "comand", 1).replace(": export", ": exprot"))
 
     assert cluster.jobnet("check", cluster.write(jobnet), "--cluster", cluster.write(hosts)).returncode == 0
@@ -47,10 +47,13 @@ def test_the_files_in_the_reference_are_valid_and_its_errors_are_real(cluster):
 
 
 def test_the_json_in_the_reference_has_every_field(cluster):
-    run, [host] = map(json.loads, blocks("commands.md", "json"))
+    run, [host], health = map(json.loads, blocks("commands.md", "json"))
     cluster.start_agent("agent1")
 
     real = json.loads(cluster.jobnet("status", cluster.submit({"job": {"command": "true"}}), "--json").stdout)
 
     assert (real.keys(), real["jobs"][0].keys()) == (run.keys(), run["jobs"][0].keys())
     assert json.loads(cluster.jobnet("hosts", "--json").stdout)[0].keys() == host.keys()
+    real = json.loads(cluster.jobnet("health", "--json").stdout)
+    assert (real.keys(), real["memory"].keys()) == (health.keys(), health["memory"].keys())
+    assert real["problems"][0].keys() == health["problems"][0].keys()

@@ -8,6 +8,7 @@ from jobnet.client.operations.records import RecordOperations
 from jobnet.client.operations.why import Why
 from jobnet.client.snapshot import Snapshot
 from jobnet.client.status import Explanation, RunFilter, RunSummary
+from jobnet.model.states import ENDED
 
 
 class RunOperations:
@@ -20,8 +21,8 @@ class RunOperations:
         return [RunSummary.of(record) for record in islice(matching, limit)]
 
     def live(self) -> list[RunSummary]:
-        """The runs that have not ended, oldest first. Unlike `find`, this reads no ended run."""
-        return [RunSummary.of(record) for record in self._connection.runs.open()]
+        """The runs that have not ended, oldest first. Unlike `find`, this does not read through history."""
+        return [RunSummary.of(record) for record in self._connection.runs.open() if record.state not in ENDED]
 
     def explain(self, run: str, path: str = "") -> Explanation:
         """The lines of `jobnet why`, with the state and the reason that they are about."""

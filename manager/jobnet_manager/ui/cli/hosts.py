@@ -10,7 +10,7 @@ from jobnet.client.waiting import patiently
 from jobnet.command_line import BrokerOption, tell, warn
 from jobnet.errors import InputError
 from jobnet.text import counted
-from jobnet_manager.ui.cli.options import Host, Json, print_json
+from jobnet_manager.ui.cli.options import Host, Json, print_json, print_outcome
 
 commands = typer.Typer()
 
@@ -73,6 +73,16 @@ def undrain(host: Host, json: Json = False, broker: BrokerOption = None) -> None
     _answer(Client(broker).undrain(host), json)
 
 
+@commands.command()
+def retire(host: Host, json: Json = False, broker: BrokerOption = None) -> None:
+    """Forget an offline host that is gone for good.
+
+    Its login stops working, and its unstarted jobs fail to start. Its lost jobs no longer hold up other runs.
+    """
+    done = Client(broker).retire(host)
+    print_outcome(done, {"message": done}, json)
+
+
 def _answer(status: HostStatus, json: bool) -> None:
     if json:
         return print_json(status)
@@ -80,7 +90,9 @@ def _answer(status: HostStatus, json: bool) -> None:
 
 
 def _show(statuses: list[HostStatus]) -> None:
-    from jobnet_manager.ui.terminal.hosts import host_lines
+    from jobnet_manager.ui.terminal.hosts import host_lines, trouble_lines
     from jobnet_manager.ui.terminal.screen import plain, show
 
-    show(host_lines(statuses) if statuses else [plain("No hosts. Start one with jobnet-agent.")])
+    if not statuses:
+        return show([plain("No hosts. Start one with jobnet-agent.")])
+    show([*host_lines(statuses), *trouble_lines(statuses)])

@@ -12,9 +12,11 @@ import msgspec
 import typer
 
 from jobnet.client import Client, arguments
-from jobnet.errors import InputError, JobnetError
+from jobnet.command_line import warn
+from jobnet.errors import BrokerAway, InputError, JobnetError
 from jobnet.text import printable
 from jobnet_manager.ui.assignments import variables as variables
+from jobnet_manager.ui.health import alerts
 
 _MOST_PATHS = 2000
 
@@ -38,6 +40,7 @@ def _paths(context: typer.Context, incomplete: str) -> Iterator[str]:
 
 File = Annotated[Path, typer.Argument(metavar="FILE", help="A jobnet, in YAML or JSON.")]
 Run = Annotated[str, typer.Argument(metavar="RUN", help="A run's id.", autocompletion=_recent_runs)]
+Runs = Annotated[list[str] | None, typer.Argument(metavar="[RUN]...", help="Runs' ids.", autocompletion=_recent_runs)]
 UnitPath = Annotated[
     str, typer.Argument(metavar="PATH", help="A unit of the run, such as load/shard[3].", autocompletion=_paths)
 ]
@@ -91,3 +94,9 @@ def print_run_id(run: str, json: bool, wait: bool) -> None:
         print(run, flush=True)
     elif not wait:
         print_json({"id": run})
+
+
+def warn_of_problems(client: Client, run: str | None = None) -> None:
+    with suppress(BrokerAway):  # The command's own work is done, so it has not failed.
+        for problem in alerts(client.health(), run):
+            warn(problem.message)

@@ -10,7 +10,8 @@ _SECTIONS = {
     "Start runs": ["submit", "schedule"],
     "Watch runs": ["runs", "status", "wait", "logs", "why", "history"],
     "Steer runs": ["kill", "rerun", "mark", "hold", "release"],
-    "Watch and steer hosts": ["hosts", "limit", "drain", "undrain"],
+    "Watch and steer hosts": ["hosts", "limit", "drain", "undrain", "retire"],
+    "Look after the cluster": ["health", "pause", "resume", "purge"],
 }
 _THE_REST = "Set up a cluster"
 

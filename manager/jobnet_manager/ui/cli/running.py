@@ -80,6 +80,7 @@ def submit(
             warn(warning)
     if wait:
         wait_and_exit(client, run, json, to_stderr=True)
+    options.warn_of_problems(client, run)  # A run that is followed is shown with them.
 
 
 @commands.command()

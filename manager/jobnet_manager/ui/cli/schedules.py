@@ -95,6 +95,7 @@ def run(name: Name, date: Date = None, wait: Wait = False, json: Json = False, b
     print_run_id(started, json, wait)
     if wait:
         wait_and_exit(client, started, json, to_stderr=True)
+    options.warn_of_problems(client, started)
 
 
 @schedule.command()

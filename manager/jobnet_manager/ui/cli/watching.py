@@ -23,13 +23,16 @@ def status(
     broker: BrokerOption = None,
 ) -> None:
     """Show a run and its jobs."""
-    found = Client(broker).status(run)
+    client = Client(broker)
+    found = client.status(run)
     if json:
-        return print_json(found)
-    from jobnet_manager.ui.terminal.runs import status_lines
-    from jobnet_manager.ui.terminal.screen import show
+        print_json(found)
+    else:
+        from jobnet_manager.ui.terminal.runs import status_lines
+        from jobnet_manager.ui.terminal.screen import show
 
-    show(status_lines(found, every_job))
+        show(status_lines(found, every_job))
+    options.warn_of_problems(client, run)
 
 
 @commands.command()

@@ -58,5 +58,7 @@ def _failures(run: RunStatus) -> list[list[JobStatus]]:
 
 def _tail_lines(client: Client, run: RunStatus, job: JobStatus) -> list[Text]:
     tail = client.operations.output.tail(run.id, job.path, job.attempt)
+    if not tail and client.operations.output.tail_was_dropped(run.id, job.path, job.attempt):
+        return [Text("  The broker dropped its last lines to make room. `jobnet logs` gets them from its host.", "dim")]
     lines = (plain(line.expandtabs()[-300:]) for line in tail.decode(errors="replace").splitlines())
     return [Text.assemble(("  │ ", "dim"), line, overflow="ignore") for line in lines]

@@ -1,6 +1,6 @@
 """Hosts and classes, with their counts against their limits."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from rich.text import Text
 
@@ -25,9 +25,20 @@ def host_lines(hosts: Sequence[HostStatus], gauges: bool = True) -> list[Text]:
     return lines
 
 
+def trouble_lines(hosts: Sequence[HostStatus]) -> Iterator[Text]:
+    """What `host_lines` marks as a trouble or a warning, in words."""
+    for host in hosts:
+        if host.trouble:
+            yield plain(f"{host.host} starts no jobs: {host.trouble}", "red")
+        if host.warning:
+            yield plain(f"{host.host}: {host.warning}", "yellow")
+
+
 def _presence(host: HostStatus) -> Text:
     presence = Text("online", "green") if host.online else Text("offline", "red")
-    return presence.append(", drained", "yellow") if host.drained else presence
+    presence.append(", trouble" if host.trouble else "", "red")
+    presence.append(", warning" if host.warning and not host.trouble else "", "yellow")
+    return presence.append(", drained" if host.drained else "", "yellow")
 
 
 def _load_cells(host: HostStatus, prefix: str, load: Load) -> list[Cell]:

@@ -1,8 +1,11 @@
 """One frame of the live view: a run's progress, its units, and its hosts against their limits."""
 
+from collections.abc import Sequence
+from textwrap import wrap
+
 from rich.text import Text
 
-from jobnet.client import Client, RunSummary, Snapshot
+from jobnet.client import Client, Problem, RunSummary, Snapshot
 from jobnet.model.placement import Placement
 from jobnet.model.plan import Node
 from jobnet.model.states import ENDED, UNDER_WAY, WENT_WRONG, State
@@ -18,12 +21,13 @@ _MOST_HOSTS_READ = 200
 _NARROW = 70
 
 
-def live_view(client: Client, run: RunSummary, width: int, height: int) -> list[Text]:
+def live_view(client: Client, run: RunSummary, width: int, height: int, alerts: Sequence[Problem] = ()) -> list[Text]:
     """One frame, cut to fit the terminal. Its cost does not grow with the number of jobs."""
     snapshot, ended = client.snapshot(run.id), sum(count for state, count in run.counts.items() if state in ENDED)
     share = f" {ended:,}/{run.job_count:,}"
     lines = [headline(run), progress_bar(run.counts, min(50, width - len(share))).append(share)]
-    lines += [counts_text(run.counts) if run.has_ended or client.manager() else Text(NO_MANAGER, "red"), Text()]
+    lines += [counts_text(run.counts) if run.has_ended or client.manager() else Text(NO_MANAGER, "red")]
+    lines += [*_alert_lines(alerts, width)[: height // 4], Text()]
     room = max(4, height - len(lines) - 2)
     units = _units(snapshot.root, ended / run.job_count, room // 2)
     hosts = _host_lines(snapshot, max(room // 2, room - len(units)), width)
@@ -33,6 +37,11 @@ def live_view(client: Client, run: RunSummary, width: int, height: int) -> list[
     for line in lines:
         line.truncate(width, overflow="ellipsis")
     return lines[:height]
+
+
+def _alert_lines(alerts: Sequence[Problem], width: int) -> list[Text]:
+    wrapped = (wrap(alert.message, max(20, width), initial_indent="! ", subsequent_indent="  ") for alert in alerts)
+    return [plain(line, "yellow") for lines in wrapped for line in lines]
 
 
 def _units(root: Node, progress: float, room: int) -> list[Node]:
@@ -79,13 +88,13 @@ def _unit_row(snapshot: Snapshot, node: Node, width: int) -> list[Cell]:
 
 
 def _host_lines(snapshot: Snapshot, room: int, width: int) -> list[Text]:
-    """The run's hosts. If they do not all fit: absent hosts, then the busiest, and no idle class."""
+    """The run's hosts. If they do not all fit: those absent or in trouble, then the busiest, and no idle class."""
     hosts = list(filter(None, map(snapshot.host, sorted(snapshot.run.hosts)[:_MOST_HOSTS_READ])))
     lines = host_lines(hosts, gauges=width >= _NARROW) if hosts else []
     if len(lines) <= room:
         return lines
     shown, left = [], room - 2
-    for host in sorted(hosts, key=lambda host: (host.online, -host.running - host.waiting)):
+    for host in sorted(hosts, key=lambda host: (host.online and not host.trouble, -host.running - host.waiting)):
         busy = [(name, load) for name, load in host.classes.items() if load.running or load.waiting]
         if left > 0:
             host.classes = dict(busy[: left - 1])

@@ -1,13 +1,15 @@
 """Runs, their jobs and their histories."""
 
 from collections.abc import Iterator, Sequence
+from itertools import groupby
 
 from rich.text import Text
 
 from jobnet.client import ActionEntry, AttemptEntry, JobStatus, RunStatus, RunSummary
 from jobnet.model.placement import Placement
 from jobnet.model.states import UNDER_WAY, WENT_WRONG, State
-from jobnet.text import counted
+from jobnet.model.times import format_duration
+from jobnet.text import counted, format_bytes
 from jobnet_manager.ui.terminal.screen import Cell, columns, counts_text, local_time, plain, state_text, took
 
 _MOST_JOBS = 100
@@ -17,10 +19,14 @@ def headline(run: RunSummary) -> Text:
     parts = [
         plain(run.name, "bold"),
         plain(run.id, "dim"),
-        state_text(run.state),
-        plain(took(run.started_at, run.ended_at)),
+        _run_state(run),
+        plain(_seconds(run.worked_seconds)),
     ]
     return Text("  ").join(part for part in [*parts, Text("late" if run.late else "", "red")] if part)
+
+
+def _run_state(run: RunSummary) -> Text:
+    return state_text(run.state).append(", set aside" if run.set_aside and not run.has_ended else "", "red")
 
 
 def run_lines(runs: Sequence[RunSummary]) -> list[Text]:
@@ -28,10 +34,10 @@ def run_lines(runs: Sequence[RunSummary]) -> list[Text]:
         [
             run.id,
             run.name,
-            state_text(run.state),
+            _run_state(run),
             run.date,
-            local_time(run.submitted_at),
-            took(run.started_at, run.ended_at),
+            local_time(run.submitted_at, "%Y-%m-%d %H:%M"),
+            _seconds(run.worked_seconds),
             counts_text(run.counts),
         ]
         for run in runs
@@ -58,8 +64,18 @@ def status_lines(run: RunStatus, every_job: bool) -> Iterator[Text]:
         yield Text(f"Not listed: {counted(len(run.jobs) - len(jobs), 'job')}. --all lists every one.", "dim")
 
 
-def history_lines(entries: Sequence[AttemptEntry | ActionEntry]) -> list[Text]:
-    return columns(["TIME", "WHAT", "TRY", "OUTCOME", "WHERE", "PID", "TOOK", ""], map(_history_row, entries))
+def history_lines(entries: Sequence[AttemptEntry | ActionEntry]) -> Iterator[Text]:
+    """Each day is named once, above its entries, which leaves a row room for what it tells."""
+    titles = ["TIME", "WHAT", "TRY", "OUTCOME", "WHERE", "PID", "TOOK", "CPU", "MEMORY", ""]
+    header, *rows = columns(titles, map(_history_row, entries))
+    yield header
+    for day, pairs in groupby(zip(entries, rows, strict=True), lambda pair: local_time(pair[0].at, "%a %Y-%m-%d")):
+        yield Text(day, "dim")
+        yield from (row for _, row in pairs)
+
+
+def _seconds(seconds: float | None) -> str:
+    return "" if seconds is None else format_duration(seconds * 1000)
 
 
 def _where(job: JobStatus) -> str:
@@ -75,14 +91,16 @@ def _history_row(entry: AttemptEntry | ActionEntry) -> list[Cell]:
     if isinstance(entry, ActionEntry):
         what = plain(" ".join([entry.action, *entry.paths]), "bold")
         note = f": {entry.note}" if entry.note else ""
-        return [local_time(entry.at), what, "", "", "", "", "", f"by {entry.by}{note}"]
+        return [local_time(entry.at, "%H:%M:%S"), what, *[""] * 7, f"by {entry.by}{note}"]
     return [
-        local_time(entry.at),
+        local_time(entry.at, "%H:%M:%S"),
         entry.path,
         str(entry.attempt or ""),
         state_text(entry.state),
         _where(entry),
         str(entry.pid or ""),
         took(entry.started_at, entry.ended_at),
+        _seconds(entry.cpu_seconds),
+        "" if entry.max_rss_bytes is None else format_bytes(entry.max_rss_bytes),
         entry.message or "",
     ]

@@ -1,6 +1,6 @@
 """Styles, columns and small pieces that the views share."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 
 from rich.console import Console
@@ -70,6 +70,15 @@ def columns(header: Sequence[str] | None, rows: Iterable[Sequence[Cell]], widest
     return lines
 
 
+def labelled(label: str, sentences: str) -> Iterator[Text]:
+    """Sentences after a label. On a terminal they wrap under themselves, so that the labels stand out."""
+    console, text = new_console(), plain(sentences)
+    for line in text.wrap(console, max(20, console.width - len(label))) if console.is_terminal else [text]:
+        line.rstrip()
+        yield Text.assemble((label, "bold"), line)
+        label = " " * len(label)
+
+
 def show(lines: Iterable[Text], console: Console | None = None) -> None:
     """On a terminal, sentences wrap between words. Rows of `columns` stay whole."""
     console = console or new_console()
@@ -81,8 +90,9 @@ def show(lines: Iterable[Text], console: Console | None = None) -> None:
     console.file.flush()
 
 
-def local_time(time: datetime | None) -> str:
-    return f"{time.astimezone():%Y-%m-%d %H:%M:%S %Z}" if time else ""
+def local_time(time: datetime | None, form: str = "%Y-%m-%d %H:%M:%S") -> str:
+    """A time in this machine's zone, and that zone's name."""
+    return time.astimezone().strftime(f"{form} %Z") if time else ""
 
 
 def took(started_at: datetime | None, ended_at: datetime | None) -> str:

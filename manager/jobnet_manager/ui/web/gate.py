@@ -100,7 +100,7 @@ def _sign_in_form(request: Request, status: int, then: str, name: str = "", is_w
 
 
 def _on_this_site(address: str) -> str:
-    return address if address.startswith(("/runs", "/hosts", "/schedules")) else "/runs"
+    return address if address.startswith(("/runs", "/hosts", "/schedules", "/health")) else "/runs"
 
 
 def _cookie_name(request: Request) -> str:

@@ -10,7 +10,7 @@ from starlette.responses import HTMLResponse, RedirectResponse, Response
 
 from jobnet.client import Client
 from jobnet_manager.ui.web.rendering import Part, framed, render_part
-from jobnet_manager.ui.web.views import Shown, job, lists, run, timeline
+from jobnet_manager.ui.web.views import Shown, health, job, lists, run, timeline
 
 router = APIRouter(include_in_schema=False)
 PageNumber = Annotated[int, Query(ge=1, le=1_000_000)]
@@ -36,6 +36,11 @@ async def runs(request: Request, name: str = "", state: str = "", date: str = ""
 @router.get("/schedules")
 async def schedules(request: Request, page: PageNumber = 1) -> Response:
     return await _live(request, partial(lists.schedules, page=page))
+
+
+@router.get("/health")
+async def cluster_health(request: Request) -> Response:
+    return await _live(request, health.health)
 
 
 @router.get("/runs/{id}")
@@ -67,7 +72,7 @@ async def _live(request: Request, view: View, about_run: str = "") -> Response:
 
     def render() -> Part:
         template, context = view(client)
-        return render_part(template, context | {"can_change": can_change, "manager": client.manager()})
+        return render_part(template, context | {"can_change": can_change, "read_health": client.health})
 
     if not (refresh := request.headers.get("Jobnet-Refresh")):
         return framed(request, await run_in_threadpool(render))

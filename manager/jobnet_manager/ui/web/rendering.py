@@ -1,5 +1,6 @@
 """Templates, and the words and addresses that they share. Everything is escaped unless it is `Markup`."""
 
+import time
 from collections.abc import Mapping
 from datetime import UTC, datetime
 from pathlib import Path
@@ -12,10 +13,13 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 from starlette.responses import HTMLResponse
 
+from jobnet.client import RunSummary
 from jobnet.model.placement import Placement
+from jobnet.model.records import UnitRecord
 from jobnet.model.states import ENDED, UNDER_WAY, WENT_WRONG, State
 from jobnet.model.times import format_duration, instant
-from jobnet.text import counted, printable
+from jobnet.text import counted, format_bytes, printable
+from jobnet_manager.ui.health import alerts
 
 FOLDER = Path(__file__).parent
 _BAR_ORDER = [*(state for state in State if state in ENDED), State.RUNNING, State.WAITING, State.SENT, State.PENDING]
@@ -72,6 +76,15 @@ def _took(start: datetime | None, end: datetime | None = None) -> str:
     return format_duration(ms if end else ms // 1000 * 1000)
 
 
+def _worked(record: UnitRecord | RunSummary) -> str:
+    """Like `_took`, for a run or a unit. The gap before a rerun is left out."""
+    if isinstance(record, UnitRecord):
+        ms: float | None = record.worked_ms(time.time_ns() // 1_000_000)
+    else:
+        ms = None if record.worked_seconds is None else record.worked_seconds * 1000
+    return "" if ms is None else format_duration(ms if record.ended_at else ms // 1000 * 1000)
+
+
 def _prose(message: str | None) -> Markup:
     """A message, with what it has in backticks set as code."""
     pieces = printable(message or "").split("`")
@@ -91,6 +104,8 @@ _templates = Environment(
 _templates.globals.update(
     url=url,
     took=_took,
+    worked=_worked,
+    alerts=alerts,
     counted=counted,
     now=lambda: datetime.now(UTC),
     place=lambda host, class_name: str(Placement.of(host, class_name)),
@@ -100,10 +115,12 @@ _templates.globals.update(
 )
 _templates.filters.update(
     instant=instant,
+    duration=format_duration,
+    bytes=format_bytes,
     shares=_shares,
     prose=_prose,
     printable=printable,
     number="{:,}".format,
     words=lambda name: name.replace("_", " "),
-    in_zone=lambda time, zone: f"{time.astimezone(ZoneInfo(zone)):%a %Y-%m-%d %H:%M %Z}",
+    in_zone=lambda at, zone: f"{at.astimezone(ZoneInfo(zone)):%a %Y-%m-%d %H:%M %Z}",
 )

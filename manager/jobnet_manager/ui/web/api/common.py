@@ -25,6 +25,10 @@ class Body(BaseModel):
     model_config = ConfigDict(extra="forbid", strict=True)
 
 
+class Outcome(msgspec.Struct):
+    message: str
+
+
 class Json(Response):
     media_type = "application/json"
 

@@ -5,7 +5,7 @@ from pydantic import Field
 
 from jobnet.client import HostStatus
 from jobnet.errors import InputError
-from jobnet_manager.ui.web.api.common import Body, Caller, Json, answers
+from jobnet_manager.ui.web.api.common import Body, Caller, Json, Outcome, answers
 
 router = APIRouter(prefix="/api/hosts", tags=["hosts"])
 
@@ -46,3 +46,9 @@ def drain(client: Caller, host: str) -> Json:
 def undrain(client: Caller, host: str) -> Json:
     """Let a drained host start jobs again."""
     return Json(client.undrain(host))
+
+
+@router.post("/{host}/retire", **answers(Outcome))
+def retire(client: Caller, host: str) -> Json:
+    """Forget an offline host and its login. Its unstarted jobs fail to start."""
+    return Json(Outcome(client.retire(host)))

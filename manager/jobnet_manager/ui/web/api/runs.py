@@ -17,6 +17,7 @@ from jobnet.client.job_output import JobOutput
 from jobnet.errors import JobnetError
 from jobnet.log import log
 from jobnet.model.states import State
+from jobnet_manager.ui.health import alerts
 from jobnet_manager.ui.web.api.common import Body, Caller, Json, PostedJobnet, answers, takes_a_jobnet
 
 router = APIRouter(prefix="/api", tags=["runs"])
@@ -65,7 +66,8 @@ def check(client: Caller, jobnet: PostedJobnet) -> Json:
     """Check the jobnet file in the body against this cluster, and start nothing."""
     plan, submissions = jobnet.plan, client.operations.submissions
     submissions.require_shared_names(plan)
-    return Json(Checked(plan.name, plan.root.job_count(), [*jobnet.warnings, *submissions.warnings(plan)]))
+    warnings = [*jobnet.warnings, *submissions.warnings(plan), *(alert.message for alert in alerts(client.health()))]
+    return Json(Checked(plan.name, plan.root.job_count(), warnings))
 
 
 @router.get("/runs", **answers(list[RunSummary]))

@@ -3,18 +3,13 @@
 import datetime
 
 from fastapi import APIRouter, Request
-from msgspec import Struct
 
 from jobnet.client.schedule_status import ScheduleStatus
 from jobnet.errors import InputError
-from jobnet_manager.ui.web.api.common import Caller, Json, PostedJobnet, answers, takes_a_jobnet
+from jobnet_manager.ui.web.api.common import Caller, Json, Outcome, PostedJobnet, answers, takes_a_jobnet
 from jobnet_manager.ui.web.api.runs import Started
 
 router = APIRouter(prefix="/api", tags=["schedules"])
-
-
-class Outcome(Struct):
-    message: str
 
 
 @router.get("/schedules", **answers(list[ScheduleStatus]))

@@ -56,6 +56,7 @@ dialog.addEventListener("submit", async (event) => {
   confirm.disabled = false;
   const isShowing = dialog.open && form.isConnected;
   if (!isDone && isShowing) return Object.assign(form.querySelector(".error"), { hidden: false, textContent: detail });
+  if (isDone && form.dataset.then) return location.assign(form.dataset.then);
   if (isShowing) dialog.close();
   say(isDone ? form.dataset.done || message : detail);
   afterChange();

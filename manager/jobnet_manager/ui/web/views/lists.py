@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from jobnet.client import Client, RunFilter
+from jobnet.client import Client, HostStatus, RunFilter
 from jobnet.client.arguments import business_date
 from jobnet_manager.ui.web.views import PAGE_SIZE, Shown, paged, states_named
 
@@ -11,7 +11,7 @@ _LATELY_MS = 86_400_000
 
 
 def hosts(client: Client, name: str, page: int) -> Shown:
-    """Offline hosts come first, so that one among a thousand is seen."""
+    """Hosts that are offline, in trouble or have a warning come first, so that one among a thousand is seen."""
     everyone, stored, wanted = client.hosts(), client.operations.hosts, name.strip().lower()
     refused = Counter[tuple[str, str]]()
     for (host, class_name, _), count in stored.refusal_counts():
@@ -20,12 +20,16 @@ def hosts(client: Client, name: str, page: int) -> Shown:
     since = client.operations.cluster.time() - _LATELY_MS
     return "hosts.html", {
         "everyone": everyone,
-        "hosts": paged(sorted((host for host in everyone if wanted in host.host), key=lambda host: host.online), page),
+        "hosts": paged(sorted((host for host in everyone if wanted in host.host), key=_is_fine), page),
         "name": name,
         "refused": refused,
         "refused_lately": {(r.host, name) for r in recent if r.at > since for name in (r.class_name, "")},
         "refusals": sorted(recent, key=lambda refusal: -refusal.at)[:_MOST_REFUSALS],
     }
+
+
+def _is_fine(host: HostStatus) -> bool:
+    return host.online and not host.trouble and not host.warning
 
 
 def runs(client: Client, name: str, state: str, date: str, page: int) -> Shown:

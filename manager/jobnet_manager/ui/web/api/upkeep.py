@@ -1,0 +1,40 @@
+"""Looking after the cluster as a whole."""
+
+from fastapi import APIRouter
+
+from jobnet.client import Health
+from jobnet.errors import InputError
+from jobnet_manager.ui.web.api.common import Body, Caller, Json, Outcome, answers
+
+router = APIRouter(prefix="/api", tags=["cluster"])
+
+
+class Purge(Body):
+    runs: list[str] = []
+    older_than: str | None = None
+
+
+@router.get("/health", **answers(Health))
+def cluster_health(client: Caller) -> Json:
+    """What needs a person. The status is 200 whether or not anything does: look at `ok`."""
+    return Json(client.health())
+
+
+@router.post("/pause", **answers(Outcome))
+def pause(client: Caller) -> Json:
+    """Start no job and fire no tick anywhere, until resumed."""
+    return Json(Outcome(client.pause()))
+
+
+@router.post("/resume", **answers(Outcome))
+def resume(client: Caller) -> Json:
+    """Let a paused cluster go on."""
+    return Json(Outcome(client.resume()))
+
+
+@router.post("/purge", **answers(Outcome))
+def purge(client: Caller, body: Purge) -> Json:
+    """Delete ended runs now: those in `runs`, or those that ended at least `older_than` ago, such as `7d`."""
+    if not body.runs and body.older_than is None:
+        raise InputError("Say which runs to purge, with `runs` or `older_than`.")
+    return Json(Outcome(client.purge(body.runs, older_than=body.older_than)))
