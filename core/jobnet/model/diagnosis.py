@@ -15,6 +15,7 @@ from jobnet.text import counted, printable, quoted
 
 ALSO_TOLD_BY: dict[str, Topic] = {"host_offline": "host_offline", "ticks_held": "blocked", "ticks_missed": "missed"}
 """The kinds of problem that have a notice of another topic."""
+RELEASE_A_LOST_JOB = "Bring its host back or retire it, or `jobnet mark` or rerun the job."
 _NEARLY_FULL = 0.8
 _FEW_DAYS = 14
 _LONGEST_LAG_S = 30
@@ -135,7 +136,7 @@ def _runs(facts: Facts) -> Iterator[Problem]:
         yield Problem(f"run_set_aside:{run.id}", f"{message.rstrip('.')}. End it with `jobnet kill {run.id}`.", run.id)
     for run, queued, skips_ticks in facts.holds:
         cause = f"A lost job of run {run.id} ({run.name}) may still be running"
-        fix = f"Bring its host back or retire it, or `jobnet mark` or rerun the job. `jobnet why {run.id}` names it."
+        fix = f"{RELEASE_A_LOST_JOB} `jobnet why {run.id}` names it."
         if queued:
             kind = "ticks_held" if any(other.by == "schedule" for other in queued) else "runs_held"
             yield Problem(f"{kind}:{run.id}", f"{cause}, which holds up {counted(len(queued), 'run')}. {fix}", run.id)

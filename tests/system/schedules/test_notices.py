@@ -30,7 +30,7 @@ def is_running(process):
         return False
 
 
-def test_a_webhook_and_a_mailbox_hear_of_the_first_failure_while_the_run_goes_on(cluster, hook):
+def test_a_webhook_and_a_mailbox_hear_of_a_failure_while_the_run_goes_on(cluster, hook):
     with closing(MailServer()) as mail:
         channels = {"ops": hook.url, "mail": mail.url}
         cluster.start(
@@ -54,9 +54,10 @@ def test_a_webhook_and_a_mailbox_hear_of_the_first_failure_while_the_run_goes_on
     assert (letter.get_content_type(), letter.get_content().splitlines()) == ("text/plain", lines)
 
     cluster.witness.open()
-    assert [notice["title"] for notice in hook.await_notices(2)] == [failed["title"], "jobnet: 夜間 ended failed"]
-    eventually(lambda: len(notes(cluster, run)) == 3)
-    assert all("was delivered" in note for note in notes(cluster, run))
+    titles = [notice["title"] for notice in hook.await_notices(3)]
+    assert titles == [failed["title"], "jobnet: 夜間: second failed", "jobnet: 夜間 ended failed"]
+    eventually(lambda: len([note for note in notes(cluster, run) if 'was delivered to "ops"' in note]) == 3)
+    assert sum('was delivered to "mail"' in note for note in notes(cluster, run)) >= 1
 
 
 def test_a_channel_that_answers_500_twice_still_gets_its_notice_and_leaves_no_keys(cluster, hook):

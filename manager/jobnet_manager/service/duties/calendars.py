@@ -5,31 +5,26 @@ That depends on the `holidays` package beside the leading manager, so only it ca
 
 from datetime import UTC, date, datetime, timedelta
 
-from jobnet.broker.keys import Key
 from jobnet.broker.manager.commit import Commit
-from jobnet.broker.stores.health import HealthStore
 from jobnet.broker.stores.schedules import ScheduleStore
 from jobnet.model.business_days import end_of_holidays
 from jobnet.model.schedule import Calendar
 from jobnet_manager.service.context import Context
+from jobnet_manager.service.duties.found_problems import replace_problems
 from jobnet_manager.service.duties.pacing import every
 
 _AHEAD = timedelta(days=60)
-_KIND = "calendar_ends:"
 
 
 @every(30_000)
 def check_calendars(context: Context, now: int) -> Commit:
     schedules, today = ScheduleStore(context.broker), datetime.fromtimestamp(now / 1000, UTC).date()
     found = {
-        _KIND + name: f"Schedule {name} may fire on a holiday. {ending}"
+        name: f"Schedule {name} may fire on a holiday. {ending}"
         for name, (schedule, _, _) in schedules.read(schedules.names()).items()
         if not schedule.paused_by and (ending := _ending(schedule.rule.calendar, today))
     }
-    commit, stored = Commit(when_full=True), HealthStore(context.broker).manager_problems()
-    commit.add_many("HDEL", Key.MANAGER_PROBLEMS, [old for old in stored.keys() - found if old.startswith(_KIND)])
-    commit.add_many("HSET", Key.MANAGER_PROBLEMS, [part for new in found.items() - stored.items() for part in new])
-    return commit
+    return replace_problems(context.broker, "calendar_ends", found)
 
 
 def _ending(calendar: Calendar, today: date) -> str | None:

@@ -12,8 +12,6 @@ from jobnet.model.notices import ChannelFailure, Notice, Topic
 from jobnet.model.plan import Subscription
 from jobnet.model.records import Action
 from jobnet.text import quoted
-from jobnet_manager.engine import NoticeCause
-from jobnet_manager.service.notices import wording
 from jobnet_manager.service.options import Options
 
 
@@ -34,11 +32,6 @@ class Notifier:
         if not self._options.sends_notices:
             return []
         return list(dict.fromkeys(entry.channel for entry in [*own, *self._for_all] if topic in entry.on))
-
-    def post_causes(self, causes: Iterable[NoticeCause], commit: Commit, now: int) -> None:
-        for cause in causes:
-            if channels := self.audience(cause.kind, cause.plan.notify):
-                self.post(wording.of_cause(cause), channels, commit, now)
 
     def post(self, notice: Notice, channels: Iterable[str], commit: Commit, now: int) -> None:
         for channel in channels:

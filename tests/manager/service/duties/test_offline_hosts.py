@@ -5,6 +5,7 @@ from jobnet_manager.service.duties.offline_hosts import tell_of_offline_hosts
 def test_each_silence_of_a_host_is_told_once_unless_it_is_drained(bench):
     bench.context.hosts, bench.context.lease.watching_since = {"a", "drained", "new"}, -60_000
     bench.redis.hset(HostKey.AGENT.of("drained"), mapping={"heard": 1, "drained": 1})
+    bench.redis.hset(HostKey.AGENT.of("a"), mapping={"paused": 1, "trouble": "Neither explains a silence."})
 
     def look(heard_at, now):
         bench.redis.hset(HostKey.AGENT.of("a"), "heard", heard_at)
