@@ -110,7 +110,7 @@ class Order(Struct, tag=True, omit_defaults=True):
     """An operator's command for a run. No path means the whole run."""
 
     run: str
-    action: Literal["kill", "rerun", "mark", "hold", "release"]
+    action: Literal["kill", "rerun", "mark", "hold", "release", "skip"]
     paths: tuple[str, ...] = ()
     force: bool = False
     state: State | None = None

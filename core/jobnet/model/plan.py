@@ -53,6 +53,18 @@ class Retry(Struct, frozen=True):
     on: tuple[RetryOn, ...]
 
 
+class AwaitedDates(Struct, frozen=True, omit_defaults=True):
+    """Which runs of its jobnet a wait needs."""
+
+    first: int = 0
+    last: int = 0
+    """Days from the waiting run's date, both included."""
+    previous: bool = False
+    """In place of those: the jobnet's last scheduled date before the waiting run's."""
+    unit: str = ""
+    """The path of the one unit that must end well, in place of the whole run."""
+
+
 class Step(Struct, omit_defaults=True, gc=False):
     """One unit as its file defines it."""
 
@@ -69,6 +81,11 @@ class Step(Struct, omit_defaults=True, gc=False):
     when: When = "succeeded"
     when_codes: Codes = ()
     hold: bool = False
+    not_before_minute: int | None = None
+    deadline_minute: int | None = None
+    """These two count from the start of the business date, on the wall clock of the plan's `timezone`."""
+    deadline_ms: int | None = None
+    """From the unit's start. The root's is in the plan."""
     max_parallel: int | None = None
     exec_agent: str = ""
     env: dict[str, str] | None = None
@@ -77,6 +94,8 @@ class Step(Struct, omit_defaults=True, gc=False):
     command: str = ""
     wait_file: str = ""
     wait_jobnet: str = ""
+    awaited_dates: AwaitedDates | None = None
+    """None in a wait that format 1 stored, for which any run of the same date that ended well will do."""
     outputs: tuple[str, ...] = ()
     success: Codes | None = None
     warning: Codes = ()
@@ -126,6 +145,8 @@ class Plan(Struct, omit_defaults=True):
     overlap: Overlap = "allow"
     deadline_ms: int | None = None
     notify: tuple[Subscription, ...] = ()
+    timezone: str = ""
+    """The root's, or else the schedule's. A plan with clock times always has one."""
 
     @property
     def name(self) -> str:

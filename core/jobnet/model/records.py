@@ -5,6 +5,7 @@ A field's stored name and meaning are part of the format. To rename one here, gi
 
 from msgspec import Struct, field
 
+from jobnet.model.messages import Order
 from jobnet.model.states import UNDER_WAY, Reason, State
 
 
@@ -107,6 +108,13 @@ class RunRecord(Struct, omit_defaults=True):
     """Ranges of unit indexes that a rerun has yet to reset, the next one last."""
     being_killed: list[int] = []
     """The groups for which its hosts hold a kill marker."""
+    project: str = ""
+    version: int = 0
+    """Of the schedule that the run's plan came from, or 0."""
+    backfill: bool = False
+    """Such runs of one name go one at a time, oldest date first, and behind its ticks."""
+    orders_ahead: list[Order] = []
+    """Holds, releases and skips that were asked for before the run existed, until the engine has applied them."""
     set_aside: str | None = None
     """Why the manager cannot handle the run. It then does nothing for it but kill or purge it."""
 
