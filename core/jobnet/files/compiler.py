@@ -6,6 +6,7 @@ from pathlib import Path
 
 from jobnet.errors import InputError, as_input_error
 from jobnet.files import dependencies
+from jobnet.files.clock_times import check_clock_times
 from jobnet.files.commands import settle_commands
 from jobnet.files.document import MAX_UNITS, TOO_MANY_UNITS, FileMapping, Value, parse, read_bytes
 from jobnet.files.fields import no_reference, unit_name
@@ -69,6 +70,9 @@ def parse_jobnet(
     rule = compile_rule(schedule, document.line_of("schedule"), folder, problems) if schedule else None
     if file:
         _copy_shared(file, root, document, problems)
+    timezone = (file.timezone or (schedule.timezone if schedule else "")) if file else ""
+    if file:
+        check_clock_times(root, document, timezone, rule, problems)
     settle_commands(root, document, problems)
     defined = defined_names(root, document)
     unreplaced = Unreplaced(defined, problems)
@@ -85,7 +89,8 @@ def parse_jobnet(
     check_references(root, document, values, problems)
     problems.raise_any()
     notify = tuple(Subscription(entry.channel, tuple(entry.on)) for entry in file.notify)
-    plan = Plan(root, values, file.overlap_policy(), file.deadline, notify)
+    plan = Plan(root, values, file.overlap_policy(), root.deadline_ms, notify, timezone)
+    root.deadline_ms = None
     return Jobnet(plan, file, document, problems.warnings, rule)
 
 
@@ -178,6 +183,8 @@ def _copy_shared(unit: UnitKeys | JobnetFile, step: Step, data: FileMapping, pro
     step.description, step.exec_agent, step.env = unit.description, unit.exec_agent, unit.env or None
     step.workdir, step.user, step.max_parallel = unit.workdir, unit.user, unit.max_parallel
     step.shell, step.nice = unit.shell or (), unit.nice
+    step.hold, step.not_before_minute = unit.hold, unit.not_before
+    step.deadline_ms, step.deadline_minute = unit.deadline or (None, None)
     if step.steps and "${" not in step.exec_agent and parse_exec_agent(step.exec_agent).class_name:
         problems.warn(
             data.line_of("exec_agent"),
@@ -189,11 +196,12 @@ def _copy_shared(unit: UnitKeys | JobnetFile, step: Step, data: FileMapping, pro
 def _copy_own(unit: UnitKeys, step: Step) -> None:
     """Copy the keys that only a unit may have."""
     step.command, step.outputs, step.uses = unit.command or "", tuple(unit.outputs or ()), unit.uses or ""
-    step.hold, step.timeout_ms, step.estimate_ms = unit.hold, unit.timeout, unit.estimate
+    step.timeout_ms, step.estimate_ms = unit.timeout, unit.estimate
     if unit.when:
         step.when, step.when_codes = unit.when
     if unit.wait_for:
         step.wait_file, step.wait_jobnet = unit.wait_for.file, unit.wait_for.jobnet
+        step.awaited_dates = unit.wait_for.awaited_dates()
     if unit.exit_codes:
         step.success, step.warning = unit.exit_codes.success, unit.exit_codes.warning or ()
     if unit.retry:

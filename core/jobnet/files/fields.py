@@ -2,14 +2,14 @@
 
 import re
 from collections.abc import Callable
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, NamedTuple, TypeVar
 
 from pydantic import AfterValidator, BeforeValidator, GetPydanticSchema, PlainValidator, WithJsonSchema
 
 from jobnet.model.admission import MAX_LIMIT
 from jobnet.model.placement import class_name, host_name
 from jobnet.model.plan import Codes
-from jobnet.model.times import parse_duration
+from jobnet.model.times import parse_clock_time, parse_duration
 from jobnet.model.variables import process_text, variable_name
 from jobnet.text import quoted
 
@@ -78,12 +78,30 @@ def _positive_duration(text: str) -> int:
     return ms
 
 
+class DeadlineValue(NamedTuple):
+    """A `deadline`, which has one of these."""
+
+    ms: int | None = None
+    minute: int | None = None
+
+
+def _deadline(text: str) -> DeadlineValue:
+    if ":" in text:
+        return DeadlineValue(minute=parse_clock_time(text))
+    try:
+        return DeadlineValue(ms=_positive_duration(text))
+    except ValueError as error:
+        raise ValueError(f'{error} For a time of day, write it like "06:00".') from None
+
+
 def _one_or_many_schema(schema: Any, handler: Any) -> dict[str, Any]:
     many = handler(schema)
     return {"anyOf": [many["items"], many]}
 
 
 _DURATION = {"type": "string", "pattern": r"^([0-9]+(\.[0-9]+)? ?[dhms] ?)+$"}
+# Editors that follow YAML 1.1 take an unquoted 25:30 for a number.
+_CLOCK_TIME = {"type": ["string", "integer"], "pattern": r"^([0-3]?[0-9]|4[0-7]):[0-5][0-9]$"}
 _CODE = {"type": ["integer", "string"], "pattern": r"^[0-9]+( *\.\. *[0-9]+)?$"}
 CODES_SCHEMA = {"anyOf": [_CODE, {"type": "array", "items": _CODE}]}
 
@@ -99,6 +117,9 @@ Count = Annotated[int, *whole_number(1, MAX_LIMIT)]
 Duration = Annotated[int, *from_text(parse_duration, _DURATION)]
 """In milliseconds."""
 PositiveDuration = Annotated[int, *from_text(_positive_duration, _DURATION)]
+ClockTime = Annotated[int, *from_text(parse_clock_time, _CLOCK_TIME)]
+"""In minutes from the start of the business date."""
+Deadline = Annotated[DeadlineValue, *from_text(_deadline, {"anyOf": [_DURATION, _CLOCK_TIME]})]
 ExitCodes = Annotated[Codes, PlainValidator(exit_codes), WithJsonSchema(CODES_SCHEMA)]
 OneOrMany = Annotated[
     list[T],

@@ -18,7 +18,9 @@ from pydantic import (
 from jobnet.files import fields
 from jobnet.files.commands import Nice, Shell
 from jobnet.files.fields import (
+    ClockTime,
     Count,
+    Deadline,
     Duration,
     ExitCodes,
     FixedText,
@@ -31,8 +33,9 @@ from jobnet.files.fields import (
 )
 from jobnet.files.for_each import ForEach
 from jobnet.files.manager_file import ChannelName
-from jobnet.files.schedule_keys import ScheduleKeys
+from jobnet.files.schedule_keys import ScheduleKeys, Zone
 from jobnet.files.validation import FileModel
+from jobnet.files.wait_keys import WaitForKeys
 from jobnet.model.placement import parse_exec_agent
 from jobnet.model.plan import DEFAULT_SUCCESS, Codes, Overlap, RetryOn, When, includes
 from jobnet.text import listed, quoted
@@ -85,19 +88,6 @@ class RetryKeys(FileModel):
     """Which ends are tried again. A lost job, or one that an operator killed, never is."""
 
 
-class WaitForKeys(FileModel):
-    file: Text = ""
-    """The exact name of a file on the job's host, which must exist and stop growing."""
-    jobnet: Text = ""
-    """A jobnet, of which a run with the same business date must end well."""
-
-    @model_validator(mode="after")
-    def _one_thing(self) -> Self:
-        if bool(self.file) == bool(self.jobnet):
-            raise ValueError("takes one of `file` and `jobnet`.")
-        return self
-
-
 class NotifyKeys(FileModel):
     channel: ChannelName
     """One of the `channels` in the manager's file."""
@@ -127,6 +117,12 @@ class _SharedKeys(FileModel):
     """The jobs' CPU priority, from -20 (the most) to 19. Units inside inherit it. Default: the agent's own."""
     max_parallel: Count | None = None
     """How many of the copies of a `for_each`, or else of a jobnet's units, may be under way at once."""
+    hold: bool = False
+    """Keep the unit pending until `jobnet release`."""
+    not_before: ClockTime | None = None
+    """Keep the unit pending until this time of the business date. Hours from 24 to 47 fall on the day after."""
+    deadline: Deadline | None = None
+    """The run is late if the unit has not ended by then: a duration from its start, or a time as in `not_before`."""
     unsupported: Text | None = None
     """Left by `jobnet import` where something could not be carried over. The file is refused until it goes."""
 
@@ -149,8 +145,6 @@ class UnitKeys(_SharedKeys):
     """How the units in `after` must have ended. Default: well."""
     for_each: ForEach | None = None
     """One copy for each item, side by side, with the item in JOBNET_ITEM."""
-    hold: bool = False
-    """Keep the unit pending until `jobnet release`."""
     outputs: OneOrMany[VariableName] | None = None
     """The names that the job may pass on by writing NAME=value lines to $JOBNET_OUTPUT."""
     exit_codes: ExitCodeKeys | None = None
@@ -189,8 +183,8 @@ class JobnetFile(_SharedKeys):
     schedule: ScheduleKeys | None = None
     overlap: Overlap | None = None
     """What a run does while another of this name is live. Default: queue with a schedule, else allow."""
-    deadline: PositiveDuration | None = None
-    """The run is late once this long has passed since its start."""
+    timezone: Zone | None = None
+    """The zone of the times in `not_before` and `deadline`. Default: the schedule's."""
     notify: OneOrMany[NotifyKeys] = Field(default_factory=list)
 
     def overlap_policy(self) -> Overlap:

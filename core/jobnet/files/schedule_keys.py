@@ -9,18 +9,27 @@ from collections.abc import Iterator
 from datetime import date, timedelta
 from functools import cache
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Self, TypeVar
 
-from pydantic import AfterValidator, BeforeValidator, GetPydanticSchema, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    GetPydanticSchema,
+    PlainValidator,
+    WithJsonSchema,
+    model_validator,
+)
 
 from jobnet.errors import InputError
-from jobnet.files.fields import FixedText, OneOrMany, from_text
+from jobnet.files.fields import ClockTime, FixedText, OneOrMany, from_text
 from jobnet.files.problems import Problems
 from jobnet.files.validation import FileModel, load
 from jobnet.model.business_days import day_name, end_of_holidays, missing_region, public_holidays, why_closed
-from jobnet.model.schedule import WEEKDAYS, WEEKEND, Calendar, CatchUp, OnClosedDay, Rule
+from jobnet.model.schedule import WEEKDAYS, WEEKEND, BusinessDays, Calendar, CatchUp, OnClosedDay, Rule
 from jobnet.text import quoted, suggestion
 
+T = TypeVar("T", int, str)
+_MOST_CRON_LINES = 100
 _TEXT = {"type": "string"}
 _WEEK = {*WEEKDAYS, WEEKEND}
 _WARN_OF_END_DAYS = 3 * 365
@@ -53,17 +62,32 @@ def _holidays(text: str) -> str:
     return text
 
 
-def _business_day(text: str) -> int:
-    if not re.fullmatch(r"[-+]?[0-9]{1,2}", text) or not 1 <= abs(int(text)) <= 31:
-        raise ValueError(f"must be from 1 to 31, or from -1 to -31 to count from the month's end, not {quoted(text)}.")
-    return int(text)
+def _cron_lines(value: object) -> str | tuple[str, ...]:
+    lines: list[Any] = value if isinstance(value, list) else [value]
+    if not 1 <= len(lines) <= _MOST_CRON_LINES or not all(isinstance(line, str) for line in lines):
+        raise ValueError(f'takes a line like "30 2 * * mon-fri", or a list of 1 to {_MOST_CRON_LINES} such lines.')
+    try:
+        return _one_or_sorted(set(map(_cron, lines)))
+    except ValueError as error:
+        is_cut = len(lines) > 1 and any(len(line.split()) < 5 and "@" not in line for line in lines)
+        raise ValueError(f"{error}{' In [ ], quote a line that holds a comma.' if is_cut else ''}") from None
 
 
-def _minute_of_day(text: str) -> int:
-    found = re.fullmatch(r"([0-9]{1,2}):([0-5][0-9])", text)
-    if not found or int(found[1]) > 47:
-        raise ValueError(f"must be a time from 00:00 to 47:59, not {quoted(text)}.")
-    return int(found[1]) * 60 + int(found[2])
+def _business_days(value: object) -> BusinessDays:
+    days = [str(day).strip() for day in (value if isinstance(value, list) and value else [value])]
+    if days == ["every"]:
+        return "every"
+    for day in days:
+        if not re.fullmatch(r"[-+]?[0-9]{1,2}", day) or not 1 <= abs(int(day)) <= 31:
+            raise ValueError(
+                f"must be from 1 to 31, or from -1 to -31 to count from the month's end, not {quoted(day)}. "
+                "It also takes a list of those, like [1, -1], or the word every."
+            )
+    return _one_or_sorted(set(map(int, days)))
+
+
+def _one_or_sorted(items: set[T]) -> T | tuple[T, ...]:
+    return tuple(sorted(items)) if len(items) > 1 else items.pop()
 
 
 def _one_day(text: str) -> str:
@@ -72,7 +96,13 @@ def _one_day(text: str) -> str:
     return text
 
 
+def _one_or_list(item: dict[str, Any], *others: dict[str, Any]) -> WithJsonSchema:
+    return WithJsonSchema({"anyOf": [item, {"type": "array", "items": item, "minItems": 1}, *others]})
+
+
+_NUMBERED = _one_or_list({"type": "integer", "minimum": -31, "maximum": 31}, {"const": "every"})
 Day = Annotated[str, *from_text(day_name, _TEXT)]
+Zone = Annotated[str, *from_text(_zone, _TEXT)]
 
 
 class CalendarFile(FileModel):
@@ -115,15 +145,15 @@ CalendarOrFile = Annotated[
 
 
 class ScheduleKeys(FileModel):
-    """When the jobnet starts by itself, once `jobnet schedule add` has stored it."""
+    """When the jobnet starts by itself, once `jobnet deploy` or `jobnet schedule add` has stored it."""
 
-    cron: Annotated[str, *from_text(_cron, _TEXT)] | None = None
-    """Minute, hour, day, month and weekday."""
-    business_day: Annotated[int, *from_text(_business_day, {"type": "integer"})] | None = None
-    """In place of `cron`: which open day of each month. -1 is the last."""
-    at: Annotated[int, *from_text(_minute_of_day, {"type": ["string", "integer"]})] | None = None
+    cron: Annotated[str | tuple[str, ...], PlainValidator(_cron_lines), _one_or_list(_TEXT)] | None = None
+    """Minute, hour, day, month and weekday; or "@daily" and its kin; or a list of such lines."""
+    business_day: Annotated[BusinessDays, PlainValidator(_business_days), _NUMBERED] | None = None
+    """In place of `cron`: which open day of each month, where -1 is the last; or a list of them; or every."""
+    at: ClockTime | None = None
     """The time for `business_day`. Hours from 24 to 47 fall on the next day, and keep the business date."""
-    timezone: Annotated[str, *from_text(_zone, _TEXT)]
+    timezone: Zone
     """Such as Asia/Tokyo."""
     calendar: CalendarOrFile | None = None
     on_closed_day: OnClosedDay = "skip"
@@ -172,8 +202,8 @@ def _doubts(keys: ScheduleKeys, days: CalendarFile) -> Iterator[str]:
     """What a valid schedule does that its writer may not expect."""
     from jobnet.model.cron import surprises
 
-    if keys.cron:
-        yield from surprises(keys.cron)
+    for line in [keys.cron] if isinstance(keys.cron, str) else keys.cron or ():
+        yield from surprises(line)
     if keys.business_day and days.closed and _WEEK.isdisjoint(days.closed):
         yield "Saturdays and Sundays count as business days. If they are not, add weekend to `closed`."
     if keys.cron and keys.on_closed_day != "skip" and not (days.closed or days.holidays):

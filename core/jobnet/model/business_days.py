@@ -8,7 +8,7 @@ from datetime import date, timedelta
 from functools import cache, lru_cache
 from typing import TYPE_CHECKING
 
-from jobnet.model.schedule import WEEKDAYS, WEEKEND, Calendar
+from jobnet.model.schedule import WEEKDAYS, WEEKEND, BusinessDays, Calendar
 from jobnet.text import listed, quoted
 
 if TYPE_CHECKING:
@@ -87,11 +87,13 @@ def why_closed(calendar: Calendar, day: date) -> str | None:
     return _month(calendar, day.year, day.month)[day.day - 1]
 
 
-def is_business_day(calendar: Calendar, day: date, number: int) -> bool:
-    """Whether the day is that open day of its month: 1 is the first, and -1 the last."""
+def is_business_day(calendar: Calendar, day: date, which: BusinessDays) -> bool:
+    """Whether the day is one of those open days of its month: 1 is the first, and -1 the last."""
     month = _month(calendar, day.year, day.month)
-    so_far = month[: day.day] if number > 0 else month[day.day - 1 :]
-    return month[day.day - 1] is None and so_far.count(None) == abs(number)
+    if month[day.day - 1] is not None:
+        return False
+    numbers = {month[: day.day].count(None), -month[day.day - 1 :].count(None)}
+    return which == "every" or not numbers.isdisjoint(which if isinstance(which, tuple) else [which])
 
 
 @lru_cache(maxsize=4096)

@@ -3,10 +3,11 @@
 cronsim reads them. It is only ever iterated, which is all that it documents.
 """
 
+import re
 from collections.abc import Iterator
 from datetime import date, datetime, timedelta
 from functools import lru_cache
-from itertools import product, takewhile
+from itertools import combinations, product, takewhile
 from typing import NamedTuple
 
 from cronsim import CronSim, CronSimError
@@ -14,6 +15,22 @@ from cronsim import CronSim, CronSimError
 from jobnet.text import quoted
 
 _LONGEST_LINE = 1000
+_NICKNAMES = {
+    "@hourly": "0 * * * *",
+    "@daily": "0 0 * * *",
+    "@midnight": "0 0 * * *",
+    "@weekly": "0 0 * * 0",
+    "@monthly": "0 0 1 * *",
+    "@yearly": "0 0 1 1 *",
+    "@annually": "0 0 1 1 *",
+}
+_FULL_NAME = re.compile(
+    r"\b(?:(?:mon|tues|wednes|thurs|fri|satur|sun)day"
+    r"|january|february|march|april|june|july|august|september|october|november|december)\b",
+    re.IGNORECASE | re.ASCII,
+)
+_KINDS_OF_YEAR = (2001, 2002, 2003, 2004, 2005, 2006, 2008, 2009, 2010, 2012, 2016, 2020, 2024, 2028)
+"""A common year and a leap year that begin on each day of the week. Every year has the days of one of them."""
 
 
 class _Field(NamedTuple):
@@ -38,7 +55,11 @@ _WEEKDAY = _Field("weekday", "week", 7, "0 0 * * {}", timedelta(7))
 
 def cron_line(text: str) -> str:
     """The line as it is stored. Raises ValueError for one that cannot do what it says."""
-    line = " ".join(text.split())
+    line = _FULL_NAME.sub(lambda found: found[0][:3].lower(), " ".join(text.split()))
+    if line.startswith("@"):
+        if line.lower() not in _NICKNAMES:
+            raise ValueError(f"{quoted(text)} names no time. Use one of {', '.join(_NICKNAMES)}, or five fields.")
+        return _NICKNAMES[line.lower()]
     if len(line) > _LONGEST_LINE:
         raise ValueError(f"is over the limit of {_LONGEST_LINE:,} characters. Use ranges and steps.")
     try:
@@ -83,6 +104,17 @@ def seconds_of_day(line: str) -> tuple[int, ...]:
     return tuple(map(sum, product(_offsets(_HOUR, hour), _offsets(_MINUTE, minute), _offsets(_SECOND, second))))
 
 
+@lru_cache(maxsize=1024)
+def names_one_time_a_day(lines: tuple[str, ...]) -> bool:
+    """Whether each line names a single time of day, and those that name different times never share a day."""
+    return all(len(seconds_of_day(line)) == 1 for line in lines) and all(
+        _days(_day_fields(one), year).isdisjoint(_days(_day_fields(other), year))
+        for year in _KINDS_OF_YEAR
+        for one, other in combinations(lines, 2)
+        if seconds_of_day(one) != seconds_of_day(other)
+    )
+
+
 def is_interval(line: str) -> bool:
     """Whether the line means "every so often" and not a time of day, which matters when the clocks change."""
     _, minute, hour = _six_fields(line)[:3]
@@ -90,7 +122,11 @@ def is_interval(line: str) -> bool:
 
 
 def names_day(line: str, day: date) -> bool:
-    return day in _days(" ".join(_six_fields(line)[3:]), day.year)
+    return day in _days(_day_fields(line), day.year)
+
+
+def _day_fields(line: str) -> str:
+    return " ".join(_six_fields(line)[3:])
 
 
 @lru_cache(maxsize=1024)

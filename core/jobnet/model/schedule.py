@@ -4,11 +4,14 @@ from typing import Literal
 
 from msgspec import Struct
 
+from jobnet.model.times import format_clock_time
+
 WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 WEEKEND = "weekend"
 """In `Calendar.closed`: the weekend of its `holidays`, less the days that are worked to make up for a holiday."""
 OnClosedDay = Literal["skip", "before", "after"]
 CatchUp = Literal["latest", "none", "all"]
+BusinessDays = int | tuple[int, ...] | Literal["every"]
 MissReason = Literal["manager_away", "paused", "overlap", "cluster_paused"]
 
 
@@ -24,16 +27,26 @@ class Rule(Struct, frozen=True, omit_defaults=True):
     """When a schedule fires. A rule has either `cron` or `business_day`."""
 
     timezone: str
-    cron: str = ""
-    business_day: int = 0
+    cron: str | tuple[str, ...] = ""
+    business_day: BusinessDays = 0
+    """In these two a tuple is sorted and has several items, so that equal rules are stored alike."""
     at_minute: int = 0
     """With `business_day`: minutes after that day's midnight, on the wall clock."""
     calendar: Calendar = Calendar()
     on_closed_day: OnClosedDay = "skip"
     catch_up: CatchUp = "latest"
 
+    @property
+    def cron_lines(self) -> tuple[str, ...]:
+        return tuple(self.cron.splitlines()) if isinstance(self.cron, str) else self.cron
+
     def __str__(self) -> str:
-        return self.cron or f"business day {self.business_day} at {self.at_minute // 60:02}:{self.at_minute % 60:02}"
+        if self.cron:
+            return "; ".join(self.cron_lines)
+        days, at = self.business_day, format_clock_time(self.at_minute)
+        if isinstance(days, tuple):
+            return f"business days {', '.join(map(str, days))} at {at}"
+        return f"every business day at {at}" if days == "every" else f"business day {days} at {at}"
 
 
 class Schedule(Struct):

@@ -6,9 +6,10 @@ day must meet that day's clock, and because `business_day` follows the same rule
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
-from datetime import date, datetime, time, timedelta
+from datetime import MAXYEAR, MINYEAR, date, datetime, time, timedelta
 from functools import lru_cache
-from itertools import takewhile
+from heapq import merge
+from itertools import groupby, takewhile
 from typing import NamedTuple
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
@@ -20,6 +21,7 @@ from jobnet.text import quoted
 HORIZON_YEARS = 40
 """A rule that is silent for this long is taken never to fire again. A leap day's weekday can take as long."""
 _LONGEST_SHIFT_DAYS = 366
+_LONG_AGO = -(2**62)
 
 
 class Tick(NamedTuple):
@@ -50,51 +52,104 @@ def require_known(rule: Rule) -> None:
 
 
 def fires_once_a_day(rule: Rule) -> bool:
-    """Whether the rule names a single time of day, so that each business date has at most one tick."""
-    return len(_times(rule).seconds) == 1
+    """Whether each business date has at most one tick."""
+    return cron.names_one_time_a_day(rule.cron_lines)
+
+
+def earliest_minute(rule: Rule) -> int:
+    """The earliest clock time that the rule names."""
+    return min(_times(rule, line).seconds[0] for line in _lines(rule)) // 60
 
 
 def ticks(rule: Rule, after: int) -> Iterator[Tick]:
     """The ticks after a time, in order. Which ticks there are does not depend on where the search begins."""
-    zone = ZoneInfo(rule.timezone)
-    times = _times(rule)
     # Two days back, because `at` reaches to 47:59.
-    first = datetime.fromtimestamp(after // 1000, zone).date() - timedelta(2)
-    for day, business_date in _firing_days(rule, first):
-        shift = None if day == business_date else f"{business_date} is {why_closed(rule.calendar, business_date)}"
-        for second, change in _instants(times, zone, day, after // 1000):
-            after = second * 1000
-            yield Tick(after, business_date, "; ".join(filter(None, [shift, change])) or None)
-
-
-def _firing_days(rule: Rule, day: date) -> Iterator[tuple[date, date]]:
-    """Each open day on which the rule fires, with its business date: its own if it can be, else the nearest."""
+    day = datetime.fromtimestamp(after // 1000, ZoneInfo(rule.timezone)).date() - timedelta(2)
     give_up = day.year + HORIZON_YEARS
     while day.year <= give_up:
-        if not why_closed(rule.calendar, day):
-            for source in (day, *_shifted_to(rule, day)):
-                if _names(rule, source):
-                    yield day, source
-                    give_up = day.year + HORIZON_YEARS
-                    break
+        if due := _due_on(rule, day):
+            give_up = day.year + HORIZON_YEARS
+            for tick in _ticks_of_day(rule, day, due, after):
+                after = tick.at
+                yield tick
         day += timedelta(1)
 
 
-def _shifted_to(rule: Rule, day: date) -> Iterator[date]:
-    step = {"skip": 0, "before": 1, "after": -1}[rule.on_closed_day]
+def tick_on(rule: Rule, business_date: date) -> Tick | None:
+    """The first tick that has this business date, on whichever day it falls."""
+    if not MINYEAR + 2 < business_date.year < MAXYEAR - 2:  # A shift must stay among the dates that Python has.
+        return None
+    day = business_date
+    if why_closed(rule.calendar, day):
+        closed = list(_closed_days_beside(rule, day, -_toward_source(rule)))
+        day -= timedelta(_toward_source(rule) * (len(closed) + 1))
+    if business_date not in (due := _due_on(rule, day)).values():
+        return None
+    return next((tick for tick in _ticks_of_day(rule, day, due, _LONG_AGO) if tick.date == business_date), None)
+
+
+def dates_of(rule: Rule, first: date, last: date) -> list[date]:
+    """The business dates that have a tick, oldest first. Both ends are included."""
+    days = map(date.fromordinal, range(first.toordinal(), last.toordinal() + 1))
+    return [day for day in days if tick_on(rule, day)]
+
+
+def previous_date(rule: Rule, business_date: date) -> date | None:
+    """The last business date before this one that has a tick."""
+    start = business_date.toordinal() - 1
+    days = map(date.fromordinal, range(start, max(0, start - HORIZON_YEARS * 366), -1))
+    return next((day for day in days if tick_on(rule, day)), None)
+
+
+def clock_instant(timezone: str, business_date: date, minute: int) -> int:
+    """When a clock time of a business date comes, in milliseconds. A clock change moves it as it does a tick."""
+    second, _ = next(_instants(_Times((minute * 60,), False), ZoneInfo(timezone), business_date, _LONG_AGO))
+    return second * 1000
+
+
+def _lines(rule: Rule) -> tuple[str, ...]:
+    """The rule's cron lines. An empty one stands for its `business_day`."""
+    return rule.cron_lines or ("",)
+
+
+def _due_on(rule: Rule, day: date) -> dict[str, date]:
+    """The lines that fire on a day, each with its business date: the day's own if it can be, else the nearest."""
+    due: dict[str, date] = {}
+    if not why_closed(rule.calendar, day):
+        for source in (day, *_closed_days_beside(rule, day, _toward_source(rule))):
+            due |= {line: source for line in _lines(rule) if line not in due and _names(rule, line, source)}
+    return due
+
+
+def _ticks_of_day(rule: Rule, day: date, due: dict[str, date], after: int) -> Iterator[Tick]:
+    """Lines that meet at one instant make one tick, with the business date of the first in `due`."""
+
+    def of_line(line: str, business_date: date) -> Iterator[Tick]:
+        shift = None if day == business_date else f"{business_date} is {why_closed(rule.calendar, business_date)}"
+        for second, change in _instants(_times(rule, line), ZoneInfo(rule.timezone), day, after // 1000):
+            yield Tick(second * 1000, business_date, "; ".join(filter(None, [shift, change])) or None)
+
+    in_order = merge(*map(of_line, due, due.values()), key=lambda tick: tick.at)
+    return (next(same) for _, same in groupby(in_order, lambda tick: tick.at))
+
+
+def _toward_source(rule: Rule) -> int:
+    """On which side of an open day the closed days lie whose ticks move to it."""
+    return {"skip": 0, "before": 1, "after": -1}[rule.on_closed_day]
+
+
+def _closed_days_beside(rule: Rule, day: date, step: int) -> Iterator[date]:
     neighbours = (day + timedelta(step * distance) for distance in range(1, _LONGEST_SHIFT_DAYS * abs(step) + 1))
     return takewhile(lambda other: why_closed(rule.calendar, other), neighbours)
 
 
-def _names(rule: Rule, day: date) -> bool:
-    if not rule.cron:
-        return is_business_day(rule.calendar, day, rule.business_day)
-    return cron.names_day(rule.cron, day)
+def _names(rule: Rule, line: str, day: date) -> bool:
+    return cron.names_day(line, day) if line else is_business_day(rule.calendar, day, rule.business_day)
 
 
-def _times(rule: Rule) -> _Times:
-    if rule.cron:
-        return _Times(cron.seconds_of_day(rule.cron), cron.is_interval(rule.cron))
+def _times(rule: Rule, line: str) -> _Times:
+    if line:
+        return _Times(cron.seconds_of_day(line), cron.is_interval(line))
     return _Times((rule.at_minute * 60,), False)
 
 

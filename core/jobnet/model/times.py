@@ -35,5 +35,17 @@ def format_duration(ms: float) -> str:
     return "".join(parts[:2])
 
 
+def parse_clock_time(text: str) -> int:
+    """The minutes from the start of a business date to `06:00`, or to `25:30` on the day after."""
+    found = re.fullmatch(r"([0-9]{1,2}):([0-5][0-9])", text)
+    if not found or int(found[1]) > 47:
+        raise ValueError(f"must be a time from 00:00 to 47:59, not {quoted(text)}.")
+    return int(found[1]) * 60 + int(found[2])
+
+
+def format_clock_time(minute: int) -> str:
+    return f"{minute // 60:02}:{minute % 60:02}"
+
+
 def instant(ms: int | None) -> datetime | None:
     return None if ms is None else datetime.fromtimestamp(ms / 1000, UTC)
