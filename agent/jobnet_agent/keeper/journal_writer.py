@@ -11,7 +11,7 @@ from contextlib import contextmanager, suppress
 from jobnet.model.messages import Ended
 from jobnet.model.states import Reason
 from jobnet_agent.keeper.procfs import boot_id, uptime_ms
-from jobnet_agent.link.messages import Checkpoint, FromKeeper, Trouble
+from jobnet_agent.link.messages import Checkpoint, DiskWarning, FromKeeper, Trouble
 from jobnet_agent.state import troubles
 from jobnet_agent.state.journal import JOURNAL_ERRORS, EndRecord, Journal, StartRecord, is_damage
 
@@ -60,11 +60,11 @@ class JournalWriter:
     def check_folder(self) -> None:
         """Find trouble while there is nothing to write. While there is trouble, `write` looks for its end."""
         self._check_place()
-        if not self.error:
-            with suppress(OSError):
-                self._tell(troubles.look_for_trouble(self._folder))
-        elif not self._is_unsure:
+        if self.error and not self._is_unsure:
             self._write_soon()
+        with suppress(OSError):
+            self._tell(self.error or troubles.look_for_trouble(self._folder))
+            self._send(DiskWarning("" if self.error else troubles.disk_warning(self._folder)))
 
     def note_start(self, attempt: str, start: StartRecord) -> None:
         """Update the record of a start that is already on the disk."""

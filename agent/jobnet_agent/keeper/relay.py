@@ -12,14 +12,16 @@ import select
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from pathlib import Path
 
 from jobnet.model.messages import OUTPUT_LOST, TAIL_BYTES
+from jobnet_agent.keeper.copier_process import CopierProcess
+from jobnet_agent.keeper.marks import LIMITS_LOCK
 from jobnet_agent.state.folder import StateFolder
+from jobnet_agent.state.output_files import OutputWriter
 
-_APPEND = os.O_WRONLY | os.O_CREAT | os.O_APPEND | os.O_CLOEXEC
 _READ = os.O_RDONLY | os.O_NONBLOCK | os.O_CLOEXEC
 _READ_BYTES = 64 * 1024
+_SPAWN_MS = 20
 _READS_TO_EMPTY = 17  # A pipe holds at most 1 MiB. What comes after that is a background child's.
 
 
@@ -27,9 +29,9 @@ _READS_TO_EMPTY = 17  # A pipe holds at most 1 MiB. What comes after that is a b
 class _Stream:
     attempt: str
     pipe: int
-    has_file: bool = False
-    unwritten: int = 0
-    error: str = ""
+    is_resumed: bool = False
+    output: OutputWriter | None = None
+    """Made once there is something to write."""
 
 
 class Relay:
@@ -39,7 +41,9 @@ class Relay:
         self._by_attempt: dict[str, _Stream] = {}
         self._by_pipe: dict[int, _Stream] = {}
         self._descriptor_limits = resource.getrlimit(resource.RLIMIT_NOFILE)
+        self._copier = CopierProcess(folder)
         self.max_output: int | None = None
+        """For the attempts that have written nothing yet. None takes the default."""
         self.warnings: list[str] = []
         """For the agent's log."""
 
@@ -54,22 +58,35 @@ class Relay:
         try:
             pipe = self._add(_Stream(attempt, ours))
             theirs = os.open(f"/proc/self/fd/{pipe}", os.O_RDWR | os.O_CLOEXEC)
-            try:
-                yield theirs
-            finally:
-                os.close(theirs)
-        except BaseException:
+        except OSError:
             self.release(attempt)
             raise
         finally:
             os.close(only_writes)
+        try:
+            yield theirs
+        except BaseException:
+            self.release(attempt)
+            raise
+        finally:
+            os.close(theirs)
 
     def take_over(self, attempt: str, held_at: str | None) -> None:
         """Carry on a dead keeper's copying. `held_at` is the path under /proc at which the job has its pipe open."""
-        self._by_attempt[attempt] = _Stream(attempt, -1, has_file=True)
+        self._by_attempt[attempt] = _Stream(attempt, -1, is_resumed=True)
         if held_at:
             with suppress(OSError):
-                self._add(_Stream(attempt, os.open(held_at, _READ), has_file=True))
+                self.adopt(attempt, os.open(held_at, _READ))
+
+    def adopt(self, attempt: str, pipe: int) -> None:
+        """Copy from a pipe that another process has been reading."""
+        self._add(_Stream(attempt, pipe, is_resumed=True))
+
+    def release_closed(self) -> bool:
+        """Forget the attempts whose pipes no process can write to any more. True if others are left."""
+        for stream in [stream for stream in self._by_attempt.values() if stream.pipe < 0]:
+            self.finish(stream.attempt)
+        return bool(self._by_attempt)
 
     def pump(self) -> None:
         for pipe, _ in self._ready.poll(0):
@@ -78,15 +95,22 @@ class Relay:
     def finish(self, attempt: str) -> bytes:
         """Copy what is left once the attempt's shell has ended, and return the tail of its output."""
         stream = self._by_attempt[attempt]
-        for _ in range(_READS_TO_EMPTY):
-            if stream.pipe < 0 or not self._copy(stream):
-                break
+        self._empty(stream)
+        # A process that is just being spawned holds every pipe for an instant, and is no cause to start a copier.
+        if stream.pipe >= 0 and not self._copier.may_be_running and _closes_soon(stream.pipe):
+            self._empty(stream)
+        output = self._output(stream) if stream.is_resumed else stream.output
+        if output:
+            output.finish()
         if stream.pipe >= 0:
-            self._hand_to_cat(stream)
+            try:
+                self._copier.hand_over(attempt, stream.pipe, self.max_output)
+            except OSError as error:
+                self.warnings.append(f"{attempt} has left processes whose output cannot be read: {error.strerror}.")
         self.release(attempt)
-        tail = _read_tail(self._folder.output(attempt)) if stream.has_file else b""
-        if stream.unwritten:
-            tail += OUTPUT_LOST + f"{stream.unwritten:,} bytes could not be written: {stream.error}.\n".encode()
+        tail = output.tail if output else b""
+        if output and output.unwritten:
+            tail += OUTPUT_LOST + f"{output.unwritten:,} bytes could not be written: {output.error}.\n".encode()
         return tail[-TAIL_BYTES:]
 
     def release(self, attempt: str) -> None:
@@ -96,7 +120,7 @@ class Relay:
     def _add(self, stream: _Stream) -> int:
         """Watch the stream's pipe. Returns its descriptor, which may have moved to make room for others."""
         soft, hard = self._descriptor_limits
-        if len(self._by_pipe) >= soft // 2 and soft != hard:
+        if len(self._by_pipe) >= soft // 8 and soft != hard:
             stream.pipe = _moved_above(stream.pipe, soft, hard)
         self._by_attempt[stream.attempt] = self._by_pipe[stream.pipe] = stream
         self._ready.register(stream.pipe, select.EPOLLIN)
@@ -108,6 +132,11 @@ class Relay:
             os.close(stream.pipe)
             stream.pipe = -1
 
+    def _empty(self, stream: _Stream) -> None:
+        for _ in range(_READS_TO_EMPTY):
+            if stream.pipe < 0 or not self._copy(stream):
+                break
+
     def _copy(self, stream: _Stream) -> bool:
         """False if there was nothing to read. The stream is closed once no process can write to it."""
         try:
@@ -117,65 +146,32 @@ class Relay:
         if not data:
             self._close(stream)
             return False
-        try:
-            with self._file(stream) as file:
-                while data:
-                    data = data[os.write(file, data) :]
-        except OSError as error:
-            # The job goes on: to hold it up would keep the very job that frees the disk from ending.
-            if not stream.unwritten:
-                self.warnings.append(f"{stream.attempt} is losing output: {error.strerror}.")
-            stream.unwritten, stream.error = stream.unwritten + len(data), str(error.strerror)
+        output = self._output(stream)
+        was_whole = not output.unwritten
+        output.write(data)
+        if was_whole and output.unwritten:
+            self.warnings.append(f"{stream.attempt} is losing output: {output.error}.")
         return True
 
-    @contextmanager
-    def _file(self, stream: _Stream) -> Iterator[int]:
-        path = self._folder.output(stream.attempt)
-        try:
-            file = os.open(path, _APPEND, 0o600)
-        except FileNotFoundError:
-            Path(path).parent.mkdir(0o700, parents=True, exist_ok=True)
-            file = os.open(path, _APPEND, 0o600)
-        stream.has_file = True
-        try:
-            yield file
-        finally:
-            os.close(file)
+    def _output(self, stream: _Stream) -> OutputWriter:
+        if not stream.output:
+            stream.output = OutputWriter(self._folder, stream.attempt, self.max_output)
+            if stream.is_resumed:
+                stream.output.resume()
+        return stream.output
 
-    def _hand_to_cat(self, stream: _Stream) -> None:
-        """A background child may outlive any keeper, so its output gets a reader that ends when it does."""
-        environment = os.environ | {"LOG": self._folder.output(stream.attempt)}
-        with suppress(OSError), self._file(stream):
-            pass  # Makes the file, if the disk has room. If not, the output is still read, so that the child goes on.
-        os.set_blocking(stream.pipe, True)
-        command = ["sh", "-c", 'exec 2> /dev/null; cat >> "$LOG" || exec cat > /dev/null']
-        with suppress(OSError), _below_limit(stream.pipe) as pipe:
-            os.posix_spawn("/bin/sh", command, environment, file_actions=[(os.POSIX_SPAWN_DUP2, pipe, 0)], setsid=True)
+
+def _closes_soon(pipe: int) -> bool:
+    (poll := select.poll()).register(pipe, select.POLLHUP)
+    return bool(poll.poll(_SPAWN_MS))
 
 
 def _moved_above(descriptor: int, soft: int, hard: int) -> int:
     """The limit on open files is raised only for a moment, as jobs would inherit it."""
-    resource.setrlimit(resource.RLIMIT_NOFILE, (hard, hard))
-    try:
-        return fcntl.fcntl(descriptor, fcntl.F_DUPFD_CLOEXEC, soft)
-    finally:
-        os.close(descriptor)
-        resource.setrlimit(resource.RLIMIT_NOFILE, (soft, hard))
-
-
-@contextmanager
-def _below_limit(descriptor: int) -> Iterator[int]:
-    """A copy, because posix_spawn refuses one that was moved above the limit."""
-    copy = os.dup(descriptor)
-    try:
-        yield copy
-    finally:
-        os.close(copy)
-
-
-def _read_tail(path: str) -> bytes:
-    try:
-        with Path(path).open("rb", buffering=0) as file:
-            return os.pread(file.fileno(), TAIL_BYTES, max(0, os.fstat(file.fileno()).st_size - TAIL_BYTES))
-    except OSError:
-        return b""
+    with LIMITS_LOCK:
+        resource.setrlimit(resource.RLIMIT_NOFILE, (hard, hard))
+        try:
+            return fcntl.fcntl(descriptor, fcntl.F_DUPFD_CLOEXEC, soft)
+        finally:
+            os.close(descriptor)
+            resource.setrlimit(resource.RLIMIT_NOFILE, (soft, hard))

@@ -91,5 +91,11 @@ class HostWarning(Struct, tag=True):
     message: str
 
 
+class DiskWarning(Struct, tag=True):
+    """Like `HostWarning` and shown beside it, for a disk so full that output is dropped."""
+
+    message: str
+
+
 ToKeeper = Spawn | End | Stop | Recall | Checkpoint | Configure | Ping
-FromKeeper = Hello | Status | Checkpoint | LogWarning | Ping | Unstarted | Trouble | HostWarning
+FromKeeper = Hello | Status | Checkpoint | LogWarning | Ping | Unstarted | Trouble | HostWarning | DiskWarning

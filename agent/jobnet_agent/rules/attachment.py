@@ -110,6 +110,7 @@ class Attachment:
 
         Every turn is also a heartbeat, and an idle agent sends an empty report. A stuck loop therefore looks silent.
         """
+        self.keeper.ping_if_due(self.now_ms())
         if waits_ended:
             self.keeper.tell([*map(End, waits_ended)])
         if delivery:

@@ -7,6 +7,7 @@ from jobnet.log import log
 from jobnet.model.messages import Ended, Event, Waiting
 from jobnet_agent.link.messages import (
     Checkpoint,
+    DiskWarning,
     FromKeeper,
     Hello,
     HostWarning,
@@ -41,7 +42,7 @@ class KeeperView:
         """The class of each attempt that has been started and has not ended."""
         self.checkpoints: dict[HostKey, bytes] = {}
         """How far each stream of stops is in the journal, and so may be deleted from the broker."""
-        self.warning = ""
+        self._warnings: dict[type, str] = {}
         self._trouble = ""
         self._unreported: dict[str, Status | Unstarted] = {}
         """The latest news of each attempt."""
@@ -71,8 +72,12 @@ class KeeperView:
                 log.warning("%s", text)
             case Trouble(text):
                 self._trouble = text
-            case HostWarning(text):
-                self.warning = text
+            case HostWarning(text) | DiskWarning(text):
+                self._warnings[type(message)] = text
+
+    @property
+    def warning(self) -> str:
+        return " ".join(filter(None, self._warnings.values()))
 
     def ping_if_due(self, now_ms: int) -> None:
         if not self._owes_answer and now_ms >= self._pinged_ms + PING_MS:

@@ -37,7 +37,7 @@ class StateFolder:
         return f"{self.path}/output/{_UNSAFE.sub('_', run)}"
 
     def output(self, attempt: str) -> str:
-        """The file of an attempt's output. The job's path is in its name for people. The hash makes it unique."""
+        """The head of an attempt's output. The job's path is in its name for people. The hash makes it unique."""
         run, _, rest = attempt.partition("/")
         digest = hashlib.blake2s(attempt.encode(), digest_size=8).hexdigest()
         return f"{self.run_output(run)}/{_UNSAFE.sub('_', rest[-80:])}.{digest}.log"
@@ -53,6 +53,11 @@ def free_bytes(path: Path) -> int:
     """How much this process may still write to the disk that holds the path."""
     disk = os.statvfs(path)
     return (disk.f_bavail if os.geteuid() else disk.f_bfree) * disk.f_frsize if disk.f_blocks else sys.maxsize
+
+
+def journal_reserve(disk: int) -> int:
+    """How many bytes of a disk of this size are kept free of output, for the journal."""
+    return min(64 * 2**20, disk // 4)
 
 
 def try_lock(path: Path) -> int | None:

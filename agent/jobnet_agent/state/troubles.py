@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from jobnet_agent.state.folder import free_bytes
+from jobnet_agent.state.folder import disk_bytes, free_bytes, journal_reserve
 from jobnet_agent.state.journal import is_damage
 
 _LEAST_FREE_BYTES = 128 * 1024
@@ -34,6 +34,12 @@ def look_for_trouble(folder: Path) -> str:
     if not os.access(folder, os.W_OK):
         return _unwritable(folder, "it is read-only")
     return _unwritable(folder, "its disk is full") if free_bytes(folder) < _LEAST_FREE_BYTES else ""
+
+
+def disk_warning(folder: Path) -> str:
+    if free_bytes(folder) >= journal_reserve(disk_bytes(folder)):
+        return ""
+    return f"The disk of its state folder {folder} is nearly full, so jobs' output is dropped. Make room there."
 
 
 def _unwritable(folder: Path, cause: object) -> str:

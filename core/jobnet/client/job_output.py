@@ -3,6 +3,8 @@
 import time
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
 from jobnet.broker.stores.output import Piece
 from jobnet.broker.transport.outage import RETRY_S, Outage
 from jobnet.client.operations import Operations
@@ -29,7 +31,7 @@ class JobOutput:
             raise InputError(f"{job.path} has no attempt {number}. It has had {current.attempt}.")
         self._number = number or current.attempt
         self._asked_for_latest = number is None
-        self._offset = 0
+        self._offset = self._left_out = 0
         self._host_is_away = False
 
     def piece(self, offset: int) -> Piece | None:
@@ -39,6 +41,25 @@ class JobOutput:
 
     def stored_tail(self) -> bytes:
         return self._operations.output.tail(self._run, self._job.path, self._number)
+
+    def tail_was_dropped(self) -> bool:
+        return self._operations.output.tail_was_dropped(self._run, self._job.path, self._number)
+
+    def download(self, offset: int, first: Piece) -> Iterator[bytes]:
+        """From the offset to the size that its `first` piece gave, with a line in place of each gap.
+
+        If that piece told of no gap, the bytes are exactly as many as it promised, or an error ends them.
+        """
+        self._offset, size, piece = offset, first.size or 0, first
+        while self._offset < size:
+            if piece.offset > self._offset and not first.left_out:
+                raise JobnetError("The job has written so much meanwhile that part of its output is left out.")
+            yield self._advance(replace(piece, data=piece.data[: max(0, size - piece.offset)]))
+            if self._offset < size:
+                following = self.piece(self._offset)
+                if not following or following.offset + len(following.data) <= self._offset:
+                    raise JobnetError("The job's host stopped answering.")
+                piece = following
 
     def read(self) -> Iterator[bytes]:
         """All the output so far. With its host away, the stored tail and a warning."""
@@ -50,6 +71,13 @@ class JobOutput:
         _, is_incomplete, cause = self.stored_tail().rpartition(OUTPUT_LOST)
         if is_incomplete:
             log.warning("This is not all of the output. %s", cause.decode(errors="replace").strip())
+        elif self._left_out:
+            log.warning(
+                "This is not all of the output. %s bytes are left out, as it passed the `max_output` of %s or its disk "
+                "was short of space.",
+                f"{self._left_out:,}",
+                record.host,
+            )
 
     def follow(self) -> Iterator[bytes]:
         """The output as it grows, until the attempt ends, through any absence of the broker or the host."""
@@ -77,8 +105,7 @@ class JobOutput:
         """New output, until the attempt ends or its host falls silent."""
         for piece in self._pieces(host, self._offset):
             self._host_is_away = False
-            self._offset += len(piece.data)
-            yield piece.data
+            yield self._advance(piece)
             if self._offset >= (piece.size or 0):
                 time.sleep(_FOLLOW_S)
             if self._record().state not in UNDER_WAY:
@@ -97,8 +124,13 @@ class JobOutput:
                 yield from self._without_file(record, answered=piece is not None)
                 return
             size = min(piece.size, size or piece.size)  # What a job goes on writing cannot keep this from ending.
-            self._offset += len(piece.data)
-            yield piece.data
+            yield self._advance(piece)
+
+    def _advance(self, piece: Piece) -> bytes:
+        """Move past the piece. Returns its data, after a line that tells of any gap before it."""
+        gap = max(0, piece.offset - self._offset)
+        self._offset, self._left_out = self._offset + gap + len(piece.data), self._left_out + gap
+        return f"\njobnet: {gap:,} bytes are left out here.\n".encode() + piece.data if gap else piece.data
 
     def _without_file(self, record: UnitRecord, answered: bool) -> Iterator[bytes]:
         if self._offset:
@@ -107,9 +139,14 @@ class JobOutput:
             self._say_there_is_none(record)
             return
         tail, cause = self.stored_tail(), "does not have the file" if answered else "is away"
-        if answered and not tail:
+        if tail:
+            stored = f"this is only the stored tail, its last {len(tail):,} bytes"
+        elif self.tail_was_dropped():
+            stored = "there is nothing to show: the broker has dropped its tail to make room"
+        elif answered:
             return  # It wrote nothing, so it has no file.
-        stored = f"this is only the stored tail, its last {len(tail):,} bytes" if tail else "no tail of it is stored"
+        else:
+            stored = "no tail of it is stored"
         log.warning("%s %s, so %s.", record.host, cause, stored)
         yield tail
 

@@ -5,7 +5,8 @@ import pytest
 from jobnet.broker.agent.session import HostSession, Stale
 from jobnet.broker.keys import HostKey
 from jobnet.broker.manager.commit import Commit
-from jobnet.broker.manager.leader import Leader, decode_events
+from jobnet.broker.manager.decoding import decode_events
+from jobnet.broker.manager.leader import Leader
 from jobnet.broker.stores.hosts import HostStore
 from jobnet.broker.transport.address import Address
 from jobnet.broker.transport.connection import Broker
@@ -27,7 +28,7 @@ from jobnet_agent.link.messages import (
 )
 from jobnet_agent.rules.attachment import STALE_GRANT_MS, Attachment
 from jobnet_agent.rules.books import COMPARE_MS
-from jobnet_agent.rules.keeper_view import KeeperView
+from jobnet_agent.rules.keeper_view import PING_MS, STUCK_MS, KeeperView
 from tests.support.redis_server import RedisServer
 
 A, B, C = (Attempt(f"run/{name}#1", command="true") for name in "abc")
@@ -91,7 +92,7 @@ class HostModel:
 
     def events(self):
         entries = self.leader.read(["host"], 0).outboxes.get("host", [])
-        return [event for entry in entries for event in decode_events(entry)]
+        return [event for entry in entries for event in decode_events(entry)[0]]
 
     def status(self):
         return HostStore(self.broker).describe("host")
@@ -271,6 +272,19 @@ def test_a_start_that_cannot_be_journalled_waits_ahead_of_the_rest(host):
     host.keeper.hear(Trouble(""))
     host.let_pass(HEARTBEAT_MS)
     assert (host.told(), host.status().trouble) == ([Spawn(A), Spawn(A)], None)
+
+
+def test_a_keeper_that_does_not_answer_is_trouble_until_it_does(host):
+    host.keeper_is_stuck = True
+    host.let_pass(PING_MS)
+    host.now_ms += STUCK_MS
+    host.send(A)
+    host.step()
+    assert "keeper does not answer" in host.status().trouble and host.told() == []
+
+    host.keeper.hear(Ping())
+    host.let_pass(HEARTBEAT_MS)
+    assert (host.told(), host.status().trouble) == ([Spawn(A)], None)
 
 
 def test_a_slot_holder_is_not_started_on_the_word_of_a_journal_that_cannot_be_read(host):

@@ -9,7 +9,8 @@ import pytest
 from jobnet.broker.agent.session import HostSession
 from jobnet.broker.keys import HostKey
 from jobnet.broker.manager.commit import Commit
-from jobnet.broker.manager.leader import Leader, decode_events
+from jobnet.broker.manager.decoding import decode_events
+from jobnet.broker.manager.leader import Leader
 from jobnet.broker.stores.hosts import HostStore
 from jobnet.broker.transport.address import Address
 from jobnet.broker.transport.connection import Broker
@@ -161,7 +162,7 @@ class Twins:
 
     def read_outbox(self):
         entries = self.leader.read([self.name], 0).outboxes.get(self.name, [])
-        for event in (event for entry in entries for event in decode_events(entry)):
+        for event in (event for entry in entries for event in decode_events(entry)[0]):
             outcome = event.reason or State.SUCCEEDED if isinstance(event, Ended) else type(event).__name__.lower()
             self.last_event[event.attempt] = outcome
         if entries:

@@ -1,7 +1,11 @@
 """`jobnet logs`: a job's exact bytes, fetched from its host."""
 
+import re
+
 from tests.support.command import in_background, on_terminal
+from tests.support.harm import await_exit
 from tests.support.waiting import eventually
+from tests.support.web_server import Web
 
 GARBLED = "日本語".encode("shift_jis") + b"\xff\x00\x1b]0;title\x07\r\n" + "あ".encode()
 
@@ -118,3 +122,51 @@ def test_more_jobs_run_than_the_soft_limit_on_open_files_and_they_inherit_that_l
 
     assert cluster.wait(run).ended_well
     assert {cluster.client.logs(run, f"job[{n}]") for n in range(1, 81)} == {b"40\n"}
+
+
+NUMBERS = "".join(f"{number}\n" for number in range(1, 300_001)).encode()
+GAP = re.compile(rb"\njobnet: ([0-9,]+) bytes are left out here\.\n")
+
+
+def left_out_of(shown, whole):
+    """Checks that what is shown is the whole output, in order, apart from the gaps that it tells of."""
+    first, *rest = GAP.split(shown)
+    at, gaps = len(first), [int(gap.replace(b",", b"")) for gap in rest[::2]]
+    assert first and whole.startswith(first) and rest[-1]
+    for gap, kept in zip(gaps, rest[1::2], strict=True):
+        assert whole[at + gap :].startswith(kept)
+        at += gap + len(kept)
+    assert at == len(whole)
+    return sum(gaps)
+
+
+def test_past_max_output_the_head_and_the_end_are_kept_and_every_reader_is_told(cluster):
+    cluster.start({"agent1": {"max_output": "100kB"}})
+    run = cluster.submit({"job": {"command": f"seq 100000; {cluster.witness.command('gate', 'seq 100001 300000')}"}})
+    with in_background(cluster.folder, "logs", run, "job", "--follow", env=cluster.env) as following:
+        eventually(lambda: following.log.endswith("\n100000\n"))
+        cluster.witness.open()
+        assert following.wait() == 0
+    assert left_out_of(following.log.rpartition("This is not all")[0].encode(), NUMBERS)
+
+    shown = cluster.jobnet("logs", run, "job", text=False)
+    left_out = left_out_of(shown.stdout, NUMBERS)
+    assert 75_000 <= len(NUMBERS) - left_out <= 100_000
+    assert f"{left_out:,} bytes are left out" in shown.stderr.decode()
+    answer = Web(cluster).api.get(f"/api/runs/{run}/logs", params={"path": "job"})
+    assert (answer.content, answer.headers["Jobnet-Output-Left-Out"]) == (shown.stdout, str(left_out))
+
+
+def test_what_a_job_leaves_in_the_background_is_bounded_too_and_needs_no_keeper(cluster):
+    agent, witness = cluster.start({"agent1": {"max_output": "100kB"}}).agents["agent1"], cluster.witness
+    background = f"flock --shared {witness.close('gate')} true; seq 2 300000"
+    run = cluster.submit({"job": {"for_each": "1..2", "command": f"echo 1; ({background}) &"}})
+    assert cluster.wait(run).ended_well
+    keeper = agent.keeper
+    [copier] = [child for child in keeper.children() if "jobnet_agent.keeper.copier" in child.cmdline()]
+    keeper.kill()
+    witness.open()
+    await_exit(copier.pid)
+
+    for path in ("job[1]", "job[2]"):
+        assert len(NUMBERS) - left_out_of(cluster.client.logs(run, path), NUMBERS) <= 100_000

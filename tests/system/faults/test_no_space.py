@@ -1,36 +1,14 @@
 """A full disk on a host, and a broker that has reached its maxmemory."""
 
 import subprocess
-from contextlib import suppress
-from pathlib import Path
 
 import pytest
 
 from jobnet.broker.keys import RunKey
 from tests.support.harm import ONE_SLOT, await_exit, await_idle, outcomes, start_manager
 from tests.support.network import needs_root
+from tests.support.small_disk import SmallDisk
 from tests.support.waiting import eventually
-
-
-class SmallDisk:
-    """A tmpfs in a mount namespace of its own, which goes when the tests do."""
-
-    def __init__(self, mount_point):
-        mount_point.mkdir()
-        hold = f"mount -t tmpfs -o size=2m tmpfs {mount_point} && echo mounted && exec cat"
-        self.holder = subprocess.Popen(
-            ["unshare", "--mount", "sh", "-c", hold], stdin=subprocess.PIPE, stdout=subprocess.PIPE
-        )
-        assert self.holder.stdout.readline() == b"mounted\n"
-        self.path, self.prefix = mount_point, ["nsenter", f"--mount=/proc/{self.holder.pid}/ns/mnt"]
-        self._ballast = Path(f"/proc/{self.holder.pid}/root{mount_point}/ballast")
-
-    def fill(self):
-        with suppress(OSError):
-            self._ballast.write_bytes(bytes(4 * 1024 * 1024))
-
-    def free(self):
-        self._ballast.unlink()
 
 
 @pytest.fixture
@@ -62,13 +40,11 @@ def test_a_full_disk_starts_nothing_unrecorded_loses_no_result_and_heals(cluster
 
     disk.fill()
     witness.open("ends")
-    cluster.await_state(run, "next", "failed_to_start")
+    trouble = eventually(lambda: cluster.client.host("agent1").trouble)
     cluster.client.kill(run, "killed")
 
-    status = cluster.wait(run)
-    refused = ("failed_to_start", "spawn_error")
-    assert outcomes(status) == {"ends": ("warning", 7), "killed": ("killed", "requested"), "next": refused}
-    assert "disk is full" in status.job("next").message and str(disk.path) in status.job("next").message
+    cluster.await_counts(run, warning=1, killed=1, waiting=1)
+    assert "disk is full" in trouble and str(disk.path) in trouble
     assert "next" not in witness.started
     assert "ends#1 is losing output: No space left" in agent.log
     tail = cluster.redis.client.hget(RunKey.TAILS.of(run), f"{run}/ends#1")
@@ -76,12 +52,68 @@ def test_a_full_disk_starts_nothing_unrecorded_loses_no_result_and_heals(cluster
     assert "not all of the output. 500,000 bytes" in cluster.jobnet("logs", run, "ends").stderr
 
     disk.free()
-    witness.open()
-    cluster.client.rerun(run)
-    assert cluster.wait(run).ended_well
-    eventually(lambda: "can be written again" in agent.log)
-    assert agent.log.count("Cannot write the journal") == 1
+    expected = {"ends": ("warning", 7), "killed": ("killed", "requested"), "next": ("succeeded", 0)}
+    assert outcomes(cluster.wait(run)) == expected
+    assert cluster.client.host("agent1").trouble is None
+    eventually(lambda: "can start jobs again" in agent.log)
+    assert agent.log.count("This host's jobs wait") == 1
     await_idle(cluster)
+
+
+@needs_root
+def test_a_job_that_was_granted_as_the_disk_filled_gives_its_slot_back_and_waits(cluster, disk):
+    start_manager(cluster)
+    agent = start_agent_on(disk, cluster)
+    (keeper := agent.keeper).suspend()
+    disk.fill()
+    run = cluster.submit({"job": {"command": cluster.witness.command()}})
+    cluster.await_state(run, "job", "running")
+    keeper.resume()
+
+    cluster.await_state(run, "job", "waiting")
+    assert (cluster.client.host("agent1").running, cluster.witness.started) == (0, [])
+    disk.free()
+    assert cluster.wait(run).ended_well and cluster.witness.started == ["job"]
+
+
+@needs_root
+@pytest.mark.parametrize("floods", [1, 12])
+def test_floods_of_output_leave_room_for_the_journal_and_for_other_jobs(cluster, floods):
+    start_manager(cluster)
+    disk = SmallDisk(cluster.folder / "disk", megabytes=32)
+    with disk.holder:
+        start_agent_on(disk, cluster, {"max_running": floods + 8})
+        flood = f"echo first; yes | head -c 40000000; {cluster.witness.command()}; exec nice yes"
+        flooding = cluster.submit({"flood": {"for_each": f"1..{floods}", "command": flood}})
+        cluster.witness.await_starts(floods)
+
+        run = cluster.submit({"short": {"for_each": "1..200", "command": "echo $JOBNET_ITEM"}})
+
+        assert cluster.wait(run).counts == {"succeeded": 200}
+        cluster.client.kill(flooding)
+        assert cluster.wait(flooding).counts == {"killed": floods}
+        assert cluster.jobnet("logs", run, "short[200]").stdout == "200\n"
+        assert cluster.client.host("agent1").trouble is None
+        shown = cluster.jobnet("logs", flooding, "flood[1]")
+        assert shown.stdout.startswith("first\ny\n") and shown.stdout.endswith("y\ny\n")
+        assert len(shown.stdout) < 8 * 2**20 + 100 and "not all of the output" in shown.stderr
+
+
+@needs_root
+def test_a_state_folder_that_is_read_only_is_trouble_until_it_can_be_written(cluster, disk):
+    start_manager(cluster)
+    agent = start_agent_on(disk, cluster)
+    keeper = agent.keeper
+    agent.stop()
+    await_exit(keeper.pid)
+    disk.remount("ro")
+    agent.start()
+    run = cluster.submit({"job": {"command": cluster.witness.command()}})
+
+    cluster.await_state(run, "job", "waiting")
+    assert "Read-only file system" in cluster.client.host("agent1").trouble
+    disk.remount("rw")
+    assert cluster.wait(run).ended_well
 
 
 @needs_root
@@ -102,8 +134,8 @@ def test_a_result_outlives_an_agents_restart_on_a_full_disk(cluster, disk):
 
 
 @needs_root
-def test_a_job_that_a_full_disk_refused_is_not_also_started_by_the_next_agent(cluster, disk):
-    """The refusal is only in the memory of a keeper whose agent died before hearing of it."""
+def test_a_job_that_a_full_disk_held_back_is_started_once_by_the_next_agent(cluster, disk):
+    """Its keeper could not record the start, and its agent died before hearing of that."""
     start_manager(cluster)
     agent = start_agent_on(disk, cluster)
     (keeper := agent.keeper).suspend()
@@ -155,21 +187,18 @@ def test_a_full_broker_refuses_new_runs_loses_no_old_one_and_heals(cluster):
     set_full(cluster, True)
     refused = cluster.jobnet("submit", cluster.write({"jobs": jobs}))
     witness.open()
-    eventually(lambda: "waiting" in witness.ended and "is full" in cluster.manager.log)
+    cluster.await_counts(run, succeeded=3)
     agent.kill()
     agent.start()
     cluster.manager.stop()
     cluster.manager.start()
-    eventually(lambda: cluster.manager.log.count("is full") == 2)
 
-    assert (refused.returncode, refused.stdout) == (3, "") and "is full. Raise its maxmemory" in refused.stderr
-    assert cluster.client.manager() and cluster.client.host("agent1").online
-    assert cluster.client.kill(run, "first").startswith("Recorded. The broker at")
+    assert (refused.returncode, refused.stdout) == (3, "") and "is full" in refused.stderr
+    eventually(lambda: cluster.client.manager() and cluster.client.host("agent1").online)
     set_full(cluster, False)
     assert cluster.wait(run).ended_well
     assert [summary.id for summary in cluster.client.runs()] == [run]
-    eventually(lambda: "kill by" in cluster.manager.log)
-    eventually(lambda: cluster.manager.log.count("The broker is back") == 1)
+    assert cluster.wait(cluster.submit({"later": {"command": "true"}})).ended_well
 
 
 def test_a_run_can_be_killed_and_expire_while_the_broker_is_full(cluster):

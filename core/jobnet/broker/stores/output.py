@@ -27,9 +27,12 @@ class Ask(Struct):
 
 class Piece(Struct):
     offset: int
+    """Where the data begins. It is past the offset that was asked for if the bytes between were left out."""
     data: bytes
     size: int | None
-    """Of the whole file now. None if the host has no such file."""
+    """Of the whole output now, with what was left out. None if the host has no such file."""
+    left_out: int = 0
+    """How many bytes the host has not kept, between the offset that was asked for and the end."""
 
 
 Fetch = Callable[[str, int], Piece | None]

@@ -3,7 +3,6 @@
 import asyncio
 import datetime
 import time
-from collections.abc import Iterator
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Query, Response
@@ -12,7 +11,7 @@ from starlette.concurrency import run_in_threadpool
 from starlette.responses import StreamingResponse
 from starlette.types import Send
 
-from jobnet.client import ActionEntry, AttemptEntry, Explanation, Piece, RunStatus, RunSummary
+from jobnet.client import ActionEntry, AttemptEntry, Explanation, RunStatus, RunSummary
 from jobnet.client.job_output import JobOutput
 from jobnet.errors import JobnetError
 from jobnet.log import log
@@ -121,6 +120,9 @@ def logs(
 
     If its host cannot give the file, the answer has the header `Jobnet-Output: tail`, and holds the stored tail or,
     past offset 0, nothing.
+
+    If its host has not kept all of it, a line stands in place of each gap, the header `Jobnet-Output-Left-Out` says
+    how many bytes are missing, and `Jobnet-Output-Size` is the offset to ask for next.
     """
     output = JobOutput(client.operations, run, path, attempt)
     first = output.piece(offset)
@@ -128,28 +130,21 @@ def logs(
         tail = output.stored_tail()
         headers = {} if first and not tail else {"Jobnet-Output": "tail"}  # A job that writes nothing has no file.
         return Response(b"" if offset else tail, 200, headers, "text/plain")
-    length = max(0, first.size - offset)
-    return _Download(_pieces(output, first, length), 200, {"Content-Length": str(length)}, "text/plain")
+    if first.left_out:
+        headers = {"Jobnet-Output-Left-Out": str(first.left_out), "Jobnet-Output-Size": str(first.size)}
+    else:
+        headers = {"Content-Length": str(max(0, first.size - offset))}
+    return _Download(output.download(offset, first), 200, headers, "text/plain")
 
 
 class _Download(StreamingResponse):
-    """On an error the connection closes short of the announced length, which tells the reader."""
+    """On an error the connection closes before the answer is complete, which tells the reader."""
 
     async def stream_response(self, send: Send) -> None:
         try:
             await super().stream_response(send)
         except JobnetError as error:
             log.warning("A download broke off. %s", error)
-
-
-def _pieces(output: JobOutput, piece: Piece | None, left: int) -> Iterator[bytes]:
-    """`left` bytes of the output, starting with this piece."""
-    while left:
-        if not piece or not piece.data:
-            raise JobnetError("The job's host stopped answering.")
-        yield piece.data[:left]
-        left = max(0, left - len(piece.data))
-        piece = output.piece(piece.offset + len(piece.data)) if left else None
 
 
 @router.post("/runs/{run}/kill", **answers(Done))
