@@ -4,6 +4,7 @@ import os
 import signal
 import socket
 import time
+from contextlib import suppress
 from itertools import groupby
 
 import msgspec
@@ -26,6 +27,7 @@ from jobnet_agent.state.folder import StateFolder, try_lock
 from jobnet_agent.state.journal import EndRecord, Journal, StartRecord
 
 _EXPIRED = "This host's record of the run has expired, so it cannot tell whether the job already ran."
+_BATCH_S = 0.02
 _SHUTDOWN_MS = 120_000
 """How long after the keeper's own TERM a shutdown may go on ending jobs. systemd allows them 90 s."""
 _AGENT_GONE_MS = 3000
@@ -38,14 +40,15 @@ class Keeper:
         self._throwaway = throwaway
         self._link: Link[ToKeeper, FromKeeper] = Link(end, msgspec.json.Decoder(ToKeeper))
         # At a shutdown the jobs get TERM too, and the keeper stays to record that they are lost.
-        self._wakeup = Wakeup(signal.SIGCHLD, signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGQUIT)
+        self._wakeup = Wakeup(signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGQUIT)
+        self._ended_children = libc.watch_children()
         self._lock = self._wait_for_lock()
         journal = Journal(folder.journal)
         self._writer = JournalWriter(journal, self._link.send)
         self._relay = Relay(folder)
         programs = Programs(folder.path / "scratch", journal.host())
-        spawner = Spawner(programs, self._relay, self._wakeup.wake)
-        self._processes = RunningProcesses(spawner, self._relay, self._writer)
+        self._spawner = Spawner(programs, self._relay, self._wakeup.wake)
+        self._processes = RunningProcesses(self._spawner, self._relay, self._writer)
         self._takeover = Takeover(self._writer, self._processes)
         if not self._takeover.watched:
             programs.clear_scratch()
@@ -61,7 +64,7 @@ class Keeper:
         starts = self._takeover.watched | {a: process.start for a, process in self._processes.by_attempt.items()}
         self._link.send(Hello({attempt: start.class_name for attempt, start in starts.items()}))
         while self._link.is_open or self._processes.by_attempt or self._writer.due_ms:
-            if self._wakeup.wait(self._link, self._idle_s(), self._relay.fileno()):
+            if self._wait():
                 self._obey(self._link.receive())
                 if not self._link.is_open:
                     self._take_leave()
@@ -76,6 +79,16 @@ class Keeper:
                 raise SystemExit
         return lock
 
+    def _wait(self) -> bool:
+        """True if the agent has said something.
+
+        While a row of jobs is being spawned, ends and output are left for a moment. They are then handled in one
+        batch, and the two threads do not pass the GIL to and fro for each job.
+        """
+        if self._spawner.is_busy:
+            return self._wakeup.wait(self._link, _BATCH_S)
+        return self._wakeup.wait(self._link, self._idle_s(), self._relay.fileno(), self._ended_children)
+
     def _idle_s(self) -> float | None:
         polls = self._takeover.watched or not self._link.is_open
         times = [self._processes.next_wake_ms(), self._writer.due_ms, self._poll_at_ms if polls else None]
@@ -84,6 +97,8 @@ class Keeper:
 
     def _tend(self) -> None:
         self._relay.pump()
+        with suppress(BlockingIOError):
+            os.read(self._ended_children, 128)
         for event in self._processes.reap():
             self._end(event)
         while self._relay.warnings:

@@ -5,9 +5,12 @@
 
 import ctypes
 import os
-from collections.abc import Collection, Mapping
-from functools import cache
+import signal
+from functools import lru_cache
 from typing import Any
+
+Descriptors = tuple[tuple[int, int], ...]
+"""Descriptors of ours, each with the number that it is to have in the child."""
 
 _libc = ctypes.PyDLL(None)  # Keeps the GIL, which is cheaper for calls that never wait.
 _posix_spawn = ctypes.CDLL(None).posix_spawn
@@ -27,21 +30,60 @@ _libc.posix_spawnattr_setsigdefault(_attributes, b"\xff" * _SIGNAL_SET_BYTES)
 _libc.posix_spawnattr_setsigmask(_attributes, bytes(_SIGNAL_SET_BYTES))
 
 
-def spawn(arguments: list[bytes], environment: Collection[bytes], descriptors: Mapping[int, int]) -> int:
+class Strings:
+    """A list of C strings. Its first part is converted once, however often its end is replaced."""
+
+    def __init__(self, first: list[bytes]) -> None:
+        self._first = first
+        self._array: Any = ()
+
+    def ending_with(self, rest: list[bytes]) -> Any:
+        """The array, which is good until the next call."""
+        start, end = len(self._first), len(self._first) + len(rest) + 1
+        if end > len(self._array):
+            self._array = (ctypes.c_char_p * end)(*self._first)
+        self._array[start:end] = [*rest, None]
+        return self._array
+
+
+class _FileActions:
+    def __init__(self, descriptors: Descriptors) -> None:
+        self.value, self._destroy = _Opaque(), _libc.posix_spawn_file_actions_destroy
+        _libc.posix_spawn_file_actions_init(self.value)
+        for ours, theirs in descriptors:
+            _check(_libc.posix_spawn_file_actions_adddup2(self.value, ours, theirs))
+
+    def __del__(self) -> None:
+        self._destroy(self.value)
+
+
+_file_actions = lru_cache(64)(_FileActions)  # The same few numbers come round again and again.
+_arguments = Strings([])
+_pid = (ctypes.c_int * 1)()
+
+
+def spawn(arguments: list[bytes], environment: Any, descriptors: Descriptors) -> int:
     """Start a program in a session of its own, with no signal blocked or ignored, and return its pid.
 
-    `descriptors` says which of ours becomes each of the child's.
+    The `environment` is an array from `Strings`. Only one thread at a time may call this.
     """
-    pid, actions = ctypes.c_int(), _Opaque()
-    _libc.posix_spawn_file_actions_init(actions)
-    try:
-        for theirs, ours in descriptors.items():
-            _check(_libc.posix_spawn_file_actions_adddup2(actions, ours, theirs))
-        argv, envp = _strings(arguments), _strings(environment)
-        _check(_posix_spawn(ctypes.byref(pid), arguments[0], actions, _attributes, argv, envp))
-    finally:
-        _libc.posix_spawn_file_actions_destroy(actions)
-    return pid.value
+    actions, argv = _file_actions(descriptors), _arguments.ending_with(arguments)
+    _check(_posix_spawn(_pid, arguments[0], actions.value, _attributes, argv, environment))
+    return int(_pid[0])
+
+
+def watch_children() -> int:
+    """A descriptor that is readable once a child has ended. Unlike a handler for SIGCHLD, it interrupts nothing.
+
+    Call this before any thread starts, so that all of them block the signal.
+    """
+    signal.signal(signal.SIGCHLD, signal.SIG_DFL)  # If it were ignored, the kernel would discard exit codes.
+    signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGCHLD])
+    signals = ctypes.create_string_buffer(_SIGNAL_SET_BYTES)
+    _libc.sigaddset(signals, signal.SIGCHLD)
+    if (descriptor := int(_libc.signalfd(-1, signals, os.O_NONBLOCK | os.O_CLOEXEC))) < 0:
+        raise OSError("Cannot make a signalfd")
+    return descriptor
 
 
 def set_timer_slack(nanoseconds: int) -> None:
@@ -57,14 +99,3 @@ def become_subreaper() -> None:
 def _check(error: int) -> None:
     if error:
         raise OSError(error, os.strerror(error))
-
-
-def _strings(strings: Collection[bytes]) -> Any:
-    array = _array_type(len(strings) + 1)()  # The last stays NULL.
-    array[:-1] = list(strings)
-    return array
-
-
-@cache
-def _array_type(length: int) -> Any:
-    return ctypes.c_char_p * length

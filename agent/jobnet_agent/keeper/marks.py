@@ -12,8 +12,8 @@ descendants inherit, that do not change what they can do, and that /proc shows:
 import re
 import resource
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from hashlib import blake2s
 from itertools import count
 from pathlib import Path
@@ -41,15 +41,14 @@ def next_slack_ns() -> int:
     return _USUAL_SLACK_NS + 1 + next(_serial_numbers) % 50_000
 
 
-@contextmanager
-def marking(limit: int, slack_ns: int) -> Iterator[None]:
-    """Mark the process that the calling thread starts meanwhile."""
+def start_marked(limit: int, slack_ns: int, start: Callable[..., int], *arguments: object) -> int:
+    """Call `start`, and have the process that it starts inherit these marks."""
     libc.set_timer_slack(slack_ns)
     with LIMITS_LOCK:
         if _USUAL_LIMITS[1] == resource.RLIM_INFINITY:  # A lower hard limit leaves no room for the mark.
             resource.setrlimit(_RLIMIT_LOCKS, (limit, resource.RLIM_INFINITY))
         try:
-            yield
+            return start(*arguments)
         finally:
             resource.setrlimit(_RLIMIT_LOCKS, _USUAL_LIMITS)
 

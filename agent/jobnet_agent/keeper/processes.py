@@ -104,13 +104,12 @@ class RunningProcesses:
                 self._children[process.pid] = process
                 self._young.append(process)
                 self._watch(process)
-            if process.slack_mark:  # It has been through the spawning thread.
-                earlier += self._early_exits
-                self._early_exits = []
+            if self._early_exits and process.slack_mark:  # This is the spawn that they were kept for.
+                earlier, self._early_exits = self._early_exits, []
         unknown = [ended for ended in exits if ended.pid not in self._children]
         for ended in earlier + exits:
-            if child := self._children.pop(ended.pid, None):
-                yield from self._shell_ended(child, ended)
+            if (child := self._children.pop(ended.pid, None)) and (event := self._shell_ended(child, ended)):
+                yield event
         if unknown and self._kills:
             owners = {member.id.pid: job for job, kill in self._kills.items() for member in kill.members}
             for ended in unknown:
@@ -173,20 +172,20 @@ class RunningProcesses:
     def _begin_kill(self, process: RunningProcess) -> None:
         self._kills[process], self._poll_at_ms = Kill(process), 0
 
-    def _shell_ended(self, process: RunningProcess, ended: _Exit) -> Iterator[Ended]:
+    def _shell_ended(self, process: RunningProcess, ended: _Exit) -> Ended | None:
         process.ended_ms, process.exit_code = procfs.uptime_ms(), ended.code
         process.add_usage(ended.usage)
         if ended.code == NOT_STARTED and (why := self._spawner.take_report(ended.pid)):
-            yield self._fail_to_start(process, why)
-        elif (kill := self._kills.get(process)) and kill.began_ms is not None:
+            return self._fail_to_start(process, why)
+        if (kill := self._kills.get(process)) and kill.began_ms is not None:
             self._poll_at_ms = min(self._poll_at_ms, process.ended_ms + 10)
-        else:
-            self._kills.pop(process, None)
-            process.kill_reason = None  # It ended by itself before any signal was sent.
-            if ended.code in _SHUTDOWN_CODES:
-                self._in_doubt.append((process.ended_ms + _DOUBT_MS, process))
-            else:
-                yield self._finish(process)
+            return None
+        self._kills.pop(process, None)
+        process.kill_reason = None  # It ended by itself before any signal was sent.
+        if ended.code in _SHUTDOWN_CODES:
+            self._in_doubt.append((process.ended_ms + _DOUBT_MS, process))
+            return None
+        return self._finish(process)
 
     def _fail_to_start(self, process: RunningProcess, why: str) -> Ended:
         self._relay.release(process.attempt)

@@ -8,16 +8,18 @@ those may hang. So a job with a `workdir` begins as a shell that enters it, and 
 import marshal
 import os
 import sys
+from collections.abc import Iterable
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
 from jobnet.environment import given_environment
 from jobnet.model.messages import Attempt, split_attempt_id
-from jobnet_agent.keeper import launcher
+from jobnet_agent.keeper import launcher, libc
 
 _SH = "/bin/sh"
-_LAUNCHER = [os.fsencode(word) for word in (sys.executable, "-PS", "-Xutf8", launcher.__file__)]
+_LAUNCHER = [sys.executable, "-PS", "-Xutf8", launcher.__file__]
 # `cd` does not say why it failed, and `ls` does.
 _ENTER_WORKDIR = rf"""cd -P "$1" 2> /dev/null && unset OLDPWD && shift 2 && exec "$@" {launcher.REPORTS}>&-
 why=$(LC_ALL=C command -p ls -d "$1/." 2>&1)
@@ -27,10 +29,12 @@ exit {launcher.NOT_STARTED}"""
 
 class Program(NamedTuple):
     arguments: list[bytes]
-    environment: list[bytes]
-    reports: bool = False
+    inherited: libc.Strings
+    variables: list[bytes]
+    """These follow the inherited ones."""
+    reports: bool
     """It needs `launcher.REPORTS`."""
-    request: bytes = b""
+    request: bytes
     """For the launcher's standard input."""
 
 
@@ -42,9 +46,10 @@ class JobFiles(NamedTuple):
     script: str = ""
 
     def remove(self) -> None:
-        for path in filter(None, self):
-            with suppress(OSError):
-                os.unlink(path)  # noqa: PTH108
+        for path in self:
+            if path and os.access(path, os.F_OK, follow_symlinks=False):  # Cheaper than the usual error.
+                with suppress(OSError):
+                    Path(path).unlink()
 
 
 def identifying_variables(attempt_id: str) -> dict[str, str]:
@@ -56,7 +61,7 @@ class Programs:
     def __init__(self, scratch: Path, host: str) -> None:
         self._scratch, self._host = str(scratch), host
         self._inherited = given_environment()
-        self._ready_made = _entries(self._inherited)
+        self._inherited_without = lru_cache(16)(self._convert_inherited)
         self._make_scratch()
 
     def clear_scratch(self) -> None:
@@ -92,15 +97,19 @@ class Programs:
             if workdir:  # With "./" before it, `cd` cannot take it for an option or look in CDPATH.
                 path = workdir if workdir.startswith("/") else f"./{workdir}"
                 arguments = [_SH, "-c", _ENTER_WORKDIR, _SH, path, workdir, *arguments]
-            return Program([*map(os.fsencode, arguments)], self._environment(variables), reports=bool(workdir))
+            return self._program(arguments, variables, bool(workdir))
         request = {"arguments": arguments, "variables": variables, "inherited": self._inherited}
         settings = {"workdir": attempt.workdir, "user": attempt.user, "nice": attempt.nice}
         packed = marshal.dumps((sys.path, {**request, **settings, "files": [*filter(None, files)]}))
         # The job's own variables, such as LD_PRELOAD, must not act on a program that still has the agent's rights.
-        return Program(_LAUNCHER, self._environment(identity), reports=True, request=packed)
+        return self._program(_LAUNCHER, identity, True, packed)
 
-    def _environment(self, variables: dict[str, str]) -> list[bytes]:
-        return [*(self._ready_made | _entries(variables)).values()]
+    def _program(self, arguments: list[str], variables: dict[str, str], reports: bool, request: bytes = b"") -> Program:
+        inherited = self._inherited_without(frozenset(variables.keys() & self._inherited.keys()))
+        return Program(_encoded(arguments), inherited, _encoded(map("=".join, variables.items())), reports, request)
+
+    def _convert_inherited(self, replaced: frozenset[str]) -> libc.Strings:
+        return libc.Strings(_encoded("=".join(pair) for pair in self._inherited.items() if pair[0] not in replaced))
 
     def _make_scratch(self) -> None:
         with suppress(OSError):  # If it cannot be made, a job that needs it fails to start and says why.
@@ -118,8 +127,8 @@ def _shell_arguments(attempt: Attempt, script: str) -> list[str]:
     return [*shell, "-c", *(["--"] if attempt.command.startswith(("-", "+")) else []), attempt.command]
 
 
-def _entries(variables: dict[str, str]) -> dict[str, bytes]:
-    return {name: f"{name}={value}".encode(errors="surrogateescape") for name, value in variables.items()}
+def _encoded(texts: Iterable[str]) -> list[bytes]:
+    return [text.encode("utf-8", "surrogateescape") for text in texts]
 
 
 def _create(path: str, text: str) -> None:

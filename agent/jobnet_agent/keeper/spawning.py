@@ -1,7 +1,7 @@
 """Starting jobs' processes, in order, without the keeper's loop waiting for any.
 
-A spawn returns only once its child has reached the exec, so a thread makes that one call. All that comes before and
-after it happens in the loop.
+A spawn returns only once its child has reached the exec, so a thread makes that call. The loop prepares each spawn,
+and takes in its result.
 """
 
 import os
@@ -9,7 +9,7 @@ import signal
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, suppress
+from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
 from queue import SimpleQueue
 
@@ -27,9 +27,9 @@ _MOST_UNDER_WAY = 16  # Each holds descriptors. The rest wait with none.
 class _Spawn:
     process: RunningProcess
     program: Program
-    descriptors: dict[int, int]
-    held: ExitStack
-    """Closes those descriptors."""
+    pipe: AbstractContextManager[int]
+    """It has been entered, and has lent the job's end as `output`."""
+    output: int
 
 
 class Spawner:
@@ -83,16 +83,8 @@ class Spawner:
     def _prepare(self, attempt: Attempt, process: RunningProcess) -> _Spawn:
         process.files = self._programs.make_files(attempt, f"{process.limit_mark:x}")
         program = self._programs.for_attempt(attempt, process.files)
-        with ExitStack() as held:
-            output = held.enter_context(self._relay.pipe_for(attempt.id))
-            descriptors = {1: output, 2: output}
-            if program.request:
-                descriptors[0] = os.memfd_create("request")
-                held.callback(os.close, descriptors[0])
-                os.pwrite(descriptors[0], program.request, 0)
-            if program.reports:
-                descriptors[launcher.REPORTS] = self._reports_for_jobs
-            return _Spawn(process, program, descriptors, held.pop_all())
+        pipe = self._relay.pipe_for(attempt.id)
+        return _Spawn(process, program, pipe, pipe.__enter__())
 
     def _spawn_forever(self) -> None:
         signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())  # They are for the loop.
@@ -105,11 +97,23 @@ class Spawner:
                 self._wake()
 
     def _spawn(self, spawn: _Spawn) -> int:
-        process, program = spawn.process, spawn.program
-        process.start.started_ms, process.slack_mark = procfs.uptime_ms(), marks.next_slack_ns()
-        # The job's pipe is closed here, or the next child would hold it until its exec, like a background writer.
-        with spawn.held, marks.marking(process.limit_mark, process.slack_mark):
-            return libc.spawn(program.arguments, program.environment, spawn.descriptors)
+        process, program, request = spawn.process, spawn.program, None
+        try:
+            descriptors: libc.Descriptors = ((spawn.output, 1), (spawn.output, 2))
+            if program.request:
+                request = os.memfd_create("request")
+                os.pwrite(request, program.request, 0)
+                descriptors += ((request, 0),)
+            if program.reports:
+                descriptors += ((self._reports_for_jobs, launcher.REPORTS),)
+            arguments = program.arguments, program.inherited.ending_with(program.variables), descriptors
+            process.start.started_ms, process.slack_mark = procfs.uptime_ms(), marks.next_slack_ns()
+            return marks.start_marked(process.limit_mark, process.slack_mark, libc.spawn, *arguments)
+        finally:
+            # Here and not in the loop, or the next child would hold this job's pipe, like a background writer.
+            spawn.pipe.__exit__(None, None, None)
+            if request is not None:
+                os.close(request)
 
 
 def _explain(failure: Exception) -> str:

@@ -8,6 +8,9 @@ import msgspec
 In = TypeVar("In")
 Out = TypeVar("Out")
 
+_READ_BYTES = 64 * 1024  # A larger buffer would be mapped and unmapped at each read.
+_READS_AT_ONCE = 4
+
 
 class Link(Generic[In, Out]):
     """Receives messages of type `In` and sends those of type `Out`, each as a line of JSON."""
@@ -44,15 +47,18 @@ class Link(Generic[In, Out]):
             self._outgoing.clear()  # `receive` finds the end, after whatever the other side said last.
 
     def receive(self) -> list[In]:
-        try:
-            data = self._socket.recv(256 * 1024)
-        except BlockingIOError:
-            return []
-        except ConnectionError:
-            data = b""
-        if not data:
-            self.close()
-        self._incoming += data
+        for _ in range(_READS_AT_ONCE):
+            try:
+                data = self._socket.recv(_READ_BYTES)
+            except BlockingIOError:
+                break
+            except ConnectionError:
+                data = b""
+            if not data:
+                self.close()
+            self._incoming += data
+            if len(data) < _READ_BYTES:
+                break
         whole = self._incoming.rfind(b"\n") + 1
         messages = self._decoder.decode_lines(self._incoming[:whole])
         del self._incoming[:whole]

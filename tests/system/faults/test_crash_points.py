@@ -17,7 +17,7 @@ def submit(cluster, gate=None):
     witness = cluster.witness
     return cluster.submit(
         {
-            "first": {"command": witness.command(gate, "exit 7"), "exit_codes": {"warning": 7}},
+            "first": {"command": witness.command(gate, "exit 7"), "exit_codes": {"warning": 7}, "shell": "sh"},
             "second": {"command": witness.command()},
             "third": {"command": witness.command(), "after": "first"},
         }
