@@ -24,8 +24,9 @@ _MAKE_ROOM = "Raise its `maxmemory`, shorten the manager's --keep, or run `jobne
 
 
 class HostFacts(NamedTuple):
+    online: bool
     silent_ms: int | None
-    """None while it is online."""
+    """None until it has been silent for longer than an agent takes to restart."""
     drained: bool
     trouble: str | None
     warning: str | None
@@ -73,7 +74,7 @@ def diagnose(facts: Facts) -> Health:
     memory = BrokerMemory(facts.used_bytes or None, facts.limit_bytes or None, days, outlook)
     found = [*_manager(facts), *_memory(memory), *_server(facts), *_runs(facts), *_notices(facts), *_hosts(facts)]
     problems = [Problem(problem.id, printable(problem.message), problem.run) for problem in found]
-    online = sum(host.silent_ms is None for host in facts.hosts.values())
+    online = sum(host.online for host in facts.hosts.values())
     return Health(
         ok=not problems,
         problems=problems,

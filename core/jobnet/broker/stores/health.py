@@ -59,14 +59,15 @@ class HealthStore:
 
     def hosts(self, names: Collection[str], now: int) -> dict[str, HostFacts]:
         """Those of these hosts that have had an agent."""
-        fields = ("heard", "drained", "trouble", "format", "warning")
+        fields = ("heard", "left", "joining", "drained", "trouble", "format", "warning")
         found = self._broker.call_each([("HMGET", HostKey.AGENT.of(name), *fields) for name in names])
         hosts = {}
         for name, reply in zip(names, found, strict=True):
-            heard, drained, trouble, its_format, warning = reply or [None] * len(fields)
+            heard, left, joining, drained, trouble, its_format, warning = reply or [None] * len(fields)
             if heard and heard.isdigit() and len(heard) < 18:
                 silent_ms = now - int(heard)
                 hosts[name] = HostFacts(
+                    not (left or joining) and silent_ms < ONLINE_MS,
                     silent_ms if silent_ms >= ONLINE_MS else None,
                     drained == b"1",
                     trouble_of(trouble, its_format),

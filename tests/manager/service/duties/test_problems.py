@@ -61,7 +61,9 @@ def test_hosts_need_a_person_unless_they_are_well_or_were_taken_out(bench):
     host(bench, "drained", MINUTE, drained=1, trouble="Its disk is full.")
     bench.redis.sadd(Key.HOSTS, "mistyped", "garbage")
     bench.redis.set(HostKey.AGENT.of("garbage"), "x")
+    host(bench, "restarting", left=1)
     assert problems(bench) == {}
+    assert bench.client.operations.health.report().hosts_online == 1
     host(bench, "gone", MINUTE)
     host(bench, "stuck", trouble="Its disk is full.\x1b[2J", warning="A process may not be killed.")
     found = problems(bench)
