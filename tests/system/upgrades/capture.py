@@ -15,7 +15,7 @@ from jobnet.client.schedules import Schedules
 from tests.support.cluster import Cluster
 from tests.support.waiting import eventually
 
-HOST = {"classes": {"one": {"max_running": 1}}}
+HOST = {"classes": {"one": {"max_running": 1}}, "max_output": "4KiB"}
 ENDED = """
 name: ended
 jobs:
@@ -36,12 +36,30 @@ name: scheduled
 schedule: {business_day: -1, at: '25:30', timezone: Asia/Tokyo, calendar: {holidays: JP}}
 jobs: {close: {command: touch closed}}
 """
+LONG = """
+name: long
+jobs:
+  prints: {command: seq 5000}
+  script: {hold: true, nice: 5, command: "#!/bin/bash\\n[[ -n $BASH ]] && nice > niceness"}
+  strict: {hold: true, command: "false\\ntrue"}
+"""
+PURGED = """
+name: purged
+jobs: {job: {command: touch purged}}
+"""
 _READ = {b"string": ["GET"], b"hash": ["HGETALL"], b"set": ["SMEMBERS"], b"list": ["LRANGE", 0, -1]}
 
 
 def fill(cluster):
     cluster.start({"agent1": HOST}, config={"resources": {"db": 1}})
     client = Client(cluster.url, by="operator")
+    redis = cluster.redis.client
+    cluster.await_state(long := client.submit(cluster.write(LONG)), "prints", "succeeded")
+    redis.config_set("maxmemory", 1)
+    eventually(lambda: client.operations.output.tail_was_dropped(long, "prints", 1))
+    redis.config_set("maxmemory", 0)
+    purged = client.wait(client.submit(cluster.write(PURGED), key="purged"))
+    client.operations.purges.purge([purged.id])
     ended = client.submit(cluster.write(ENDED), key="ended")
     client.wait(ended)
     client.mark(ended, "store[02]", "succeeded", "Closed for the day.")
@@ -49,13 +67,13 @@ def fill(cluster):
     cluster.await_state(client.submit(cluster.write(LIVE)), "waits", "waiting")
     Schedules(client).add(cluster.write(SCHEDULED))
     Schedules(client).pause("scheduled")
-    eventually(lambda: not cluster.redis.client.xlen(Key.SCHEDULES_CHANGED))
+    eventually(lambda: not redis.xlen(Key.SCHEDULES_CHANGED) and not redis.exists(Key.RUNS_TO_PACK))
     keeper = cluster.agents["agent1"].keeper
     for service in cluster.services:
         service.stop()
     eventually(lambda: keeper not in cluster.leftovers())
-    cluster.redis.client.hset(HostKey.AGENT.of("agent1"), "holder", "an agent")
-    cluster.redis.client.hset(Key.LEADER, "name", "a manager")
+    redis.hset(HostKey.AGENT.of("agent1"), "holder", "an agent")
+    redis.hset(Key.LEADER, "name", "a manager")
 
 
 def commands_for(broker, key):
@@ -78,8 +96,10 @@ def capture(cluster):
         [part.decode("latin-1") for part in command] for key in lasting for command in commands_for(broker, key)
     ]
     with closing(sqlite3.connect(state / "journal.sqlite")) as journal:
-        statements = list(journal.iterdump())
-    files = {str(path.relative_to(state)): path.read_text() for path in [state / "format", *state.glob("output/*/*")]}
+        [version] = journal.execute("PRAGMA user_version").fetchone()
+        statements = [*journal.iterdump(), f"PRAGMA user_version = {version};"]
+    paths = [state / "format", *filter(Path.is_file, state.glob("output/*/**/*"))]
+    files = {str(path.relative_to(state)): path.read_text() for path in paths}
     return {"broker": commands, "journal": statements, "files": files}
 
 

@@ -5,12 +5,14 @@ from contextlib import closing
 
 import pytest
 
-from jobnet.broker.keys import FORMAT_VERSION
+from jobnet.broker.keys import FORMAT_VERSION, RunKey
 from jobnet.client.schedules import Schedules
+from jobnet.errors import NotFound
 from jobnet_agent.service.output_server import read_piece
 from jobnet_agent.state.folder import StateFolder
 from jobnet_agent.state.journal import Journal
-from tests.system.upgrades.capture import HOST, read_sample, restore_broker
+from tests.support.waiting import eventually
+from tests.system.upgrades.capture import HOST, PURGED, read_sample, restore_broker
 
 
 def restore(cluster, sample):
@@ -30,6 +32,7 @@ def test_a_stored_cluster_opens_and_carries_on(cluster, version):
     client = cluster.client
     ids = {run.name: run.id for run in client.runs()}
     ended, live = ids["ended"], ids["live"]
+    eventually(lambda: cluster.redis.client.exists(RunKey.PACKED.of(ended)))
 
     assert list(cluster.states(ended).values()) == ["succeeded", "succeeded", "succeeded", "skipped"]
     history = client.history(ended)
@@ -54,3 +57,24 @@ def test_a_stored_cluster_opens_and_carries_on(cluster, version):
     with closing(Journal(agent.state_dir / "journal.sqlite")) as journal:
         assert journal.end_of(f"{ended}/store[02]#2").event.exit_code == 1
     assert read_piece(StateFolder(agent.state_dir), f"{ended}/count#1", 0).data == b"counted\n"
+
+
+@pytest.mark.parametrize("version", range(2, FORMAT_VERSION + 1))
+def test_shells_usage_cut_output_dropped_tails_and_purges_keep_their_meaning(cluster, version):
+    restore(cluster, read_sample(version))
+    client = cluster.start({"agent1": HOST}, config={"resources": {"db": 1}}).client
+    [long] = (run.id for run in client.runs() if run.name == "long")
+
+    output = client.logs(long, "prints")
+    assert output.startswith(b"1\n2\n") and output.endswith(b"\n5000\n") and b"\n2500\n" not in output
+    assert client.operations.output.tail_was_dropped(long, "prints", 1)
+    assert client.operations.records.units(long, [1])[0].max_rss_bytes
+
+    for path in ("script", "strict"):
+        client.release(long, path)
+    cluster.wait(long)
+    assert cluster.states(long) == {"prints": "succeeded", "script": "succeeded", "strict": "failed"}
+    assert int((cluster.folder / "niceness").read_text()) >= 5
+
+    with pytest.raises(NotFound, match="was purged"):
+        client.status(client.submit(cluster.write(PURGED), key="purged"))
