@@ -117,9 +117,13 @@ class Night:
     def stored(self):
         """What users can read, less the fields that tell of the agent's present process."""
         [host] = self.jobnet("hosts")
+        statuses = [self.jobnet("status", run) for run in (self.ended, self.failed, self.live)]
+        for job in statuses[-1]["jobs"]:
+            if job["state"] == "waiting":
+                del job["message"]  # It comes to say that the agent needs its upgrade.
         return {
             "runs": self.jobnet("runs"),
-            "statuses": [self.jobnet("status", run) for run in (self.ended, self.failed, self.live)],
+            "statuses": statuses,
             "history": self.jobnet("history", self.failed),
             "schedules": self.jobnet("schedule", "list"),
             "limits": {name: host[name] for name in ("max_running", "max_waiting", "classes", "overridden")},
@@ -188,6 +192,7 @@ def test_a_night_begun_on_the_first_release_goes_on_through_the_upgrade(cluster,
     old_manager.stop()
     control.start_manager("new-manager")
     assert_kept(before, night.stored())
+    assert "upgrade its agent" in control.jobnet("hosts")[0]["trouble"]
 
     night.end_job("under-old-agent")
     between = control.jobnet("submit", night.file("between", {"job": night.job()}))["id"]
