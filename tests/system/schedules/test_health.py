@@ -55,7 +55,7 @@ def test_a_lost_job_that_holds_a_resource_and_the_next_run_is_a_problem_until_it
     cluster.await_state(first, "load", "running")
     cluster.submit(jobs, overlap="queue")
     cluster.agents["agent1"].kill()
-    eventually(lambda: {"runs_held"} <= set(kinds(cluster)))
+    eventually(lambda: {"runs_held", "resource_held"} <= set(kinds(cluster)))
     cluster.jobnet("drain", "agent1")
     assert cluster.jobnet("mark", first, "load", "failed", "--note", "It is gone.").returncode == 0
     eventually(lambda: not kinds(cluster))

@@ -9,6 +9,7 @@ from jobnet_manager.service.duties.broker_samples import sample_broker
 from jobnet_manager.service.duties.calendars import check_calendars
 from jobnet_manager.service.duties.expiry import expire_runs
 from jobnet_manager.service.duties.gone_hosts import forget_gone_hosts
+from jobnet_manager.service.duties.held_resources import check_held_resources
 from jobnet_manager.service.duties.manager_problems import store_problems
 from jobnet_manager.service.duties.missed_events import ask_for_missed_events
 from jobnet_manager.service.duties.offline_hosts import tell_of_offline_hosts
@@ -32,6 +33,7 @@ DUTIES: list[Duty] = [
     drop_tails,
     store_problems,
     check_calendars,
+    check_held_resources,
     sample_broker,
     tell_of_problems,
     tell_of_blocked_jobs,
