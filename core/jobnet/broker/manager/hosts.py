@@ -36,6 +36,8 @@ def ask_about(commit: Commit, host: str, attempts: Sequence[str]) -> None:
 
 def attempts_of_run(broker: Broker, host: str, run: str) -> list[str]:
     """Those that are live in the host's keys."""
+    if broker.call("TYPE", HostKey.PHASES.of(host)) != b"hash":  # A host may have put anything there.
+        return []
     pieces, prefix = broker.scan_hash(HostKey.PHASES.of(host)), f"{run}/".encode()
     return [attempt.decode(errors="replace") for piece in pieces for attempt in piece if attempt.startswith(prefix)]
 
