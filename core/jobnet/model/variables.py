@@ -3,6 +3,8 @@
 import re
 from collections.abc import Mapping
 
+from msgspec import Struct
+
 from jobnet.text import quoted
 
 MAX_VALUE_BYTES = 100 * 1024
@@ -12,6 +14,15 @@ NOT_A_PATTERN = (
     "To wait for any file that matches, use a command such as `until ls /in/*.csv; do sleep 10; done`."
 )
 _REFERENCE = re.compile(r"\$\$\{|\$\{([^}]*)(\}?)")
+
+
+class IncludedVars(Struct, frozen=True, omit_defaults=True):
+    """The `vars` of a file that a unit includes. They hold only inside that unit."""
+
+    given: dict[str, str] = {}
+    """From `with`. As in `env`, references are replaced and outer values are hidden."""
+    defaults: dict[str, str] = {}
+    """The others. Each holds only if nothing around the unit gives its name a value."""
 
 
 def variable_name(text: str) -> str:
