@@ -41,6 +41,12 @@ class Key(StrEnum):
     """Hash: the milliseconds that managers have led, as the `reading` saved `by` a process `at` its monotonic time."""
     EXPIRED_THROUGH = PREFIX + "expired-through"
     """String: the latest time at which a run that has expired was submitted."""
+    DATES_EXPIRING = PREFIX + "dates-expiring"
+    """Sorted set: the keys of the record of dates, by the `STOPWATCH` when each was last written."""
+    DATES_SINCE = PREFIX + "dates-since"
+    """String: when the record of dates was built from format 1, which knew only of the runs that it still kept."""
+    DATES_SKIPPED = PREFIX + "dates-skipped"
+    """String: how often a date with no run has come to count as skipped."""
     PURGES = PREFIX + "purges"
     """Stream: `Purge`s that no manager has finished yet."""
     PLANS = PREFIX + "plans"
@@ -117,6 +123,24 @@ class RunKey(StrEnum):
         return f"{PREFIX}run:{run}:{self}"
 
 
+class NameKey(StrEnum):
+    """The keys of a jobnet's name, which comes after each. They outlast its schedule."""
+
+    RUNS = PREFIX + "runs:named:"
+    """Sorted set: its runs, by the time of their submission."""
+    DATES = PREFIX + "dates:"
+    """Hash: each `DateRecord` of one month, by its day. See `month_key`."""
+    EARLIEST_DATE = PREFIX + "earliest-date:"
+    """String: the earliest business date that has had a run."""
+    ORDERS_AHEAD = PREFIX + "orders-ahead:"
+    """Hash: the `Order`s that wait for a run, by its date."""
+    LAST_RULE = PREFIX + "last-rule:"
+    """String: the `Rule` that its schedule had when it was removed."""
+
+    def of(self, name: str) -> str:
+        return self + name
+
+
 class HostKey(StrEnum):
     """A host's own login reaches these and nothing else, so nothing in them is trusted."""
 
@@ -173,9 +197,9 @@ def asked_key(request: str) -> str:
     return f"{PREFIX}asked:{request}"
 
 
-def ended_well_key(name: str, date: str) -> str:
-    """Set: the runs of this name and business date that ended well."""
-    return f"{PREFIX}ended-well:{date}:{name}"
+def month_key(name: str, date: str) -> str:
+    """The `NameKey.DATES` that holds this date. Redis packs so small a hash into a third of the memory."""
+    return f"{NameKey.DATES.of(name)}:{date[:7]}"
 
 
 def schedule_key(name: str) -> str:

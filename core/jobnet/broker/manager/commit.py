@@ -32,6 +32,9 @@ class Commit:
         self.arguments.append(len(command))
         self.arguments += command
 
+    def add_first(self, *command: Argument) -> None:
+        self.arguments[:0] = [len(command), *command]
+
     def add_many(self, name: str, key: str, values: Sequence[Argument]) -> None:
         for start in range(0, len(values), _MOST_ARGUMENTS):
             self.add(name, key, *values[start : start + _MOST_ARGUMENTS])

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from jobnet.broker.keys import FORMAT_VERSION, HostKey, Key
 from jobnet.broker.manager.commit import Commit
 from jobnet.broker.transport.connection import Broker, Entry, Rejected
+from jobnet.log import log
 
 LEASE_MS = 6000
 
@@ -69,7 +70,10 @@ class Leader:
     def commit(self, commit: Commit) -> None:
         with self._in_order:
             last, this = self._last_commit, str(next(self._commit_ids))
-            if self._broker.run("commit", self._token, last, this, int(commit.when_full), *commit.arguments) != b"ok":
+            reply = self._broker.run("commit", self._token, last, this, int(commit.when_full), *commit.arguments)
+            if reply == b"overtaken":
+                log.info("An operator changed a date just as its tick fired. Loading everything again.")
+            if reply != b"ok":
                 raise NotLeading
             self._last_commit = this
 

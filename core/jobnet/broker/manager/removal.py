@@ -1,15 +1,14 @@
 """Removing runs: at the end of their keep, or earlier by a purge.
 
 A purge deletes a run's bulk and leaves its record in `Key.RUNS_PURGED`. Until its keep ends, that stands for the run
-wherever its absence would start something: for its `--key`, its tick, and a `wait_for` on it.
+wherever its absence would start something: for its `--key` and its tick.
 """
 
-from collections import Counter
 from collections.abc import Sequence
 
 from msgspec.json import encode
 
-from jobnet.broker.keys import HostKey, Key, RunKey, ended_well_key
+from jobnet.broker.keys import HostKey, Key, NameKey, RunKey
 from jobnet.broker.manager.commit import Commit
 from jobnet.broker.manager.tails import forget_tails
 from jobnet.broker.stores.packed import PLAN_FIELD
@@ -48,7 +47,6 @@ def expire(broker: Broker, commit: Commit, records: Sequence[RunRecord], kept_si
     for record in records:
         commit.add("HDEL", Key.RUNS_PURGED, record.id)
         commit.add("ZREM", Key.RUNS_EXPIRING, record.id)
-        commit.add("SREM", ended_well_key(record.name, record.date), record.id)
         if record.key:
             commit.add("HDEL", Key.RUNS_BY_KEY, record.key)
         for host in record.hosts:
@@ -70,9 +68,10 @@ def _forget_refusals(broker: Broker, commit: Commit, hosts: Sequence[str]) -> No
 def _delete_bulk(broker: Broker, commit: Commit, records: Sequence[RunRecord]) -> None:
     """Once for a commit, as it reads counts that it then changes."""
     runs = [record.id for record in records]
-    _release_plans(broker, commit, runs)
+    release_plans(commit, runs)
     for record, tail_bytes in zip(records, broker.call("HMGET", Key.TAIL_BYTES, *runs), strict=True):
         commit.add("UNLINK", *(key.of(record.id) for key in RunKey))
+        commit.add("ZREM", NameKey.RUNS.of(record.name), record.id)
         if tail_bytes:
             forget_tails(commit, record.id, int(tail_bytes))
         for host in record.hosts:
@@ -86,13 +85,7 @@ def _delete_bulk(broker: Broker, commit: Commit, records: Sequence[RunRecord]) -
             commit.add(command, key, *runs)
 
 
-def _release_plans(broker: Broker, commit: Commit, runs: Sequence[str]) -> None:
-    digests = broker.call_each([("HGET", RunKey.PACKED.of(run), PLAN_FIELD) for run in runs])
-    leaving = Counter(filter(None, digests))
-    users = broker.call_each([("HGET", Key.PLAN_USERS, digest) for digest in leaving])
-    for (digest, count), before in zip(leaving.items(), users, strict=True):
-        if int(before or 0) > count:
-            commit.add("HINCRBY", Key.PLAN_USERS, digest, -count)
-        else:
-            commit.add("HDEL", Key.PLAN_USERS, digest)
-            commit.add("HDEL", Key.PLANS, digest)
+def release_plans(commit: Commit, runs: Sequence[str]) -> None:
+    """These runs stop sharing plans. The last to leave one deletes it."""
+    for run in runs:
+        commit.add("release_plan", RunKey.PACKED.of(run), PLAN_FIELD)

@@ -4,10 +4,13 @@ from collections.abc import Mapping
 
 from msgspec.json import encode
 
-from jobnet.broker.keys import Key, RunKey, ended_well_key
+from jobnet.broker.keys import Key, RunKey
 from jobnet.broker.manager.commit import Commit
+from jobnet.broker.manager.removal import release_plans
+from jobnet.broker.stores.runs import pack_plan
+from jobnet.model.plan import Plan
 from jobnet.model.records import HistoryEntry, RunRecord, UnitRecord
-from jobnet.model.states import ENDED, ENDED_WELL
+from jobnet.model.states import ENDED
 
 
 def store_new_run(commit: Commit, record: RunRecord, packed_plan: bytes, now: int) -> None:
@@ -15,8 +18,16 @@ def store_new_run(commit: Commit, record: RunRecord, packed_plan: bytes, now: in
     commit.add("new_run", record.id, encode(record), now)
 
 
+def replace_plan(commit: Commit, run: str, plan: Plan) -> None:
+    """Give a run a corrected plan. Others that shared its old one keep that."""
+    release_plans(commit, [run])
+    commit.add("UNLINK", RunKey.PLAN.of(run))
+    for number, chunk in enumerate(pack_plan(plan)):
+        commit.add("HSET", RunKey.PLAN.of(run), number, chunk)
+
+
 def store_changes(commit: Commit, record: RunRecord, units: Mapping[int, UnitRecord]) -> None:
-    commit.add("HSET", Key.RUNS, record.id, encode(record))
+    commit.add("change_run", record.id, encode(record), record.state.value)
     commit.add_many("HSET", RunKey.UNITS.of(record.id), [p for i, unit in units.items() for p in (i, encode(unit))])
 
 
@@ -24,7 +35,6 @@ def store_end_state(commit: Commit, record: RunRecord, is_open: bool) -> None:
     """Keep the indexes of runs in step with one that has ended, been marked or been reopened."""
     signal = RunKey.ENDED.of(record.id)
     commit.add("SADD" if is_open else "SREM", Key.RUNS_OPEN, record.id)
-    commit.add("SADD" if record.state in ENDED_WELL else "SREM", ended_well_key(record.name, record.date), record.id)
     if record.state in ENDED:
         commit.add("ZADD", Key.RUNS_ENDED, record.ended_at or 0, record.id)
         commit.add("ZADD", Key.RUNS_EXPIRING, "+inf", record.id)

@@ -2,14 +2,15 @@
 
 import zlib
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, Literal
 
 import msgspec
 
-from jobnet.broker.keys import Key, RunKey, asked_key, ended_well_key, host_prefix
+from jobnet.broker.keys import Key, NameKey, RunKey, asked_key, host_prefix
 from jobnet.broker.stores import packed, tails
 from jobnet.broker.stores.answers import ANSWER_TTL_S
-from jobnet.broker.transport.connection import Argument, Broker, Command, as_ms
+from jobnet.broker.stores.dates import DateStore
+from jobnet.broker.transport.connection import Argument, Broker, Command, as_dict, as_ms
 from jobnet.errors import BrokerAway, NotFound
 from jobnet.model.messages import Order, RunSubmitted
 from jobnet.model.plan import Plan
@@ -23,6 +24,14 @@ _RUN = msgspec.json.Decoder(RunRecord)
 _UNIT = msgspec.json.Decoder(UnitRecord)
 _PLAN = msgspec.json.Decoder(Plan)
 _HISTORY: msgspec.json.Decoder[HistoryEntry] = msgspec.json.Decoder(HistoryEntry)
+
+Claim = Literal["nothing", "tick", "date"]
+"""What a new run takes. With `tick`, a once-a-day rule no longer fires for its date. `date` is the same, but is refused
+if the date has a run, has fired or counts as skipped."""
+
+
+class DateTaken(Exception):
+    """A claim was refused, and no run was stored."""
 
 
 def pack_plan(plan: Plan) -> list[bytes]:
@@ -39,13 +48,16 @@ class RunStore:
     def __init__(self, broker: Broker) -> None:
         self._broker = broker
 
-    def submit(self, record: RunRecord, plan: Plan) -> str:
+    def submit(self, record: RunRecord, plan: Plan, claim: Claim = "nothing") -> str:
         """Store a new run. Safe to repeat. Returns the run's id, or that of an earlier run with the same key."""
         key, chunks = RunKey.PLAN.of(record.id), pack_plan(plan)
         for number, chunk in enumerate(chunks[:-1]):
             self._broker.run("upload", record.id, key, number, chunk, _UPLOAD_TTL_S)
         encoded = msgspec.json.encode(record), msgspec.json.encode(RunSubmitted(record.id))
-        run_id: bytes = self._broker.run("submit", record.id, record.key, *encoded, key, len(chunks), chunks[-1])
+        upload = key, len(chunks), chunks[-1]
+        run_id: bytes | None = self._broker.run("submit", record.id, record.key, *encoded, *upload, claim)
+        if run_id is None:
+            raise DateTaken
         if not run_id:
             raise BrokerAway(f"The broker at {self._broker.address} lost part of the upload. No run was started.")
         return run_id.decode()
@@ -66,12 +78,21 @@ class RunStore:
         found = self._broker.call("HMGET", key, *(run.encode(errors="replace") for run in runs)) if runs else []
         return [_decode_run(run, record) for run, record in zip(runs, found, strict=True) if record]
 
-    def newest_first(self) -> Iterator[RunRecord]:
-        start, seen = 0, set[str]()
-        while ids := self._ids("ZREVRANGE", Key.RUNS_BY_AGE, start, start + 499):
+    def newest_first(self, name: str | None = None, since: int = 0) -> Iterator[RunRecord]:
+        """All runs or those of one name, back to the time of submission `since`. The first few cost little."""
+        key = Key.RUNS_BY_AGE if name is None else NameKey.RUNS.of(name).encode(errors="replace")
+        start, count, seen = 0, 20, set[str]()
+        while page := as_dict(self._broker.call("ZREVRANGE", key, start, start + count - 1, "WITHSCORES")):
+            ids = [run.decode() for run, at in page.items() if float(at) >= since]
             yield from self.records([run for run in ids if run not in seen])
-            start += len(ids)
+            if len(ids) < count:
+                return
+            start, count = start + count, 500
             seen.update(ids)
+
+    def ended_since(self, time: int) -> list[str]:
+        """The ids of the runs that ended at this time or later, newest first."""
+        return self._ids("ZREVRANGEBYSCORE", Key.RUNS_ENDED, "+inf", time)
 
     def open(self) -> list[RunRecord]:
         """The runs that a manager must hold in memory, oldest first."""
@@ -96,7 +117,7 @@ class RunStore:
         return int(self._broker.call("GET", Key.EXPIRED_THROUGH) or 0)
 
     def any_ended_well(self, name: str, date: str) -> bool:
-        return bool(self._broker.call("EXISTS", ended_well_key(name, date)))
+        return DateStore(self._broker).get(name, date).ended_well > 0
 
     def plan(self, run: str) -> Plan:
         key = RunKey.PLAN.of(run)

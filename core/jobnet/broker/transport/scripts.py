@@ -9,7 +9,7 @@ from hashlib import sha1
 from pathlib import Path
 from typing import NamedTuple
 
-from jobnet.broker.keys import FILE_WAIT, FORMAT_VERSION, HostKey, Key
+from jobnet.broker.keys import FILE_WAIT, FORMAT_VERSION, HostKey, Key, NameKey
 from jobnet.model.admission import DEFAULT_MAX_WAITING, MAX_LIMIT, SPARE_RUNNING
 
 _FOLDER = Path(__file__).parent.with_name("lua")
@@ -32,9 +32,11 @@ def script(name: str) -> Script:
 
 def _constants() -> str:
     keys = ", ".join(f"{key.name.lower()} = '{key}'" for key in Key)
+    name_keys = ", ".join(f"{key.name.lower()} = '{key}'" for key in NameKey)
     host_keys = ", ".join(f"{key.name.lower()} = prefix .. '{key}'" for key in HostKey)
     return (
         f"local KEY = {{{keys}}}\n"
+        f"local NAME_KEY = {{{name_keys}}}\n"
         f"local function host_keys(prefix) return {{{host_keys}}} end\n"
         f"local FORMAT_VERSION, MAX_LIMIT, FILE_WAIT = {FORMAT_VERSION}, {MAX_LIMIT}, '{FILE_WAIT}'\n"
         f"local SPARE_RUNNING, DEFAULT_MAX_WAITING = {SPARE_RUNNING}, {DEFAULT_MAX_WAITING}"

@@ -13,6 +13,7 @@ from jobnet_manager.service.duties.held_resources import check_held_resources
 from jobnet_manager.service.duties.manager_problems import store_problems
 from jobnet_manager.service.duties.missed_events import ask_for_missed_events
 from jobnet_manager.service.duties.offline_hosts import tell_of_offline_hosts
+from jobnet_manager.service.duties.old_dates import forget_old_dates
 from jobnet_manager.service.duties.packing import pack_runs
 from jobnet_manager.service.duties.problems import tell_of_problems
 from jobnet_manager.service.duties.purges import purge_runs
@@ -28,6 +29,7 @@ DUTIES: list[Duty] = [
     ask_for_missed_events,
     forget_gone_hosts,
     expire_runs,
+    forget_old_dates,
     purge_runs,
     pack_runs,
     drop_tails,

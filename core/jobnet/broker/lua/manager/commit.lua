@@ -1,14 +1,53 @@
 -- commit: the manager's writes, all or none: records, jobs for hosts, and the removal of what it has read.
--- Uses:    basics phases runs
+-- Uses:    basics phases dates runs
 -- ARGV:    the leader's token; the id of its last commit and of this one; "1" to go on when the broker is full;
 --          then commands, each after its length. A command is Redis's own, or one of the steps below.
--- Replies: "ok" | "stale"
+--          Any `expect_date NAME DATE TICK ORDER_IDS` come first.
+-- Replies: "ok" | "stale" | "overtaken", with nothing written, if a date is not as expected.
 -- Repeat:  a repeat, a deposed leader and a broker restored from an older copy get "stale", with nothing written.
 local steps = {}
 
 -- new_run ID RECORD TIME
 function steps.new_run(first)
-  store_run(ARGV[first], ARGV[first + 1], ARGV[first + 2])
+  store_run(ARGV[first], ARGV[first + 1], ARGV[first + 2], true)
+end
+
+-- change_run ID RECORD STATE
+function steps.change_run(first)
+  change_run(ARGV[first], ARGV[first + 1], ARGV[first + 2])
+end
+
+-- release_plan PACKED_KEY PLAN_FIELD
+function steps.release_plan(first)
+  local digest = call('HGET', ARGV[first], ARGV[first + 1])
+  if digest then
+    redis.call('HDEL', ARGV[first], ARGV[first + 1])
+    if redis.call('HINCRBY', KEY.plan_users, digest, -1) <= 0 then
+      redis.call('HDEL', KEY.plan_users, digest)
+      redis.call('HDEL', KEY.plans, digest)
+    end
+  end
+end
+
+-- miss_date NAME DATE REASON SKIPPED
+function steps.miss_date(first)
+  local record = read_date(ARGV[first], ARGV[first + 1])
+  record.t = ARGV[first + 2]
+  set_skipped(record, ARGV[first + 3] == '1' and not record.r)
+  write_date(ARGV[first], ARGV[first + 1], record)
+end
+
+-- forget_dates STOPWATCH
+-- Orders for a date that never had a run go with its month.
+function steps.forget_dates(first)
+  for _, key in ipairs(redis.call('ZRANGEBYSCORE', KEY.dates_expiring, '-inf', ARGV[first], 'LIMIT', 0, 100)) do
+    local name, month = string.match(key, '^' .. NAME_KEY.dates .. '(.*):(.*)$')
+    for _, day in ipairs(name and redis.call('HKEYS', key) or {}) do
+      redis.call('HDEL', NAME_KEY.orders_ahead .. name, month .. '-' .. day)
+    end
+    redis.call('UNLINK', key)
+    redis.call('ZREM', KEY.dates_expiring, key)
+  end
 end
 
 -- add_host PREFIX NAME
@@ -116,12 +155,18 @@ local leader = redis.call('HMGET', KEY.leader, 'token', 'commit')
 if leader[1] ~= ARGV[1] or leader[2] ~= ARGV[2] then
   return 'stale'
 end
+local at = 5
+while ARGV[at + 1] == 'expect_date' do
+  if not date_is_as_read(unpack(ARGV, at + 2, at + 5)) then
+    return 'overtaken'
+  end
+  at = at + 6
+end
 if ARGV[4] == '1' then
   go_on_when_full(KEY.leader)
 end
 redis.call('HSET', KEY.leader, 'commit', ARGV[3])
 
-local at = 5
 while at <= #ARGV do
   local first, last = at + 1, at + tonumber(ARGV[at])
   if steps[ARGV[first]] then
