@@ -71,6 +71,8 @@ class Key(StrEnum):
     """Sorted set: schedules, by the time of their next tick."""
     SCHEDULES_PROGRESS = PREFIX + "schedules:progress"
     """Hash: each schedule's `Progress`, by name."""
+    LAST_DEPLOY = PREFIX + "schedules:last-deploy"
+    """String: the id of the last deploy or removal. A deploy is stored only if none came while it was checked."""
     NOTICES = PREFIX + "notices"
     """Stream: `Notice`s that are neither delivered nor given up on."""
     NOTICE_TRIES = PREFIX + "notices:tries"
@@ -135,7 +137,7 @@ class NameKey(StrEnum):
     ORDERS_AHEAD = PREFIX + "orders-ahead:"
     """Hash: the `Order`s that wait for a run, by its date."""
     LAST_RULE = PREFIX + "last-rule:"
-    """String: the `Rule` that its schedule had when it was removed."""
+    """String: the `Rule` that its schedule had when it was removed. It expires."""
 
     def of(self, name: str) -> str:
         return self + name
@@ -205,6 +207,21 @@ def month_key(name: str, date: str) -> str:
 def schedule_key(name: str) -> str:
     """Hash: the fields of a `Schedule`, its compressed `plan`, and the `manual_run` that was last started from it."""
     return f"{PREFIX}schedule:{name}"
+
+
+def versions_key(name: str) -> str:
+    """List: a schedule's kept `Version`s, newest first. It expires once the schedule is removed."""
+    return f"{PREFIX}versions:{name}"
+
+
+def source_key(name: str, version: int | str) -> str:
+    """String: the compressed `Source` of one of those versions."""
+    return f"{PREFIX}source:{name}:{version}"
+
+
+def staged_key(deploy: str, name: str, part: str) -> str:
+    """What becomes a `schedule_key` or a `source_key` if this deploy is stored. It expires otherwise."""
+    return f"{PREFIX}staged:{deploy}:{part}:{name}"
 
 
 def misses_key(name: str) -> str:
