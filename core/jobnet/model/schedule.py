@@ -53,12 +53,16 @@ class Schedule(Struct):
     """A schedule as operators have asked for it. Only they change this."""
 
     name: str
-    rule: Rule
+    rule: Rule | None
+    """None if it starts only on demand."""
     added_by: str
     created_at: int
     rule_since: int
     paused_by: str | None = None
     resumed_at: int = 0
+    project: str = ""
+    version: int = 0
+    """These two are empty and 0 for a schedule that format 1 stored, until it is deployed."""
 
 
 class Progress(Struct, omit_defaults=True):
@@ -66,7 +70,7 @@ class Progress(Struct, omit_defaults=True):
 
     created_at: int
     """Of the schedule, so that one which is removed and added again inherits nothing."""
-    rule: Rule
+    rule: Rule | None
     """The schedule's earlier rule, for as long as ticks of that one are owed."""
     through: int
     """Every tick up to this time has started a run or is recorded as missed."""
