@@ -1,7 +1,7 @@
 """Stored schedules. Operators write what a schedule is, and the manager how far it has come, so they never race."""
 
 from bisect import bisect_right
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import accumulate
 from typing import Literal, NamedTuple
 
@@ -9,15 +9,26 @@ import msgspec
 from msgspec.json import encode
 
 from jobnet.broker.keys import Key, misses_key, schedule_key
-from jobnet.broker.stores.runs import pack_plan
+from jobnet.broker.stores.runs import pack_plan, unpack_plan
 from jobnet.broker.transport.connection import Argument, Broker, Entry
 from jobnet.model.plan import Plan
 from jobnet.model.schedule import Miss, Progress, Rule, Schedule
 
 MISSES_KEPT = 100
 _PLAN_BYTES_AT_ONCE = 1024 * 1024
-_FIELDS = ("rule", "added_by", "created_at", "rule_since", "paused_by", "resumed_at", "manual_run")
-_RULE = msgspec.json.Decoder(Rule)
+_READ_AT_ONCE = 500
+_FIELDS = (
+    "created_at",
+    "rule",
+    "added_by",
+    "rule_since",
+    "paused_by",
+    "resumed_at",
+    "manual_run",
+    "project",
+    "version",
+)
+_RULE: msgspec.json.Decoder[Rule | None] = msgspec.json.Decoder(Rule | None)
 _PROGRESS = msgspec.json.Decoder(Progress)
 _MISS = msgspec.json.Decoder(Miss)
 
@@ -26,6 +37,17 @@ class StoredSchedule(NamedTuple):
     schedule: Schedule
     progress: Progress
     manual_run: str | None
+
+
+class Current(NamedTuple):
+    """A schedule's newest version. One that format 1 stored has no project, and its version is 0."""
+
+    plan: Plan
+    rule: Rule | None
+    project: str
+    version: int
+    created_at: int
+    """When its first version was stored."""
 
 
 class ScheduleStore:
@@ -45,13 +67,28 @@ class ScheduleStore:
 
     def read(self, names: Sequence[str]) -> dict[str, StoredSchedule]:
         """Those of these schedules that exist."""
-        if not names:
-            return {}
-        progress, *found = self._broker.call_each(
-            [("HMGET", Key.SCHEDULES_PROGRESS, *names), *(("HMGET", schedule_key(name), *_FIELDS) for name in names)]
-        )
-        rows = zip(names, found, progress, strict=True)
-        return {name: _stored(name, fields, progress) for name, fields, progress in rows if fields[0]}
+        return {name: stored for name, stored, _ in self._rows(names)}
+
+    def read_with_plans(self, names: Sequence[str]) -> dict[str, tuple[StoredSchedule, bytes] | None]:
+        """As many of these schedules as fit in one commit, and at least one. None for one that is gone.
+
+        Each comes with its packed plan from the same read, so the two are of one version.
+        """
+        names = names[:_READ_AT_ONCE]
+        sizes = self._broker.call_each([("HSTRLEN", schedule_key(name), "plan") for name in names])
+        names = names[: max(1, bisect_right(list(accumulate(sizes)), _PLAN_BYTES_AT_ONCE))]
+        return dict.fromkeys(names) | {name: (stored, plan) for name, stored, [plan] in self._rows(names, "plan")}
+
+    def current(self, name: str) -> Current | None:
+        return next(self.each_current([name.encode(errors="replace").decode()]), None)
+
+    def each_current(self, names: Sequence[str]) -> Iterator[Current]:
+        """Of those among these schedules that exist."""
+        while names:
+            found = self.read_with_plans(names)
+            for (own, _, _), packed in filter(None, found.values()):
+                yield Current(unpack_plan([packed]), own.rule, own.project, own.version, own.created_at)
+            names = [name for name in names if name not in found]
 
     def packed_plans(self, names: Sequence[str]) -> dict[str, bytes | None]:
         """The plans of as many of these schedules as fit in one commit, and at least one. None if it is gone."""
@@ -84,10 +121,21 @@ class ScheduleStore:
         flat = self._broker.call("ZRANGE", Key.SCHEDULES_DUE, 0, most - 1, "WITHSCORES")
         return [(name.decode(), int(float(at))) for name, at in zip(flat[::2], flat[1::2], strict=True)]
 
+    def _rows(self, names: Sequence[str], *more: str) -> Iterator[tuple[str, StoredSchedule, list[bytes]]]:
+        """Each schedule that exists, with `more` fields of its hash."""
+        for start in range(0, len(names), _READ_AT_ONCE):
+            some = names[start : start + _READ_AT_ONCE]
+            reads = [("HMGET", schedule_key(name), *_FIELDS, *more) for name in some]
+            progress, *found = self._broker.call_each([("HMGET", Key.SCHEDULES_PROGRESS, *some), *reads])
+            for name, fields, own in zip(some, found, progress, strict=True):
+                if fields[0]:
+                    yield name, _stored(name, fields[: len(_FIELDS)], own), fields[len(_FIELDS) :]
+
 
 def _stored(name: str, fields: Sequence[bytes], stored_progress: bytes | None) -> StoredSchedule:
-    rule, added_by, created_at, rule_since, paused_by, resumed_at, manual_run = fields
+    created_at, rule, added_by, rule_since, paused_by, resumed_at, manual_run, project, version = fields
     schedule = Schedule(name, _RULE.decode(rule), added_by.decode(), int(created_at), int(rule_since))
+    schedule.project, schedule.version = (project or b"").decode(), int(version or 0)
     schedule.paused_by, schedule.resumed_at = paused_by.decode() if paused_by else None, int(resumed_at or 0)
     progress = _PROGRESS.decode(stored_progress) if stored_progress else None
     if not progress or progress.created_at != schedule.created_at:

@@ -6,7 +6,6 @@ from itertools import islice
 from typing import Literal
 from zoneinfo import ZoneInfo
 
-from jobnet.broker.stores.runs import unpack_plan
 from jobnet.broker.stores.schedules import MISSES_KEPT, ScheduleStore, StoredSchedule
 from jobnet.client.operations.connection import Connection
 from jobnet.client.operations.submissions import SubmissionOperations
@@ -55,10 +54,10 @@ class ScheduleOperations:
         self._change(name, "remove")
 
     def run(self, name: str, date: datetime.date | None = None) -> str:
-        zone, packed = ZoneInfo(self._read(name).schedule.rule.timezone), self._stored.packed_plans([name])[name]
-        if not packed:
+        if not (current := self._stored.current(name)):
             raise self._not_found(name)
-        run, _ = self._submissions.submit(unpack_plan([packed]), date or datetime.datetime.now(zone).date())
+        zone = ZoneInfo(current.rule.timezone) if current.rule else None
+        run, _ = self._submissions.submit(current.plan, date or datetime.datetime.now(zone).date())
         with suppress(BrokerAway):  # The run is stored, so this has not failed.
             self._stored.change(name, "ran", run)
         return run
@@ -87,12 +86,12 @@ class ScheduleOperations:
         misses = self._stored.misses(schedule.name, wanted) if wanted > 0 else []
         return ScheduleStatus(
             schedule.name,
-            str(schedule.rule),
-            schedule.rule.timezone,
+            str(schedule.rule or "on demand"),
+            schedule.rule.timezone if schedule.rule else "UTC",
             schedule.paused_by is not None,
             schedule.paused_by,
             schedule.added_by,
-            list(islice(next_runs(schedule.rule, now), upcoming)),
+            list(islice(next_runs(schedule.rule, now), upcoming)) if schedule.rule else [],
             RunSummary.of(max(records, key=lambda record: record.submitted_at)) if records else None,
             progress.missed,
             [MissedTick(instant(miss.at), miss.date, miss.reason, miss.message) for miss in misses],
