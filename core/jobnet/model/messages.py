@@ -117,6 +117,8 @@ class Order(Struct, tag=True, omit_defaults=True):
     note: str = ""
     by: str = ""
     id: str = ""
+    at: int = 0
+    """When it was asked for, if that was before its run existed."""
 
 
 class PausesChanged(Struct, tag=True):

@@ -18,7 +18,10 @@ def new_run(plan: Plan, date: datetime.date, by: str, *, run_id: str = "", key: 
     return RunRecord(run_id, plan.name, datetime.date.isoformat(date), by=by, key=key, job_count=plan.root.job_count())
 
 
-def tick_run_id(schedule: str, tick_at: int) -> str:
-    """The id of a tick's run: the same on every manager and after a restore, so hosts recognise what they ran."""
+def tick_run_id(schedule: str, tick_at: int | datetime.date) -> str:
+    """The id of a tick's run: the same on every manager and after a restore, so hosts recognise what they ran.
+
+    A tick that was moved into the past goes by its date, as another date's tick may have fired at its time.
+    """
     first, *rest = sha256(f"{schedule}/{tick_at}".encode()).digest()[:14]
     return _LETTERS[first % len(_LETTERS)] + "".join(_CHARACTERS[byte % len(_CHARACTERS)] for byte in rest)

@@ -12,7 +12,7 @@ WEEKEND = "weekend"
 OnClosedDay = Literal["skip", "before", "after"]
 CatchUp = Literal["latest", "none", "all"]
 BusinessDays = int | tuple[int, ...] | Literal["every"]
-MissReason = Literal["manager_away", "paused", "overlap", "cluster_paused"]
+MissReason = Literal["manager_away", "paused", "overlap", "cluster_paused", "moved"]
 
 
 class Calendar(Struct, frozen=True, omit_defaults=True, cache_hash=True):

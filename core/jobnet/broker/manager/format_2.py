@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from jobnet.broker.keys import HostKey, Key, RunKey, host_prefix
 from jobnet.broker.manager.commit import Commit
+from jobnet.broker.manager.format_2_dates import build_record_of_dates
 from jobnet.broker.manager.tails import forget_tails, put_in_line
 from jobnet.broker.stores.runs import RunStore
 from jobnet.broker.transport.connection import Broker
@@ -16,6 +17,7 @@ _MOST_ARGUMENTS = 2000
 def migrate_to_format_2(broker: Broker) -> Iterator[Commit]:
     yield from _move_inboxes(broker)
     yield from _index_runs(broker)
+    yield from build_record_of_dates(broker)
     yield from _delete_notice_queues(broker)
 
 

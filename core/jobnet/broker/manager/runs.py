@@ -14,6 +14,7 @@ from jobnet.model.states import ENDED
 
 
 def store_new_run(commit: Commit, record: RunRecord, packed_plan: bytes, now: int) -> None:
+    """A tick's run. The commit gives it the orders that wait for its date, so `record` must have none."""
     commit.add("HSET", RunKey.PLAN.of(record.id), 0, packed_plan)
     commit.add("new_run", record.id, encode(record), now)
 

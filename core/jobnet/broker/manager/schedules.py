@@ -2,12 +2,15 @@
 
 from collections.abc import Sequence
 
-from msgspec.json import encode
+from msgspec.json import decode, encode
 
-from jobnet.broker.keys import Key, misses_key
+from jobnet.broker.keys import Key, NameKey, misses_key
 from jobnet.broker.manager.commit import Commit
 from jobnet.broker.stores.schedules import MISSES_KEPT
-from jobnet.model.schedule import Miss, Progress
+from jobnet.broker.transport.connection import Broker
+from jobnet.model.schedule import Miss, Progress, Rule
+
+_LAST_RULE_S = 86_400
 
 
 def store_misses(commit: Commit, name: str, misses: Sequence[Miss], total: int) -> None:
@@ -24,7 +27,19 @@ def store_progress(commit: Commit, name: str, progress: Progress, next_at: int |
         commit.add("ZADD", Key.SCHEDULES_DUE, next_at, name)
 
 
-def forget(commit: Commit, name: str) -> None:
+def find_last_rule(broker: Broker, name: str, created_at: int) -> Rule | None:
+    """The rule of a namesake that was removed just before this schedule was added, until this one has progress."""
+    stored, rule = broker.call_each([("HGET", Key.SCHEDULES_PROGRESS, name), ("GET", NameKey.LAST_RULE.of(name))])
+    if stored:
+        progress = decode(stored, type=Progress)
+        return progress.rule if progress.created_at != created_at else None
+    return decode(rule, type=Rule) if rule else None
+
+
+def forget(broker: Broker, commit: Commit, name: str) -> None:
+    """Its rule stays for a day, so that removing a schedule and adding it again can move a tick but not lose it."""
+    if (stored := broker.call("HGET", Key.SCHEDULES_PROGRESS, name)) and (rule := decode(stored, type=Progress).rule):
+        commit.add("SET", NameKey.LAST_RULE.of(name), encode(rule), "EX", _LAST_RULE_S)
     commit.add("HDEL", Key.SCHEDULES_PROGRESS, name)
     commit.add("ZREM", Key.SCHEDULES_DUE, name)
     commit.add("DEL", misses_key(name))

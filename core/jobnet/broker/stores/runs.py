@@ -27,7 +27,7 @@ _HISTORY: msgspec.json.Decoder[HistoryEntry] = msgspec.json.Decoder(HistoryEntry
 
 Claim = Literal["nothing", "tick", "date"]
 """What a new run takes. With `tick`, a once-a-day rule no longer fires for its date. `date` is the same, but is refused
-if the date has a run, has fired or counts as skipped."""
+if the date has a run or has fired."""
 
 
 class DateTaken(Exception):

@@ -24,6 +24,7 @@ from jobnet.client.operations.runs import RunOperations
 from jobnet.client.operations.submissions import SubmissionOperations
 
 if TYPE_CHECKING:
+    from jobnet.client.operations.dates import DateOperations
     from jobnet.client.operations.schedules import ScheduleOperations
 
 
@@ -47,6 +48,12 @@ class Operations:
         from jobnet.client.operations.schedules import ScheduleOperations  # The cron library is slow to import.
 
         return ScheduleOperations(self._connection, self.submissions, self.by)
+
+    @property
+    def dates(self) -> "DateOperations":
+        from jobnet.client.operations.dates import DateOperations  # It needs the cron library too.
+
+        return DateOperations(self._connection, self.submissions, self.by)
 
     def acting_as(self, by: str) -> "Operations":
         """The same for another caller. The two share sockets, and each checks the broker's format for itself."""

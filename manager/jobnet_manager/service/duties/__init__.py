@@ -18,6 +18,7 @@ from jobnet_manager.service.duties.packing import pack_runs
 from jobnet_manager.service.duties.problems import tell_of_problems
 from jobnet_manager.service.duties.purges import purge_runs
 from jobnet_manager.service.duties.silent_hosts import give_up_on_silent_hosts
+from jobnet_manager.service.duties.stranded_orders import check_orders_ahead
 from jobnet_manager.service.duties.tails import drop_tails
 
 Duty = Callable[[Context, int], Commit]
@@ -35,6 +36,7 @@ DUTIES: list[Duty] = [
     drop_tails,
     store_problems,
     check_calendars,
+    check_orders_ahead,
     check_held_resources,
     sample_broker,
     tell_of_problems,

@@ -22,7 +22,7 @@ def check_calendars(context: Context, now: int) -> Commit:
     found = {
         name: f"Schedule {name} may fire on a holiday. {ending}"
         for name, (schedule, _, _) in schedules.read(schedules.names()).items()
-        if not schedule.paused_by and (ending := _ending(schedule.rule.calendar, today))
+        if schedule.rule and not schedule.paused_by and (ending := _ending(schedule.rule.calendar, today))
     }
     return replace_problems(context.broker, "calendar_ends", found)
 

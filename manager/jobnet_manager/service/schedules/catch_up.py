@@ -2,43 +2,81 @@
 
 from collections.abc import Iterator
 from itertools import chain, pairwise, takewhile
+from typing import NamedTuple
 
 from jobnet.model.pauses import Pauses
-from jobnet.model.schedule import Miss, MissReason, Progress, Schedule
-from jobnet.model.ticks import Tick, fires_once_a_day, ticks
+from jobnet.model.schedule import Miss, MissReason, Progress, Rule, Schedule
+from jobnet.model.ticks import Tick, clock_instant, fires_once_a_day, tick_on, ticks
 from jobnet_manager.service.clock import JUMP_MS
 
 GRACE_MS = 30_000
 """A tick is on time for this long, so that a failover costs none even under `catch_up: none`."""
+_LONGEST_MOVE_MS = 32 * 86_400_000
+"""How far before its date `on_closed_day: before` is taken to move a tick, in the search for overtaken ones."""
+_CAUSES = {
+    "cluster_paused": "The cluster was paused",
+    "moved": "A deploy moved its time into the past",
+    "manager_away": "No manager could start it in time",
+}
 
 
-def owed(schedule: Schedule, progress: Progress) -> Iterator[tuple[Tick, Tick | None]]:
-    """The ticks that are not settled, due or not, each with the one after it. A rule holds until it is replaced."""
-    earlier = ticks(progress.rule, progress.through) if progress.through < schedule.rule_since else ()
-    found = chain(
-        takewhile(lambda tick: tick.at <= schedule.rule_since, earlier),
-        ticks(schedule.rule, max(progress.through, schedule.rule_since)),
+class Owed(NamedTuple):
+    """A tick that is not settled, due or not."""
+
+    tick: Tick
+    rule: Rule
+    is_overtaken: bool = False
+    """The earlier rule had yet to tick for this date, when a deploy moved its time into the past."""
+
+
+def owed(schedule: Schedule, progress: Progress) -> Iterator[tuple[Owed, Tick | None]]:
+    """In the order in which to settle them, each with the tick after it. A rule holds until it is replaced."""
+    earlier, rule, switch = progress.rule, schedule.rule, switch_time(schedule, progress)
+    found: list[Iterator[Owed]] = []
+    if earlier and progress.through < switch:
+        last_ticks = takewhile(lambda tick: tick.at <= switch, ticks(earlier, progress.through))
+        found.append(Owed(tick, earlier) for tick in last_ticks)
+    if earlier and rule and rule != earlier and fires_once_a_day(rule):
+        found.append(Owed(tick, rule, is_overtaken=True) for tick in _overtaken(earlier, rule, switch))
+    if rule:
+        found.append(Owed(tick, rule) for tick in ticks(rule, switch))
+    return ((one, following and following.tick) for one, following in pairwise(chain(*found, [None])) if one)
+
+
+def switch_time(schedule: Schedule, progress: Progress) -> int:
+    """The schedule's present rule has the ticks after this time."""
+    return max(progress.through, schedule.rule_since)
+
+
+def _overtaken(earlier: Rule, rule: Rule, switch: int) -> Iterator[Tick]:
+    """The new rule's ticks up to the switch, for the dates that the earlier one would have fired after it."""
+    if coming := next(ticks(earlier, switch), None):
+        start = clock_instant(rule.timezone, coming.date, 0) - _LONGEST_MOVE_MS
+        passed = takewhile(lambda tick: tick.at <= switch, ticks(rule, start))
+        yield from (tick for tick in passed if tick.date >= coming.date and tick_on(earlier, tick.date))
+
+
+def gives_way(due: Owed, following: Tick | None, now: int) -> bool:
+    """Whether a deploy has given the tick's date a later time, which is due too. That one then decides for the date."""
+    return (
+        fires_once_a_day(due.rule) and following is not None and following.date == due.tick.date and following.at <= now
     )
-    return ((tick, following) for tick, following in pairwise(chain(found, [None])) if tick)
 
 
-def find_miss(schedule: Schedule, tick: Tick, following: Tick | None, now: int, pauses: Pauses) -> Miss | None:
+def find_miss(schedule: Schedule, due: Owed, following: Tick | None, now: int, pauses: Pauses) -> Miss | None:
     """None if this due tick starts a run. A pause of the cluster costs a once-a-day rule none of its dates."""
-    if schedule.paused_by is not None or tick.at <= schedule.resumed_at:
+    tick, policy, is_daily = due.tick, (schedule.rule or due.rule).catch_up, fires_once_a_day(due.rule)
+    due_since = max(tick.at, schedule.rule_since) if due.is_overtaken else tick.at
+    if schedule.paused_by is not None or due_since <= schedule.resumed_at:
         by = f" by {schedule.paused_by}" if schedule.paused_by else ""
         return Miss(tick.at, tick.date.isoformat(), "paused", f"The schedule was paused{by}.")
-    policy, is_latest, in_pause = (
-        schedule.rule.catch_up,
-        following is None or following.at > now,
-        pauses.covered(tick.at),
-    )
-    if policy == "all" or (policy == "latest" and in_pause and fires_once_a_day(schedule.rule)):
+    is_latest, in_pause = following is None or following.at > now, pauses.covered(due_since)
+    if policy == "all" or (policy == "latest" and in_pause and is_daily):
         return None
     if is_latest and (policy == "latest" or (now - tick.at <= GRACE_MS and not in_pause)):
         return None
-    reason: MissReason = "cluster_paused" if in_pause else "manager_away"
-    cause = "The cluster was paused" if in_pause else "No manager could start it in time"
-    return Miss(tick.at, tick.date.isoformat(), reason, f"{cause}, and `catch_up` is {policy}.")
+    reason: MissReason = "cluster_paused" if in_pause else "moved" if due.is_overtaken else "manager_away"
+    return Miss(tick.at, tick.date.isoformat(), reason, f"{_CAUSES[reason]}, and `catch_up` is {policy}.")
 
 
 def undo_the_future(schedule: Schedule, progress: Progress, now: int, kept_since: int) -> None:

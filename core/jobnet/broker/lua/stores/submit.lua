@@ -19,7 +19,7 @@ end
 if claim == 'date' then
   local run = cjson.decode(record)
   local date = read_date(run.name, run.date)
-  if date.r or date.k or date.t == 'used' then
+  if date.r or date.t == 'used' then
     redis.call('UNLINK', plan)
     return false
   end

@@ -1,0 +1,51 @@
+"""Holds, releases and skips for a run that does not exist yet. Each stored order has one path, or none for the run."""
+
+from collections.abc import Sequence
+
+from jobnet.errors import InputError
+from jobnet.model.messages import Order
+from jobnet.model.plan import Node, Plan
+from jobnet.model.records import UnitRecord
+
+_MOST_ORDERS = 500
+
+
+def subject_of(order: Order) -> str:
+    return f"{order.paths[0]} of {order.run}" if order.paths else order.run
+
+
+def with_order(earlier: Sequence[Order], order: Order, node: Node | None) -> tuple[list[Order], str]:
+    """The orders that stand once this one is given, and what it does in words. `node` is its unit, if there is one."""
+    subject = subject_of(order)
+    replaces = {"hold": ("hold", "release"), "skip": ("skip",), "release": ("hold", "release", "skip")}[order.action]
+    replaced = [old for old in earlier if old.paths == order.paths and old.action in replaces]
+    others, taken_back = [old for old in earlier if old not in replaced], {old.action for old in replaced}
+    if order.action == "release":
+        if not node or not node.is_held(UnitRecord()) or "skip" in taken_back:
+            if not (undone := sorted(taken_back - {"release"})):
+                raise InputError(f"{subject} is neither held nor skipped.{_what_stands(earlier)}")
+            others += [old for old in replaced if old.action == "release"]
+            return others, f"Took back the {' and the '.join(undone)} of {subject}."
+        done = f"{subject} will start without the hold that its file gives it."
+    else:
+        done = f"{subject} will be {'held' if order.action == 'hold' else 'skipped'}."
+    if len(others) >= _MOST_ORDERS:
+        raise InputError(f"{order.run} already has {_MOST_ORDERS} changes, which is the most. Name a jobnet instead.")
+    return [*others, order], done
+
+
+def find_stranded(orders: Sequence[Order], plan: Plan) -> list[str]:
+    """A sentence for each hold or skip whose path this plan does not have. Such an order holds the whole run."""
+    root = Node(plan.root)
+    return [
+        f"{order.by} asked to {order.action} {subject_of(order)}, and the schedule no longer has that unit. "
+        f"The whole run will be held, unless you take that back with `jobnet release {order.run} {path}`."
+        for order in orders
+        for path in order.paths
+        if order.action != "release" and not root.find(path)
+    ]
+
+
+def _what_stands(orders: Sequence[Order]) -> str:
+    standing = [f"{order.action} {subject_of(order)}" for order in orders[:5]]
+    return f" Asked for that date: {'; '.join(standing)}." if standing else ""
