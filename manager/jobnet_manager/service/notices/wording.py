@@ -76,7 +76,7 @@ def _queued(cause: NoticeCause) -> Notice:
 
 
 def missed(schedule: Schedule, misses: Sequence[Miss]) -> Notice:
-    zone = ZoneInfo(schedule.rule.timezone)
+    zone = ZoneInfo(schedule.rule.timezone if schedule.rule else "UTC")
     first, last = (f"{datetime.fromtimestamp(misses[at].at // 1000, zone):%Y-%m-%d %H:%M:%S %Z}" for at in (0, -1))
     facts = {
         "Schedule": schedule.name,
