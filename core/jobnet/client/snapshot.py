@@ -1,6 +1,5 @@
 """A stored run, read as far as a question needs, with each unit's state put into words."""
 
-import sys
 from collections.abc import Iterator, Sequence
 from functools import cache, cached_property
 from typing import Protocol
@@ -14,6 +13,7 @@ from jobnet.model.placement import Placement
 from jobnet.model.plan import Node, Plan
 from jobnet.model.records import RunRecord, UnitRecord
 from jobnet.model.states import ENDED, Reason, State
+from jobnet.model.unit_times import describe_clock_time
 
 _UNTOUCHED = UnitRecord()
 _PAUSED = "The cluster is paused. It starts in its turn after `jobnet resume`."
@@ -36,9 +36,6 @@ class Snapshot:
     Take a new snapshot to see changes. A snapshot is also the `RunFacts` from which `first_blocker` tells why a
     pending unit has not started.
     """
-
-    now = sys.maxsize
-    """No retry's delay is timed here: the unit's stored message tells of it, for as long as nothing else blocks."""
 
     def __init__(self, source: RunSource, run: str | RunRecord) -> None:
         self.run = source.run(run) if isinstance(run, str) else run
@@ -149,9 +146,17 @@ class Snapshot:
         return reason, f"{full} has {load.running} of {load.max_running} running. {then}"
 
     def _why_pending(self, node: Node) -> str:
+        skip, blocked = self.record(node).skip, self._what_blocks(node)
+        return f"{blocked} Then {node.label} is bypassed. {skip}" if skip else blocked
+
+    def _what_blocks(self, node: Node) -> str:
         record, parent = self.record(node), node.parent
         if node.is_held(record):  # Told first, as a hold is the one blocker that needs a person.
-            return f"{node.label} is held until `jobnet release`."
+            return (
+                f"{node.label} is held until `jobnet release`{f': {record.hold_reason}' if record.hold_reason else '.'}"
+            )
+        if self.waits_for_its_time(node) and (minute := node.step.not_before_minute) is not None:
+            return f"{node.label} does not start before {describe_clock_time(minute, self.plan, self.run.date)}."
         if parent is None:
             return record.message or (_PAUSED if self.is_paused else "The run waits for a manager to start it.")
         match first_blocker(node, self):
@@ -177,8 +182,13 @@ class Snapshot:
     def waits_for_upstream(self, node: Node) -> bool:
         return self.upstream.first_open(node) is not None
 
-    def waits_for_another_run(self, root: Node) -> bool:
-        return self.record(root).message is not None
+    def waits_for_its_time(self, node: Node) -> bool:
+        """A retry's delay is left to the unit's stored message, which tells of it while nothing else blocks."""
+        record = self.record(node)
+        return record.not_before is not None and not record.retries
+
+    def waits_for_another_run(self, node: Node) -> bool:
+        return self.record(self.root).message is not None
 
     def waits_for_permit(self, node: Node) -> bool:
         return not self.record(node).has_permit

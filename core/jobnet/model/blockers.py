@@ -19,11 +19,13 @@ class Blocker(Enum):
     """A unit that it comes after, directly or not, has not ended."""
     HOLD = auto()
     NOT_BEFORE = auto()
-    """The delay before its retry has not passed."""
+    """Its `not_before` has not come, or the delay before its retry has not passed."""
     OVERLAP = auto()
-    """It is the root, and another run of the same name is live."""
+    """Another run of the same name is in the way: of the root, or of a command in a run that has let that one pass."""
     PAUSE = auto()
     """The whole cluster is paused."""
+    SKIP = auto()
+    """Its turn has come, but an operator has asked for it to be bypassed."""
     PERMIT = auto()
     """Its jobnet already runs `max_parallel` units."""
     RESOURCE = auto()
@@ -35,12 +37,11 @@ class RunFacts(Protocol[N]):
     """What the rule asks about a run. The engine answers from its counters, and a client from stored records."""
 
     @property
-    def now(self) -> int: ...
-    @property
     def is_paused(self) -> bool: ...
     def record(self, node: N) -> UnitRecord: ...
     def waits_for_upstream(self, node: N) -> bool: ...
-    def waits_for_another_run(self, root: N) -> bool: ...
+    def waits_for_its_time(self, node: N) -> bool: ...
+    def waits_for_another_run(self, node: N) -> bool: ...
     def waits_for_permit(self, node: N) -> bool: ...
     def waits_for_resource(self, job: N) -> bool: ...
     def waits_for_backlog(self, job: N) -> bool: ...
@@ -55,12 +56,14 @@ def first_blocker(node: N, facts: RunFacts[N]) -> Blocker | None:
         return Blocker.UPSTREAM
     if node.is_held(record):
         return Blocker.HOLD
-    if record.not_before and record.not_before > facts.now:
+    if (record.not_before or node.step.not_before_minute is not None) and facts.waits_for_its_time(node):
         return Blocker.NOT_BEFORE
     if not parent and facts.waits_for_another_run(node):
         return Blocker.OVERLAP
     if facts.is_paused:
         return Blocker.PAUSE
+    if record.skip:
+        return Blocker.SKIP
     if parent and parent.max_parallel and facts.waits_for_permit(node):
         return Blocker.PERMIT
     if node.step.uses and node.kind == "job" and facts.waits_for_resource(node):

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from jobnet.model.plan import Node, includes
 from jobnet.model.records import UnitRecord
-from jobnet.model.states import ENDED_BADLY, LETS_SUCCESSORS_RUN, State
+from jobnet.model.states import ENDED_BADLY, ENDED_WELL, State
 
 _PAST_TENSE = {
     State.FAILED: "failed",
@@ -34,7 +34,7 @@ def find_dismissal(node: Node, earlier: Sequence[tuple[Node, UnitRecord]], lost:
             return None
         return Dismissal(State.SKIPPED, "Not needed: it runs only when a unit in its `after` fails.")
     for other, record in earlier:
-        if record.outcome not in LETS_SUCCESSORS_RUN:
+        if record.outcome not in ENDED_WELL:
             return _skipped(other, record.outcome)
         if node.when == "exit_code" and not includes(node.step.when_codes, record.exit_code):
             code = "no exit code" if record.exit_code is None else f"exit code {record.exit_code}"

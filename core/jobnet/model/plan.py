@@ -179,7 +179,7 @@ class Node:
 
     @property
     def is_copy(self) -> bool:
-        """A copy leaves `after`, `when`, `hold` and `max_parallel` to its group."""
+        """A copy leaves `after`, `when`, `hold`, `not_before`, `deadline` and `max_parallel` to its group."""
         return self.item is not None
 
     @property
@@ -200,6 +200,8 @@ class Node:
         return None if self.is_copy else self.step.max_parallel
 
     def is_held(self, record: UnitRecord) -> bool:
+        if record.skip:
+            return False
         if record.held is not None:
             return record.held
         return self.step.hold and not self.is_copy

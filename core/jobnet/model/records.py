@@ -34,12 +34,20 @@ class UnitRecord(Struct, omit_defaults=True, gc=False):
     """Of a group: the jobs below it that are not pending."""
     held: bool | None = None
     """Set by `hold` and `release`. None leaves it to the file's `hold` key."""
+    hold_reason: str | None = None
+    """Of a root that the manager itself has held: why."""
+    skip: str | None = None
+    """Set by `skip`: who asked and why, which becomes the unit's message when it is bypassed. It overrides a hold."""
+    overdue: bool = False
+    """The unit passed its deadline. Like its run's `late`, that lasts through reruns."""
+    first_started_at: int | None = None
+    """Of a job with a duration for a deadline, once it has been retried: when that began to count."""
     queued_at: int | None = None
     """Since when the job has been in line for its resource."""
     retries: int = 0
     """Used since the run or the last rerun began."""
     not_before: int | None = None
-    """When its next retry is due."""
+    """When its next retry is due. With no retry: when its `not_before` comes, while that alone keeps it back."""
     pending_end_state: State | None = field(default=None, name="fate")
     """Killed, skipped or bypassed: the state that the unit takes once all that is under way in it has ended."""
     reported_late: bool = field(default=False, name="late")
@@ -74,6 +82,10 @@ class UnitRecord(Struct, omit_defaults=True, gc=False):
         is_lost_with_host = self.state is State.LOST and self.reason is Reason.HOST_UNREACHABLE
         return is_lost_with_host and self.attempt in (self.lost_attempts or ())
 
+    def for_another_go(self) -> "UnitRecord":
+        """A new record with what lasts through a retry or a rerun. It is still in this one's state."""
+        return UnitRecord(self.state, held=self.held, skip=self.skip, overdue=self.overdue)
+
     def worked_ms(self, now: int) -> int | None:
         return _worked_ms(self, now)
 
@@ -99,7 +111,9 @@ class RunRecord(Struct, omit_defaults=True):
     hosts: list[str] = []
     """Every host that the run has sent a job to."""
     late: bool = False
-    """The run passed its deadline."""
+    """The run, or a unit in it, passed its deadline."""
+    rerun_at: int = 0
+    """When its latest rerun was asked for."""
     lost_jobs: int = 0
     """How many of its lost jobs may still run. While any may, the run is kept, and counts as live for `overlap`."""
     idle_ms: int = 0

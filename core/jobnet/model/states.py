@@ -37,9 +37,10 @@ NO_WAITING_PLACE = frozenset({Reason.CLASS_WAITING_FULL, Reason.HOST_WAITING_FUL
 
 UNDER_WAY = frozenset({State.SENT, State.WAITING, State.RUNNING})
 ENDED = frozenset(State) - UNDER_WAY - {State.PENDING}
-ENDED_WELL = frozenset({State.SUCCEEDED, State.WARNING})
+ENDED_WELL = frozenset({State.SUCCEEDED, State.WARNING, State.BYPASSED})
+"""What follows such a unit or run goes on."""
 ENDED_BADLY = frozenset({State.FAILED, State.FAILED_TO_START, State.KILLED})
-LETS_SUCCESSORS_RUN = ENDED_WELL | {State.BYPASSED}
+NOT_RUN = frozenset({State.SKIPPED, State.BYPASSED})
 WENT_WRONG = ENDED_BADLY | {State.LOST}
 
 HOST_MOVES: dict[State, frozenset[State]] = {

@@ -39,7 +39,7 @@ class Tail(NamedTuple):
 
 
 class NoticeCause(NamedTuple):
-    """Something that a `notify` may ask to hear of. The unit is the job that failed, or else the root."""
+    """Something that a `notify` may ask to hear of. The unit is the one that failed or is overdue, or else the root."""
 
     kind: NoticeKind
     run: RunRecord

@@ -12,7 +12,7 @@ from jobnet.model.pauses import Pauses
 from jobnet.model.plan import Plan
 from jobnet.model.records import RunRecord, UnitRecord
 from jobnet.model.states import ENDED
-from jobnet_manager.engine import linking, orders, progress, rerun, results, sending
+from jobnet_manager.engine import holding, linking, orders, progress, rerun, results, sending
 from jobnet_manager.engine.decisions import Decisions, RunChange
 from jobnet_manager.engine.faults import RunFault
 from jobnet_manager.engine.state import EngineState, Resource, Run, Unit
@@ -60,6 +60,7 @@ class Engine:
             run = self.runs[record.id] = Run(self._state, record, plan)
             linking.build(run, records or {})
             linking.relink(run)
+            holding.apply_orders_ahead(run)
         except Exception as error:
             raise RunFault(record.id) from error
         run.root.touch()
@@ -121,11 +122,14 @@ class Engine:
         if (run := self.runs.get(run_id)) and (job := run.jobs_by_path.get(path)):
             results.observe_late(job, number, host, event, at)
 
-    def carry_out(self, order: Order) -> str:
-        """Raises InputError, with nothing changed, if the order makes no sense. Check `is_reopening` first."""
+    def carry_out(self, order: Order, corrected_plan: Plan | None = None) -> str:
+        """Raises InputError, with nothing changed, if the order makes no sense. Check `is_reopening` first.
+
+        A rerun may bring a corrected plan, which the caller must store together with the next decisions.
+        """
         run = self.runs[order.run]
         try:
-            return orders.carry_out(run, order)
+            return orders.carry_out(run, order, corrected_plan)
         except InputError:
             raise
         except Exception as error:

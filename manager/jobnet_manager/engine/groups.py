@@ -5,10 +5,10 @@ from collections.abc import Set
 from jobnet.model.conditions import how_it_ended
 from jobnet.model.states import ENDED, ENDED_BADLY, ENDED_WELL, Reason, State
 from jobnet.text import listed
-from jobnet_manager.engine import results, sending
+from jobnet_manager.engine import sending
 from jobnet_manager.engine.decisions import KillMarker
-from jobnet_manager.engine.moves import move
-from jobnet_manager.engine.state import Run, Unit
+from jobnet_manager.engine.moves import announce, move
+from jobnet_manager.engine.state import Unit
 
 
 def start(group: Unit) -> None:
@@ -32,7 +32,7 @@ def end(group: Unit) -> None:
         run.record.being_killed.remove(group.index)
         set_markers(group, stands=False)
     if not group.parent:
-        results.announce("ended", group)
+        announce("ended", group)
 
 
 def _end_rest(group: Unit) -> None:
@@ -90,16 +90,3 @@ def set_markers(group: Unit, stands: bool) -> None:
     run = group.run
     prefix = group.attempt_prefix(run.record.id)
     run.engine.decisions.markers += [KillMarker(host, prefix, stands) for host in run.record.hosts]
-
-
-def watch_deadline(run: Run) -> None:
-    started_at, deadline = run.root.record.started_at, run.plan.deadline_ms
-    if deadline is None or started_at is None or run.record.late:
-        return
-    if run.engine.now >= started_at + deadline:
-        run.record.late = True
-        run.root.touch()
-        results.announce("late", run.root)
-    elif not run.has_deadline_timer:
-        run.has_deadline_timer = True
-        run.root.wake_at(started_at + deadline)

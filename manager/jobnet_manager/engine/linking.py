@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from jobnet.model.links import Links
 from jobnet.model.records import UnitRecord
 from jobnet.model.states import ENDED, UNDER_WAY, State
+from jobnet_manager.engine import deadlines
 from jobnet_manager.engine.moves import take_permit, unblock_successors
 from jobnet_manager.engine.state import Cache, Join, Run, Unit
 
@@ -50,6 +51,7 @@ def relink(run: Run) -> None:
         for child in group.children:
             if child.record.state in ENDED and not child.join:
                 unblock_successors(child)
+    deadlines.restore(run)
 
 
 def discard(run: Run) -> None:

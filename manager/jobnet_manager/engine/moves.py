@@ -1,6 +1,9 @@
 """The one place where a unit changes state, and what that does to the counters of the units around it."""
 
+from msgspec.structs import replace
+
 from jobnet.model.states import ENDED, Reason, State
+from jobnet_manager.engine.decisions import NoticeCause, NoticeKind
 from jobnet_manager.engine.state import Unit
 
 
@@ -23,6 +26,14 @@ def move(unit: Unit, state: State, reason: Reason | None = None, message: str | 
             parent.open_children -= 1
             if not parent.open_children:
                 parent.put_on_agenda()
+
+
+def announce(kind: NoticeKind, unit: Unit) -> None:
+    run, engine = unit.run, unit.run.engine
+    if kind == "failed" and run not in engine.failing:
+        engine.failing[run] = run.summary()
+    summary = engine.failing[run] if kind == "failed" else run.summary()
+    engine.decisions.notice_causes.append(NoticeCause(kind, summary, run.plan, unit.path, replace(unit.record)))
 
 
 def recount_lost(job: Unit) -> None:

@@ -2,28 +2,33 @@
 
 from jobnet.errors import InputError
 from jobnet.model.messages import Ended, Order, attempt_id
+from jobnet.model.plan import Plan
 from jobnet.model.records import Action
 from jobnet.model.states import ENDED, Reason, State
 from jobnet.text import counted
-from jobnet_manager.engine import groups, progress, rerun, results, sending
+from jobnet_manager.engine import groups, holding, progress, rerun, results, sending
 from jobnet_manager.engine.linking import relink
 from jobnet_manager.engine.moves import move
 from jobnet_manager.engine.state import Cache, Run, Unit
 
 
-def carry_out(run: Run, order: Order) -> str:
+def carry_out(run: Run, order: Order, corrected_plan: Plan | None) -> str:
     """Returns what was done, in words."""
     units = [run.unit_at(path) for path in order.paths]
     unit = units[0] if units else run.root
     match order.action:
         case "rerun":
-            done = rerun.begin(run, units, order.force)
+            done = rerun.begin(run, units, order.force, corrected_plan)
         case "kill":
             done = _kill(unit, order)
         case "mark":
             done = _mark(unit, order)
-        case "hold" | "release":
-            done = _hold(unit, order.action == "hold")
+        case "hold":
+            done = holding.hold(unit, order)
+        case "release":
+            done = holding.release(unit, order)
+        case "skip":
+            done = holding.skip(unit, order)
     action = Action(run.engine.now, order.by, _as_typed(order), tuple(filter(None, order.paths)), order.note)
     run.engine.decisions.history.append((run.record.id, action))
     return done
@@ -81,18 +86,3 @@ def _mark(job: Unit, order: Order) -> str:
             groups.conclude(group)
     stuck = any(unit.needs_only_a_rerun() for group in job.ancestors() for unit in group.children)
     return f"Marked {job.path} {order.state}." + (f" Go on with: jobnet rerun {run.record.id}" if stuck else "")
-
-
-def _hold(unit: Unit, held: bool) -> str:
-    record = unit.record
-    if held and (record.state is not State.PENDING or record.pending_end_state):
-        state = record.pending_end_state if record.state is State.PENDING else record.state
-        raise InputError(
-            f"{unit.label} is {state}, and only a pending unit can be held. Hold a unit that comes after it."
-        )
-    if not held and (record.state is not State.PENDING or not unit.is_held(record)):
-        raise InputError(f"{unit.label} is not held. See what keeps it back with `jobnet why`.")
-    record.held = held
-    unit.touch()
-    unit.put_on_agenda()
-    return f"{'Holding' if held else 'Released'} {unit.label}."

@@ -3,8 +3,7 @@
 from itertools import takewhile
 
 from jobnet.model.states import State
-from jobnet_manager.engine import results
-from jobnet_manager.engine.moves import move
+from jobnet_manager.engine.moves import announce, move
 from jobnet_manager.engine.state import Run
 
 
@@ -22,7 +21,7 @@ def queue(run: Run) -> None:
     if message != before:
         move(run.root, State.PENDING, message=message)
     if before is None and _is_first_queued_tick(run):
-        results.announce("blocked", run.root)
+        announce("blocked", run.root)
 
 
 def _in_the_way(run: Run) -> tuple[str | None, str]:

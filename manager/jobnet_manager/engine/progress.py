@@ -8,7 +8,8 @@ from heapq import heappop, heappush
 from jobnet.model.blockers import Blocker, first_blocker
 from jobnet.model.records import UnitRecord
 from jobnet.model.states import ENDED, Reason, State
-from jobnet_manager.engine import groups, overlap, results, sending
+from jobnet.model.unit_times import not_before_at
+from jobnet_manager.engine import deadlines, groups, overlap, results, sending
 from jobnet_manager.engine.moves import move, release_shares, take_permit
 from jobnet_manager.engine.state import EngineState, Unit
 
@@ -17,6 +18,7 @@ def visit(unit: Unit) -> None:
     record, parent = unit.record, unit.parent
     if record.state in ENDED:
         return
+    deadlines.watch(unit, unit.run.engine.now)
     if parent and parent.record.pending_end_state and not record.pending_end_state:
         _end_with_parent(unit, parent, parent.record.pending_end_state)
     elif record.state is State.PENDING and not record.pending_end_state:
@@ -59,8 +61,6 @@ def _end_as(unit: Unit, state: State, message: str, reason: Reason | None = None
 
 
 def _tend_group(group: Unit) -> None:
-    if not group.parent:
-        groups.watch_deadline(group.run)
     if not group.open_children:
         groups.end(group)
     while group.permit_line and group.permits_taken < (group.max_parallel or 0):
@@ -75,7 +75,7 @@ class _Facts:
     """The engine's answers to `first_blocker`."""
 
     def __init__(self, engine: EngineState) -> None:
-        self.now, self.is_paused = engine.now, engine.pauses.since is not None
+        self.is_paused = engine.pauses.since is not None
         self.crowded_host: str | None = None
 
     def record(self, unit: Unit) -> UnitRecord:
@@ -84,8 +84,11 @@ class _Facts:
     def waits_for_upstream(self, unit: Unit) -> bool:
         return unit.open_upstream > 0
 
-    def waits_for_another_run(self, root: Unit) -> bool:
-        return root.run.run_in_the_way is not None
+    def waits_for_its_time(self, unit: Unit) -> bool:
+        return _earliest_start(unit) > unit.run.engine.now
+
+    def waits_for_another_run(self, unit: Unit) -> bool:
+        return unit.run.run_in_the_way is not None
 
     def waits_for_permit(self, unit: Unit) -> bool:
         assert unit.parent and unit.parent.max_parallel
@@ -101,11 +104,17 @@ class _Facts:
 
 def _try_to_start(unit: Unit) -> None:
     blocker = first_blocker(unit, facts := _Facts(unit.run.engine))
+    if (unit.record.not_before or blocker is Blocker.NOT_BEFORE) and not unit.record.retries:
+        # Stored, as a client has no clock by which to tell that this is what the unit waits for.
+        unit.record.not_before = _earliest_start(unit) if blocker is Blocker.NOT_BEFORE else None
+        unit.touch()
     if unit.after and blocker not in (Blocker.PARENT, Blocker.UPSTREAM) and (dismissal := unit.dismissal()):
         _end_as(unit, dismissal.state, dismissal.message)
     elif blocker is None:
         take_permit(unit)
         (sending.start if unit.kind == "job" else groups.start)(unit)
+    elif blocker is Blocker.SKIP:
+        _end_as(unit, State.BYPASSED, unit.record.skip or "")
     elif blocker is Blocker.OVERLAP:
         _follow_overlap(unit)
     elif blocker is Blocker.PAUSE:
@@ -120,6 +129,11 @@ def _try_to_start(unit: Unit) -> None:
         release_shares(unit)
         if blocker is Blocker.NOT_BEFORE:
             unit.wake_at(unit.record.not_before or 0)
+
+
+def _earliest_start(unit: Unit) -> int:
+    record, run = unit.record, unit.run
+    return (record.not_before if record.retries else not_before_at(unit, run.plan, run.record.date)) or 0
 
 
 def _follow_overlap(root: Unit) -> None:

@@ -5,29 +5,38 @@ carried out whole after a failover.
 """
 
 from collections.abc import Iterable, Iterator
+from contextlib import nullcontext
 from itertools import groupby
 
 from jobnet.errors import InputError
-from jobnet.model.records import UnitRecord
-from jobnet.model.states import ENDED, ENDED_BADLY, ENDED_WELL, UNDER_WAY, State
+from jobnet.model.plan import Plan
+from jobnet.model.states import ENDED, ENDED_BADLY, ENDED_WELL, NOT_RUN, UNDER_WAY, State
 from jobnet.text import counted, listed
-from jobnet_manager.engine import results, wording
+from jobnet_manager.engine import correcting, results, wording
 from jobnet_manager.engine.linking import relink
 from jobnet_manager.engine.moves import move
 from jobnet_manager.engine.state import Cache, Join, Run, Unit
 
-_NOT_RUN = (State.SKIPPED, State.BYPASSED)
 _ABOUT_LOST = "a lost job is rerun only if it is named, with --force. If you know how it ended, use `jobnet mark`."
 
 
-def begin(run: Run, named: list[Unit], force: bool) -> str:
+def begin(run: Run, named: list[Unit], force: bool, corrected_plan: Plan | None) -> str:
     """Choose what runs again, and say so in words. A plain rerun also accepts the successes that came late."""
     accepted = (
         [] if named else [job for job in run.units if job.record.reported_late and job.record.state in ENDED_WELL]
     )
-    chosen = _from_named(run, named, force) if named else _what_went_wrong(run, accepted)
+    if corrected_plan:
+        correcting.check(run, corrected_plan, set(named if force else ()))
+    with correcting.on_trial(run, corrected_plan) if corrected_plan else nullcontext():
+        chosen = _from_named(run, named, force) if named else _what_went_wrong(run, accepted)
     reopened = _with_ancestors([*chosen, *accepted]).difference(accepted)
     _refuse_while_ending(reopened)
+    if corrected_plan:
+        correcting.adopt(run, corrected_plan)
+    run.record.rerun_at = run.engine.now
+    for unit in named:
+        unit.record.skip = None
+        unit.touch()
     for job in accepted:
         job.record.reported_late, job.record.message = False, wording.accepted(job.record.message)
         job.touch()
@@ -39,8 +48,15 @@ def begin(run: Run, named: list[Unit], force: bool) -> str:
 
 
 def _outline(chosen: list[Unit], accepted: list[Unit], lost: list[str]) -> str:
-    jobs = [unit.path for unit in chosen if unit.kind == "job"]
+    jobs, skipped = [], dict[str, None]()
+    for job in (unit for unit in chosen if unit.kind == "job"):
+        if outer := next((unit for unit in job.lineage() if unit.record.skip), None):
+            skipped[outer.label] = None
+        else:
+            jobs.append(job.path)
     sentences = [f"Rerunning {counted(len(jobs), 'job')}: {listed(jobs)}." if jobs else "No job needs to run again."]
+    if skipped:
+        sentences.append(f"Still to be skipped: {listed(list(skipped))}.")
     if accepted:
         sentences.append(f"The late result of {listed([job.path for job in accepted])} now counts.")
     if lost:
@@ -68,7 +84,8 @@ def _reset(unit: Unit) -> None:
         results.reset(unit)
     else:
         old = unit.record
-        unit.record = UnitRecord(old.state, started_at=old.started_at, counts=old.counts, held=old.held)
+        unit.record = old.for_another_go()
+        unit.record.started_at, unit.record.counts = old.started_at, old.counts
         if old.started_at is not None:
             unit.record.idle_ms, unit.record.idle_since = old.idle_ms, old.ended_at
         move(unit, State.PENDING)
@@ -83,6 +100,12 @@ def _from_named(run: Run, named: list[Unit], force: bool) -> list[Unit]:
             raise InputError(f"{unit.label} has not run yet. See what keeps it back with `jobnet why`.")
         if unit.record.state in UNDER_WAY:
             raise InputError(f"{unit.label} is still {unit.record.state}. Wait for it, or end it with `jobnet kill`.")
+    for outer in sorted(_with_ancestors(named).difference(named), key=lambda unit: unit.index):
+        if outer.record.skip:
+            fix = f"jobnet rerun {run.record.id} {outer.path or '--all'}"
+            if outer.record.state is not State.BYPASSED:
+                fix = f"jobnet release {run.record.id} {outer.path}".rstrip()
+            raise InputError(f"Nothing in {outer.label} runs while its skip stands. To take that back: {fix}")
     affected, forced = _at_rest(run, {*named, *_downstream(named)}), set(named if force else ())
     if lost := _lost(unit for unit in affected if unit not in forced):
         raise InputError(f"{listed(lost)} may still be running: {_ABOUT_LOST}")
@@ -112,7 +135,7 @@ def _what_went_wrong(run: Run, accepted: list[Unit]) -> list[Unit]:
         if unit.when == "always" and unit in later:
             repeat_until = max(repeat_until, unit.end)
         repeats = unit.index < repeat_until and state in ENDED_WELL and not unit.record.reported_late
-        if repeats or state in _NOT_RUN or (unit.kind == "job" and state in ENDED_BADLY):
+        if repeats or state in NOT_RUN or (unit.kind == "job" and state in ENDED_BADLY):
             chosen.append(unit)
     return [*killed, *chosen]
 
@@ -120,7 +143,7 @@ def _what_went_wrong(run: Run, accepted: list[Unit]) -> list[Unit]:
 def _needs_another_go(unit: Unit) -> bool:
     if unit.record.state in ENDED_BADLY:
         return unit.kind == "job"
-    return unit.needs_only_a_rerun() and not (unit.parent and unit.parent.record.state in _NOT_RUN)
+    return unit.needs_only_a_rerun() and not (unit.parent and unit.parent.record.state in NOT_RUN)
 
 
 def _downstream(units: list[Unit]) -> set[Unit]:

@@ -10,9 +10,9 @@ from jobnet.model.plan import includes
 from jobnet.model.records import PastAttempt, UnitRecord
 from jobnet.model.states import ENDED_WELL, HOST_MOVES, WENT_WRONG, Reason, State
 from jobnet.model.variables import process_text
-from jobnet_manager.engine import wording
-from jobnet_manager.engine.decisions import NoticeCause, NoticeKind, Tail
-from jobnet_manager.engine.moves import move, recount_lost
+from jobnet_manager.engine import deadlines, wording
+from jobnet_manager.engine.decisions import Tail
+from jobnet_manager.engine.moves import announce, move, recount_lost
 from jobnet_manager.engine.state import Cache, Run, Unit
 
 _STOPPED_BY_MANAGER = (Reason.HOST_UNREACHABLE, Reason.REQUESTED)
@@ -31,6 +31,7 @@ def observe(job: Unit, host: str, event: Event, at: int) -> None:
     if state in HOST_MOVES[record.state] or (state is State.WAITING and job.step.command and not record.pid):
         record.started_at = at if state is State.RUNNING else None
         move(job, state)
+        deadlines.watch(job, at)
     if isinstance(event, Running) and event.pid:
         record.pid = event.pid
         job.touch()
@@ -85,14 +86,6 @@ def end_job(job: Unit, state: State, reason: Reason | None, message: str | None)
         announce("failed", job)
 
 
-def announce(kind: NoticeKind, unit: Unit) -> None:
-    run, engine = unit.run, unit.run.engine
-    if kind == "failed" and run not in engine.failing:
-        engine.failing[run] = run.summary()
-    summary = engine.failing[run] if kind == "failed" else run.summary()
-    engine.decisions.notice_causes.append(NoticeCause(kind, summary, run.plan, unit.path, replace(unit.record)))
-
-
 def note_refusal(job: Unit, reason: Reason) -> None:
     record, engine = job.record, job.run.engine
     refusal = Refusal(engine.now, job.run.record.id, job.path, record.host or "", record.class_name or "", reason)
@@ -102,7 +95,8 @@ def note_refusal(job: Unit, reason: Reason) -> None:
 def reset(job: Unit, message: str | None = None) -> None:
     """Make way for another attempt."""
     old = job.record
-    job.record = UnitRecord(old.state, attempt=old.attempt, held=old.held, lost_attempts=old.lost_attempts)
+    job.record = old.for_another_go()
+    job.record.attempt, job.record.lost_attempts = old.attempt, old.lost_attempts
     move(job, State.PENDING, message=message)
 
 
@@ -120,6 +114,7 @@ def end_attempt(job: Unit, host: str, event: Ended, at: int) -> None:
     record, retry = job.record, job.step.retry
     record.env_bytes = record.paused_ms = 0
     state = _fill_in(job, record, event, at)
+    deadlines.watch(job, record.ended_at or at)
     message = wording.ending(job, host, state, event)
     if state is State.LOST:
         record.lost_attempts = (record.lost_attempts or {}) | {record.attempt: host}
@@ -134,6 +129,8 @@ def end_attempt(job: Unit, host: str, event: Ended, at: int) -> None:
     how = "timed out" if cause == "timeout" else how_it_ended(state)
     reset(job, f"Waits for retry {retries} of {retry.times}, as attempt {record.attempt} {how}.")
     job.record.retries, job.record.not_before = retries, at + retry.delay_ms
+    if job.step.deadline_ms is not None:
+        job.record.first_started_at = record.first_started_at or record.started_at
     job.put_on_agenda()
 
 

@@ -70,15 +70,17 @@ class Run:
         self.engine = engine
         self.record = record
         """Its state, message, counts and times are as they were loaded. `summary` has the present ones."""
-        self.plan = plan
+        self.set_plan(plan)
         self.root = Unit(plan.root)
         self.units: list[Unit] = []
         """By index, which is file order."""
         self.agenda: list[int] = []
         """A heap of the indexes of the units to visit."""
         self.is_stored_as_ended = record.state in ENDED
-        self.has_deadline_timer = False
-        self.has_outputs = any(step.outputs for step in plan.root.walk())
+        self.deadline_timers: dict[int, int] = {}
+        """The deadline for which a unit will be visited, by its index."""
+        self.overdue_steps: set[int] = set()
+        """The `id` of each step that has an overdue unit."""
         self.cache = Cache()
         self.hosts = set(record.hosts)
         self.lost_jobs: set[Unit] = set()
@@ -87,6 +89,13 @@ class Run:
         """To visit again when the cluster resumes."""
         self.ended_waits: set[str] = set()
         """The attempts whose awaited jobnet has ended well. Each ends at its next visit."""
+
+    def set_plan(self, plan: Plan) -> None:
+        self.plan, steps = plan, list(plan.root.walk())
+        self.has_outputs = any(step.outputs for step in steps)
+        self.has_deadlines = plan.deadline_ms is not None or any(
+            step.deadline_minute is not None or step.deadline_ms is not None for step in steps
+        )
 
     @property
     def lineup(self) -> Lineup:

@@ -3,7 +3,7 @@
 from collections import Counter
 
 from jobnet.model.plan import includes
-from jobnet.model.states import ENDED, ENDED_BADLY, ENDED_WELL, LETS_SUCCESSORS_RUN, UNDER_WAY, State
+from jobnet.model.states import ENDED, ENDED_BADLY, ENDED_WELL, UNDER_WAY, State
 
 
 def upstream(unit):
@@ -31,7 +31,7 @@ def check_condition(unit):
     if unit.when == "failed":
         assert any(end.state in ENDED_BADLY for end in ends)
     elif unit.when != "always":
-        assert all(end.state in LETS_SUCCESSORS_RUN for end in ends)
+        assert all(end.state in ENDED_WELL for end in ends)
         assert unit.when != "exit_code" or includes(unit.step.when_codes, ends[0].exit_code)
 
 

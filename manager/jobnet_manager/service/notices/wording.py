@@ -13,9 +13,11 @@ from jobnet.model.conditions import how_it_ended
 from jobnet.model.health import Problem
 from jobnet.model.notices import Digest, Notice, Topic
 from jobnet.model.placement import Placement
+from jobnet.model.plan import Node
 from jobnet.model.schedule import Miss, Schedule
-from jobnet.model.states import ENDED_WELL
+from jobnet.model.states import ENDED_WELL, State
 from jobnet.model.times import format_duration
+from jobnet.model.unit_times import describe_deadline
 from jobnet.text import counted, listed, printable
 from jobnet_manager.engine import NoticeCause
 
@@ -25,7 +27,7 @@ _LONGEST_LIST = 1400
 
 
 def of_cause(cause: NoticeCause) -> Notice:
-    return {"failed": _failed, "late": _late, "ended": _ended, "blocked": _queued}[cause.kind](cause)
+    return {"failed": _failed, "late": _late, "ended": _ended, "blocked": _blocked}[cause.kind](cause)
 
 
 def in_brief(cause: NoticeCause) -> str:
@@ -59,8 +61,14 @@ def _failed(cause: NoticeCause) -> Notice:
 
 
 def _late(cause: NoticeCause) -> Notice:
-    reason = f"It has not ended within its deadline of {format_duration(cause.plan.deadline_ms or 0)}."
-    return _of_run(cause, "is late", {"Reason": reason}, ["why", cause.run.id])
+    node = Node(cause.plan.root).locate(cause.path)
+    missed = "ended within" if node.step.deadline_minute is None else "ended by"
+    if cause.unit.state is State.PENDING and not cause.unit.retries:
+        missed = "even started by"
+    reason = f"It has not {missed} its deadline of {describe_deadline(node, cause.plan, cause.run.date)}."
+    if not cause.path:
+        return _of_run(cause, "is late", {"Reason": reason}, ["why", cause.run.id])
+    return _of_run(cause, f"{cause.path} is overdue", {"Reason": reason}, ["why", cause.run.id, cause.path])
 
 
 def _ended(cause: NoticeCause) -> Notice:
@@ -71,7 +79,9 @@ def _ended(cause: NoticeCause) -> Notice:
     return notice
 
 
-def _queued(cause: NoticeCause) -> Notice:
+def _blocked(cause: NoticeCause) -> Notice:
+    if cause.unit.hold_reason:
+        return _of_run(cause, "is held", {"Reason": cause.unit.hold_reason}, ["why", cause.run.id])
     return _of_run(cause, "must queue", {"Reason": cause.run.message}, ["why", cause.run.id])
 
 
