@@ -11,6 +11,7 @@ from msgspec import Struct
 
 from jobnet.errors import NotFound
 from jobnet.model.records import UnitRecord
+from jobnet.model.variables import IncludedVars
 from jobnet.text import quoted, suggestion
 
 Codes = tuple[tuple[int, int], ...]
@@ -88,6 +89,8 @@ class Step(Struct, omit_defaults=True, gc=False):
     """From the unit's start. The root's is in the plan."""
     max_parallel: int | None = None
     exec_agent: str = ""
+    included_vars: tuple[IncludedVars, ...] = ()
+    """One for each file that the unit takes its keys from, outermost first. They apply before its `env`."""
     env: dict[str, str] | None = None
     workdir: str = ""
     user: str = ""
