@@ -1,12 +1,11 @@
 """A host that cannot start or record jobs says so, and its jobs wait."""
 
 import shutil
-import sqlite3
-from contextlib import closing
 
 import pytest
 
 from tests.support.harm import await_exit, await_idle, await_results, journalled, outcomes
+from tests.support.journals import spoil_a_page
 from tests.support.waiting import eventually
 
 
@@ -19,15 +18,6 @@ def submit_one_that_waits(cluster):
     cluster.await_state(run, "later", "waiting")
     assert "later" not in cluster.witness.started
     return run
-
-
-def spoil_a_page(journal, table):
-    with closing(sqlite3.connect(journal)) as db:
-        db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()
-        [(page,)] = db.execute("SELECT rootpage FROM sqlite_master WHERE name = ?", [table]) if table else [(1,)]
-    with journal.open("r+b") as file:
-        file.seek((page - 1) * 4096)
-        file.write(b"\xa5" * 4096)
 
 
 def test_a_stopped_keeper_is_trouble_for_its_agent_and_for_the_next(cluster):
