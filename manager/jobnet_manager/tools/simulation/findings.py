@@ -77,11 +77,12 @@ def _outcome(run: Run, playback: Playback) -> str:
 
 
 def _troubles(playback: Playback) -> Iterator[str]:
-    alike: defaultdict[tuple[str, str], list[Unit]] = defaultdict(list)
+    """Each run's own, so that those of one run are not hidden behind the names of another's."""
+    alike: defaultdict[tuple[Run, str, str], list[Unit]] = defaultdict(list)
     for job in playback.jobs():
         if job.record.state not in ENDED_WELL and (trouble := _trouble(job, playback)):
-            alike[trouble].append(job)
-    for (what, why), jobs in alike.items():
+            alike[job.run, *trouble].append(job)
+    for (_, what, why), jobs in alike.items():
         yield f"{counted(len(jobs), 'job')} would {what}: {_names(jobs, playback)}. {why}"
 
 

@@ -147,7 +147,7 @@ def test_each_run_of_one_file_has_its_own_refusals_and_deadline(simulate):
     files = ["night.yaml", "night.yaml@10m", "night.yaml@10m", "night.yaml@50m"]
     out = simulate(*files, "--html", "r.html", night=night, cluster=TIGHT).out
     assert "night succeeds at 45m" in out and "night@10m#2 fails" in out
-    assert "10 jobs would fail to start: night@10m: store[1], " in out
+    assert re.findall(r"5 jobs would fail to start: (\S+): store", out) == ["night@10m", "night@10m#2"]
     assert re.findall(r">(deadline of [^<]+)</text>", Path("r.html").read_text())[:3] == [
         "deadline of night",
         "deadline of night@10m and night@10m#2",
