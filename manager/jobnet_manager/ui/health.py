@@ -34,13 +34,18 @@ def _replicas(health: Health) -> str:
     )
 
 
-def alerts(health: Health, run: str | None = None) -> list[Problem]:
-    """The few problems to tell someone who is looking at something else. A pause is first, then those of `run`.
+def by_urgency(health: Health, run: str | None = None) -> list[Problem]:
+    """The problems to tell someone who is looking at something else. A pause is first, then those of `run`.
 
     A missing manager is left out, as each view says in its own words what that means for it.
     """
     problems = [problem for problem in health.problems if problem.kind != "no_manager"]
-    problems.sort(key=lambda problem: (problem.kind != "paused", run is None or problem.run != run))
+    return sorted(problems, key=lambda problem: (problem.kind != "paused", run is None or problem.run != run))
+
+
+def alerts(health: Health, run: str | None = None) -> list[Problem]:
+    """The first few of `by_urgency`, and where to find the rest."""
+    problems = by_urgency(health, run)
     if (rest := len(problems) - _MOST_ALERTS) > 0:
         problems[_MOST_ALERTS:] = [Problem("more", f"`jobnet health` shows {counted(rest, 'more problem')}.")]
     return problems

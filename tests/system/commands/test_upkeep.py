@@ -3,9 +3,12 @@
 import json
 import re
 
-from jobnet.broker.keys import HostKey
+import msgspec
+
+from jobnet.broker.keys import HostKey, Key
 from tests.support.command import in_background, on_terminal
 from tests.support.waiting import eventually
+from tests.support.web_server import Web
 
 ONE_JOB = {"job": {"command": "true"}}
 
@@ -85,6 +88,22 @@ def test_hosts_shows_a_trouble_and_a_warning_as_text(cluster):
 
     assert re.search(r"odd +offline, warning .*\nsick +offline, trouble ", shown)
     assert shown.endswith("odd: Its \\x1b[2Jwarning.\nsick starts no jobs: Its \\x1b[2Jtrouble.\n")
+
+
+def test_a_run_that_is_set_aside_is_marked_wherever_it_is_shown(cluster):
+    record = cluster.client.operations.records.run(run := cluster.submit(ONE_JOB))
+    record.set_aside = "KeyError: 7"
+    cluster.redis.client.hset(Key.RUNS, run, msgspec.json.encode(record))
+    cluster.redis.client.sadd(Key.RUNS_SET_ASIDE, run)
+
+    status, web = cluster.jobnet("status", run), Web(cluster)
+
+    assert "pending, set aside" in status.stdout.splitlines()[0] and "KeyError: 7" in status.stderr
+    assert "pending, set aside" in cluster.jobnet("runs").stdout
+    assert json.loads(cluster.jobnet("runs", "--json").stdout)[0]["set_aside"] == "KeyError: 7"
+    assert ">set aside</span>" in web.api.get("/runs?state=wrong").text
+    page = web.api.get(f"/runs/{run}").text
+    assert "KeyError: 7" in page and re.findall(r'class="action" data-key="(\w+)"', page) == ["Kill", "Purge"]
 
 
 def test_each_attempt_shows_what_it_used(cluster):

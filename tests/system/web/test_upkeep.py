@@ -41,7 +41,8 @@ def test_every_page_tells_of_a_pause_and_of_a_host_in_trouble(cluster, web):
     pages = [web.api.get(address).text for address in addresses]
 
     for page in pages:
-        assert "paused the cluster" in page and "&lt;b&gt;No room." in page and "&lt;i&gt;A stray." in page
+        assert "paused the cluster" in page and "&lt;b&gt;No room." in page
+    assert '<a href="/health">And ' in pages[0] and "&lt;i&gt;A stray." in pages[1] and "&lt;i&gt;A stray." in pages[3]
     assert "<b>It starts no jobs.</b> &lt;b&gt;No room." in pages[1]
     assert "run by <code>bash -eu</code>, at nice 5" in pages[-1]
     assert re.search(r'data-label="CPU">[\d.]+s<.*\n.*data-label="Memory">[\d.]+ [KM]iB<', pages[-1])

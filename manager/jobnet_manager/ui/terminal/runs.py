@@ -26,7 +26,7 @@ def headline(run: RunSummary) -> Text:
 
 
 def _run_state(run: RunSummary) -> Text:
-    return state_text(run.state).append(", set aside" if run.set_aside and not run.has_ended else "", "red")
+    return state_text(run.state).append(", set aside" if run.set_aside else "", "red")
 
 
 def run_lines(runs: Sequence[RunSummary]) -> list[Text]:

@@ -19,7 +19,7 @@ from jobnet.model.records import UnitRecord
 from jobnet.model.states import ENDED, UNDER_WAY, WENT_WRONG, State
 from jobnet.model.times import format_duration, instant
 from jobnet.text import counted, format_bytes, printable
-from jobnet_manager.ui.health import alerts
+from jobnet_manager.ui.health import by_urgency
 
 FOLDER = Path(__file__).parent
 _BAR_ORDER = [*(state for state in State if state in ENDED), State.RUNNING, State.WAITING, State.SENT, State.PENDING]
@@ -105,7 +105,7 @@ _templates.globals.update(
     url=url,
     took=_took,
     worked=_worked,
-    alerts=alerts,
+    by_urgency=by_urgency,
     counted=counted,
     now=lambda: datetime.now(UTC),
     place=lambda host, class_name: str(Placement.of(host, class_name)),

@@ -128,7 +128,8 @@ def logs(
     first = output.piece(offset)
     if first is None or first.size is None:
         tail = output.stored_tail()
-        headers = {} if first and not tail else {"Jobnet-Output": "tail"}  # A job that writes nothing has no file.
+        wrote_nothing = first and not tail and not output.tail_was_dropped()  # Such a job has no file.
+        headers = {} if wrote_nothing else {"Jobnet-Output": "tail"}
         return Response(b"" if offset else tail, 200, headers, "text/plain")
     if first.left_out:
         headers = {"Jobnet-Output-Left-Out": str(first.left_out), "Jobnet-Output-Size": str(first.size)}

@@ -36,4 +36,10 @@ def output(client: Client, run: str, path: str, attempt: int | None) -> Shown:
     data = piece.data[:_SHOWN_BYTES] if piece and size is not None else source.stored_tail()
     lines = _COLOURS.sub("", data.decode(errors="replace")).splitlines()
     text = "\n".join(printable(line.expandtabs()) for line in lines)
-    return "output.html", {"text": text, "shown": len(data), "size": size, "host_answered": piece is not None}
+    return "output.html", {
+        "text": text,
+        "shown": len(data),
+        "size": size,
+        "host_answered": piece is not None,
+        "was_dropped": size is None and source.tail_was_dropped(),
+    }
