@@ -6,6 +6,7 @@ import re
 import msgspec
 
 from jobnet.broker.keys import HostKey, Key
+from jobnet.model.plan import Plan, Step
 from tests.support.command import in_background, on_terminal
 from tests.support.waiting import eventually
 from tests.support.web_server import Web
@@ -91,7 +92,8 @@ def test_hosts_shows_a_trouble_and_a_warning_as_text(cluster):
 
 
 def test_a_run_that_is_set_aside_is_marked_wherever_it_is_shown(cluster):
-    record = cluster.client.operations.records.run(run := cluster.submit(ONE_JOB))
+    plan = Plan(Step("bad", steps=(Step("job", command="true", after=(7,)),), size=2))  # No graph can be drawn of it.
+    record = cluster.client.operations.records.run(run := cluster.client.submit_plan(plan))
     record.set_aside = "KeyError: 7"
     cluster.redis.client.hset(Key.RUNS, run, msgspec.json.encode(record))
     cluster.redis.client.sadd(Key.RUNS_SET_ASIDE, run)

@@ -48,6 +48,8 @@ async def unit(
     request: Request, id: str, path: str = "", state: str = "", page: PageNumber = 1, attempt: int | None = None
 ) -> Response:
     def view(client: Client) -> Shown:
+        if (summary := client.summary(id)).set_aside:
+            return "set_aside.html", {"run": summary}
         snapshot = client.snapshot(id)
         node = snapshot.root.locate(path)
         if node.kind == "job":
