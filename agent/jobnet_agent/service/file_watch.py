@@ -1,7 +1,7 @@
 """Watches the files of `wait_for: {file: …}`, from threads, because a look at a network disk can hang.
 
-One thread looks at all the files in turn. If a look hangs, that thread is left to it and a new one takes the rest.
-Only a few threads are left on any one mount: after that, its files are not looked at until it answers.
+One thread looks at all the files in turn, through a `LookProcess`. If a look hangs, the two are left to it and new ones
+take the rest. Only a few are left on any one mount: after that, its files are not looked at until it answers.
 """
 
 import os
@@ -9,7 +9,6 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass
 
 from jobnet.environment import given_environment
@@ -17,7 +16,8 @@ from jobnet.log import log
 from jobnet.model.messages import Attempt, Ended
 from jobnet.model.states import Reason
 from jobnet.model.variables import fill_in_host_values
-from jobnet_agent.service.mounts import mount_of, way_to
+from jobnet_agent.service.look_process import LookProcess, Seen
+from jobnet_agent.service.mounts import mount_of
 from jobnet_agent.service.threads import keep_running
 
 STILL_S = 3.0
@@ -31,16 +31,16 @@ class _Watch:
     attempt: str
     path: bytes
     """In UTF-8 whatever the agent's locale, as a command is."""
-    seen: tuple[int, int] | None = None
+    seen: Seen = None
     since: float = 0.0
 
 
 class _Looker(threading.Thread):
     """Takes watches from a queue and looks at their files, until the queue is empty or it is left behind."""
 
-    def __init__(self, queue: deque[_Watch], look: Callable[[_Watch, "_Looker"], None]) -> None:
+    def __init__(self, queue: deque[_Watch], look: Callable[[_Watch, "_Looker"], None], process: LookProcess) -> None:
         super().__init__(name="file look", daemon=True)
-        self._queue, self._look = queue, look
+        self._queue, self._look, self.process = queue, look, process
         self.at = (b"/", time.monotonic())
         """The path that it is looking at, and since when."""
         self.hung_on: bytes | None = None
@@ -56,6 +56,9 @@ class _Looker(threading.Thread):
         except Exception as error:
             self.error = error
 
+    def arrive_at(self, path: bytes) -> None:
+        self.at = path, time.monotonic()
+
 
 class FileWatch:
     def __init__(self, wake: Callable[[], None]) -> None:
@@ -63,6 +66,8 @@ class FileWatch:
         self._watches: dict[str, _Watch] = {}
         self._any = threading.Event()
         self._ended: deque[Ended] = deque()
+        self._process: LookProcess | None = None
+        """For the next look. There is none while nothing is watched."""
         self._hung: list[_Looker] = []
         self._avoided: tuple[bytes, ...] = ()
         """The paths, each with a slash after it, under which a look would hang."""
@@ -93,23 +98,35 @@ class FileWatch:
             while self._watches:
                 self._look_at_all()
                 time.sleep(_POLL_S)
-            self._any.wait()
+            self._close_process()
+            self._avoid_what_hangs()
+            self._any.wait(_POLL_S if self._hung else None)
+
+    def _close_process(self) -> None:
+        if self._process:
+            self._process.close()
+            self._process = None
 
     def _look_at_all(self) -> None:
         queue = deque(self._watches.copy().values())
         while queue:
             self._avoid_what_hangs()
-            (looker := _Looker(queue, self._look)).start()
+            self._process = self._process or LookProcess(_without_settings())
+            (looker := _Looker(queue, self._look, self._process)).start()
             while looker.is_alive() and time.monotonic() - looker.at[1] < _HUNG_S:
                 looker.join(_HUNG_S / 4)
             if looker.error:
+                self._close_process()
                 raise looker.error
             if looker.is_alive():
                 looker.hung_on = mount_of(looker.at[0])
                 self._hung.append(looker)
+                self._process = None
 
     def _avoid_what_hangs(self) -> None:
-        self._hung = [looker for looker in self._hung if looker.is_alive()]
+        for looker in [looker for looker in self._hung if not looker.is_alive()]:
+            self._hung.remove(looker)
+            looker.process.close()
         mounts = [looker.hung_on for looker in self._hung if looker.hung_on]
         given_up = {mount for mount in mounts if mounts.count(mount) >= MOST_HUNG_ON_A_MOUNT}
         avoided = {path + b"/" for path in given_up.union(looker.at[0] for looker in self._hung)}
@@ -120,14 +137,7 @@ class FileWatch:
         self._avoided = tuple(avoided)
 
     def _look(self, watch: _Watch, looker: _Looker) -> None:
-        seen = None
-        with suppress(OSError):
-            for path in way_to(watch.path):
-                if (path + b"/").startswith(self._avoided):
-                    return
-                looker.at = path, time.monotonic()
-            stat = os.stat(watch.path)  # noqa: PTH116
-            seen = stat.st_size, stat.st_mtime_ns
+        seen = looker.process.look(watch.path, self._avoided, looker.arrive_at)
         now = time.monotonic()
         if seen != watch.seen:
             watch.seen, watch.since = seen, now
@@ -139,9 +149,13 @@ class FileWatch:
         self._wake()
 
 
+def _without_settings() -> dict[str, str]:
+    """The agent's environment, less its own settings, like its password."""
+    return {name: value for name, value in given_environment().items() if not name.startswith("JOBNET_")}
+
+
 def _on_this_host(text: str) -> bytes:
-    """A path's bytes, with the host's variables filled in. The agent's own settings, like its password, stay out."""
-    given = given_environment() if "\0" in text else {}
-    names = (name for name in given if not name.startswith("JOBNET_"))
-    own = {name: os.fsencode(given[name]).decode(errors="surrogateescape") for name in names}
+    """A path's bytes, with the host's variables filled in."""
+    given = _without_settings() if "\0" in text else {}
+    own = {name: os.fsencode(value).decode(errors="surrogateescape") for name, value in given.items()}
     return fill_in_host_values(text, own).encode(errors="surrogateescape")
