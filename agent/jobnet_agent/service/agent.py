@@ -69,7 +69,6 @@ class Agent:
         if self._has_served:
             with suppress(BrokerError):
                 self._session.leave()
-        self._open.close()  # A thread that hangs on a mount can keep this process, and so its lock, from ending.
         log.info("Stopped. Running jobs go on, and the next agent on this state folder takes them over.")
 
     def _new_keeper(self) -> KeeperProcess | NoKeeper:

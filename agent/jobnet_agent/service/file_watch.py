@@ -23,7 +23,7 @@ from jobnet_agent.service.threads import keep_running
 STILL_S = 3.0
 MOST_HUNG_ON_A_MOUNT = 3
 _POLL_S = 0.5
-_HUNG_S = 0.25
+_HUNG_S = 1.0
 
 
 @dataclass
