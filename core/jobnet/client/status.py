@@ -1,7 +1,6 @@
 """What the client says of runs. `--json` prints these as they are, so users' scripts depend on every name."""
 
-import time
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Any, Self
 
 from msgspec import Struct, field
@@ -102,7 +101,9 @@ class RunSummary(Struct):
     counts: dict[State, int]
     """How many of the run's jobs are in each state."""
     worked_seconds: float | None
-    """Its time at work so far, which leaves out the gap before each rerun. None until it starts."""
+    """Its time at work. None before it starts and while it works, so that an unchanged run has an equal summary."""
+    idle_seconds: float
+    """The gaps before its reruns, which are not time at work."""
     set_aside: str | None
     """Why the manager cannot handle the run. Nothing more of it starts, and it can only be killed or purged."""
 
@@ -115,9 +116,16 @@ class RunSummary(Struct):
         """Whether the run is `succeeded` or `warning`."""
         return self.state in ENDED_WELL
 
+    def worked_so_far(self) -> float | None:
+        """`worked_seconds`, also for a run that is at work now."""
+        if self.worked_seconds is not None or not self.started_at:
+            return self.worked_seconds
+        return max(0, (datetime.now(UTC) - self.started_at).total_seconds() - self.idle_seconds)
+
     @classmethod
     def of(cls, record: RunRecord, **more: Any) -> Self:
-        worked_ms = record.worked_ms(time.time_ns() // 1_000_000)
+        stopped_at = record.idle_since or record.ended_at
+        worked_ms = record.worked_ms(stopped_at) if stopped_at else None
         return cls(
             record.id,
             record.name,
@@ -132,6 +140,7 @@ class RunSummary(Struct):
             record.job_count,
             with_pending(record.counts, record.job_count),
             None if worked_ms is None else worked_ms / 1000,
+            record.idle_ms / 1000,
             record.set_aside,
             **more,
         )

@@ -20,7 +20,7 @@ def headline(run: RunSummary) -> Text:
         plain(run.name, "bold"),
         plain(run.id, "dim"),
         _run_state(run),
-        plain(_seconds(run.worked_seconds)),
+        plain(_seconds(run.worked_so_far())),
     ]
     return Text("  ").join(part for part in [*parts, Text("late" if run.late else "", "red")] if part)
 
@@ -37,7 +37,7 @@ def run_lines(runs: Sequence[RunSummary]) -> list[Text]:
             _run_state(run),
             run.date,
             local_time(run.submitted_at, "%Y-%m-%d %H:%M"),
-            _seconds(run.worked_seconds),
+            _seconds(run.worked_so_far()),
             counts_text(run.counts),
         ]
         for run in runs

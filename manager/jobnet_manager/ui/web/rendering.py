@@ -81,7 +81,7 @@ def _worked(record: UnitRecord | RunSummary) -> str:
     if isinstance(record, UnitRecord):
         ms: float | None = record.worked_ms(time.time_ns() // 1_000_000)
     else:
-        ms = None if record.worked_seconds is None else record.worked_seconds * 1000
+        ms = None if (seconds := record.worked_so_far()) is None else seconds * 1000
     return "" if ms is None else format_duration(ms if record.ended_at else ms // 1000 * 1000)
 
 
