@@ -2,7 +2,8 @@
 
 import psutil
 
-from tests.support.harm import await_idle, await_results
+from jobnet.broker.keys import HostKey
+from tests.support.harm import await_results, end_lease
 from tests.support.waiting import eventually
 
 
@@ -19,7 +20,12 @@ def test_many_large_outputs_that_pile_up_in_an_outage_all_arrive(cluster):
     await_results(agent, 70)
     eventually(lambda: memory().rss > before + 69_000_000)  # The agent holds them all, for its next report.
 
+    cluster.manager.stop()
     cluster.redis.start()
 
-    await_idle(cluster)
+    eventually(lambda: not cluster.client.host("agent1").running)
+    outbox = cluster.redis.client.xrange(HostKey.OUTBOX.of("agent1"))
+    assert max(len(entry[b"events"]) for _, entry in outbox) < 2_000_000
+    end_lease(cluster)
+    cluster.manager.start()
     cluster.await_counts(run, succeeded=70)
