@@ -6,14 +6,12 @@ from typing import NamedTuple
 from jobnet.model.admission import Load
 from jobnet.model.placement import Placement
 from jobnet.model.plan import Node, Plan
-from jobnet.model.resolution import CannotStart, resolve
+from jobnet.model.resolution import NOT_YET_KNOWN as NOT_YET_KNOWN, CannotStart, resolve, values_before_a_run
 from jobnet.model.states import Reason
 from jobnet.text import quoted
 
 Cluster = Mapping[str, Mapping[str, Load]]
 """Each host's limits, by class."""
-NOT_YET_KNOWN = "unknown.until.it.runs"
-"""Stands for a value that only the run settles. It is a valid name for a host and for a class."""
 
 
 class Route(NamedTuple):
@@ -38,8 +36,7 @@ class Route(NamedTuple):
 
 def routes(plan: Plan, local_host: str, cluster: Cluster | None) -> Iterator[Route]:
     """The plan's routes, in file order. The copies of a `for_each` share a route unless their hosts may differ."""
-    outputs = [name for step in plan.root.walk() for name in step.outputs]
-    values = plan.vars | dict.fromkeys([*outputs, "JOBNET_DATE", "JOBNET_RUN"], NOT_YET_KNOWN)
+    values = values_before_a_run(plan)
     for job, count in _representatives(Node(plan.root), 1):
         yield _route(job, count, local_host, values, cluster)
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import cast
+from typing import NamedTuple, cast
 
 from jobnet.errors import InputError
 from jobnet.files.problems import Problems
@@ -48,6 +48,20 @@ class FileMapping(dict[str, "Value"]):
 Value = str | FileMapping | list["Value"]
 
 
+class Weight(NamedTuple):
+    """How much text comes to, with its aliases written out."""
+
+    values: int = 0
+    characters: int = 0
+
+    def plus(self, other: "Weight") -> "Weight":
+        return Weight(self.values + other.values, self.characters + other.characters)
+
+    @property
+    def is_too_much(self) -> bool:
+        return self.values > _MAX_REPEATED_VALUES or self.characters > MAX_FILE_BYTES
+
+
 def read_bytes(path: Path) -> bytes:
     try:
         with path.open("rb") as file:
@@ -69,9 +83,13 @@ def decode(data: bytes, problems: Problems) -> str:
 
 def parse(data: bytes, problems: Problems) -> FileMapping:
     """JSON if the source's name ends in `.json`, else YAML. An empty file is an empty mapping."""
+    return parse_and_weigh(data, problems)[0]
+
+
+def parse_and_weigh(data: bytes, problems: Problems) -> tuple[FileMapping, Weight]:
     if len(data) > MAX_FILE_BYTES:
         problems.fatal(1, f"The file {_TOO_BIG}")
-    tokenize = json_tokens if problems.source.lower().endswith(".json") else yaml_tokens
+    tokenize = json_tokens if problems.file_name.lower().endswith(".json") else yaml_tokens
     tokens = tokenize(decode(data, problems), problems)
     builder = _Builder(tokens, problems)
     document = None
@@ -85,7 +103,7 @@ def parse(data: bytes, problems: Problems) -> FileMapping:
             next(tokens, None)  # Bare text is often a mistyped key, of which the parser has more to say.
             problems.fatal(1, "The file must hold `key: value` lines, not a list or bare text.")
         document = cast(FileMapping, builder.value(token))
-    return FileMapping(1) if document is None else document
+    return FileMapping(1) if document is None else document, builder.weight
 
 
 class _Builder:
@@ -96,6 +114,10 @@ class _Builder:
         self._problems = problems
         self._anchors: dict[str, tuple[Value, int, int]] = {}
         self._values = self._characters = self._repeated = self._units = 0
+
+    @property
+    def weight(self) -> Weight:
+        return Weight(self._values, self._characters)
 
     def value(self, token: Token, key: str = "", depth: int = 0) -> Value:
         if depth > _MAX_DEPTH:
@@ -174,7 +196,7 @@ class _Builder:
         self._values += values
         self._repeated += values
         self._characters += characters
-        if self._repeated > _MAX_REPEATED_VALUES or self._characters > MAX_FILE_BYTES:
+        if Weight(self._repeated, self._characters).is_too_much:
             self._problems.fatal(
                 token.line,
                 "With its aliases written out, the file would pass the limits of 1,000,000 units or 256 MiB. Split it.",

@@ -43,7 +43,7 @@ def no_reference(text: str) -> str:
     """The text of a key in which `${NAME}` would stay as it is, and so cannot be what was meant."""
     if found := _REFERENCE.search(text):
         raise ValueError(
-            f"{quoted(text)} has {found[0]}, but variables are replaced only in `env`, `exec_agent`, `workdir` "
+            f"{quoted(text)} has {found[0]}, but variables are replaced only in `env`, `with`, `exec_agent`, `workdir` "
             "and `wait_for`. Write the value itself."
         )
     return text

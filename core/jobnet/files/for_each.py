@@ -8,9 +8,10 @@ from typing import Annotated
 from pydantic import PlainValidator, WithJsonSchema
 
 from jobnet.errors import InputError
-from jobnet.files.document import MAX_UNITS, decode, read_bytes
+from jobnet.files.document import MAX_UNITS, decode
 from jobnet.files.fields import ANY_SCALAR, no_reference, one_key_schema
 from jobnet.files.problems import Problems
+from jobnet.files.sources import Sources
 from jobnet.model.plan import Numbers
 from jobnet.text import quoted
 
@@ -18,11 +19,11 @@ _RANGE = re.compile(r"([0-9]{1,18}) *\.\. *([0-9]{1,18})")
 _ITEM = re.compile(r"[^\[\]\x00-\x1f\x7f-\x9f]{1,1024}")
 
 
-def read_items(path: Path) -> tuple[str, ...]:
+def read_items(path: Path, sources: Sources) -> tuple[str, ...]:
     """The items in a file, one a line. Blank lines, and spaces around an item, do not count."""
     problems = Problems(str(path))
     try:
-        text = decode(read_bytes(path), problems)
+        text = decode(sources.read(path), problems)
     except InputError as error:
         raise ValueError(f"cannot use its file. {error}") from None
     return _distinct(_numbered_lines(text.replace("\r\n", "\n").replace("\r", "\n")), f"{path.name}, line")

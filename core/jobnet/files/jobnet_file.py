@@ -88,6 +88,15 @@ class RetryKeys(FileModel):
     """Which ends are tried again. A lost job, or one that an operator killed, never is."""
 
 
+class DefaultKeys(FileModel):
+    """For each command inside the jobnet that does not have the key itself. The nearest jobnet's wins."""
+
+    exit_codes: ExitCodeKeys | None = None
+    timeout: PositiveDuration | None = None
+    retry: RetryKeys | None = None
+    estimate: Duration | None = None
+
+
 class NotifyKeys(FileModel):
     channel: ChannelName
     """One of the `channels` in the manager's file."""
@@ -103,6 +112,11 @@ class _SharedKeys(FileModel):
     description: Text = ""
     jobs: "SkipValidation[dict[str, UnitKeys]] | None" = None
     """The units of this jobnet, by name."""
+    include: Text | None = None
+    """A file that holds this unit's keys, beside this one. The unit's own keys win."""
+    given: dict[VariableName, Text] | None = Field(None, alias="with")
+    """Values for the `vars` of the included file, for this unit alone."""
+    defaults: DefaultKeys | None = None
     exec_agent: Annotated[Text, AfterValidator(_exec_agent)] = ""
     """Where the unit runs: `host`, or on a job `host!class` or `!class`. Default: its jobnet's host."""
     env: dict[VariableName, Text] | None = None
@@ -125,6 +139,12 @@ class _SharedKeys(FileModel):
     """The run is late if the unit has not ended by then: a duration from its start, or a time as in `not_before`."""
     unsupported: Text | None = None
     """Left by `jobnet import` where something could not be carried over. The file is refused until it goes."""
+
+    @field_validator("given")
+    @classmethod
+    def _refuse_lone_with(cls, _: object) -> None:
+        """`includes` takes both keys off a unit as it puts the file's in."""
+        raise ValueError("needs `include`. To give this unit variables, write `env`.")
 
     @field_validator("unsupported")
     @classmethod
@@ -168,9 +188,20 @@ class UnitKeys(_SharedKeys):
             raise ValueError(f"A jobnet cannot have {_keys(misplaced)}. Move that to its jobs.")
         if "wait_for" in kinds and (misplaced := given & _ONLY_FOR_COMMANDS):
             raise ValueError(f"`wait_for` runs no command, so it cannot have {_keys(misplaced)}. Remove that.")
+        if "defaults" in given and "jobs" not in kinds:
+            raise ValueError("`defaults` needs `jobs`. On a job, write its keys without it.")
         if "max_parallel" in given and not given & {"jobs", "for_each"}:
             raise ValueError("`max_parallel` needs `jobs` or `for_each`. Move it to the jobnet.")
         return self
+
+
+class IncludedFile(UnitKeys):
+    """A file that units name in `include`."""
+
+    name: Name | None = None
+    """Ignored: the unit that includes the file has its own."""
+    vars: dict[VariableName, Text] = Field(default_factory=dict)
+    """Variables with their defaults, which `with` sets."""
 
 
 class JobnetFile(_SharedKeys):

@@ -7,10 +7,11 @@ from typing import cast
 
 from jobnet.files.commands import units_in
 from jobnet.files.document import FileMapping
+from jobnet.files.includes import variable_keys
 from jobnet.files.problems import Problems
 from jobnet.model.placement import parse_exec_agent
 from jobnet.model.plan import Step
-from jobnet.model.variables import references, substitute
+from jobnet.model.variables import IncludedVars, references, substitute
 from jobnet.text import quoted, suggestion
 
 _RUN_NAMES = frozenset({"JOBNET_DATE", "JOBNET_RUN"})
@@ -27,14 +28,16 @@ def defined_names(root: Step, data: FileMapping) -> frozenset[str]:
     """Every name in the file's `vars`, `env` and `outputs`, also in units that have a mistake."""
     names: set[str] = set()
     for _, own in all_units(root, data):
-        for key in ("vars", "env", "outputs"):
-            if given := own.get(key):
+        for given in [*map(own.get, ("vars", "env", "outputs")), *(keys.get("vars") for keys in variable_keys(own))]:
+            if given:
                 names.update(name for name in ([given] if isinstance(given, str) else given) if isinstance(name, str))
     return frozenset(names)
 
 
 def check_references(root: Step, data: FileMapping, variables: Mapping[str, str], problems: Problems) -> None:
     wanted = {name for step in root.walk() for _, text in _templates(step) for name in _names(text)}
+    given = (text for step in root.walk() for file in step.included_vars for text in file.given.values())
+    wanted.update(name for text in given for name in _names(text))
     if wanted:
         _check(root, data, _RUN_NAMES.union(variables), dict(variables), {}, wanted, problems)
 
@@ -81,6 +84,11 @@ def _check(
     """
     if step.items is not None:
         known |= {"JOBNET_ITEM"}
+    for file, keys in zip(step.included_vars, variable_keys(data), strict=True):
+        _check_given(file, keys, known, problems)
+        from_host = _with_env(from_host, file.given, known)
+        fixed = _with_included(fixed, file, known)
+        known |= wanted.intersection([*file.given, *file.defaults])
     outer = known
     if step.env:
         known |= wanted.intersection(step.env)
@@ -108,6 +116,24 @@ def _check(
         reaching[position] = _union(behind[child.after], [outputs])
         passed_on |= outputs
     return frozenset(passed_on)
+
+
+def _check_given(file: IncludedVars, keys: FileMapping, known: frozenset[str], problems: Problems) -> None:
+    for name, text in file.given.items():
+        try:
+            _check_text(text, known)
+        except ValueError as error:
+            problems.error(keys.line_of("with", name), f"`{name}` {error}")
+
+
+def _with_included(fixed: dict[str, str], file: IncludedVars, outer: frozenset[str]) -> dict[str, str]:
+    """What `fixed` becomes inside a unit that includes this file."""
+    inner = {name: value for name, value in file.defaults.items() if name not in outer}
+    inner |= {name: value for name, value in fixed.items() if name not in file.given}
+    for name, text in file.given.items():
+        with suppress(ValueError):
+            inner[name] = substitute(text, fixed)
+    return inner
 
 
 def _union(names: frozenset[str], others: list[frozenset[str]]) -> frozenset[str]:

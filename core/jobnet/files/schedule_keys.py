@@ -8,7 +8,6 @@ import time
 from collections.abc import Iterator
 from datetime import date, timedelta
 from functools import cache
-from pathlib import Path
 from typing import Annotated, Any, Self, TypeVar
 
 from pydantic import (
@@ -23,7 +22,8 @@ from pydantic import (
 from jobnet.errors import InputError
 from jobnet.files.fields import ClockTime, FixedText, OneOrMany, from_text
 from jobnet.files.problems import Problems
-from jobnet.files.validation import FileModel, load
+from jobnet.files.sources import Sources
+from jobnet.files.validation import FileModel, load_bytes
 from jobnet.model.business_days import day_name, end_of_holidays, missing_region, public_holidays, why_closed
 from jobnet.model.schedule import WEEKDAYS, WEEKEND, BusinessDays, Calendar, CatchUp, OnClosedDay, Rule
 from jobnet.text import quoted, suggestion
@@ -172,12 +172,12 @@ class ScheduleKeys(FileModel):
         return self
 
 
-def compile_rule(keys: ScheduleKeys, line: int, folder: Path | None, problems: Problems) -> Rule | None:
-    """The schedule as it is stored, with its calendar read in. Without a `folder`, no calendar file is read."""
+def compile_rule(keys: ScheduleKeys, line: int, sources: Sources | None, problems: Problems) -> Rule | None:
+    """The schedule as it is stored, with its calendar read in. Without `sources`, no calendar file is read."""
     from jobnet.model.ticks import HORIZON_YEARS, ticks
 
     try:
-        days = _read_calendar(keys.calendar, folder)
+        days = _read_calendar(keys.calendar, line, sources)
     except InputError as error:
         for problem in str(error).splitlines():
             problems.error(line, f"`calendar`: {problem}")
@@ -229,12 +229,13 @@ def _other_weekend(days: CalendarFile, today: date) -> str | None:
     return None
 
 
-def _read_calendar(keys: CalendarKeys | None, folder: Path | None) -> CalendarFile:
+def _read_calendar(keys: CalendarKeys | None, line: int, sources: Sources | None) -> CalendarFile:
     if not keys or not keys.file:
         return keys or CalendarFile()
-    if folder is None:
+    if sources is None:
         raise InputError("No file can be read here. Write the calendar in the jobnet itself.")
-    days = load(CalendarFile, folder / keys.file)
+    path = sources.locate(keys.file, line)
+    days = load_bytes(CalendarFile, sources.read(path), str(path))
     if not days.model_fields_set:
         raise InputError(f"{quoted(keys.file)} is empty, so no holiday would be closed. Add `holidays` or `closed`.")
     return days

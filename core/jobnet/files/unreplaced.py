@@ -8,8 +8,10 @@ import re
 from collections.abc import Collection
 
 from jobnet.files.document import FileMapping
+from jobnet.files.includes import variable_keys
 from jobnet.files.problems import Problems
 from jobnet.model.plan import Step
+from jobnet.model.variables import IncludedVars
 
 _ON_EVERY_HOST = frozenset({"PATH", "HOME", "USER", "LOGNAME", "HOSTNAME", "PWD", "TMPDIR"})
 _PROMPTS = frozenset({"PS0", "PS1", "PS2", "PS3", "PS4", "PROMPT", "PROMPT_COMMAND"})
@@ -38,6 +40,8 @@ class Unreplaced:
         self._problems = problems
 
     def in_step(self, step: Step, data: FileMapping) -> None:
+        if step.included_vars:
+            step.included_vars = tuple(map(self._in_included, step.included_vars, variable_keys(data)))
         if step.env:
             step.env = {name: self._read(text, data, "env", name) for name, text in step.env.items()}
         step.workdir = self._read(step.workdir, data, "workdir")
@@ -47,11 +51,15 @@ class Unreplaced:
     def in_vars(self, values: dict[str, str], data: FileMapping) -> dict[str, str]:
         return {name: self._read(text, data, "vars", name) for name, text in values.items()}
 
+    def _in_included(self, file: IncludedVars, data: FileMapping) -> IncludedVars:
+        given = {name: self._read(text, data, "with", name) for name, text in file.given.items()}
+        return IncludedVars(given, self.in_vars(file.defaults, data))
+
     def _read(self, text: str, data: FileMapping, *path: str) -> str:
         if "$" not in text:
             return text
         section, key = path[0], path[-1]
-        may_be_code = section in ("env", "vars") and len(text.split(maxsplit=1)) > 1
+        may_be_code = section in ("env", "vars", "with") and len(text.split(maxsplit=1)) > 1
 
         def read(found: re.Match[str]) -> str:
             name = found["name"]

@@ -24,24 +24,40 @@ _EXPECTED = {
 
 
 class FileModel(BaseModel):
-    model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True, defer_build=True)
+    model_config = ConfigDict(
+        extra="forbid",
+        use_attribute_docstrings=True,
+        defer_build=True,
+        json_schema_extra={"patternProperties": {"^x-": {}}},
+    )
 
     @model_validator(mode="before")
     @classmethod
-    def _drop_blanks(cls, data: Any) -> Any:
-        """A key with no value counts as left out, and a mapping with no keys as empty."""
+    def _drop_unsaid(cls, data: Any) -> Any:
+        """A key with no value, or one that starts with `x-`, counts as left out. A mapping with no keys is empty."""
         if isinstance(data, Blank):
             return {}
-        if isinstance(data, dict) and Blank in map(type, data.values()):
-            fields = cls.model_fields
-            return {key: value for key, value in data.items() if type(value) is not Blank or key not in fields}
-        return data
+        if not isinstance(data, dict):
+            return data
+        return {
+            key: value
+            for key, value in data.items()
+            if not key.startswith("x-") and (type(value) is not Blank or key not in _keys_of(cls))
+        }
+
+
+def _keys_of(model: type[BaseModel]) -> list[str]:
+    return [field.alias or name for name, field in model.model_fields.items()]
 
 
 def load(model: type[M], path: Path) -> M:
     """Read and check a file that needs nothing beyond its model. Raises one InputError that lists every problem."""
-    problems = Problems(str(path))
-    loaded = validate(model, parse(read_bytes(path), problems), problems)
+    return load_bytes(model, read_bytes(path), str(path))
+
+
+def load_bytes(model: type[M], data: bytes, source: str) -> M:
+    problems = Problems(source)
+    loaded = validate(model, parse(data, problems), problems)
     problems.raise_any()
     assert loaded is not None
     return loaded
@@ -62,7 +78,7 @@ def _in_words(error: ErrorDetails, model: type[BaseModel]) -> str:
     key = f"`{names[-1]}`" if names else "This"
     match error["type"]:
         case "extra_forbidden":
-            known = list(_model_at(model, names[:-1]).model_fields)
+            known = _keys_of(_model_at(model, names[:-1]))
             fix = suggestion(names[-1], known) or f" The keys here are {', '.join(known)}."
             return f"{quoted(names[-1])} is not a known key.{fix}"
         case "missing":

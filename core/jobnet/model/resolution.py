@@ -6,11 +6,14 @@ from dataclasses import dataclass
 
 from jobnet.model.jp1 import with_jp1_variables
 from jobnet.model.placement import Placement, is_class_name, parse_exec_agent
-from jobnet.model.plan import Node
+from jobnet.model.plan import Node, Plan, Step
 from jobnet.model.records import RunRecord
 from jobnet.model.states import Reason
 from jobnet.model.variables import has_host_value, host_value, substitute, without_host_values
 from jobnet.text import quoted
+
+NOT_YET_KNOWN = "unknown.until.it.runs"
+"""Stands for a value that only the run settles. It is a valid name for a host and for a class."""
 
 
 class CannotStart(Exception):
@@ -32,6 +35,18 @@ class ResolvedJob:
     """The file or jobnet of its `wait_for`."""
 
 
+def settable_names(root: Step, declared: Mapping[str, str]) -> list[str]:
+    """What `--set` may name: the root's `vars`, and those of included files that no `with` sets."""
+    included = [name for step in root.walk() for file in step.included_vars for name in file.defaults]
+    return list(dict.fromkeys([*declared, *included]))
+
+
+def values_before_a_run(plan: Plan) -> dict[str, str]:
+    """The `values` for `resolve`, as far as the plan alone settles them."""
+    outputs = [name for step in plan.root.walk() for name in step.outputs]
+    return plan.vars | dict.fromkeys([*outputs, "JOBNET_DATE", "JOBNET_RUN"], NOT_YET_KNOWN)
+
+
 def resolve_in_run(job: Node, run: RunRecord, values: dict[str, str]) -> ResolvedJob:
     """`resolve`, with the variables that a real run adds."""
     resolved = resolve(job, run.local_host, values | {"JOBNET_DATE": run.date, "JOBNET_RUN": run.id})
@@ -43,7 +58,7 @@ def resolve_in_run(job: Node, run: RunRecord, values: dict[str, str]) -> Resolve
 
 
 def resolve(job: Node, local_host: str, values: Mapping[str, str]) -> ResolvedJob:
-    """`values` are the run's variables and the outputs that reach the job. `env` beats them."""
+    """`values` are the run's variables and the outputs that reach the job. `with` and `env` beat them."""
     try:
         resolved, classed_jobnet = _inherit(job, local_host, dict(values))
     except ValueError as error:
@@ -75,6 +90,8 @@ def _inherit(job: Node, local_host: str, env: dict[str, str]) -> tuple[ResolvedJ
         step = node.step
         if node.item is not None:
             env["JOBNET_ITEM"] = node.item
+        for file in step.included_vars:
+            env = file.defaults | env | {name: substitute(text, env) for name, text in file.given.items()}
         if step.env:
             env |= {name: _env_value(name, text, env) for name, text in step.env.items()}
         if step.workdir:
