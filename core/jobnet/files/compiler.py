@@ -15,7 +15,7 @@ from jobnet.files.jobnet_file import JobnetFile
 from jobnet.files.problems import Problems
 from jobnet.files.references import all_units, check_names_exist, check_references, defined_names
 from jobnet.files.schedule_keys import compile_rule
-from jobnet.files.sources import Sources
+from jobnet.files.sources import FilesOnDisk, Sources
 from jobnet.files.steps import StepBuilder, check_name, copy_shared
 from jobnet.files.unreplaced import Unreplaced
 from jobnet.files.validation import validate
@@ -72,7 +72,7 @@ def parse_jobnet(
     data: bytes, source: str, variables: Mapping[str, str] | None = None, folder: Path | None = None
 ) -> Jobnet:
     """`load_jobnet` for bytes. `source` names them in messages. Without a `folder`, no other file is read."""
-    return Draft(data, source, None if folder is None else Sources(folder)).compile(variables or {})
+    return Draft(data, source, None if folder is None else Sources(folder, FilesOnDisk())).compile(variables or {})
 
 
 class Draft:

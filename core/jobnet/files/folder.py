@@ -1,14 +1,14 @@
 """A folder of jobnets, as `jobnet deploy` and `jobnet check` read it."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
 from jobnet.errors import InputError
 from jobnet.files.compiler import Draft, Jobnet
 from jobnet.files.problems import MOST_PROBLEMS
-from jobnet.files.sources import Sources, read_regular_file
+from jobnet.files.sources import Files, FilesInMemory, FilesOnDisk, Sources
 from jobnet.model.circles import find_circle, jobnet_waits
 from jobnet.model.plan import Node
 from jobnet.model.resolution import settable_names
@@ -23,18 +23,29 @@ def load_folder(folder: Path, variables: Mapping[str, str] | None = None) -> lis
 
     Each takes those of the `variables` that it declares. Raises one InputError that lists the problems of all files.
     """
+    return _load(str(folder), _paths(folder, set()), FilesOnDisk(), variables or {})
+
+
+def parse_folder(contents: Mapping[str, bytes], variables: Mapping[str, str] | None = None) -> list[Jobnet]:
+    """`load_folder` for files that were sent, each under its path in the folder. No other file is read."""
+    paths = sorted({Path(os.path.normpath(name)) for name in contents if name.lower().endswith(_ENDINGS)})
+    shown = [path for path in paths if not any(part.startswith(_LEFT_OUT) for part in path.parts)]
+    return _load("the folder", shown, FilesInMemory(contents), variables or {})
+
+
+def _load(folder: str, paths: Iterable[Path], files: Files, variables: Mapping[str, str]) -> list[Jobnet]:
     errors: list[str] = []
     jobnets = []
-    for draft in _drafts(folder, errors):
+    for draft in _drafts(paths, files, errors):
         with _gathered(errors):
-            jobnets.append(draft.compile(variables or {}, only_declared=True))
+            jobnets.append(draft.compile(variables, only_declared=True))
     errors += _repeated_names(jobnets)
     if not errors and not jobnets:
         endings = (
             "no .yaml, .yml or .json file, other than cluster files and those under a name that starts with _ or ."
         )
-        raise InputError(printable(f"{folder} holds no jobnet: it has {endings}"))
-    errors = errors or [*_undeclared(jobnets, variables or {}, folder), *_circle(jobnets)]
+        raise InputError(printable(f"There is no jobnet in {folder}: it has {endings}"))
+    errors = errors or [*_undeclared(jobnets, variables, folder), *_circle(jobnets)]
     if errors:
         raise _as_one(errors)
     _warn_of_unknown_units(jobnets)
@@ -56,19 +67,19 @@ def _as_one(errors: list[str]) -> InputError:
     return InputError("\n".join([*dict.fromkeys(errors[:MOST_PROBLEMS]), *more]))
 
 
-def _drafts(folder: Path, errors: list[str]) -> list[Draft]:
+def _drafts(paths: Iterable[Path], files: Files, errors: list[str]) -> list[Draft]:
     """The files that are jobnets. Only when all are read is it known which ones are parts of others."""
     read: dict[Path, Draft | InputError] = {}
     named: dict[Path, set[str]] = {}
-    for path in _paths(folder, set()):
-        sources = Sources(path.parent)
+    for path in paths:
+        sources = Sources(path.parent, files)
         named[path] = sources.named
         try:
-            read[path] = Draft(read_regular_file(path), str(path), sources)
+            read[path] = Draft(files.read(path), str(path), sources)
         except InputError as error:
             read[path] = error
     drafts = []
-    for path in _not_parts(named):
+    for path in _not_parts(named, files):
         with _gathered(errors):
             if isinstance(draft := read[path], InputError):
                 raise draft
@@ -97,9 +108,9 @@ def _paths(folder: Path, seen: set[str]) -> Iterator[Path]:
             yield path
 
 
-def _not_parts(named: dict[Path, set[str]]) -> list[Path]:
+def _not_parts(named: dict[Path, set[str]], files: Files) -> list[Path]:
     """The files that no jobnet names. Those that only name each other are kept, so that their loop is reported."""
-    real = {path: os.path.realpath(path) for path in named}
+    real = {path: files.identity(path) for path in named}
     by_any = set().union(*named.values())
     parts = set().union(*(named[path] for path in named if real[path] not in by_any))
     return [path for path in named if real[path] not in parts]
@@ -113,7 +124,7 @@ def _repeated_names(jobnets: list[Jobnet]) -> Iterator[str]:
             yield jobnet.located(jobnet.document.line_of("name"), message)
 
 
-def _undeclared(jobnets: list[Jobnet], variables: Mapping[str, str], folder: Path) -> Iterator[str]:
+def _undeclared(jobnets: list[Jobnet], variables: Mapping[str, str], folder: str) -> Iterator[str]:
     taken = {name for jobnet in jobnets for name in jobnet.overrides}
     if unknown := [name for name in variables if name not in taken]:
         declared = {name for jobnet in jobnets for name in settable_names(jobnet.plan.root, jobnet.plan.vars)}

@@ -4,7 +4,6 @@
 anything is copied. `expanded` then gives each inclusion a copy of its own, whose lines know where it was included.
 """
 
-import os
 from pathlib import Path
 from typing import NamedTuple
 
@@ -36,7 +35,7 @@ def variable_keys(unit: FileMapping) -> list[FileMapping]:
 
 class _File(NamedTuple):
     path: Path
-    real_path: str
+    identity: str
     keys: FileMapping
     weight: Weight
 
@@ -64,7 +63,8 @@ class Includes:
     def survey(self) -> None:
         """Read the included files, and refuse a jobnet that is too large or too deep before any work is spent on it."""
         errors = len(self._problems.errors)
-        root = _File(Path(self._problems.source), os.path.realpath(self._problems.source), self._document, Weight())
+        path = Path(self._problems.source)
+        root = _File(path, self._sources.files.identity(path) if self._sources else "", self._document, Weight())
         self._size(self._document, 1, (root,), self._problems)
         if len(self._problems.errors) > errors:
             self._problems.raise_any()  # Without a file's keys, all else that is found would mislead.
@@ -108,17 +108,17 @@ class Includes:
             if not isinstance(name, str) or not name.strip():
                 raise ValueError("Name one file, as in `include: _steps/load.yaml`.")
             path = self._sources.locate(no_reference(process_text(name)), problems.placed(line))
-            real_path = os.path.realpath(path)
-            _check_trail(trail, path, real_path)
+            identity = self._sources.files.identity(path)
+            _check_trail(trail, path, identity)
             data = self._sources.read(path)
         except (ValueError, InputError) as error:
             problems.error(line, f"`include`: {error}")
             return None
         # A link to a file from another folder is another file, since the names in it start there.
-        if (key := (os.path.realpath(path.parent), real_path)) not in self._files:
+        if (key := (self._sources.files.identity(path.parent), identity)) not in self._files:
             _check_weight(self._read.plus(Weight(0, len(data))), line, problems)
             keys, weight = _parse_included(data, problems.inside(Inclusion(path, problems.placed(line))))
-            self._files[key] = _File(path, real_path, keys, weight)
+            self._files[key] = _File(path, identity, keys, weight)
             self._read = self._read.plus(Weight(weight.values, len(data)))
         self._file_of[id(unit)] = self._files[key]
         return self._files[key]
@@ -144,9 +144,9 @@ class Includes:
         return copy
 
 
-def _check_trail(trail: tuple[_File, ...], path: Path, real_path: str) -> None:
+def _check_trail(trail: tuple[_File, ...], path: Path, identity: str) -> None:
     for position, file in enumerate(trail):
-        if file.real_path == real_path:
+        if file.identity == identity:
             loop = " -> ".join([*(other.path.name for other in trail[position:]), path.name])
             raise ValueError(f"These files include each other in a loop: {loop}. Remove one `include`.")
     if len(trail) > MAX_LEVELS:

@@ -2,7 +2,9 @@
 
 import os
 import stat
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Protocol
 
 from jobnet.errors import InputError
 from jobnet.files.document import read_bytes
@@ -10,36 +12,65 @@ from jobnet.files.problems import IncludedLine
 from jobnet.text import printable
 
 
-def read_regular_file(path: Path) -> bytes:
-    """`read_bytes`, but never of a pipe or a device, which might not end."""
-    try:
-        is_regular = stat.S_ISREG(path.stat().st_mode)
-    except OSError as error:
-        raise InputError(printable(f"Cannot read {path}: {error.strerror}.")) from None
-    if not is_regular:
-        raise InputError(printable(f"Cannot read {path}: it is a folder, a pipe or a device. Name a regular file."))
-    return read_bytes(path)
+class Files(Protocol):
+    """Where files are read from."""
+
+    def identity(self, path: Path) -> str:
+        """The same for every path to one file or folder."""
+
+    def read(self, path: Path) -> bytes: ...
+
+
+class FilesOnDisk:
+    def identity(self, path: Path) -> str:
+        return os.path.realpath(path)
+
+    def read(self, path: Path) -> bytes:
+        """Never of a pipe or a device, which might not end."""
+        try:
+            is_regular = stat.S_ISREG(path.stat().st_mode)
+        except OSError as error:
+            raise InputError(printable(f"Cannot read {path}: {error.strerror}.")) from None
+        if not is_regular:
+            raise InputError(printable(f"Cannot read {path}: it is a folder, a pipe or a device. Name a regular file."))
+        return read_bytes(path)
+
+
+class FilesInMemory:
+    """Files that were sent, by their paths. Whatever a path says, the disk is not asked."""
+
+    def __init__(self, contents: Mapping[str, bytes]) -> None:
+        self._contents = {os.path.normpath(name): data for name, data in contents.items()}
+
+    def identity(self, path: Path) -> str:
+        return os.path.normpath(path)
+
+    def read(self, path: Path) -> bytes:
+        if (data := self._contents.get(self.identity(path))) is None:
+            raise InputError(printable(f"Cannot read {path}: it is not among the files that were sent. Send it too."))
+        return data
 
 
 class Sources:
-    """The files that one jobnet names. Text that came without a folder, as through the API, has no `Sources`."""
+    """The files that one jobnet names. A lone text with no folder, as through the API, has no `Sources`."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, files: Files) -> None:
+        self.files = files
         self._folder = folder
         self._data: dict[Path, bytes] = {}
         self.named: set[str] = set()
-        """The real path of each file that a key names, whether or not it could be read."""
+        """The identity of each file that a key names, whether or not it could be read."""
 
     def locate(self, name: str | Path, line: int) -> Path:
         """A name starts at the folder of the file in which it was typed."""
         path = (line.inclusion.path.parent if isinstance(line, IncludedLine) else self._folder) / name
         if path not in self._data:
-            self.named.add(os.path.realpath(path))
+            self.named.add(self.files.identity(path))
         return path
 
     def read(self, path: Path) -> bytes:
         if path not in self._data:
-            self._data[path] = read_regular_file(path)
+            self._data[path] = self.files.read(path)
         return self._data[path]
 
     def texts(self) -> dict[str, str]:

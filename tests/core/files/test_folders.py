@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from jobnet.errors import InputError
-from jobnet.files.folder import load_folder
+from jobnet.files.folder import load_folder, parse_folder
 from jobnet.files.variables_file import read_variables
 
 JOB = "jobs: {a: {command: x}}\n"
@@ -79,7 +79,19 @@ def test_files_that_only_include_each_other_do_not_vanish(write):
 def test_a_folder_with_no_jobnet_is_an_error(write):
     assert "Cannot read estate" in refusal()[0]
     write({"estate/cluster.yaml": "hosts: {app1: {}}"})
-    assert "holds no jobnet" in refusal()[0]
+    assert "no jobnet in estate" in refusal()[0]
+
+
+def test_a_folder_that_was_sent_reads_its_own_files_and_none_on_the_disk(write, tmp_path):
+    write({"step.yaml": "command: on the disk"})
+    sent = {"team/a.yaml": b"jobs: {a: {include: ../step.yaml}}", "step.yaml": b"command: sent", "_b.yaml": b"["}
+
+    [jobnet] = parse_folder(sent)
+
+    assert jobnet.plan.root.steps[0].command == "sent" and list(jobnet.sources) == ["a.yaml", "../step.yaml"]
+    for name in ("step.yaml", tmp_path / "step.yaml"):
+        with pytest.raises(InputError, match=r"^a\.yaml:1: .*not among the files that were sent"):
+            parse_folder({"a.yaml": f"jobs: {{a: {{include: {name}}}}}".encode()})
 
 
 def test_values_reach_the_jobnets_that_declare_them(write):

@@ -199,10 +199,10 @@ def test_includes_that_explode_are_refused(write, width, depth, last, said):
 def test_only_a_regular_file_within_the_limit_is_read(write, kind):
     write({"net.yaml": "jobs: {a: {include: odd}}"})
     if kind == "huge":
-        with open("odd", "wb") as file:
+        with Path("odd").open("wb") as file:
             file.truncate(2**30)
     else:
-        {"pipe": os.mkfifo, "folder": os.mkdir, "link to itself": lambda name: os.symlink(name, name)}[kind]("odd")
+        {"pipe": os.mkfifo, "folder": os.mkdir, "link to itself": lambda name: Path(name).symlink_to(name)}[kind]("odd")
 
     [error] = refusal()
 
