@@ -7,7 +7,7 @@ import re
 import time
 from collections.abc import Iterator
 from datetime import date, timedelta
-from functools import cache
+from functools import cache, lru_cache
 from typing import Annotated, Any, Self, TypeVar
 
 from pydantic import (
@@ -211,19 +211,20 @@ def _doubts(keys: ScheduleKeys, days: CalendarFile) -> Iterator[str]:
     if days.holidays:
         today = date.today()
         ending = end_of_holidays(days.holidays, today, _WARN_OF_END_DAYS)
-        yield from filter(None, [ending, missing_region(days.holidays, today.year), _other_weekend(days, today)])
+        yield from filter(None, [ending, missing_region(days.holidays, today.year)])
+        if _WEEK.intersection(days.closed or ()) == set(WEEKDAYS[5:]):
+            yield from filter(None, [_other_weekend(days.holidays, today)])
 
 
-def _other_weekend(days: CalendarFile, today: date) -> str | None:
+@lru_cache(maxsize=256)
+def _other_weekend(holidays: str, today: date) -> str | None:
     """Words for a calendar that closes Saturdays and Sundays in a country whose week is another."""
-    if _WEEK.intersection(days.closed or ()) != set(WEEKDAYS[5:]):
-        return None
-    written, own = Calendar(days.holidays, WEEKDAYS[5:]), Calendar(days.holidays, (WEEKEND,))
+    written, own = Calendar(holidays, WEEKDAYS[5:]), Calendar(holidays, (WEEKEND,))
     for day in (today + timedelta(count) for count in range(365)):
         if why_closed(written, day) != why_closed(own, day):
             state = "a day off" if why_closed(own, day) else "a working day"
             return (
-                f"{WEEKDAYS[day.weekday()]} {day} is {state} in {days.holidays}, but not in this calendar. "
+                f"{WEEKDAYS[day.weekday()]} {day} is {state} in {holidays}, but not in this calendar. "
                 "To follow the country, write weekend in place of sat and sun."
             )
     return None

@@ -63,6 +63,7 @@ def end_of_holidays(code: str, today: date, within_days: int = 60) -> str | None
     )
 
 
+@lru_cache(maxsize=256)
 def missing_region(code: str, year: int) -> str | None:
     """Words for an operator, if the code names a whole country that lacks a holiday which most of its parts keep."""
     country = public_holidays(code)
