@@ -19,9 +19,12 @@ _TAKEN_AS_IT_IS = "For the characters themselves, put the whole value in single 
 def read_variables(path: Path) -> dict[str, str]:
     """The values by name. Raises one InputError that lists every problem."""
     problems = Problems(str(path))
+    if not (text := decode(read_bytes(path), problems)).strip():
+        # A step that failed to write the file must not leave every jobnet on its default values.
+        problems.fatal(1, "This file is empty. Add NAME=value lines, or a # comment if it is meant to set nothing.")
     values: dict[str, str] = {}
     lines: dict[str, int] = {}
-    for number, line in enumerate(re.split(r"\r\n?|\n", decode(read_bytes(path), problems)), 1):
+    for number, line in enumerate(re.split(r"\r\n?|\n", text), 1):
         if not (line := line.strip()) or line.startswith("#"):
             continue
         try:

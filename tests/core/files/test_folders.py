@@ -138,6 +138,14 @@ def test_a_variables_file_is_read_as_a_shell_would(tmp_path):
     assert values == {"A": "1", "B": "two words", "C": "a # b", "D": "${X}", "E": "", "F": "a=b#c", "AT": "06:00"}
 
 
+def test_a_variables_file_that_sets_nothing_must_say_so(write):
+    write({"empty.env": "", "dev.env": "# The defaults are for development."})
+
+    assert read_variables(Path("dev.env")) == {}
+    with pytest.raises(InputError, match="is empty"):
+        read_variables(Path("empty.env"))
+
+
 @pytest.mark.parametrize(
     "line",
     ["B: hush", "hush", "1B=hush", "A=hush", 'B="hush', "B=hush # why", "B=${A}/hush", r'B="hush\n"', "B=hush\0"],
