@@ -5,6 +5,7 @@ from jobnet.files.problems import Problems
 from jobnet.files.references import all_units
 from jobnet.model.plan import Step
 from jobnet.model.schedule import Rule
+from jobnet.model.ticks import earliest_minute
 from jobnet.model.times import format_clock_time
 
 _DAY_MINUTES = 24 * 60
@@ -34,8 +35,4 @@ def check_clock_times(root: Step, data: FileMapping, timezone: str, rule: Rule |
 
 
 def _first_start(rule: Rule | None, timezone: str) -> int:
-    if rule is None or rule.timezone != timezone:
-        return 0
-    from jobnet.model.ticks import earliest_minute  # Not above: only a file with a schedule needs cronsim.
-
-    return earliest_minute(rule)
+    return earliest_minute(rule) if rule and rule.timezone == timezone else 0

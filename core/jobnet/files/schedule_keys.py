@@ -1,6 +1,6 @@
 """The `schedule` of a jobnet file, and the calendar file that it may name.
 
-Libraries for cron lines, zones and holidays are imported only by a file that has a schedule.
+The libraries for cron lines and holidays are imported only by a file that has a schedule.
 """
 
 import re
@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from datetime import date, timedelta
 from functools import cache, lru_cache
 from typing import Annotated, Any, Self, TypeVar
+from zoneinfo import available_timezones
 
 from pydantic import (
     AfterValidator,
@@ -25,7 +26,9 @@ from jobnet.files.problems import Problems
 from jobnet.files.sources import Sources
 from jobnet.files.validation import FileModel, load_bytes
 from jobnet.model.business_days import day_name, end_of_holidays, missing_region, public_holidays, why_closed
+from jobnet.model.cron import cron_line, surprises
 from jobnet.model.schedule import WEEKDAYS, WEEKEND, BusinessDays, Calendar, CatchUp, OnClosedDay, Rule
+from jobnet.model.ticks import HORIZON_YEARS, ticks
 from jobnet.text import quoted, suggestion
 
 T = TypeVar("T", int, str)
@@ -35,16 +38,8 @@ _WEEK = {*WEEKDAYS, WEEKEND}
 _WARN_OF_END_DAYS = 3 * 365
 
 
-def _cron(text: str) -> str:
-    from jobnet.model.cron import cron_line
-
-    return cron_line(text)
-
-
 @cache
 def _zones() -> dict[str, str]:
-    from zoneinfo import available_timezones
-
     # `localtime` would mean one thing here and another on the manager's machine.
     return {zone.lower(): zone for zone in sorted(available_timezones() - {"localtime"})}
 
@@ -67,7 +62,7 @@ def _cron_lines(value: object) -> str | tuple[str, ...]:
     if not 1 <= len(lines) <= _MOST_CRON_LINES or not all(isinstance(line, str) for line in lines):
         raise ValueError(f'takes a line like "30 2 * * mon-fri", or a list of 1 to {_MOST_CRON_LINES} such lines.')
     try:
-        return _one_or_sorted(set(map(_cron, lines)))
+        return _one_or_sorted(set(map(cron_line, lines)))
     except ValueError as error:
         is_cut = len(lines) > 1 and any(len(line.split()) < 5 and "@" not in line for line in lines)
         raise ValueError(f"{error}{' In [ ], quote a line that holds a comma.' if is_cut else ''}") from None
@@ -174,8 +169,6 @@ class ScheduleKeys(FileModel):
 
 def compile_rule(keys: ScheduleKeys, line: int, sources: Sources | None, problems: Problems) -> Rule | None:
     """The schedule as it is stored, with its calendar read in. Without `sources`, no calendar file is read."""
-    from jobnet.model.ticks import HORIZON_YEARS, ticks
-
     try:
         days = _read_calendar(keys.calendar, line, sources)
     except InputError as error:
@@ -200,8 +193,6 @@ def compile_rule(keys: ScheduleKeys, line: int, sources: Sources | None, problem
 
 def _doubts(keys: ScheduleKeys, days: CalendarFile) -> Iterator[str]:
     """What a valid schedule does that its writer may not expect."""
-    from jobnet.model.cron import surprises
-
     for line in [keys.cron] if isinstance(keys.cron, str) else keys.cron or ():
         yield from surprises(line)
     if keys.business_day and days.closed and _WEEK.isdisjoint(days.closed):

@@ -1,6 +1,7 @@
 """Cron lines: which times and days one names, and where it does not mean what it seems to.
 
-cronsim reads them. It is only ever iterated, which is all that it documents.
+cronsim reads them. It is only ever iterated, which is all that it documents. It is imported on first
+use, since most commands meet no cron line.
 """
 
 import re
@@ -9,8 +10,6 @@ from datetime import date, datetime, timedelta
 from functools import lru_cache
 from itertools import combinations, product, takewhile
 from typing import NamedTuple
-
-from cronsim import CronSim, CronSimError
 
 from jobnet.text import quoted
 
@@ -55,6 +54,8 @@ _WEEKDAY = _Field("weekday", "week", 7, "0 0 * * {}", timedelta(7))
 
 def cron_line(text: str) -> str:
     """The line as it is stored. Raises ValueError for one that cannot do what it says."""
+    from cronsim import CronSim, CronSimError
+
     line = _FULL_NAME.sub(lambda found: found[0][:3].lower(), " ".join(text.split()))
     if line.startswith("@"):
         if line.lower() not in _NICKNAMES:
@@ -152,4 +153,6 @@ def _offsets(field: _Field, text: str) -> tuple[int, ...]:
 
 
 def _between(line: str, start: datetime, end: datetime) -> Iterator[datetime]:
+    from cronsim import CronSim
+
     return takewhile(lambda time: time < end, CronSim(line, start - timedelta(seconds=1)))
