@@ -147,7 +147,7 @@ class Snapshot:
 
     def _why_pending(self, node: Node) -> str:
         skip, blocked = self.record(node).skip, self._what_blocks(node)
-        return f"{blocked} Then {node.label} is bypassed. {skip}" if skip else blocked
+        return f"{blocked} In its turn {node.label} is bypassed. {skip}" if skip else blocked
 
     def _what_blocks(self, node: Node) -> str:
         record, parent = self.record(node), node.parent
@@ -166,6 +166,8 @@ class Snapshot:
                 return self._blocker_messages[parent.index]
             case Blocker.UPSTREAM:
                 return self.upstream.what_it_waits_for(node)
+            case Blocker.OVERLAP:
+                return self.record(self.root).message or ""
             case Blocker.PAUSE:
                 return _PAUSED
             case Blocker.PERMIT:
@@ -188,7 +190,8 @@ class Snapshot:
         return record.not_before is not None and not record.retries
 
     def waits_for_another_run(self, node: Node) -> bool:
-        return self.record(self.root).message is not None
+        root = self.record(self.root)
+        return root.message is not None and not root.pending_end_state
 
     def waits_for_permit(self, node: Node) -> bool:
         return not self.record(node).has_permit

@@ -58,7 +58,8 @@ def first_blocker(node: N, facts: RunFacts[N]) -> Blocker | None:
         return Blocker.HOLD
     if (record.not_before or node.step.not_before_minute is not None) and facts.waits_for_its_time(node):
         return Blocker.NOT_BEFORE
-    if not parent and facts.waits_for_another_run(node):
+    is_command = node.step.command and node.kind == "job"
+    if (not parent or is_command) and facts.waits_for_another_run(node):
         return Blocker.OVERLAP
     if facts.is_paused:
         return Blocker.PAUSE
@@ -68,6 +69,6 @@ def first_blocker(node: N, facts: RunFacts[N]) -> Blocker | None:
         return Blocker.PERMIT
     if node.step.uses and node.kind == "job" and facts.waits_for_resource(node):
         return Blocker.RESOURCE
-    if node.step.command and node.kind == "job" and facts.waits_for_backlog(node):
+    if is_command and facts.waits_for_backlog(node):
         return Blocker.BACKLOG
     return None

@@ -11,7 +11,7 @@ from jobnet.model.messages import Ended, Event, Order, run_of, split_attempt_id
 from jobnet.model.pauses import Pauses
 from jobnet.model.plan import Plan
 from jobnet.model.records import RunRecord, UnitRecord
-from jobnet.model.states import ENDED
+from jobnet.model.states import ENDED, State
 from jobnet_manager.engine import holding, linking, orders, progress, rerun, results, sending
 from jobnet_manager.engine.decisions import Decisions, RunChange
 from jobnet_manager.engine.faults import RunFault
@@ -84,16 +84,17 @@ class Engine:
 
     def _discard(self, run: Run) -> None:
         engine = self._state
-        run.lineup.remove(run.record)
+        run.lineup.place(run, State.KILLED, has_lost_jobs=False)
         engine.busy.pop(run, None)
         for resource in engine.resources.values():
             resource.holders -= {holder for holder in resource.holders if holder.run is run}
         linking.discard(run)
 
     def live_run_named(self, name: str) -> str | None:
-        """The id of a run that counts as live for `overlap`, if there is one of this name."""
+        """The id of a run of this name for which `overlap: skip` would drop a new one, if there is any."""
         lineup = self._state.lineups.get(name)
-        return lineup.live_run() if lineup else None
+        live = lineup.reason_to_skip() if lineup else None
+        return live.id if live else None
 
     def forget_host(self, host: str) -> int:
         """The jobs that were lost with a retired host hold up no run any more. Returns how many there were."""

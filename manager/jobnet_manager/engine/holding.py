@@ -72,6 +72,8 @@ def _apply(unit: Unit, order: Order) -> None:
         record.skip, record.held, record.hold_reason = None, order.action == "hold", None
     unit.touch()
     unit.put_on_agenda()
+    if not unit.parent:
+        unit.run.update_lineup()
     if was_skipped:
         deadlines.look_again(unit)
 
@@ -96,6 +98,7 @@ def apply_orders_ahead(run: Run) -> None:
         asked = listed([f"{order.by} asked to {order.action} {path}" for path, order in unmet.items()])
         reason = f"{asked}, which this run's definition does not have."
         run.root.record.held, run.root.record.hold_reason = True, reason
+        run.update_lineup()
         _add_to_history(run, run.engine.now, "manager", "hold", (), reason)
         announce("blocked", run.root)
 

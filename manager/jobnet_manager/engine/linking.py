@@ -37,6 +37,9 @@ def relink(run: Run) -> None:
     # A run that ended before runs counted their lost jobs has none in its record, and holds up no other.
     if run.root.record.state not in ENDED or run.record.lost_jobs:
         run.lost_jobs = {unit for unit in run.units if unit.record.lost_attempts and unit.record.may_still_run}
+    run.commands_under_way = sum(
+        bool(unit.step.command) and unit.kind == "job" for unit in run.units if unit.record.state in UNDER_WAY
+    )
     run.update_lineup()
     for unit in run.units:
         unit.open_children = unit.permits_taken = 0
@@ -59,6 +62,7 @@ def discard(run: Run) -> None:
     for unit in run.units:
         unit.children, unit.joins, unit.join, unit.lost_upstream = (), (), None, None
     run.units, run.cache, run.lost_jobs, run.paused_units = [], Cache(), set(), set()
+    run.jobs_giving_way.clear()
     vars(run).pop("jobs_by_path", None)
 
 

@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace
 
-from jobnet.model.states import ENDED, Reason, State
+from jobnet.model.states import ENDED, UNDER_WAY, Reason, State
 from jobnet_manager.engine.decisions import NoticeCause, NoticeKind
 from jobnet_manager.engine.state import Unit
 
@@ -13,6 +13,10 @@ def move(unit: Unit, state: State, reason: Reason | None = None, message: str | 
     unit.touch()
     if unit.kind == "job" and before is not state:
         _recount(unit, before, state)
+        if unit.step.command:
+            unit.run.count_command((state in UNDER_WAY) - (before in UNDER_WAY))
+        elif state not in UNDER_WAY:
+            unit.run.set_awaits_own_date(unit, False)
     if not unit.parent:
         unit.run.update_lineup()
     if unit.kind == "job" and State.LOST in (before, state):

@@ -61,6 +61,8 @@ def _end_as(unit: Unit, state: State, message: str, reason: Reason | None = None
 
 
 def _tend_group(group: Unit) -> None:
+    if not group.parent and not group.record.pending_end_state:
+        overlap.give_way(group.run)
     if not group.open_children:
         groups.end(group)
     while group.permit_line and group.permits_taken < (group.max_parallel or 0):
@@ -88,7 +90,10 @@ class _Facts:
         return _earliest_start(unit) > unit.run.engine.now
 
     def waits_for_another_run(self, unit: Unit) -> bool:
-        return unit.run.run_in_the_way is not None
+        run = unit.run
+        if unit.parent:
+            return run.may_give_way and run.lineup.passing(run) is not None
+        return run.lineup.in_the_way_of(run) is not None
 
     def waits_for_permit(self, unit: Unit) -> bool:
         assert unit.parent and unit.parent.max_parallel
@@ -105,9 +110,7 @@ class _Facts:
 def _try_to_start(unit: Unit) -> None:
     blocker = first_blocker(unit, facts := _Facts(unit.run.engine))
     if (unit.record.not_before or blocker is Blocker.NOT_BEFORE) and not unit.record.retries:
-        # Stored, as a client has no clock by which to tell that this is what the unit waits for.
-        unit.record.not_before = _earliest_start(unit) if blocker is Blocker.NOT_BEFORE else None
-        unit.touch()
+        _store_not_before(unit, _earliest_start(unit) if blocker is Blocker.NOT_BEFORE else None)
     if unit.after and blocker not in (Blocker.PARENT, Blocker.UPSTREAM) and (dismissal := unit.dismissal()):
         _end_as(unit, dismissal.state, dismissal.message)
     elif blocker is None:
@@ -136,11 +139,23 @@ def _earliest_start(unit: Unit) -> int:
     return (record.not_before if record.retries else not_before_at(unit, run.plan, run.record.date)) or 0
 
 
-def _follow_overlap(root: Unit) -> None:
-    if reason := overlap.reason_to_skip(root.run):
-        _end_as(root, State.SKIPPED, reason)
+def _store_not_before(unit: Unit, due: int | None) -> None:
+    """A client has no clock by which to tell that its `not_before` is what a unit waits for."""
+    if due != unit.record.not_before:
+        unit.record.not_before = due
+        unit.touch()
+        if not unit.parent:
+            unit.run.update_lineup()
+
+
+def _follow_overlap(unit: Unit) -> None:
+    if unit.parent:
+        release_shares(unit)  # The run that it waits for may need them.
+        unit.run.jobs_giving_way.add(unit)
+    elif reason := overlap.reason_to_skip(unit.run):
+        _end_as(unit, State.SKIPPED, reason)
     else:
-        overlap.queue(root.run)
+        overlap.queue(unit.run)
 
 
 def _wait_for_resume(unit: Unit) -> None:

@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from datetime import date, timedelta
 from functools import cached_property
 from heapq import heappop, heappush
 
@@ -85,6 +86,10 @@ class Run:
         self.hosts = set(record.hosts)
         self.lost_jobs: set[Unit] = set()
         """Those that may still be running."""
+        self.commands_under_way = 0
+        self._waits_for_own_dates: set[Unit] = set()
+        self.jobs_giving_way: set[Unit] = set()
+        """To visit again when no run of an earlier date is at work."""
         self.paused_units: set[Unit] = set()
         """To visit again when the cluster resumes."""
         self.ended_waits: set[str] = set()
@@ -93,6 +98,11 @@ class Run:
     def set_plan(self, plan: Plan) -> None:
         self.plan, steps = plan, list(plan.root.walk())
         self.has_outputs = any(step.outputs for step in steps)
+        waits = ((step.wait_jobnet, step.awaited_dates) for step in steps)
+        earlier = [(name, dates) for name, dates in waits if dates and (dates.previous or dates.first < 0)]
+        self._own_dates = {dates for name, dates in earlier if name == plan.name}
+        self.may_give_way = any(name == plan.name or "${" in name for name, _ in earlier)
+        """Whether it may come to wait for an earlier date of its own jobnet."""
         self.has_deadlines = plan.deadline_ms is not None or any(
             step.deadline_minute is not None or step.deadline_ms is not None for step in steps
         )
@@ -102,13 +112,39 @@ class Run:
         return self.engine.lineups[self.record.name]
 
     def update_lineup(self) -> None:
-        """Call when its state or its lost jobs may have changed."""
-        self.lineup.place(self.record, self.root.record.state, bool(self.lost_jobs), self.root.put_on_agenda)
+        """Call when its state, its plan, its lost jobs or what keeps it back may have changed."""
+        self.lineup.place(self, self.root.record.state, bool(self.lost_jobs))
+
+    def wake(self) -> None:
+        self.root.put_on_agenda()
 
     @property
-    def run_in_the_way(self) -> str | None:
-        """The id of the run that `overlap` keeps this pending one behind."""
-        return self.lineup.in_the_way_of(self.record, self.plan.overlap)
+    def kept_back(self) -> str:
+        """What keeps the pending run from starting even if no other is in its way, in words."""
+        root = self.root
+        return "held" if root.is_held(root.record) else "not yet due" if root.record.not_before else ""
+
+    @property
+    def awaits_own_date(self) -> bool:
+        return bool(self._waits_for_own_dates)
+
+    def set_awaits_own_date(self, wait: Unit, is_missing: bool) -> None:
+        """Say whether a wait that is under way is known to lack an earlier date of this same jobnet."""
+        if is_missing != (wait in self._waits_for_own_dates):
+            self._waits_for_own_dates ^= {wait}
+            self.lineup.wake_heads()
+
+    def own_dates_needed(self) -> Iterator[tuple[str, str]]:
+        """The first and last of each stretch of earlier dates that it waits for if its own jobnet is scheduled then."""
+        for awaited in self._own_dates:
+            days = (-1, -1) if awaited.previous else (awaited.first, min(-1, awaited.last))
+            first, last = (date.fromisoformat(self.record.date) + timedelta(day) for day in days)
+            yield first.isoformat(), last.isoformat()
+
+    def count_command(self, change: int) -> None:
+        self.commands_under_way += change
+        if self._waits_for_own_dates and not self.commands_under_way:
+            self.lineup.wake_heads()
 
     @cached_property
     def jobs_by_path(self) -> dict[str, Unit]:

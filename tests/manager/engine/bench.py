@@ -68,11 +68,11 @@ class Bench:
     def summary(self, run):
         return msgspec.json.decode(self.stored_runs[run], type=RunRecord)
 
-    def add(self, plan, date="2027-03-31", by="ann"):
+    def add(self, plan, date="2027-03-31", by="ann", **fields):
         run = f"r{len(self.plans) + 1}"
         self.plans[run], self.stored_units[run] = plan, {}
         self.stored_runs[run] = msgspec.json.encode(
-            RunRecord(run, plan.name, date, self.now, by=by, local_host="local")
+            RunRecord(run, plan.name, date, self.now, by=by, local_host="local", **fields)
         )
         self.open_runs.add(run)
         self.load(run)
@@ -148,9 +148,11 @@ class Bench:
         self.load(event.attempt.partition("/")[0])
         self.engine.observe(host or self.sent[event.attempt][0], event, self.now)
 
-    def carry_out(self, order):
+    def carry_out(self, order, corrected_plan=None):
         self.load(order.run)
-        return self.engine.carry_out(order)
+        answer = self.engine.carry_out(order, corrected_plan)
+        self.plans[order.run] = corrected_plan or self.plans[order.run]
+        return answer
 
 
 class Handle:
@@ -232,9 +234,9 @@ class Handle:
         while self.bench.stops:
             self.report(self.bench.stops.pop(0)[1])
 
-    def order(self, action, *paths, **more):
+    def order(self, action, *paths, plan=None, **more):
         try:
-            return self.bench.carry_out(Order(self.id, action, paths, by="ann", **more))
+            return self.bench.carry_out(Order(self.id, action, paths, by="ann", **more), plan)
         finally:
             self.bench.settle()
 

@@ -2,6 +2,7 @@
 
 import shlex
 from collections.abc import Iterator
+from functools import cached_property
 from itertools import islice
 
 from jobnet.client.causes import first_cause, waits_for_a_rerun
@@ -15,6 +16,7 @@ from jobnet.model.plan import Node
 from jobnet.model.records import RunRecord, UnitRecord
 from jobnet.model.states import ENDED, ENDED_BADLY, NO_WAITING_PLACE, UNDER_WAY, Reason, State
 from jobnet.model.times import format_duration
+from jobnet.model.unit_times import deadline_at, describe_deadline
 from jobnet.text import listed, printable
 
 _MOST_HOLDERS = 5
@@ -37,6 +39,7 @@ class Why:
         if cause.index != node.index:
             lines.append(f"Look at {self._headline(cause)}")
         lines += self._advice(cause)
+        lines += self._about_deadlines(node)
         if self._snapshot.run.state not in ENDED and not self._runs.manager()[0]:
             lines.append("No manager is up, so states are out of date and nothing is sent. Start one: jobnet manager")
         return lines
@@ -52,12 +55,28 @@ class Why:
             parts.append(f"{span} ago" if record.state in ENDED else f"for {span}")
         if record.attempt > 1 and record.sent_at:
             parts.append(f"(attempt {record.attempt})")
-        if not node.parent and self._snapshot.run.late:
+        if record.overdue or (not node.parent and self._snapshot.run.late and not self._overdue):
             parts.append("(past its deadline)")
         if node.kind != "job" and record.state is not State.PENDING:
             counts = (f"{count:,} {state}" for state, count in self._snapshot.counts(node).items())
             message = f"Jobs: {', '.join(counts)}. {message if record.pending_end_state and message else ''}"
         return f"{' '.join(parts)}. {message or ''}".rstrip()
+
+    @cached_property
+    def _overdue(self) -> list[Node]:
+        snapshot = self._snapshot
+        snapshot.read_all()
+        return [node for node in snapshot.root.walk() if snapshot.record(node).overdue]
+
+    def _about_deadlines(self, node: Node) -> Iterator[str]:
+        record, plan, run = self._snapshot.record(node), self._snapshot.plan, self._snapshot.run
+        due = deadline_at(node, record, plan, run.date)
+        if record.overdue and due:
+            yield f"Its deadline was {describe_deadline(node, plan, run.date)}."
+        elif due and due > self._now and record.state not in ENDED and not record.skip:
+            yield f"Its deadline is in {format_duration(due - self._now)}."
+        if not node.parent and run.late and (inner := [other.path for other in self._overdue if other.parent]):
+            yield f"The run is late. Overdue: {listed(inner)}."
 
     def _advice(self, node: Node) -> Iterator[str]:
         record, run = self._snapshot.record(node), self._snapshot.run.id
@@ -78,6 +97,12 @@ class Why:
             yield f"To go on from here: jobnet rerun {run}"
         elif record.state is State.WARNING:
             yield from self._about_output(node, record, unit)
+        if record.skip and record.state is State.BYPASSED:
+            yield f"To run it after all: jobnet rerun {unit if node.parent else f'{run} --all'}"
+        elif record.skip:
+            if record.state in ENDED:
+                yield f"A rerun will bypass it. {record.skip}"
+            yield f"To take the skip back: jobnet release {unit}"
 
     def _about_running(self, node: Node, record: UnitRecord, unit: str) -> Iterator[str]:
         if record.host and not ((host := self._snapshot.host(record.host)) and host.online):
@@ -146,6 +171,8 @@ class Why:
     def _about_pending(self, node: Node, record: UnitRecord, unit: str) -> Iterator[str]:
         if node.is_held(record):
             yield f"To let it go: jobnet release {unit}"
+        elif record.not_before and not record.retries:
+            yield f"That is in {format_duration(max(0, record.not_before - self._now))}."
         elif not node.parent and record.message:
             yield from self._about_the_queue()
         elif record.held_back_for:
@@ -168,7 +195,8 @@ class Why:
         others = [run for run in self._runs.open() if run.name == own.name and run.id != own.id]
         for run in [run for run in others if run.lost_jobs and not run.set_aside][:_MOST_LOST]:
             yield from self._about_lost_jobs_of(run)
-        if ahead := sum(run.state is State.PENDING and run.submitted_at < own.submitted_at for run in others):
+        in_line = (run for run in others if run.state is State.PENDING and run.backfill == own.backfill)
+        if ahead := sum((run.date, run.submitted_at) < (own.date, own.submitted_at) for run in in_line):
             yield f"It is number {ahead + 1:,} in the queue."
 
     def _about_lost_jobs_of(self, run: RunRecord) -> Iterator[str]:
