@@ -17,7 +17,7 @@ from jobnet.broker.transport.connection import Broker
 from jobnet.model.dates import DateRecord
 from jobnet.model.records import RunRecord
 from jobnet.model.schedule import Progress, Schedule
-from jobnet.model.states import LETS_SUCCESSORS_RUN, State
+from jobnet.model.states import ENDED_WELL, State
 from jobnet.model.ticks import fires_once_a_day, require_known, ticks
 
 _A_COMMIT = 500
@@ -34,7 +34,7 @@ def build_record_of_dates(broker: Broker) -> Iterator[Commit]:
         for run in some_runs:
             commit.add("ZADD", NameKey.RUNS.of(run.name), run.submitted_at, run.id)
             _note_run(run, records, newest)
-            if run.state in LETS_SUCCESSORS_RUN:
+            if run.state in ENDED_WELL:
                 commit.add("UNLINK", f"{PREFIX}ended-well:{run.date}:{run.name}")
         yield commit
     for name, (schedule, progress, _) in schedules.read(schedules.names()).items():
@@ -54,7 +54,7 @@ def _note_run(run: RunRecord, records: _Records, newest: dict[tuple[str, str], t
         return
     key, age = (run.name, run.date), (run.submitted_at, run.sequence)
     record = records[key]
-    record.ended_well += run.state in LETS_SUCCESSORS_RUN
+    record.ended_well += run.state in ENDED_WELL
     if run.by == "schedule":
         record.tick = "used"
     if age >= newest.get(key, age):
