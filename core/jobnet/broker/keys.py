@@ -71,7 +71,7 @@ class Key(StrEnum):
     """Sorted set: schedules, by the time of their next tick."""
     SCHEDULES_PROGRESS = PREFIX + "schedules:progress"
     """Hash: each schedule's `Progress`, by name."""
-    LAST_DEPLOY = PREFIX + "schedules:last-deploy"
+    LAST_DEPLOY = PREFIX + "last-deploy"
     """String: the id of the last deploy or removal. A deploy is stored only if none came while it was checked."""
     NOTICES = PREFIX + "notices"
     """Stream: `Notice`s that are neither delivered nor given up on."""

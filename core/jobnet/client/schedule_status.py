@@ -29,8 +29,9 @@ class MissedTick(Struct):
 class ScheduleStatus(Struct):
     name: str
     rule: str
-    """The cron line, or words like `business day -1 at 18:00`."""
+    """The cron line, or words like `business day -1 at 18:00` or `on demand`."""
     timezone: str
+    """The rule's. UTC if there is no rule."""
     paused: bool
     paused_by: str | None
     added_by: str
@@ -42,6 +43,12 @@ class ScheduleStatus(Struct):
     """How many ticks have started no run."""
     misses: list[MissedTick]
     """The latest of them, newest first."""
+    on_demand: bool
+    once_a_day: bool
+    """Its rule has at most one tick a day, and so runs each date once."""
+    project: str | None
+    version: int
+    """None and 0 for a schedule from before there were projects, until it is deployed."""
 
 
 def next_runs(rule: Rule, after: int) -> Iterator[NextRun]:

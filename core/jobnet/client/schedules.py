@@ -1,35 +1,19 @@
-"""`Schedules`, the Python client's way to add, list and steer schedules. None of it needs a manager."""
+"""`Schedules`, the Python client's way to deploy, list and steer schedules. None of it needs a manager."""
 
 import datetime
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from jobnet.broker.stores.schedules import MISSES_KEPT
-from jobnet.client import arguments
+from jobnet.client import arguments, deploying
+from jobnet.client.backfills import Backfill
 from jobnet.client.client import Client
+from jobnet.client.deploy_status import DeployReport, ScheduleVersion
 from jobnet.client.schedule_status import ScheduleStatus
-from jobnet.errors import InputError
 from jobnet.log import log
 from jobnet.model.plan import Plan
 from jobnet.model.schedule import Rule
-from jobnet.text import printable
-
-if TYPE_CHECKING:
-    from jobnet.files.compiler import Jobnet
-
-
-def load_scheduled(file: Path, variables: Mapping[str, str] | None = None) -> "tuple[Jobnet, Rule]":
-    from jobnet.files.compiler import load_jobnet  # Not above: pydantic would slow every other command.
-
-    jobnet = load_jobnet(file, variables)
-    if not jobnet.rule:
-        example = 'schedule: {cron: "30 2 * * *", timezone: Asia/Tokyo}'
-        raise InputError(printable(f"{file}:1: This jobnet has no `schedule`. Add one, like `{example}`."))
-    for warning in jobnet.warnings:
-        log.warning("%s", warning)
-    return jobnet, jobnet.rule
 
 
 @arguments.checks_types
@@ -40,17 +24,47 @@ class Schedules:
     """
 
     def __init__(self, client: Client) -> None:
-        self._operations = client.operations.schedules
+        self._client, self._operations = client, client.operations.schedules
 
-    def add(self, file: str | os.PathLike[str], *, variables: Mapping[str, str] | None = None) -> ScheduleStatus:
-        """Store a copy of a jobnet and its calendar, in place of any of that name. A paused one stays paused."""
-        jobnet, rule = load_scheduled(Path(file), arguments.variables(variables))
-        if (channels := self._operations.channels()) is not None:
-            jobnet.require_channels(channels, str(file))
-        return self.add_plan(jobnet.plan, rule)
+    def deploy(
+        self,
+        folder: str | os.PathLike[str],
+        *,
+        project: str | None = None,
+        variables: Mapping[str, str] | None = None,
+        unset: str | Iterable[str] = (),
+        prune: bool = False,
+        dry_run: bool = False,
+    ) -> DeployReport:
+        """Check every jobnet under a folder, and store all of them or none. The project is the folder's name.
 
-    def add_plan(self, plan: Plan, rule: Rule) -> ScheduleStatus:
-        """`add`, for a jobnet that `jobnet.files.compiler` has already read."""
+        `unset` names the variables whose stored values may be dropped. `prune` removes the project's other schedules,
+        and needs `project`.
+        """
+        asked = deploying.Options(project, arguments.variables(variables), arguments.strings(unset, "`unset`"), dry_run)
+        return deploying.deploy_folder(self._client.operations, Path(folder), asked, prune)
+
+    def add(
+        self,
+        file: str | os.PathLike[str],
+        *,
+        project: str | None = None,
+        variables: Mapping[str, str] | None = None,
+        unset: str | Iterable[str] = (),
+    ) -> ScheduleStatus:
+        """`deploy` for one file. A paused schedule stays paused."""
+        asked = deploying.Options(project, arguments.variables(variables), arguments.strings(unset, "`unset`"))
+        report = deploying.deploy_file(self._client.operations, Path(file), asked)
+        for warning in report.warnings:
+            log.warning("%s", warning)
+        return self.get(report.only_name())
+
+    def show(self, name: str, *, version: int | None = None) -> ScheduleVersion:
+        """The source and variables of the newest version, or of this one, and who deployed each when."""
+        return self._client.operations.deploys.show(name, version)
+
+    def add_plan(self, plan: Plan, rule: Rule | None) -> ScheduleStatus:
+        """`add`, for a jobnet that `jobnet.files.compiler` has already read. No source is kept."""
         return self._operations.add(plan, rule)
 
     def all(self, *, upcoming: int = 1, misses: int = 1) -> list[ScheduleStatus]:
@@ -75,6 +89,19 @@ class Schedules:
         """Remove a schedule. Its runs stay."""
         self._operations.remove(name)
 
-    def run(self, name: str, *, date: datetime.date | str | None = None) -> str:
-        """Start an extra run now, even if paused, and return its id. The default date is today in its zone."""
-        return self._operations.run(name, arguments.business_date(date))
+    def run(
+        self, name: str, *, date: datetime.date | str | None = None, instead: bool = False, again: bool = False
+    ) -> str:
+        """Start a run now, even if paused, and return its id. The default date is today in its zone.
+
+        A rule with one tick a day runs each date once. `instead` takes the place of the date's coming tick, and
+        `again` starts a run whatever the date has had.
+        """
+        return self._client.operations.dates.run(name, arguments.business_date(date), instead, again)
+
+    def backfill(self, name: str, first: datetime.date | str, last: datetime.date | str) -> Backfill:
+        """Run each date from `first` to `last` on which the rule ticks and that has no run, one at a time."""
+        start, end = arguments.business_date(first, "`first`"), arguments.business_date(last, "`last`")
+        assert start
+        assert end
+        return self._client.operations.dates.backfill(name, start, end)

@@ -1,5 +1,7 @@
 """`NAME=VALUE`, as `--set` and the API's `set` take it."""
 
+from pathlib import Path
+
 from jobnet.errors import InputError
 from jobnet.text import quoted
 
@@ -14,3 +16,10 @@ def variables(assignments: list[str] | None, option: str = "--set") -> dict[str,
         if values.setdefault(name, value) != value:
             raise InputError(f"{option} gives {quoted(name)} two different values. Keep one.")
     return values
+
+
+def variables_with_file(assignments: list[str] | None, file: Path | None) -> dict[str, str]:
+    """The values of `--vars`, and over them those of `--set`."""
+    from jobnet.files.variables_file import read_variables
+
+    return (read_variables(file) if file else {}) | variables(assignments)

@@ -40,6 +40,8 @@ def test_next_shows_local_time_and_why_a_date_moved(cluster):
         "Thu 2027-05-06 06:00 JST 2027-05-05 21:00 2027-05-03 Moved: 2027-05-03 is Constitution Day."
     )
     assert cluster.jobnet("schedule", "next", file, "--from", "soon").returncode == 2
+    on_demand = cluster.write(NIGHTLY.partition("schedule")[0])
+    assert "jobnet.yaml:1: This jobnet has no `schedule`" in cluster.jobnet("schedule", "next", on_demand).stderr
 
 
 def test_a_refused_file_leaves_the_schedule_that_it_would_replace(cluster):
@@ -50,7 +52,7 @@ def test_a_refused_file_leaves_the_schedule_that_it_would_replace(cluster):
     misspelled = cluster.write(f"{other}notify:\n  - channel: opps\n")
     for file, said in [
         (cluster.write(other.replace("JP", "XX")), 'jobnet.yaml:6: `holidays`: "XX" is not a known country'),
-        (cluster.write(other.partition("schedule")[0]), "jobnet.yaml:1: This jobnet has no `schedule`"),
+        (cluster.write(other), '"夜間" belongs to the project "files-'),
         (misspelled, 'jobnet.yaml:9: The manager defines no channel "opps". Did you mean "ops"?'),
     ]:
         refused = cluster.jobnet("schedule", "add", file)

@@ -6,10 +6,9 @@ from itertools import accumulate
 from typing import Literal, NamedTuple
 
 import msgspec
-from msgspec.json import encode
 
 from jobnet.broker.keys import Key, misses_key, schedule_key
-from jobnet.broker.stores.runs import pack_plan, unpack_plan
+from jobnet.broker.stores.runs import unpack_plan
 from jobnet.broker.transport.connection import Argument, Broker, Entry
 from jobnet.model.plan import Plan
 from jobnet.model.schedule import Miss, Progress, Rule, Schedule
@@ -54,13 +53,9 @@ class ScheduleStore:
     def __init__(self, broker: Broker) -> None:
         self._broker = broker
 
-    def add(self, rule: Rule, plan: Plan, by: str) -> bool:
-        """Store a schedule. Returns whether that replaced one."""
-        return self.change(plan.name, "add", encode(rule), b"".join(pack_plan(plan)), by)
-
-    def change(self, name: str, change: Literal["add", "remove", "pause", "resume", "ran"], *more: Argument) -> bool:
-        """Safe to repeat. False if there was no such schedule."""
-        return bool(self._broker.run("schedule", schedule_key(name), name, change, *more))
+    def change(self, name: str, change: Literal["pause", "resume", "ran"], *more: Argument) -> bool:
+        """Safe to repeat. False if there was no such schedule. `deploys` stores and removes schedules."""
+        return bool(self._broker.run("schedule", schedule_key(name), change, *more))
 
     def names(self) -> list[str]:
         return sorted(name.decode() for name in self._broker.call("SMEMBERS", Key.SCHEDULES))
@@ -89,13 +84,6 @@ class ScheduleStore:
             for (own, _, _), packed in filter(None, found.values()):
                 yield Current(unpack_plan([packed]), own.rule, own.project, own.version, own.created_at)
             names = [name for name in names if name not in found]
-
-    def packed_plans(self, names: Sequence[str]) -> dict[str, bytes | None]:
-        """The plans of as many of these schedules as fit in one commit, and at least one. None if it is gone."""
-        sizes = self._broker.call_each([("HSTRLEN", schedule_key(name), "plan") for name in names])
-        names = names[: max(1, bisect_right(list(accumulate(sizes)), _PLAN_BYTES_AT_ONCE))]
-        plans = self._broker.call_each([("HGET", schedule_key(name), "plan") for name in names])
-        return dict(zip(names, plans, strict=True))
 
     def stored_runs(self, runs: Sequence[str]) -> set[str]:
         """Those of these ids that a run has, or had until it was purged."""

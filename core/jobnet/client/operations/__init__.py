@@ -25,6 +25,7 @@ from jobnet.client.operations.submissions import SubmissionOperations
 
 if TYPE_CHECKING:
     from jobnet.client.operations.dates import DateOperations
+    from jobnet.client.operations.deploys import DeployOperations
     from jobnet.client.operations.schedules import ScheduleOperations
 
 
@@ -54,6 +55,12 @@ class Operations:
         from jobnet.client.operations.dates import DateOperations  # It needs the cron library too.
 
         return DateOperations(self._connection, self.submissions, self.by)
+
+    @property
+    def deploys(self) -> "DeployOperations":
+        from jobnet.client.operations.deploys import DeployOperations  # Few commands need all that it imports.
+
+        return DeployOperations(self._connection, self.submissions, self.by)
 
     def acting_as(self, by: str) -> "Operations":
         """The same for another caller. The two share sockets, and each checks the broker's format for itself."""

@@ -1,23 +1,20 @@
 """Operations on schedules. `Schedules` says what each does. None needs a manager."""
 
-import datetime
-from contextlib import suppress
 from itertools import islice
 from typing import Literal
-from zoneinfo import ZoneInfo
 
+from jobnet.broker.stores.deploys import ANY_DEPLOY, Upload
 from jobnet.broker.stores.schedules import MISSES_KEPT, ScheduleStore, StoredSchedule
 from jobnet.client.operations.connection import Connection
+from jobnet.client.operations.deploys import DeployOperations, no_such_schedule
 from jobnet.client.operations.submissions import SubmissionOperations
 from jobnet.client.schedule_status import MissedTick, ScheduleStatus, next_runs
 from jobnet.client.status import RunSummary
-from jobnet.errors import BrokerAway, NotFound
+from jobnet.model.deploys import Definition, Deploy
 from jobnet.model.plan import Plan
 from jobnet.model.schedule import Rule
+from jobnet.model.ticks import fires_once_a_day
 from jobnet.model.times import instant
-from jobnet.text import quoted, suggestion
-
-_READ_AT_ONCE = 500
 
 
 class ScheduleOperations:
@@ -29,15 +26,17 @@ class ScheduleOperations:
         manager, settings = self._connection.runs.manager()
         return list(settings.channels) if manager and settings else None
 
-    def add(self, plan: Plan, rule: Rule) -> ScheduleStatus:
-        self._submissions.require_shared_names(plan)
-        self._stored.add(rule, plan, self._by)
+    def add(self, plan: Plan, rule: Rule | None) -> ScheduleStatus:
+        """Deploy one plan that has no source."""
+        DeployOperations(self._connection, self._submissions, self._by).deploy(Deploy([Definition(plan, rule)]))
         return self.get(plan.name)
 
+    def names(self) -> list[str]:
+        return self._stored.names()
+
     def all(self, upcoming: int = 1, misses: int = 1) -> list[ScheduleStatus]:
-        names, now = self._stored.names(), self._connection.broker.time()
-        pieces = (self._stored.read(names[at : at + _READ_AT_ONCE]) for at in range(0, len(names), _READ_AT_ONCE))
-        return [self._status(stored, now, upcoming, misses) for piece in pieces for stored in piece.values()]
+        found, now = self._stored.read(self.names()), self._connection.broker.time()
+        return [self._status(stored, now, upcoming, misses) for stored in found.values()]
 
     def get(self, name: str, upcoming: int = 5, misses: int = MISSES_KEPT) -> ScheduleStatus:
         return self._status(self._read(name), self._connection.broker.time(), upcoming, misses)
@@ -51,16 +50,10 @@ class ScheduleOperations:
         return self.get(name)
 
     def remove(self, name: str) -> None:
-        self._change(name, "remove")
-
-    def run(self, name: str, date: datetime.date | None = None) -> str:
-        if not (current := self._stored.current(name)):
-            raise self._not_found(name)
-        zone = ZoneInfo(current.rule.timezone) if current.rule else None
-        run, _ = self._submissions.submit(current.plan, date or datetime.datetime.now(zone).date())
-        with suppress(BrokerAway):  # The run is stored, so this has not failed.
-            self._stored.change(name, "ran", run)
-        return run
+        self._read(name)
+        upload = Upload(self._connection.broker)
+        upload.remove(name)
+        upload.commit(ANY_DEPLOY)
 
     @property
     def _stored(self) -> ScheduleStore:
@@ -69,15 +62,11 @@ class ScheduleOperations:
     def _read(self, name: str) -> StoredSchedule:
         if found := self._stored.read([name.encode(errors="replace").decode()]).get(name):
             return found
-        raise self._not_found(name)
+        raise no_such_schedule(name, self._stored)
 
-    def _change(self, name: str, change: Literal["remove", "pause", "resume"], *more: str) -> None:
+    def _change(self, name: str, change: Literal["pause", "resume"], *more: str) -> None:
         self._read(name)
         self._stored.change(name, change, *more)
-
-    def _not_found(self, name: str) -> NotFound:
-        fix = suggestion(name, self._stored.names()) or " `jobnet schedule list` shows those that there are."
-        return NotFound(f"There is no schedule {quoted(name)}.{fix}")
 
     def _status(self, stored: StoredSchedule, now: int, upcoming: int, most_misses: int) -> ScheduleStatus:
         schedule, progress, runs = stored.schedule, stored.progress, self._connection.runs
@@ -95,4 +84,8 @@ class ScheduleOperations:
             RunSummary.of(max(records, key=lambda record: record.submitted_at)) if records else None,
             progress.missed,
             [MissedTick(instant(miss.at), miss.date, miss.reason, miss.message) for miss in misses],
+            schedule.rule is None,
+            schedule.rule is not None and fires_once_a_day(schedule.rule),
+            schedule.project or None,
+            schedule.version,
         )

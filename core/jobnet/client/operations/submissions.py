@@ -2,11 +2,13 @@
 
 import datetime
 
+from jobnet.broker.stores.deploys import DeployStore
 from jobnet.client.operations.connection import Connection, until_acknowledged
 from jobnet.client.routes import routes
 from jobnet.errors import InputError
 from jobnet.model.placement import NO_CLASS
 from jobnet.model.plan import Plan
+from jobnet.model.projects import project_for
 from jobnet.model.runs import new_run
 from jobnet.model.states import Reason
 from jobnet.text import printable, quoted, suggestion
@@ -18,12 +20,16 @@ class SubmissionOperations:
     def __init__(self, connection: Connection, by: str) -> None:
         self._connection, self._by = connection, by
 
-    def submit(self, plan: Plan, date: datetime.date, key: str | None = None) -> tuple[str, bool]:
+    def submit(
+        self, plan: Plan, date: datetime.date, key: str | None = None, project: str | None = None
+    ) -> tuple[str, bool]:
         """A run's id, and whether that run is new. A key that this jobnet used before gives the earlier run."""
         if key is not None and (not 0 < len(key) <= 255 or printable(key) != key):
             raise InputError("A key is 1 to 255 characters, with no control characters.")
         self.require_shared_names(plan)
+        owner = DeployStore(self._connection.broker).projects([plan.name])[plan.name]
         runs, record = self._connection.runs, new_run(plan, date, self._by, key=key or "")
+        record.project = project_for(plan.name, owner, project)
         in_doubt = f"The run may or may not have started: look for {record.id} in `jobnet runs`."
         run = until_acknowledged(lambda: runs.submit(record, plan), in_doubt)
         if run != record.id and (earlier := runs.find_even_if_purged(run)) and earlier.name != plan.name:
@@ -33,10 +39,10 @@ class SubmissionOperations:
             )
         return run, run == record.id
 
-    def require_shared_names(self, plan: Plan) -> None:
+    def require_shared_names(self, *plans: Plan) -> None:
         """Refuse a resource or a channel that the leading manager does not define."""
-        resources = {step.uses for step in plan.root.walk() if step.uses}
-        channels = {subscription.channel for subscription in plan.notify}
+        resources = {step.uses: plan.name for plan in plans for step in plan.root.walk() if step.uses}
+        channels = {subscription.channel: plan.name for plan in plans for subscription in plan.notify}
         manager, settings = self._connection.runs.manager() if resources or channels else (None, None)
         if not manager or not settings:
             return
@@ -44,9 +50,10 @@ class SubmissionOperations:
             ("resource", resources, settings.resources),
             ("channel", channels, settings.channels),
         ):
-            for name in sorted(wanted.difference(known)):
+            for name in sorted(wanted.keys() - known):
                 fix = suggestion(name, known) or f" Add it to `{kind}s` in the manager's file, or the cluster file."
-                raise InputError(f"The manager defines no {kind} {quoted(name)}.{fix}")
+                user = f"{wanted[name]}: " if len(plans) > 1 else ""
+                raise InputError(f"{user}The manager defines no {kind} {quoted(name)}.{fix}")
 
     def warnings(self, plan: Plan) -> list[str]:
         """What would keep the plan's jobs from starting if it were submitted now."""

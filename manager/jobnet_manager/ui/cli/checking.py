@@ -2,7 +2,8 @@
 
 import json as json_module
 from collections import defaultdict
-from typing import TYPE_CHECKING, Annotated, Literal
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal, NamedTuple
 
 import typer
 
@@ -10,42 +11,62 @@ from jobnet.client.routes import Route, routes
 from jobnet.command_line import warn
 from jobnet.errors import InputError
 from jobnet.model.admission import empty_loads
-from jobnet.model.plan import Plan
+from jobnet.model.circles import jobnet_waits
+from jobnet.model.resolution import NOT_YET_KNOWN
 from jobnet.text import counted, listed, quoted, suggestion
-from jobnet_manager.ui.cli import options
-from jobnet_manager.ui.cli.options import Cluster, File, Json, Set, print_json
+from jobnet_manager.ui.assignments import variables_with_file
+from jobnet_manager.ui.cli.deploying import Vars
+from jobnet_manager.ui.cli.options import Cluster, Json, Set, print_json
 
 if TYPE_CHECKING:
     from jobnet.files.cluster_file import ClusterFile
+    from jobnet.files.compiler import Jobnet
 
 commands = typer.Typer()
 _LOCAL = "(local)"
 _MOST_ROUTES = 200
 
 
-@commands.command()
-def check(file: File, cluster: Cluster = None, set_: Set = None, json: Json = False) -> None:
-    """Check a jobnet, and show where each job goes.
+class _Checked(NamedTuple):
+    jobnet: "Jobnet"
+    routes: list[Route]
+    failing: list[Route]
+    """Those whose jobs cannot start."""
 
-    Exits 1 if a job is certain to fail to start, and 2 if the file has errors.
+
+@commands.command()
+def check(
+    file: Annotated[Path, typer.Argument(metavar="FILE|DIR", help="A jobnet, or a folder of them.")],
+    cluster: Cluster = None,
+    set_: Set = None,
+    vars_: Vars = None,
+    json: Json = False,
+) -> None:
+    """Check a jobnet and show where each job goes, or check a folder as `deploy` does.
+
+    Exits 1 if a job is certain to fail to start, and 2 if a file has errors.
     """
     from jobnet.files.cluster_file import ClusterFile
     from jobnet.files.compiler import load_jobnet
+    from jobnet.files.folder import load_folder
     from jobnet.files.validation import load
 
-    jobnet = load_jobnet(file, options.variables(set_))
-    plan, hosts = jobnet.plan, load(ClusterFile, cluster) if cluster else None
-    if hosts:
-        jobnet.require_channels(hosts.channels, str(file))
-    found, failing = _routes_and_failures(plan, hosts)
-    for warning in jobnet.warnings:
+    values, is_folder = variables_with_file(set_, vars_), file.is_dir()
+    jobnets = load_folder(file, values) if is_folder else [load_jobnet(file, values)]
+    hosts = load(ClusterFile, cluster) if cluster else None
+    checked = [_check(jobnet, hosts) for jobnet in jobnets]
+    warnings = list(dict.fromkeys(warning for jobnet in jobnets for warning in jobnet.warnings))
+    warnings += _awaited_elsewhere(jobnets) if is_folder else []
+    for warning in warnings:
         warn(warning)
     if json:
-        answer = {"routes": [*map(_as_json, found)], "failures": [*map(_as_json, failing)], "warnings": jobnet.warnings}
-        print_json({"name": plan.name, "job_count": plan.root.job_count(), **answer})
+        answers = [*map(_answer, checked)]
+        print_json({"jobnets": answers, "warnings": warnings} if is_folder else answers[0])
+    elif is_folder:
+        _show_folder(checked)
     else:
-        _show(plan, found, failing)
-    raise typer.Exit(1 if failing else 0)
+        _show(checked[0])
+    raise typer.Exit(1 if any(own.failing for own in checked) else 0)
 
 
 @commands.command()
@@ -71,19 +92,43 @@ def schema(
     print(json_module.dumps(dialect | models[kind].model_json_schema(), indent=2))
 
 
-def _routes_and_failures(plan: Plan, cluster: "ClusterFile | None") -> tuple[list[Route], list[Route]]:
-    """Every route, and those whose jobs cannot start."""
+def _check(jobnet: "Jobnet", cluster: "ClusterFile | None") -> _Checked:
     from jobnet_manager.tools.simulation.overflows import overflows
 
+    plan = jobnet.plan
     if cluster is None:
         found = list(routes(plan, _LOCAL, None))
-        return found, [route for route in found if route.problem]
+        return _Checked(jobnet, found, [route for route in found if route.problem])
+    jobnet.require_channels(cluster.channels, jobnet.source)
     for name in {step.uses for step in plan.root.walk() if step.uses} - cluster.resources.keys():
         fix = suggestion(name, cluster.resources) or " Add it to `resources`."
-        raise InputError(f"The cluster defines no resource {quoted(name)}.{fix}")
+        raise InputError(f"{jobnet.source}: The cluster defines no resource {quoted(name)}.{fix}")
     loads = {name: empty_loads(host.limits()) for name, host in cluster.hosts.items()}
     found = list(routes(plan, cluster.local_host, loads))
-    return found, [*(route for route in found if route.problem), *overflows(plan, cluster.local_host, loads)]
+    failing = [*(route for route in found if route.problem), *overflows(plan, cluster.local_host, loads)]
+    return _Checked(jobnet, found, failing)
+
+
+def _awaited_elsewhere(jobnets: "list[Jobnet]") -> list[str]:
+    """Only a deploy can tell whether these are another folder's, or misspelt."""
+    names, warnings = {jobnet.plan.name for jobnet in jobnets}, dict[str, str]()
+    for jobnet in jobnets:
+        for wait in jobnet_waits(jobnet.plan):
+            if wait.awaited not in names and wait.awaited not in warnings and NOT_YET_KNOWN not in wait.awaited:
+                message = f"{quoted(wait.awaited)} is awaited, and is not in this folder."
+                warnings[wait.awaited] = jobnet.located(jobnet.line_of(wait.job, "wait_for"), message)
+    return list(warnings.values())
+
+
+def _answer(checked: _Checked) -> dict[str, object]:
+    plan = checked.jobnet.plan
+    return {
+        "name": plan.name,
+        "job_count": plan.root.job_count(),
+        "routes": [*map(_as_json, checked.routes)],
+        "failures": [*map(_as_json, checked.failing)],
+        "warnings": checked.jobnet.warnings,
+    }
 
 
 def _as_json(route: Route) -> dict[str, object]:
@@ -92,20 +137,37 @@ def _as_json(route: Route) -> dict[str, object]:
     return {"path": route.job.path, "jobs": route.jobs, **where, "reason": route.reason, "message": route.problem}
 
 
-def _show(plan: Plan, found: list[Route], failing: list[Route]) -> None:
+def _show(checked: _Checked) -> None:
     from jobnet_manager.ui.terminal.screen import columns, plain, show
 
+    plan, found, failing = checked.jobnet.plan, checked.routes, checked.failing
     rows = [[_name(route), str(route.placement or _nowhere(route))] for route in found[:_MOST_ROUTES]]
     lines = columns(["JOB", "GOES TO"], rows)
     if len(found) > _MOST_ROUTES:
         lines.append(plain(f"And {len(found) - _MOST_ROUTES:,} more, which --json lists.", "dim"))
-    by_problem = defaultdict[str, list[str]](list)
-    for route in failing:
-        by_problem[f"({route.reason}). {route.problem}"].append(_name(route))
-    lines += (plain(f"{listed(names)} will fail to start {problem}", "red") for problem, names in by_problem.items())
+    lines += (plain(words, "red") for words in _failures(failing))
     if not failing:
         lines.append(plain(f"{plan.name} is valid: {counted(plan.root.job_count(), 'job')}.", "green"))
     show(lines)
+
+
+def _show_folder(checked: list[_Checked]) -> None:
+    from jobnet_manager.ui.terminal.screen import columns, plain, show
+
+    jobnets = [own.jobnet for own in checked]
+    rows = (
+        [own.plan.name, f"{own.plan.root.job_count():,}", str(own.rule or "on demand"), own.source] for own in jobnets
+    )
+    failures = [plain(f"{own.jobnet.source}: {words}", "red") for own in checked for words in _failures(own.failing)]
+    valid = plain(f"{counted(len(checked), 'jobnet')} checked, with no errors.", "green")
+    show([*columns(["NAME", "JOBS", "RULE", "FILE"], rows), *(failures or [valid])])
+
+
+def _failures(failing: list[Route]) -> list[str]:
+    by_problem = defaultdict[str, list[str]](list)
+    for route in failing:
+        by_problem[f"({route.reason}). {route.problem}"].append(_name(route))
+    return [f"{listed(names)} will fail to start {problem}" for problem, names in by_problem.items()]
 
 
 def _name(route: Route) -> str:

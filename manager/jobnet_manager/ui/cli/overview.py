@@ -7,7 +7,7 @@ from typer.core import TyperGroup
 
 _SECTIONS = {
     "Try things out, with no cluster": ["demo", "try", "check", "simulate", "import", "schema"],
-    "Start runs": ["submit", "schedule"],
+    "Start runs": ["submit", "deploy", "schedule"],
     "Watch runs": ["runs", "status", "wait", "logs", "why", "history"],
     "Steer runs": ["kill", "rerun", "mark", "hold", "release"],
     "Watch and steer hosts": ["hosts", "limit", "drain", "undrain", "retire"],

@@ -2,56 +2,54 @@
 
 import datetime
 import time
+from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from jobnet.client import Client
-from jobnet.command_line import BrokerOption, warn
-from jobnet.errors import BrokerAway, InputError
+from jobnet.client import Client, arguments
+from jobnet.command_line import BrokerOption, tell, warn
+from jobnet.errors import InputError, JobnetError
 from jobnet.text import printable, quoted
-from jobnet_manager.ui.cli import options
-from jobnet_manager.ui.cli.options import Date, File, Json, Set, Wait, print_json, print_outcome, print_run_id
+from jobnet_manager.ui.cli import deploying, options
+from jobnet_manager.ui.cli.options import Date, File, Json, Wait, print_json, print_outcome, print_run_id
 from jobnet_manager.ui.cli.running import wait_and_exit
 
 if TYPE_CHECKING:
     from jobnet.client.schedule_status import ScheduleStatus
 
 commands = typer.Typer()
-schedule = typer.Typer(help="Start jobnets by the clock and the calendar.", no_args_is_help=True)
+schedule = typer.Typer(help="Store jobnets, to start by the clock and the calendar or on demand.", no_args_is_help=True)
 notify = typer.Typer(help="Try out the channels that notices go to.", no_args_is_help=True)
 commands.add_typer(schedule, name="schedule")
 commands.add_typer(notify, name="notify")
-
-Name = Annotated[str, typer.Argument(metavar="NAME", help="A schedule, which has its jobnet's name.")]
+commands.command()(deploying.deploy)
+schedule.command()(deploying.add)
 _YEARS = range(1971, 2200)
 
 
-@schedule.command()
-def add(file: File, set_: Set = None, json: Json = False, broker: BrokerOption = None) -> None:
-    """Store a copy of a jobnet, to start as its `schedule` says.
+def _names(context: typer.Context, incomplete: str) -> Iterator[str]:
+    with suppress(JobnetError):
+        names = Client(context.params.get("broker")).operations.schedules.names()
+        yield from (name for name in names if name.startswith(incomplete))
 
-    It replaces any schedule of that name. Live runs keep the copy that they started with.
-    """
-    from jobnet.client.schedules import Schedules
 
-    client = Client(broker)
-    added = Schedules(client).add(file, variables=options.variables(set_))
-    _say(added, "is stored, and stays paused" if added.paused else "is stored", json)
-    with suppress(BrokerAway):  # The schedule is stored, so this command has not failed.
-        if not client.manager():
-            warn("No manager is up. Nothing fires until one is.")
+Name = Annotated[
+    str, typer.Argument(metavar="NAME", help="A schedule, which has its jobnet's name.", autocompletion=_names)
+]
 
 
 @schedule.command("list")
 def list_(
-    name: Annotated[str | None, typer.Argument(metavar="[NAME]", help="Show more of this one alone.")] = None,
+    name: Annotated[
+        str | None, typer.Argument(metavar="[NAME]", help="Show more of this one alone.", autocompletion=_names)
+    ] = None,
     json: Json = False,
     broker: BrokerOption = None,
 ) -> None:
-    """Show each schedule's next run, last run and misses."""
+    """Show each schedule's project, version, next run, last run and misses."""
     schedules = Client(broker).operations.schedules
     found = schedules.all(misses=10 if json else 1) if name is None else [schedules.get(name)]
     if json:
@@ -60,6 +58,23 @@ def list_(
     from jobnet_manager.ui.terminal.screen import show
 
     show(schedule_lines(found) if name is None else detail_lines(found[0]))
+
+
+@schedule.command("show")
+def show_(
+    name: Name,
+    version: Annotated[int | None, typer.Option(metavar="N", min=0, help="Default: the newest.")] = None,
+    json: Json = False,
+    broker: BrokerOption = None,
+) -> None:
+    """Show a schedule's source and variables, and who deployed each version when."""
+    found = Client(broker).operations.deploys.show(name, version)
+    if json:
+        return print_json(found)
+    from jobnet_manager.ui.terminal.deploys import version_lines
+    from jobnet_manager.ui.terminal.screen import show
+
+    show(version_lines(found))
 
 
 @schedule.command("next")
@@ -74,9 +89,14 @@ def next_(
 ) -> None:
     """Show when a file's schedule would fire. It needs no broker."""
     from jobnet.client.schedule_status import next_runs
-    from jobnet.client.schedules import load_scheduled
+    from jobnet.files.compiler import load_jobnet
 
-    _, rule = load_scheduled(file)
+    jobnet = load_jobnet(file)
+    if not (rule := jobnet.rule):
+        example = 'schedule: {cron: "30 2 * * *", timezone: Asia/Tokyo}'
+        raise InputError(printable(f"{file}:1: This jobnet has no `schedule`. Add one, like `{example}`."))
+    for warning in jobnet.warnings:
+        warn(warning)
     after = int(time.time() if from_ is None else _time(from_, rule.timezone).timestamp()) * 1000
     found = list(islice(next_runs(rule, after), count))
     if json:
@@ -88,10 +108,29 @@ def next_(
 
 
 @schedule.command()
-def run(name: Name, date: Date = None, wait: Wait = False, json: Json = False, broker: BrokerOption = None) -> None:
-    """Start an extra run now, and print its id."""
+def run(
+    name: Name,
+    date: Date = None,
+    instead: Annotated[bool, typer.Option("--instead", help="Take the place of the date's coming tick.")] = False,
+    again: Annotated[bool, typer.Option("--again", help="Even if the date has a run, or a tick to come.")] = False,
+    from_: Annotated[str | None, typer.Option("--from", metavar="YYYY-MM-DD", help="Backfill from this date.")] = None,
+    to: Annotated[str | None, typer.Option("--to", metavar="YYYY-MM-DD", help="Backfill up to this date.")] = None,
+    wait: Wait = False,
+    json: Json = False,
+    broker: BrokerOption = None,
+) -> None:
+    """Start a run now, or backfill a range of dates, and print the ids.
+
+    A rule with one tick a day runs each date once. A backfill runs each date that has a tick and no run, oldest first
+    and one at a time.
+    """
     client = Client(broker)
-    started = client.operations.schedules.run(name, date=options.business_date(date))
+    first, last = arguments.business_date(from_, "--from"), arguments.business_date(to, "--to")
+    if first or last:
+        if not first or not last or date or instead or again:
+            raise InputError("A backfill takes both --from and --to, and none of --date, --instead and --again.")
+        return _backfill(client, name, first, last, wait, json)
+    started = client.operations.dates.run(name, options.business_date(date), instead, again)
     print_run_id(started, json, wait)
     if wait:
         wait_and_exit(client, started, json, to_stderr=True)
@@ -131,15 +170,30 @@ def test(
     print_outcome(outcome, {"channel": channel, "message": outcome}, json)
 
 
+def _backfill(client: Client, name: str, first: datetime.date, last: datetime.date, wait: bool, json: bool) -> None:
+    backfill = client.operations.dates.backfill(name, first, last)
+    for left_out in backfill.left_out:
+        tell(f"Left out: {left_out.reason}")
+    if json:
+        print_json(backfill.started)
+    else:
+        print("".join(f"{run.id}  {run.date}\n" for run in backfill.started), end="", flush=True)
+    if not backfill.started:
+        tell(f"Nothing was started: {name} has no date left to run from {first} to {last}.")
+    options.warn_of_problems(client)
+    if wait:
+        ended = [client.wait(run.id) for run in backfill.started]
+        for status in ended:
+            tell(f"{status.date}: {status.state}")
+        raise typer.Exit(0 if all(status.ended_well for status in ended) else 1)
+
+
 def _say(status: "ScheduleStatus", what: str, json: bool) -> None:
     if json:
         return print_json(status)
-    from jobnet_manager.ui.terminal.schedules import zoned
+    from jobnet_manager.ui.terminal.schedules import outcome_words
 
-    words = f"{status.name} {what}."
-    if status.next_runs and not status.paused:
-        words += f" Its next run is at {zoned(status.next_runs[0].at, status.timezone)}."
-    print(printable(words))
+    print(outcome_words(status, what))
 
 
 def _time(text: str, timezone: str) -> datetime.datetime:

@@ -7,6 +7,7 @@ from zoneinfo import ZoneInfo
 from rich.text import Text
 
 from jobnet.client.schedule_status import NextRun, ScheduleStatus
+from jobnet.text import printable
 from jobnet_manager.ui.terminal.screen import Cell, columns, plain, state_text
 
 
@@ -17,25 +18,39 @@ def zoned(time: datetime | None, timezone: str) -> str:
     return f"{local:%a %Y-%m-%d %H:%M}{f':{local:%S}' if local.second else ''} {local:%Z}"
 
 
+def outcome_words(schedule: ScheduleStatus, what: str) -> str:
+    """What a command did to a schedule, and when that starts next."""
+    words = f"{schedule.name} {what}."
+    if schedule.on_demand:
+        words += " It starts only by `jobnet schedule run`."
+    elif schedule.next_runs and not schedule.paused:
+        words += f" Its next run is at {zoned(schedule.next_runs[0].at, schedule.timezone)}."
+    return printable(words)
+
+
 def schedule_lines(schedules: Sequence[ScheduleStatus]) -> Iterator[Text]:
     if not schedules:
-        yield plain("No schedules. Add one with `jobnet schedule add FILE`.")
+        yield plain("No schedules. Store some with `jobnet deploy DIR` or `jobnet schedule add FILE`.")
         return
-    yield from columns(["NAME", "RULE", "NEXT", "LAST RUN", "MISSED"], map(_row, schedules))
+    yield from columns(["NAME", "PROJECT", "VERSION", "RULE", "NEXT", "LAST RUN", "MISSED"], map(_row, schedules))
     if any(schedule.missed for schedule in schedules):
         yield plain("`jobnet schedule list NAME` says why a tick was missed.", "dim")
 
 
 def detail_lines(schedule: ScheduleStatus) -> Iterator[Text]:
     zone = schedule.timezone
-    yield Text.assemble(plain(schedule.name, "bold"), plain(f"  {schedule.rule}  {zone}"))
-    yield plain(f"Added by {schedule.added_by}.", "dim")
+    yield Text.assemble(
+        plain(schedule.name, "bold"), plain(f"  {schedule.rule}  {'' if schedule.on_demand else zone}".rstrip())
+    )
+    version = f"Version {schedule.version}, in the project {schedule.project}. " if schedule.project else ""
+    yield plain(f"{version}Added by {schedule.added_by}.", "dim")
     if schedule.paused:
         yield plain(f"Paused by {schedule.paused_by}: the ticks below start nothing until it is resumed.", "yellow")
     if schedule.last_run:
         yield Text.assemble("Last run: ", _last_run(schedule))
-    yield Text()
-    yield from next_lines(schedule.next_runs, zone)
+    if not schedule.on_demand:
+        yield Text()
+        yield from next_lines(schedule.next_runs, zone)
     if schedule.misses:
         yield Text()
         rows = ([zoned(miss.at, zone), miss.date, miss.message] for miss in schedule.misses)
@@ -55,10 +70,12 @@ def _why_moved(run: NextRun) -> str:
 
 def _row(schedule: ScheduleStatus) -> list[Cell]:
     zone = schedule.timezone
-    following = zoned(schedule.next_runs[0].at, zone) if schedule.next_runs else "never"
+    following = zoned(schedule.next_runs[0].at, zone) if schedule.next_runs else "" if schedule.on_demand else "never"
     missed = f"{schedule.missed:,}, last {zoned(schedule.misses[0].at, zone)}" if schedule.misses else ""
     return [
         schedule.name,
+        schedule.project or "",
+        str(schedule.version or ""),
         schedule.rule,
         Text("paused", "yellow") if schedule.paused else following,
         _last_run(schedule),

@@ -5,7 +5,7 @@ import pytest
 from jobnet.broker.keys import Key
 from jobnet.broker.manager.commit import Commit
 from jobnet.broker.manager.leader import Leader, NotLeading
-from jobnet.broker.stores.schedules import ScheduleStore
+from jobnet.model.deploys import Definition, Deploy
 from jobnet.model.pauses import Pauses
 from jobnet.model.schedule import Rule
 from tests.manager.service.bench import DAILY
@@ -133,7 +133,8 @@ def test_a_removed_schedule_leaves_no_key_and_nothing_to_its_namesake(bench):
 
 def test_a_zone_that_the_manager_does_not_know_stops_no_other_schedule(bench):
     bench.add(DAILY, "2027-01-01T00:00")
-    ScheduleStore(bench.broker).add(Rule("Mars/Olympus", "0 6 * * *"), jobnet(DAILY, "name: far").plan, "me")
+    far = Definition(jobnet(DAILY, "name: far").plan, Rule("Mars/Olympus", "0 6 * * *"))
+    bench.client.operations.deploys.deploy(Deploy([far]))
     bench.fire("2027-01-01T06:00")
     assert bench.dates == ["01-01"]
 

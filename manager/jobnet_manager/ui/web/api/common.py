@@ -17,6 +17,10 @@ from jobnet_manager.ui.assignments import variables
 MOST_FILE_BYTES = 32 * 1024 * 1024
 SCHEMAS: dict[str, Any] = {}
 """Of every type that a route answers with, for the OpenAPI document."""
+Assignments = Annotated[list[str] | None, Query(alias="set", description="NAME=VALUE, for one of `vars`.")]
+Project = Annotated[
+    str | None, Query(description="Default: a stored name keeps its project, and others get `default`.")
+]
 
 
 class Body(BaseModel):
@@ -54,14 +58,18 @@ async def _caller(request: Request) -> Client:
     return client.acting_as(f"{request.state.visitor.name}@{request.client.host[:45] if request.client else 'unknown'}")
 
 
+def require_the_token(request: Request) -> None:
+    """A browser sends its cookie to every port of this machine, so a cookie must not be enough to run new commands."""
+    if request.state.visitor.proof:
+        raise HTTPException(403, "Sending a jobnet needs the token itself, as `Authorization: Bearer TOKEN`.")
+
+
 async def _posted_jobnet(
     request: Request,
     name: Annotated[str, Query(pattern="^[^/]+$", description="Stands for the file's name.")] = "unnamed",
-    assignments: Annotated[list[str] | None, Query(alias="set", description="NAME=VALUE, for one of `vars`.")] = None,
+    assignments: Assignments = None,
 ) -> Jobnet:
-    # A browser sends its cookie to every port of this machine, so a cookie must not be enough to run new commands.
-    if request.state.visitor.proof:
-        raise HTTPException(403, "Sending a jobnet needs the token itself, as `Authorization: Bearer TOKEN`.")
+    require_the_token(request)
     ending = "json" if "json" in request.headers.get("Content-Type", "").lower() else "yaml"
     values = variables(assignments, "`set`")
     return await run_in_threadpool(parse_jobnet, await request.body(), f"{name}.{ending}", values)

@@ -1,15 +1,63 @@
 """Schedules, and the channels that notices go to."""
 
 import datetime
+from typing import Annotated, Any
 
-from fastapi import APIRouter, Request
+from fastapi import APIRouter, Depends, Query, Request
+from pydantic import Field
 
+from jobnet.client.backfills import DatedRun
+from jobnet.client.deploy_status import DeployReport, ScheduleVersion
+from jobnet.client.deploying import deploy_jobnets
 from jobnet.client.schedule_status import ScheduleStatus
 from jobnet.errors import InputError
-from jobnet_manager.ui.web.api.common import Caller, Json, Outcome, PostedJobnet, answers, takes_a_jobnet
+from jobnet.files.folder import parse_folder
+from jobnet.model.deploys import Deploy, GitCommit
+from jobnet_manager.ui.assignments import variables
+from jobnet_manager.ui.web.api.common import (
+    MOST_FILE_BYTES,
+    Assignments,
+    Body,
+    Caller,
+    Json,
+    Outcome,
+    PostedJobnet,
+    Project,
+    answers,
+    require_the_token,
+    takes_a_jobnet,
+)
 from jobnet_manager.ui.web.api.runs import Started
 
 router = APIRouter(prefix="/api", tags=["schedules"])
+Unset = Annotated[list[str] | None, Query(description="A variable whose stored value may be dropped.")]
+
+
+class Folder(Body):
+    files: dict[str, str] = Field(description="Each file's text, by its path in the folder.")
+    commit: str | None = Field(None, pattern="^[0-9a-f]{7,64}$", description="The git commit that they are from.")
+    dirty: bool = Field(False, description="They are not all as that commit has them.")
+
+
+_TAKES_A_FOLDER: dict[str, Any] = {"max_body_size": MOST_FILE_BYTES, "dependencies": [Depends(require_the_token)]}
+
+
+@router.post("/deploy", **answers(DeployReport) | _TAKES_A_FOLDER)
+def deploy(
+    client: Caller,
+    folder: Folder,
+    project: Project = None,
+    assignments: Assignments = None,
+    unset: Unset = None,
+    prune: bool = False,
+    dry_run: bool = False,
+) -> Json:
+    """Store all the jobnets of the folder in the body, or none. They can read only the files that come with them."""
+    files = {path: text.encode(errors="surrogatepass") for path, text in folder.files.items()}
+    jobnets = parse_folder(files, variables(assignments, "`set`"))
+    commit = GitCommit(folder.commit, folder.dirty) if folder.commit else None
+    request = Deploy([], project, tuple(unset or ()), prune, dry_run, commit)
+    return Json(deploy_jobnets(client.operations, jobnets, request))
 
 
 @router.get("/schedules", **answers(list[ScheduleStatus]))
@@ -18,19 +66,26 @@ def schedules(client: Caller) -> Json:
 
 
 @router.post("/schedules", **answers(ScheduleStatus), **takes_a_jobnet())
-def add_schedule(request: Request, client: Caller, jobnet: PostedJobnet) -> Json:
-    """Store the jobnet file in the body, in place of any schedule of its name."""
-    if not jobnet.rule:
-        raise InputError('This jobnet has no `schedule`. Add one, like `{cron: "30 2 * * *", timezone: Asia/Tokyo}`.')
+def add_schedule(
+    request: Request, client: Caller, jobnet: PostedJobnet, project: Project = None, unset: Unset = None
+) -> Json:
+    """Deploy the one jobnet file in the body."""
     if not jobnet.file.name and "name" not in request.query_params:
         raise InputError("A schedule replaces any other of its name, so it needs one. Add a `name`.")
-    return Json(client.operations.schedules.add(jobnet.plan, jobnet.rule))
+    deploy_jobnets(client.operations, [jobnet], Deploy([], project, tuple(unset or ())))
+    return Json(client.operations.schedules.get(jobnet.plan.name))
 
 
 @router.get("/schedules/{name}", **answers(ScheduleStatus))
 def schedule(client: Caller, name: str) -> Json:
     """One schedule, with its next runs and its misses."""
     return Json(client.operations.schedules.get(name))
+
+
+@router.get("/schedules/{name}/source", **answers(ScheduleVersion))
+def schedule_source(client: Caller, name: str, version: int | None = None) -> Json:
+    """The source and variables of the newest version, or of this one, and who deployed each when."""
+    return Json(client.operations.deploys.show(name, version))
 
 
 @router.delete("/schedules/{name}", **answers(Outcome))
@@ -40,10 +95,22 @@ def remove_schedule(client: Caller, name: str) -> Json:
     return Json(Outcome(f"Removed the schedule {name}."))
 
 
-@router.post("/schedules/{name}/run", **answers(Started))
-def run_schedule(client: Caller, name: str, date: datetime.date | None = None) -> Json:
-    """Start an extra run now."""
-    return Json(Started(client.operations.schedules.run(name, date=date)))
+@router.post("/schedules/{name}/run", **answers(Started | list[DatedRun]))
+def run_schedule(
+    client: Caller,
+    name: str,
+    date: datetime.date | None = None,
+    instead: bool = False,
+    again: bool = False,
+    first: Annotated[datetime.date | None, Query(alias="from")] = None,
+    last: Annotated[datetime.date | None, Query(alias="to")] = None,
+) -> Json:
+    """Start a run now. With `from` and `to`, backfill those dates, and answer with a list."""
+    if not first and not last:
+        return Json(Started(client.operations.dates.run(name, date, instead, again)))
+    if not first or not last or date or instead or again:
+        raise InputError("A backfill takes both `from` and `to`, and none of `date`, `instead` and `again`.")
+    return Json(client.operations.dates.backfill(name, first, last).started)
 
 
 @router.post("/schedules/{name}/pause", **answers(ScheduleStatus))

@@ -1,0 +1,170 @@
+"""Operations that store jobnets as schedules, and read their versions. None needs a manager."""
+
+from collections import Counter
+from contextlib import suppress
+
+from jobnet.broker.stores.deploys import DeployStore, Upload
+from jobnet.broker.stores.schedules import ScheduleStore
+from jobnet.client.deploy_status import DeployReport, ScheduleVersion, VersionSummary
+from jobnet.client.diffs import diff
+from jobnet.client.operations import deploy_checks
+from jobnet.client.operations.connection import Connection, until_acknowledged
+from jobnet.client.operations.dates import DateOperations
+from jobnet.client.operations.submissions import SubmissionOperations
+from jobnet.errors import BrokerAway, InputError, JobnetError, NotFound
+from jobnet.model.deploys import Definition, Deploy, Deployed, Version
+from jobnet.model.projects import project_for
+from jobnet.model.times import instant
+from jobnet.text import counted, listed, quoted, suggestion
+
+MOST_CHANGES = 2000
+"""One script stores them all, and the broker does nothing else meanwhile."""
+_TRIES = 10
+_MOST_REFUSALS = 20
+
+
+class DeployOperations:
+    def __init__(self, connection: Connection, submissions: SubmissionOperations, by: str) -> None:
+        self._connection, self._submissions, self._by = connection, submissions, by
+
+    def deploy(self, request: Deploy) -> DeployReport:
+        """Check the jobnets against the cluster, and store all of them or none.
+
+        If another deploy is stored meanwhile, this one is checked again, against what that one left.
+        """
+        _require_sense(request)
+        self._submissions.require_shared_names(*(definition.plan for definition in request.definitions))
+        for _ in range(_TRIES):
+            last_deploy = self._store.last_deploy()
+            report, new = self._compare(request)
+            if self._write(new, report.removed, request, last_deploy):
+                return report
+        raise JobnetError(f"Other deploys came first {_TRIES} times, so nothing was changed. Try again.")
+
+    def show(self, name: str, version: int | None = None) -> ScheduleVersion:
+        """A schedule's newest version, or the one with this number. A removed schedule's last stays for 400 days."""
+        name = name.encode(errors="replace").decode()
+        versions, schedules = self._store.versions(name), ScheduleStore(self._connection.broker)
+        if not versions:
+            if not (current := schedules.current(name)):
+                raise no_such_schedule(name, schedules)
+            if version:
+                raise NotFound(f"{quoted(name)} has no versions yet. Its first deploy makes version 1.")
+            return ScheduleVersion(name, None, 0, current.plan.vars, {}, None, {}, [], removed=False)
+        own = next((own for own in versions if version in (None, own.number)), None)
+        if not own or not (source := self._store.source(name, own.number)):
+            oldest, newest = versions[-1].number, versions[0].number
+            kept = f"Versions {oldest} to {newest} are" if oldest < newest else f"Only version {newest} is"
+            raise NotFound(f"{quoted(name)} has no version {version}. {kept} kept.")
+        text, removed = next(iter(source.files.values()), None), not schedules.read([name])
+        summaries = [_summary(other) for other in versions]
+        return ScheduleVersion(
+            name, own.project, own.number, source.vars, source.overrides, text, source.files, summaries, removed
+        )
+
+    @property
+    def _store(self) -> DeployStore:
+        return DeployStore(self._connection.broker)
+
+    def _compare(self, request: Deploy) -> tuple[DeployReport, list[tuple[Definition, Version]]]:
+        """What the deploy would do to the schedules as they are now, and the versions that it would make."""
+        wanted = {own.plan.name: own for own in sorted(request.definitions, key=lambda own: own.plan.name)}
+        stored, names = dict(self._store.deployed(list(wanted))), ScheduleStore(self._connection.broker).names()
+        projects = _settle_projects(request, stored)
+        report = DeployReport(request.project, request.dry_run)
+        for name, definition in wanted.items():
+            if not (old := stored.get(name)):
+                report.created.append(name)
+            elif old.is_same_as(definition):
+                report.unchanged.append(name)
+            else:
+                report.changed.append(name)
+                report.diffs[name] = diff(old, definition)
+        if request.prune:
+            others = self._store.projects([name for name in names if name not in wanted])
+            report.removed = [name for name, project in others.items() if project == request.project]
+        if (count := len(wanted) - len(report.unchanged) + len(report.removed)) > MOST_CHANGES:
+            raise InputError(
+                f"This would change {counted(count, 'schedule')}, and one deploy may change {MOST_CHANGES:,}. "
+                "Deploy the folder in parts first."
+            )
+        plans, staying = [own.plan for own in wanted.values()], set(names).difference(wanted, report.removed)
+        report.warnings = deploy_checks.check(self._connection, plans, staying, report.removed)
+        report.warnings += DateOperations(self._connection, self._submissions, self._by).stranded(plans)
+        newest = self._store.newest_numbers(sorted(report.created + report.changed))
+        report.versions = {name: number + 1 for name, number in newest.items()}
+        new = [
+            (wanted[name], Version(n, projects[name], self._by, request.commit)) for name, n in report.versions.items()
+        ]
+        return report, new
+
+    def _write(self, new: list[tuple[Definition, Version]], gone: list[str], request: Deploy, last_deploy: str) -> bool:
+        """False, with nothing changed, if the schedules are no longer as they were after `last_deploy`."""
+        if request.dry_run or not (new or gone):
+            return self._store.last_deploy() == last_deploy
+        upload = Upload(self._connection.broker)
+        try:
+            try:
+                for definition, version in new:
+                    upload.store(definition, version)
+                upload.flush()
+            except BrokerAway as error:
+                raise type(error)(f"{error} Nothing was deployed.") from None
+            for name in gone:
+                upload.remove(name)
+            in_doubt = "All of the deploy is stored, or none of it. It is safe to run it again."
+            return until_acknowledged(lambda: upload.commit(last_deploy), in_doubt)
+        finally:
+            with suppress(BrokerAway):  # Then it expires.
+                upload.discard()
+
+
+def no_such_schedule(name: str, schedules: ScheduleStore) -> NotFound:
+    fix = suggestion(name, schedules.names()) or " `jobnet schedule list` shows those that there are."
+    return NotFound(f"There is no schedule {quoted(name)}.{fix}")
+
+
+def _require_sense(request: Deploy) -> None:
+    if not request.definitions:
+        raise InputError("There is no jobnet to deploy, so nothing was changed.")
+    if request.prune and request.project is None:
+        raise InputError("--prune removes a project's other schedules, so it needs --project to name that project.")
+    for name, count in Counter(definition.plan.name for definition in request.definitions).items():
+        if count > 1:
+            raise InputError(f"{count} jobnets are named {quoted(name)}. Give each a name of its own.")
+    for name in request.unset:
+        if any(name in definition.overrides for definition in request.definitions):
+            raise InputError(f"{quoted(name)} is both given a value and named by --unset. Keep one.")
+
+
+def _settle_projects(request: Deploy, stored: dict[str, Deployed]) -> dict[str, str]:
+    """Each jobnet's project. Raises one error for all that would take another project's name, or drop a value."""
+    projects, refusals = {}, []
+    for definition in request.definitions:
+        old = stored.get(name := definition.plan.name)
+        try:
+            projects[name] = project_for(name, old.project if old else "", request.project)
+            if old:
+                _require_values(old, definition, request.unset)
+        except InputError as error:
+            refusals.append(str(error))
+    if refusals := list(dict.fromkeys(refusals)):
+        more = [f"And {len(refusals) - _MOST_REFUSALS:,} more."] if len(refusals) > _MOST_REFUSALS else []
+        raise InputError("\n".join([*refusals[:_MOST_REFUSALS], *more, "Nothing was changed."]))
+    return projects
+
+
+def _require_values(old: Deployed, definition: Definition, unset: tuple[str, ...]) -> None:
+    if dropped := {name: value for name, value in old.values_dropped_by(definition).items() if name not in unset}:
+        values = listed([f"{name}={quoted(value)}" for name, value in dropped.items()], 10)
+        doubt = "" if old.source else ", perhaps from --set"
+        fix = f"--unset {next(iter(dropped))}" if len(dropped) == 1 else "--unset NAME"
+        raise InputError(
+            f"{quoted(definition.plan.name)} is stored with {values}{doubt}, which this would drop. "
+            f"Pass {'it' if len(dropped) == 1 else 'each'} again with --set or --vars, or drop it with {fix}."
+        )
+
+
+def _summary(version: Version) -> VersionSummary:
+    commit, dirty = (version.commit.id, version.commit.dirty) if version.commit else (None, False)
+    return VersionSummary(version.number, version.project, version.by, instant(version.at), commit, dirty)

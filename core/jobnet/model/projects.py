@@ -1,0 +1,32 @@
+"""Projects, and the one rule for which of them owns a jobnet's name."""
+
+from jobnet.errors import InputError
+from jobnet.text import printable, quoted
+
+DEFAULT_PROJECT = "default"
+
+
+def project_for(name: str, owner: str, asked: str | None) -> str:
+    """The project in which a jobnet is stored or run. Raises if the name is another project's.
+
+    `owner` is the project of the schedule with this name: empty if there is none, or if it predates projects.
+    `asked` is the project that the caller names, if any.
+    """
+    if asked is None:
+        return owner or DEFAULT_PROJECT
+    require_project_name(asked)
+    if owner and owner != asked:
+        raise InputError(
+            f"{quoted(name)} belongs to the project {quoted(owner)}, not to {quoted(asked)}. "
+            f"Give this jobnet another name or, if it is the same one, pass --project {quoted(owner)}."
+        )
+    return asked
+
+
+def require_project_name(project: str) -> None:
+    """Any folder's name will do, short of one that a terminal would obey."""
+    if not 0 < len(project) <= 255 or "/" in project or printable(project) != project:
+        raise InputError(
+            f"{quoted(project)} cannot be a project's name, which is 1 to 255 characters with no / or control "
+            "character. Pass another with --project."
+        )
