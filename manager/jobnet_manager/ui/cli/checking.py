@@ -72,18 +72,19 @@ def check(
 @commands.command()
 def schema(
     kind: Annotated[
-        Literal["jobnet", "agent", "cluster", "manager"], typer.Argument(help="The kind of file.")
+        Literal["jobnet", "included", "agent", "cluster", "manager"], typer.Argument(help="The kind of file.")
     ] = "jobnet",
 ) -> None:
     """Print the JSON Schema of a kind of file, for editors."""
     from jobnet.files.agent_file import AgentFile
     from jobnet.files.cluster_file import ClusterFile
-    from jobnet.files.jobnet_file import JobnetFile
+    from jobnet.files.jobnet_file import IncludedFile, JobnetFile
     from jobnet.files.manager_file import ManagerFile
     from jobnet.files.validation import FileModel
 
     models: dict[str, type[FileModel]] = {
         "jobnet": JobnetFile,
+        "included": IncludedFile,
         "agent": AgentFile,
         "cluster": ClusterFile,
         "manager": ManagerFile,
