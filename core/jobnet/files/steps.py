@@ -8,7 +8,7 @@ from jobnet.files import dependencies
 from jobnet.files.document import MAX_UNITS, TOO_MANY_UNITS, FileMapping, Value
 from jobnet.files.fields import no_reference, unit_name
 from jobnet.files.for_each import read_items
-from jobnet.files.included_vars import included_vars
+from jobnet.files.included_vars import check_own_outputs_win, included_vars
 from jobnet.files.jobnet_file import DefaultKeys, JobnetFile, UnitKeys
 from jobnet.files.problems import Problems
 from jobnet.files.sources import Sources
@@ -52,6 +52,7 @@ class StepBuilder:
             jobnet.size += step.span
         if len(self._problems.errors) == errors:
             dependencies.check_conditions(units, steps, earliest_first, self._problems)
+            check_own_outputs_win(units, steps, earliest_first, self._problems)
         return total
 
     def _compile(self, step: Step, data: Value, line: int, defaults: _Defaults) -> int:

@@ -77,6 +77,22 @@ def test_a_name_that_with_sets_everywhere_cannot_be_set(write):
         load_jobnet(Path("net.yaml"), {"TABLE": "x"})
 
 
+def test_an_included_jobnet_may_not_stand_where_another_uses_output_would_beat_its_own(write):
+    units = [
+        "first: {include: count.yaml}",
+        "then: {command: x, after: first}",
+        "last: {include: count.yaml, after: then}",
+    ]
+    write({"count.yaml": "jobs: {count: {command: x, outputs: ROWS}, use: {command: x, after: count}}"})
+
+    write({"net.yaml": "\n  ".join(["jobs:", units[1], units[0], units[2]])})
+    assert len(environments()) == 5
+
+    write({"net.yaml": "\n  ".join(["jobs:", *reversed(units)])})
+    [error] = refusal()
+    assert error.startswith("net.yaml:2: ") and 'Move "last" below "first"' in error
+
+
 def test_the_units_own_keys_win_and_its_env_name_by_name(write):
     job = "name: other\ncommand: theirs\ntimeout: 1m\nworkdir: /theirs\nenv: {A: theirs, B: theirs}"
     write({"net.yaml": "jobs: {a: {include: job.yaml, timeout: 2m, workdir: , env: {A: own}}}", "job.yaml": job})
