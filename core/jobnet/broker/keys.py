@@ -136,6 +136,8 @@ class NameKey(StrEnum):
     """String: the earliest business date that has had a run."""
     ORDERS_AHEAD = PREFIX + "orders-ahead:"
     """Hash: the `Order`s that wait for a run, by its date."""
+    REPLACED_RULES = PREFIX + "replaced-rules:"
+    """List: each `Era` of its schedule that a deploy has ended since the manager last looked, oldest first."""
     LAST_RULE = PREFIX + "last-rule:"
     """String: the `Rule` that its schedule had when it was removed. It expires."""
 

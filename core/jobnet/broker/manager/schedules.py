@@ -1,6 +1,7 @@
 """The manager's writes about schedules: how far each has come, and the ticks that it missed."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from msgspec.json import decode, encode
 
@@ -8,9 +9,26 @@ from jobnet.broker.keys import Key, NameKey, misses_key
 from jobnet.broker.manager.commit import Commit
 from jobnet.broker.stores.schedules import MISSES_KEPT
 from jobnet.broker.transport.connection import Broker
-from jobnet.model.schedule import Miss, Progress, Rule
+from jobnet.model.schedule import Miss, Progress, Rule, Schedule
 
 _LAST_RULE_S = 86_400
+
+
+class Era(NamedTuple):
+    """A rule, and the time after which it has the schedule's ticks, until the next era."""
+
+    since: int
+    rule: Rule | None
+
+
+def read_replaced_rules(broker: Broker, schedule: Schedule) -> list[Era]:
+    """A deploy that came after `schedule` was read is left for the next look."""
+    stored = broker.call("LRANGE", NameKey.REPLACED_RULES.of(schedule.name), 0, -1)
+    return [era for own in stored if (era := decode(own, type=Era)).since <= schedule.rule_since]
+
+
+def forget_replaced_rules(commit: Commit, schedule: Schedule) -> None:
+    commit.add("forget_eras", NameKey.REPLACED_RULES.of(schedule.name), schedule.rule_since)
 
 
 def store_misses(commit: Commit, name: str, misses: Sequence[Miss], total: int) -> None:

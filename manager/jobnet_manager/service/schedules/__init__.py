@@ -1,1 +1,1 @@
-"""Starting runs by the clock: `ticker` fires what is due, and `catch_up` decides about ticks that are overdue."""
+"""Starting runs by the clock: `ticker` finds due schedules, `catch_up` their ticks, and `firing` settles those."""

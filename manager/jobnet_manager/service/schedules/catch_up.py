@@ -1,12 +1,14 @@
 """Which of a schedule's due ticks start a run, and why the others do not."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import chain, pairwise, takewhile
+from math import inf
 from typing import NamedTuple
 
+from jobnet.broker.manager.schedules import Era
 from jobnet.model.pauses import Pauses
 from jobnet.model.schedule import Miss, MissReason, Progress, Rule, Schedule
-from jobnet.model.ticks import Tick, clock_instant, fires_once_a_day, tick_on, ticks
+from jobnet.model.ticks import Tick, clock_instant, fires_once_a_day, require_known, tick_on, ticks
 from jobnet_manager.service.clock import JUMP_MS
 
 GRACE_MS = 30_000
@@ -25,34 +27,53 @@ class Owed(NamedTuple):
 
     tick: Tick
     rule: Rule
+    since: int
+    """When that rule's era began."""
     is_overtaken: bool = False
     """The earlier rule had yet to tick for this date, when a deploy moved its time into the past."""
 
 
-def owed(schedule: Schedule, progress: Progress) -> Iterator[tuple[Owed, Tick | None]]:
-    """In the order in which to settle them, each with the tick after it. A rule holds until it is replaced."""
-    earlier, rule, switch = progress.rule, schedule.rule, switch_time(schedule, progress)
-    found: list[Iterator[Owed]] = []
-    if earlier and progress.through < switch:
-        last_ticks = takewhile(lambda tick: tick.at <= switch, ticks(earlier, progress.through))
-        found.append(Owed(tick, earlier) for tick in last_ticks)
-    if earlier and rule and rule != earlier and fires_once_a_day(rule):
-        found.append(Owed(tick, rule, is_overtaken=True) for tick in _overtaken(earlier, rule, switch))
-    if rule:
-        found.append(Owed(tick, rule) for tick in ticks(rule, switch))
-    return ((one, following and following.tick) for one, following in pairwise(chain(*found, [None])) if one)
+def eras(schedule: Schedule, progress: Progress, replaced: Sequence[Era]) -> list[Era]:
+    """The rules that have held since the last settled tick, ending with the present one."""
+    between = (era for era in replaced if progress.through <= era.since <= schedule.rule_since)
+    present = Era(max(progress.through, schedule.rule_since), schedule.rule)
+    return [*filter(_is_known, [Era(progress.through, progress.rule), *between]), present]
 
 
-def switch_time(schedule: Schedule, progress: Progress) -> int:
-    """The schedule's present rule has the ticks after this time."""
-    return max(progress.through, schedule.rule_since)
+def _is_known(era: Era) -> bool:
+    """A rule may have been replaced for the very reason that this manager cannot read it."""
+    try:
+        if era.rule:
+            require_known(era.rule)
+    except ValueError:
+        return False
+    return True
+
+
+def owed(eras: Sequence[Era]) -> Iterator[tuple[Owed, Tick | None]]:
+    """In the order in which to settle them, each with the tick after it."""
+    return ((one, following and following.tick) for one, following in pairwise(chain(_of_eras(eras), [None])) if one)
+
+
+def _of_eras(eras: Sequence[Era]) -> Iterator[Owed]:
+    earlier = None
+    for (since, rule), until in zip(eras, [*(era.since for era in eras[1:]), inf], strict=True):
+        if rule and earlier and rule != earlier and fires_once_a_day(rule):
+            yield from (Owed(tick, rule, since, is_overtaken=True) for tick in _overtaken(earlier, rule, since))
+        if rule and since < until:
+            yield from (Owed(tick, rule, since) for tick in _between(rule, since, until))
+        earlier = rule
+
+
+def _between(rule: Rule, after: int, until: float) -> Iterator[Tick]:
+    return takewhile(lambda tick: tick.at <= until, ticks(rule, after))
 
 
 def _overtaken(earlier: Rule, rule: Rule, switch: int) -> Iterator[Tick]:
     """The new rule's ticks up to the switch, for the dates that the earlier one would have fired after it."""
     if coming := next(ticks(earlier, switch), None):
         start = clock_instant(rule.timezone, coming.date, 0) - _LONGEST_MOVE_MS
-        passed = takewhile(lambda tick: tick.at <= switch, ticks(rule, start))
+        passed = _between(rule, start, switch)
         yield from (tick for tick in passed if tick.date >= coming.date and tick_on(earlier, tick.date))
 
 
@@ -66,7 +87,7 @@ def gives_way(due: Owed, following: Tick | None, now: int) -> bool:
 def find_miss(schedule: Schedule, due: Owed, following: Tick | None, now: int, pauses: Pauses) -> Miss | None:
     """None if this due tick starts a run. A pause of the cluster costs a once-a-day rule none of its dates."""
     tick, policy, is_daily = due.tick, (schedule.rule or due.rule).catch_up, fires_once_a_day(due.rule)
-    due_since = max(tick.at, schedule.rule_since) if due.is_overtaken else tick.at
+    due_since = max(tick.at, due.since)
     if schedule.paused_by is not None or due_since <= schedule.resumed_at:
         by = f" by {schedule.paused_by}" if schedule.paused_by else ""
         return Miss(tick.at, tick.date.isoformat(), "paused", f"The schedule was paused{by}.")

@@ -37,6 +37,16 @@ function steps.miss_date(first)
   write_date(ARGV[first], ARGV[first + 1], record)
 end
 
+-- forget_eras KEY TIME
+function steps.forget_eras(first)
+  local eras = redis.call('LRANGE', ARGV[first], 0, -1)
+  for _, era in ipairs(eras) do
+    if cjson.decode(era)[1] <= tonumber(ARGV[first + 1]) then
+      redis.call('LREM', ARGV[first], 1, era)
+    end
+  end
+end
+
 -- forget_dates STOPWATCH
 -- Orders for a date that never had a run go with its month.
 function steps.forget_dates(first)
