@@ -15,20 +15,22 @@ def subject_of(order: Order) -> str:
 
 
 def with_order(earlier: Sequence[Order], order: Order, node: Node | None) -> tuple[list[Order], str]:
-    """The orders that stand once this one is given, and what it does in words. `node` is its unit, if there is one."""
-    subject = subject_of(order)
-    replaces = {"hold": ("hold", "release"), "skip": ("skip",), "release": ("hold", "release", "skip")}[order.action]
-    replaced = [old for old in earlier if old.paths == order.paths and old.action in replaces]
-    others, taken_back = [old for old in earlier if old not in replaced], {old.action for old in replaced}
-    if order.action == "release":
-        if not node or not node.is_held(UnitRecord()) or "skip" in taken_back:
-            if not (undone := sorted(taken_back - {"release"})):
-                raise InputError(f"{subject} is neither held nor skipped.{_what_stands(earlier)}")
-            others += [old for old in replaced if old.action == "release"]
-            return others, f"Took back the {' and the '.join(undone)} of {subject}."
+    """The orders that stand once this one is given, and what it does in words. The last word on a unit counts.
+
+    `node` is the order's unit, unless that is gone. Taking back a skip leaves a hold that the file gives the unit.
+    """
+    subject, others = subject_of(order), [old for old in earlier if old.paths != order.paths]
+    before = next((old.action for old in earlier if old.paths == order.paths), None)
+    file_holds = node is not None and node.is_held(UnitRecord())
+    if order.action != "release":
+        instead = f" Its {before} is taken back." if before not in (None, order.action) else ""
+        done = f"{subject} will be {'held' if order.action == 'hold' else 'skipped'}.{instead}"
+    elif file_holds and before != "skip":
         done = f"{subject} will start without the hold that its file gives it."
+    elif before:
+        return others, f"Took back the {before} of {subject}.{' Its file still holds it.' if file_holds else ''}"
     else:
-        done = f"{subject} will be {'held' if order.action == 'hold' else 'skipped'}."
+        raise InputError(f"{subject} is neither held nor skipped.{_what_stands(earlier)}")
     if len(others) >= _MOST_ORDERS:
         raise InputError(f"{order.run} already has {_MOST_ORDERS} changes, which is the most. Name a jobnet instead.")
     return [*others, order], done
