@@ -1,0 +1,85 @@
+"""The broker's answers to what the rule of waits asks."""
+
+import datetime
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cache, lru_cache
+from itertools import islice
+
+from jobnet.broker.keys import Key
+from jobnet.broker.stores.dates import DateStore
+from jobnet.broker.stores.runs import RunStore
+from jobnet.broker.stores.schedules import ScheduleStore
+from jobnet.broker.transport.connection import Broker
+from jobnet.errors import BrokerError, NotFound
+from jobnet.model.awaiting import AwaitedJobnet, UnitState, Verdict, Wait, judge
+from jobnet.model.dates import DateRecord
+from jobnet.model.plan import Node
+from jobnet.model.records import RunRecord
+from jobnet.model.states import State
+from jobnet.model.ticks import require_known, tick_on
+from jobnet.text import printable
+
+_PLANS_HELD = 8
+_MOST_RUNS_OF_A_DATE = 1500
+_DAY_MS = 86_400_000
+
+
+class StoredFacts:
+    """Reads what concerns a jobnet as a whole only once, however many waits ask. Make a new one to see changes."""
+
+    def __init__(self, broker: Broker) -> None:
+        self._runs, self._dates, self._schedules = RunStore(broker), DateStore(broker), ScheduleStore(broker)
+        self._jobnets: dict[str, AwaitedJobnet] = {}
+        self._upgraded_at = cache(self._dates.upgraded_at)
+        self._plan = lru_cache(_PLANS_HELD)(self._runs.plan)
+        self._current = lru_cache(_PLANS_HELD)(self._schedules.current)
+
+    def judge(self, wait: Wait) -> Verdict:
+        """A jobnet whose stored data cannot be read holds up the waits for it, and nothing else."""
+        try:
+            return judge(wait, self)
+        except BrokerError:
+            raise
+        except Exception as error:
+            return Verdict(trouble=printable(str(error)[:300]) or type(error).__name__)
+
+    def jobnet(self, name: str) -> AwaitedJobnet:
+        if name not in self._jobnets:
+            jobnet = AwaitedJobnet(earliest=self._dates.earliest(name))
+            if stored := self._schedules.read([name]).get(name):
+                rule, since = stored.schedule.rule, max(stored.schedule.created_at, self._upgraded_at())
+                if rule:
+                    require_known(rule)
+                jobnet = AwaitedJobnet(True, rule, since, jobnet.earliest)
+            self._jobnets[name] = jobnet
+        return self._jobnets[name]
+
+    def dates(self, name: str, dates: Sequence[datetime.date]) -> Mapping[datetime.date, DateRecord]:
+        return self._dates.of_name(name, dates)
+
+    def is_kept(self, run: str) -> bool:
+        return self._runs.find(run) is not None
+
+    def runs(self, name: str, date: datetime.date) -> Iterator[RunRecord]:
+        """Back to a day before the date's first tick, so that the cost does not grow with `--keep`."""
+        rule = self.jobnet(name).rule
+        since = tick.at - _DAY_MS if rule and (tick := tick_on(rule, date)) else 0
+        own = (run for run in self._runs.newest_first(name, since) if run.date == date.isoformat())
+        return islice(own, _MOST_RUNS_OF_A_DATE)
+
+    def unit_state(self, run: str, path: str) -> UnitState:
+        try:
+            if not (node := Node(self._plan(run).root).find(path)):
+                return "no such unit"
+            # Until a rerun has reset all its units, their records may still tell of the time before.
+            return State.PENDING if self._runs.get(run).reopening else self._runs.units(run, [node.index])[0].outcome
+        except NotFound:
+            return "expired"
+
+    def lacks_unit(self, name: str, path: str) -> bool:
+        return (current := self._current(name)) is not None and not Node(current.plan.root).find(path)
+
+
+def outside_changes(broker: Broker) -> tuple[bytes | None, ...]:
+    """Differs after each deploy, removal and skip of a date: all that can end a wait and is no news to the engine."""
+    return tuple(broker.call("MGET", Key.LAST_DEPLOY, Key.DATES_SKIPPED))

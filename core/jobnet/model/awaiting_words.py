@@ -1,0 +1,91 @@
+"""A wait's verdict in words: which dates are missing, and what to type for each."""
+
+import datetime
+import shlex
+from collections.abc import Iterator
+from zoneinfo import ZoneInfo
+
+from jobnet.model.awaiting import AwaitedJobnet, Missing, Verdict, Wait
+from jobnet.model.conditions import how_it_ended
+from jobnet.model.states import ENDED, ENDED_BADLY, State
+from jobnet.model.ticks import tick_on
+from jobnet.text import counted, listed, printable, quoted
+
+_MOST_NAMED = 7
+_MOST_IN_A_MESSAGE = 3
+
+
+def what_is_awaited(wait: Wait, verdict: Verdict) -> str:
+    if verdict.is_met:
+        return f"All that it needs of {printable(wait.name)} is there, and it waits for the manager to end it."
+    return f"Waits for {_subject(wait, 'a run of ')} for {_dates(wait, verdict)} to end well."
+
+
+def still_waiting(wait: Wait, verdict: Verdict, now: int) -> str:
+    return " ".join([what_is_awaited(wait, verdict), *advice(wait, verdict, now, _MOST_IN_A_MESSAGE)])
+
+
+def timed_out(wait: Wait, verdict: Verdict, now: int, within: str) -> str:
+    headline = f"{_subject(wait)} had not ended well for {_dates(wait, verdict)} {within}"
+    return " ".join([headline, *advice(wait, verdict, now, _MOST_IN_A_MESSAGE)])
+
+
+def advice(wait: Wait, verdict: Verdict, now: int, most: int) -> Iterator[str]:
+    """A line for each of the oldest missing dates."""
+    if verdict.trouble:
+        yield f"{printable(wait.name)} cannot be judged: {verdict.trouble}"
+    for missing in verdict.missing[:most]:
+        yield printable(_about(wait, missing, verdict.jobnet, now))
+    if (more := len(verdict.missing) - most) > 0:
+        yield f"That leaves {counted(more, 'later date')}, up to {verdict.missing[-1].date}."
+
+
+def _subject(wait: Wait, whole_run: str = "") -> str:
+    return printable(f"{wait.unit} of {wait.name}" if wait.unit else f"{whole_run}{wait.name}")
+
+
+def _dates(wait: Wait, verdict: Verdict) -> str:
+    return listed([str(missing.date) for missing in verdict.missing], _MOST_NAMED) or wait.date
+
+
+def _about(wait: Wait, missing: Missing, jobnet: AwaitedJobnet, now: int) -> str:
+    label, record, state = f"{wait.name}@{missing.date}", missing.record, missing.unit_state
+    if state == "no such unit":
+        owner = f"{label} (run {record.run})" if missing.is_kept else wait.name
+        return f"{owner} has no unit {quoted(wait.unit)}, so this wait cannot end well. Check its `unit`."
+    if not record.run or not record.state:
+        return _about_no_run(wait.name, missing, jobnet, now)
+    if not missing.is_kept:
+        again = _run_command(wait.name, missing.date, jobnet, "--again")
+        return f"{label} {how_it_ended(record.state)}, and its run is no longer kept: {again}."
+    if isinstance(state, State):
+        command = _command("rerun", record.run) if state in ENDED_BADLY else _command("why", record.run, wait.unit)
+        return f"{wait.unit} of {label} {_how_it_stands(state)}: {command}."
+    command = _command("rerun" if record.state in ENDED_BADLY else "why", record.run)
+    return f"{label} {_how_it_stands(record.state)}: {command}."
+
+
+def _about_no_run(name: str, missing: Missing, jobnet: AwaitedJobnet, now: int) -> str:
+    label, rule, record = f"{name}@{missing.date}", jobnet.rule, missing.record
+    start, tick = _run_command(name, missing.date, jobnet), rule and tick_on(rule, missing.date)
+    if not jobnet.is_stored and not jobnet.earliest:
+        return f"{name} is not deployed and has never run. Check the name, or: {start}."
+    if rule and tick and tick.at > now and not record.has_fired:
+        at = datetime.datetime.fromtimestamp(tick.at / 1000, ZoneInfo(rule.timezone))
+        return f"{label} is due at {at:%Y-%m-%d %H:%M %Z}."
+    how = "was missed" if record.was_missed else "is not scheduled" if rule and not tick else "has no run"
+    return f"{label} {how}: {start}, or {_command('skip', label)}."
+
+
+def _how_it_stands(state: State) -> str:
+    return how_it_ended(state) if state in ENDED else f"is {state}"
+
+
+def _run_command(name: str, date: datetime.date, jobnet: AwaitedJobnet, *options: str) -> str:
+    if jobnet.is_stored:
+        return _command("schedule", "run", name, "--date", str(date), *options)
+    return _command("submit", "FILE", "--date", str(date))
+
+
+def _command(*words: str) -> str:
+    return f"`{shlex.join(['jobnet', *words])}`"
