@@ -39,7 +39,8 @@ class Agent(Service):
 
     @property
     def keeper(self):
-        [keeper] = eventually(lambda: psutil.Process(self.pid).children())
+        children = psutil.Process(self.pid).children
+        [keeper] = eventually(lambda: [child for child in children() if "jobnet_agent.keeper" in child.cmdline()])
         return keeper
 
 

@@ -134,7 +134,7 @@ def test_a_kill_reaches_a_job_that_the_copy_takes_for_unstarted(cluster, proxy):
 
 def test_a_manager_frozen_through_a_restore_does_not_store_half_a_run(cluster):
     """It has read a run that the copy lacks, and has committed nothing since the copy was made."""
-    wire = Tripwire(cluster, "before", "jobnet.broker.manager.runs:store_changes", number=signal.SIGSTOP)
+    wire = Tripwire(cluster, "before", "jobnet.broker.manager.runs.store_changes", number=signal.SIGSTOP)
     manager = start_manager(cluster, env=wire.env)
     cluster.start_agent("agent1")
     eventually(lambda: cluster.redis.client.exists(Key.SETTINGS))
