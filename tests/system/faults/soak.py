@@ -39,9 +39,11 @@ def main():
     outcomes = [night.result() for night in nights]
     for mode, outcome in zip(modes, outcomes, strict=True):
         _show(mode, outcome)
-    faults, jobs = (sum(outcome.figures[name] for outcome in outcomes) for name in ("faults", "jobs started"))
+    totals = ("faults", "troubles", "jobs started")
+    faults, troubles, jobs = (sum(outcome.figures[name] for outcome in outcomes) for name in totals)
     violations = sum(len(outcome.violations) for outcome in outcomes)
-    print(f"\nSeed {options.seed}: {faults:,} faults over {jobs:,} jobs, {violations:,} violations.")
+    amounts = f"{faults:,} faults and {troubles:,} troubles over {jobs:,} jobs"
+    print(f"\nSeed {options.seed}: {amounts}, {violations:,} violations.")
     if violations:
         sys.exit(f"The logs, journals and sightings are kept in {folder}.")
     shutil.rmtree(folder)
@@ -62,6 +64,7 @@ def _show(mode, outcome):
     for name, figure in outcome.figures.items():
         print(f"  {figure:>7,}  {name}")
     print("  Faults:", ", ".join(f"{kind} {count}" for kind, count in sorted(outcome.faults.items())))
+    print("  Troubles:", ", ".join(f"{kind} {count}" for kind, count in sorted(outcome.troubles.items())))
     for violation in outcome.violations[:_MOST_SHOWN]:
         print("  VIOLATION", violation)
 

@@ -9,12 +9,14 @@ leftover slot. The harsh mode has these excuses, each for the attempts or runs c
 - From the restore on, those attempts do not count for `uses`, `max_parallel` or order: the manager cannot know of them.
 - An attempt that the copy has as unstarted may be withdrawn before its host says that it ran. The same then holds for
   it, and a give-up may have left it `failed_to_start`.
+
+In either mode, an attempt that held a slot when its host's journal was damaged may be left with no exit code.
 """
 
 from collections import Counter, defaultdict
 
 from tests.system.faults.chaos.evidence import given_up_on
-from tests.system.faults.chaos.jobnets import HOSTS, RESOURCES
+from tests.system.faults.chaos.jobnets import HOSTS, MAX_OUTPUT, RESOURCES
 
 
 def single_start(evidence):
@@ -88,7 +90,8 @@ def exit_codes(evidence):
     yield from (f"{attempt} ran, and has no report" for attempt in ran.keys() - evidence.reports.keys() - forgotten)
     for attempt, records in evidence.reports.items():
         for record in records:
-            if not _tells_the_truth(record, attempt in ran, ran.get(attempt), evidence.harsh):
+            may_lack_code = evidence.harsh or attempt in evidence.unrecorded
+            if not _tells_the_truth(record, attempt in ran, ran.get(attempt), may_lack_code):
                 seen = f"exited with {ran[attempt]}" if attempt in ran else "never ran"
                 yield f"{attempt} {seen}, and is reported {record.state} with {record.exit_code}"
 
@@ -97,7 +100,7 @@ def output_kept(evidence):
     for attempt, records in evidence.reports.items():
         tail = evidence.tails.get(attempt)
         for record in records:
-            if record.state in ("succeeded", "failed") and tail != f"{attempt.path}\n{record.exit_code}\n":
+            if record.state in ("succeeded", "failed") and not _is_its_output(tail, attempt, record.exit_code):
                 yield f"{attempt} exited with {record.exit_code}, and its output is kept as {tail!r}"
 
 
@@ -116,6 +119,31 @@ def nothing_left_over(evidence):
     yield from evidence.leftovers
 
 
+def others_end_on_time(evidence):
+    for episode in evidence.episodes:
+        for run, state in episode.bystanders.items():
+            if state != "succeeded":
+                yield f"beside {episode.kind}, the bystander {run} was left {state}"
+
+
+def troubles_are_handled(evidence):
+    for episode in evidence.episodes:
+        if episode.overdue:
+            yield f"{episode.kind} waited in vain for {episode.overdue}"
+        yield from (f"during {episode.kind}, {what}" for what in episode.forbidden)
+
+
+def no_process_outlives_its_slot(evidence):
+    for episode in evidence.episodes:
+        yield from (f"{path} began beside a process of a killed job" for path in episode.found_survivors)
+
+
+def output_bounded(evidence):
+    for episode in evidence.episodes:
+        if episode.output_bytes > MAX_OUTPUT:
+            yield f"a flood left {episode.output_bytes:,} bytes, where max_output is {MAX_OUTPUT:,}"
+
+
 CHECKS = (
     single_start,
     host_limits,
@@ -129,6 +157,10 @@ CHECKS = (
     runs_end,
     one_run_per_key,
     nothing_left_over,
+    others_end_on_time,
+    troubles_are_handled,
+    no_process_outlives_its_slot,
+    output_bounded,
 )
 
 
@@ -164,16 +196,22 @@ def _overruns(evidence, places, uncounted_from):
                 yield f"{name} allows {limit}, and ran {', '.join(map(str, counted))}"
 
 
-def _tells_the_truth(record, ran, code, harsh):
+def _tells_the_truth(record, ran, code, may_lack_code):
     if record.state == "lost":
-        return harsh
+        return may_lack_code
     if record.state == "failed_to_start":
         return True  # Has a check of its own.
     if record.state == "killed" and not ran:
         return record.exit_code in (None, 143)  # TERM can come before the shell's first word.
     if record.state == "killed" and record.exit_code is None:
-        return harsh
+        return may_lack_code
     return code is not None and record.exit_code == code
+
+
+def _is_its_output(tail, attempt, code):
+    if attempt.path == "flood":
+        return "y\ny\n" in (tail or "") and tail.endswith(f"{code}\n")
+    return tail == f"{attempt.path}\n{code}\n"
 
 
 def _withdrawn_in_ignorance(evidence, attempt, record):

@@ -1,4 +1,4 @@
-"""What the jobs wrote, what jobnet reported, and what each restore took away."""
+"""What the jobs wrote, what jobnet reported, what each restore took away, and what each trouble saw."""
 
 import threading
 from dataclasses import dataclass, field
@@ -65,12 +65,15 @@ def read_reports(client):
     """Every run's summary, and each attempt's records: a late result can add a second one."""
     runs, reports = {run.id: run for run in client.runs()}, {}
     for run in runs:
-        past = [(e.path, e.record) for e in client.operations.records.history(run) if isinstance(e, PastAttempt)]
-        present = [(path, record) for path, record in job_records(client, run) if not record.marked]
-        for path, record in past + present:
+        for path, record in read_run_reports(client, run):
             if record.host:
                 reports.setdefault(Attempt(run, path, record.attempt), []).append(record)
     return runs, reports
+
+
+def read_run_reports(client, run):
+    past = [(e.path, e.record) for e in client.operations.records.history(run) if isinstance(e, PastAttempt)]
+    return past + [(path, record) for path, record in job_records(client, run) if not record.marked]
 
 
 def job_records(client, run):
@@ -105,6 +108,24 @@ class Restore:
 
 
 @dataclass
+class Episode:
+    """What was seen while one trouble lasted."""
+
+    kind: str
+    bystanders: dict = field(default_factory=dict)
+    """The state of each run that had to end meanwhile, at its end or when the trouble stopped waiting for that."""
+    overdue: str = ""
+    """What else was awaited, and never came."""
+    forbidden: list = field(default_factory=list)
+    """What happened that the trouble rules out, in words."""
+    found_survivors: list = field(default_factory=list)
+    """The jobs that were given a slot while a process of the job killed in it was alive."""
+    output_bytes: int = 0
+    """What a flood left on its host's disk."""
+    is_spoilt: bool = False
+
+
+@dataclass
 class Evidence:
     harsh: bool
     sightings: list
@@ -115,7 +136,10 @@ class Evidence:
     runs: dict
     reports: dict
     tails: dict
-    """The output that the broker has of each attempt."""
+    """The output that the broker has of each attempt, or else its host, if a full broker says that it dropped it."""
     restores: list = field(default_factory=list)
     leftovers: list = field(default_factory=list)
     """What the broker still holds for hosts and resources at the end, in words."""
+    episodes: list = field(default_factory=list)
+    unrecorded: set = field(default_factory=set)
+    """The attempts that held slots on a host when its journal was damaged."""

@@ -2,12 +2,13 @@
 
 from dataclasses import dataclass, field
 
-_CLASSES = {"one": {"max_running": 1, "max_waiting": 12}, "few": {"max_running": 3}}
+_CLASSES = {"one": {"max_running": 1, "max_waiting": 12}, "few": {"max_running": 3}, "lone": {"max_running": 1}}
 HOSTS = {
     "east": {"max_running": 6, "classes": _CLASSES},
     "west": {"max_running": 5, "classes": _CLASSES},
     "small": {"max_running": 4, "max_waiting": 40, "classes": _CLASSES},
 }
+MAX_OUTPUT = 2**20
 RESOURCES = {"db": 3, "tape": 2}
 _DEEPEST = 2
 _BRIEF = "sleep 0.03"
@@ -71,7 +72,7 @@ class Demands:
 
 
 def demands_of(jobnet):
-    """By each job's path."""
+    """By the path of each job that has a command."""
     found = {}
     _expand(jobnet, "", Demands(), found)
     return found
@@ -79,6 +80,8 @@ def demands_of(jobnet):
 
 def _expand(unit, path, above, found):
     """Returns the jobs in the unit, and those of them that have succeeded whenever the unit has."""
+    if "wait_for" in unit:  # It has no process to be a witness.
+        return set(), set()
     if not unit.keys() & {"for_each", "jobs"}:
         highest = _last(unit["exit_codes"]["success"])
         found[path] = Demands(highest, unit.get("uses"), above.caps, above.follows, above.needs)

@@ -1,11 +1,12 @@
-"""One night of chaos: work and faults until both counts are reached, then calm, then the checks."""
+"""One night of chaos: work, faults and troubles until both counts are reached, then calm, then the checks."""
 
 import logging
 import random
 import threading
 import time
-from collections import Counter, defaultdict
+from collections import Counter
 from contextlib import closing
+from itertools import count, islice
 from typing import NamedTuple
 
 from tests.support.waiting import PATIENCE_S
@@ -14,15 +15,22 @@ from tests.system.faults.chaos.evidence import Evidence, given_up_on, read_repor
 from tests.system.faults.chaos.faults import random_faults
 from tests.system.faults.chaos.operator import Operator
 from tests.system.faults.chaos.rig import Rig
+from tests.system.faults.chaos.scene import Overdue, Scene, Spoilt
+from tests.system.faults.chaos.troubles import lanes
 
 log = logging.getLogger("chaos")
 _LARGEST_BURST = 4
+_FAULTS_IN_HAND = 12
+_FAULTS_A_ROUND = 100
+_MOST_SPOILT = 10
 
 
 class Outcome(NamedTuple):
     violations: list
     figures: dict
     faults: Counter
+    troubles: Counter
+    """Those that lasted to their end."""
 
 
 class Stuck(Exception):
@@ -42,7 +50,8 @@ class _Night:
         self._rng = random.Random(f"{seed} faults")
         self._threads = []
         self._calm, self._over = threading.Event(), threading.Event()
-        self._suffering = defaultdict(threading.Lock)
+        self._suffering = rig.suffering
+        self._seed, self._episodes, self._scenes = seed, [], count()
         self._landed, self._overlapping, self._mishaps = Counter(), 0, []
 
     def run(self, faults, jobs):
@@ -51,7 +60,10 @@ class _Night:
         self._in_background(self._repeat, operator.interfere, 0.4, self._calm)
         self._in_background(self._repeat, operator.settle_lost_jobs, 0.5, self._over)
         try:
+            troubles = [self._in_background(self._trouble, lane, faults) for lane in lanes(self._harsh)]
             self._storm(faults, jobs)
+            for lane in troubles:
+                lane.join()
             self._calm.set()
             self._until(self._is_quiet, "the runs to end and the slots to free", pause=0.2)
         except Stuck as error:
@@ -59,28 +71,69 @@ class _Night:
         finally:
             self._calm.set()
             self._over.set()
+            self._rig.is_closing = True
             for thread in self._threads:  # Or a fault would start its victim again after the cluster is closed.
                 thread.join(PATIENCE_S)
         return self._judge()
 
-    def _storm(self, count, jobs):
+    def _storm(self, total, jobs):
         """Bursts are paced by jobs started and not by time, so a slow machine sees the same night."""
-        codes, faults = self._rig.codes, random_faults(self._rng, self._harsh)
-        while (done := self._landed.total()) < count:
-            self._until(lambda: len(codes.started) > jobs * done / count, "more jobs to start")
-            for _ in range(self._rng.randint(1, _LARGEST_BURST)):
-                self._land(next(faults))
+        codes, hand = self._rig.codes, list(islice(random_faults(self._rng, self._harsh), total))
+        while (done := self._landed.total()) < total:
+            self._until(lambda: len(codes.started) > jobs * done / total, "more jobs to start")
+            for _ in range(min(self._rng.randint(1, _LARGEST_BURST), len(hand))):
+                self._land(hand)
                 time.sleep(self._rng.random() * 0.1)
         self._until(lambda: len(codes.started) >= jobs, "more jobs to start")
 
-    def _land(self, fault):
-        """Always while a job's process is running."""
+    def _land(self, hand):
+        """The first fault whose victim is free, and always while a job's process is running."""
+
+        def take():
+            free = (fault for fault in hand[:_FAULTS_IN_HAND] if self._suffering[fault.victim].acquire(blocking=False))
+            return self._rig.codes.running and next(free, None)
+
+        hand.remove(fault := self._until(take, "a running job"))
         victim = self._suffering[fault.victim]
-        self._until(lambda: self._rig.codes.running and victim.acquire(blocking=False), "a running job")
-        self._overlapping += sum(lock.locked() for lock in self._suffering.values()) > 1
+        self._overlapping += sum(lock.locked() for lock in self._suffering.copy().values()) > 1
         self._landed[fault.kind] += 1
         log.debug("%s %s for %.2f s at sighting %d", fault.kind, *fault[1:], len(self._rig.codes.sightings))
         self._in_background(fault.harm, self._rig, fault.target, fault.seconds, then=victim.release)
+
+    def _trouble(self, lane, faults):
+        """Each of the lane's troubles once in every round of faults, and again if it was spoilt."""
+        rng = random.Random(f"{self._seed} {lane[-1].__name__}")
+        sound_host, other = random.Random(f"{self._seed} hosts").sample(["east", "west"], 2)
+        for landed in range(0, faults, _FAULTS_A_ROUND):
+            for trouble in rng.sample(lane, len(lane)):
+                while self._landed.total() <= landed and not self._calm.wait(0.1):
+                    pass
+                sick_host, spoilt_in_calm = rng.choice([other, "small"]), 0
+                while not self._is_cut_short() and not self._play(trouble, sound_host, sick_host):
+                    spoilt_in_calm += self._landed.total() == faults
+                    if spoilt_in_calm == _MOST_SPOILT:
+                        raise Stuck(f"{trouble.__name__} was spoilt {_MOST_SPOILT} times after the last fault")
+
+    def _is_cut_short(self):
+        """After one wait in vain, the next would most likely be as long and tell nothing new."""
+        return self._calm.is_set() or any(episode.overdue for episode in self._episodes)
+
+    def _play(self, trouble, *hosts):
+        """False if it was spoilt."""
+        kind = trouble.__name__
+        scene = Scene(self._rig, kind, f"{kind}{next(self._scenes)}", *hosts, self._harsh)
+        self._episodes.append(episode := scene.episode)
+        log.debug("%s begins, with %s sound and %s sick", scene.folder.name, *hosts)
+        try:
+            trouble(scene)
+        except Overdue as error:
+            episode.overdue = str(error)
+        except Spoilt:
+            episode.is_spoilt = True
+        finally:
+            scene.open_gate()
+            log.debug("%s ends: %s", scene.folder.name, episode)
+        return not episode.is_spoilt
 
     def _is_quiet(self):
         if any(lock.locked() for lock in self._suffering.values()) or self._rig.codes.running:
@@ -88,9 +141,9 @@ class _Night:
         return not any("lost" in run.counts for run in self._rig.client.runs()) and not self._rig.still_held()
 
     def _until(self, condition, what, pause=0.02):
-        """Patient for as long as jobs start or end."""
+        """Returns the condition's first true value. Patient for as long as jobs start or end."""
         codes, seen, since = self._rig.codes, 0, time.monotonic()
-        while codes.catch_up() and not condition():
+        while codes.catch_up() and not (value := condition()):
             for name, process in self._rig.processes.items():
                 self._require_alive(name, process)
             if len(codes.sightings) > seen:
@@ -98,6 +151,7 @@ class _Night:
             elif time.monotonic() - since > PATIENCE_S:
                 raise Stuck(f"no job started or ended in {PATIENCE_S} s of waiting for {what}")
             time.sleep(pause)
+        return value
 
     def _require_alive(self, name, process):
         if not self._suffering[name, "process"].locked() and not process.is_alive:
@@ -118,25 +172,30 @@ class _Night:
 
         self._threads.append(thread := threading.Thread(target=guarded, daemon=True))
         thread.start()
+        return thread
 
     def _judge(self):
-        rig, operator = self._rig, self._operator
+        rig = self._rig
         runs, reports = read_reports(rig.client)
         ever = [*runs.values(), *(run for restore in rig.restores for run in restore.runs.values())]
-        demands = {run.id: operator.demands[run.name] for run in ever}
+        demands = {run.id: rig.demands[run.name] for run in ever}
+        reports = {attempt: own for attempt, own in reports.items() if attempt.path in demands[attempt.run]}
         evidence = Evidence(
             self._harsh,
             rig.codes.catch_up().sightings,
             demands,
-            operator.acknowledged,
+            rig.acknowledged,
             runs,
             reports,
-            rig.tails(runs),
+            rig.tails(runs, reports),
             rig.restores,
             rig.still_held(),
+            self._episodes,
+            rig.unrecorded,
         )
         found = [*self._mishaps, *rig.tracebacks(), *checks.violations(evidence)]
-        return Outcome(found, self._figures(evidence), self._landed)
+        troubles = Counter(episode.kind for episode in self._episodes if episode.bystanders and not episode.is_spoilt)
+        return Outcome(found, self._figures(evidence), self._landed, troubles)
 
     def _figures(self, evidence):
         started = self._rig.codes.started
@@ -144,6 +203,8 @@ class _Night:
         return {
             "faults": self._landed.total(),
             "faults that began during another": self._overlapping,
+            "troubles": sum(not episode.is_spoilt for episode in self._episodes),
+            "troubles that were spoilt and repeated": sum(episode.is_spoilt for episode in self._episodes),
             "jobs started": len(started),
             "of them retries or reruns": sum(attempt.number > 1 for attempt in started),
             "runs acknowledged": len(evidence.acknowledged),

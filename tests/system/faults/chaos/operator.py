@@ -16,32 +16,33 @@ class Operator:
     def __init__(self, rig, seed):
         self._rig, self._client = rig, Client(rig.wires["operator"].url)
         self._jobnets, self._whims = random.Random(f"{seed} jobnets"), random.Random(f"{seed} whims")
-        self._unacknowledged = None
-        self.demands = {}
-        """By a jobnet's name, which is also its key."""
-        self.acknowledged, self.actions = set(), Counter()
+        self._unacknowledged, self._names, self.actions = None, set(), Counter()
 
     def submit_more(self):
         """A submission in doubt is repeated with its key, and so are some that were acknowledged."""
         with suppress(BrokerAway):
-            for _ in range(_LIVE_RUNS - sum(not run.has_ended for run in self._client.runs())):
+            for _ in range(_LIVE_RUNS - sum(not run.has_ended for run in self._own_runs())):
                 name, file = self._unacknowledged = self._unacknowledged or self._write_jobnet()
-                self.acknowledged.add(self._client.submit(file, key=name))
+                self._rig.acknowledged.add(self._client.submit(file, key=name))
                 if self._whims.random() < 0.8:
                     self._unacknowledged = None
 
     def _write_jobnet(self):
-        name = f"net{len(self.demands)}"
+        self._names.add(name := f"net{len(self._names)}")
         jobnet = random_jobnet(self._jobnets, name, self._rig.codes)
-        self.demands[name] = demands_of(jobnet)
+        self._rig.demands[name] = demands_of(jobnet)
         return name, self._rig.write(jobnet, name)
+
+    def _own_runs(self, **filters):
+        """A trouble's runs are left to it."""
+        return [run for run in self._client.runs(**filters) if run.name in self._names]
 
     def interfere(self):
         with suppress(BrokerAway):
-            if not (runs := self._client.runs(limit=2 * _LIVE_RUNS)):
+            if not (runs := self._own_runs(limit=2 * _LIVE_RUNS)):
                 return
             run = self._whims.choice(runs)
-            parts = self._whims.choice(list(self.demands[run.name])).split("/")
+            parts = self._whims.choice(list(self._rig.demands[run.name])).split("/")
             path = "/".join(parts[: self._whims.randint(1, len(parts))])
             path = path.rpartition("[")[0] if path.endswith("]") and self._whims.random() < 0.5 else path
             orders = [("kill", ""), ("kill", path), ("rerun", ()), ("rerun", path)]
@@ -60,7 +61,7 @@ class Operator:
         if self._whims.random() < 0.3:
             self._order(run.id, "rerun", path, force=True)
         else:
-            succeeded = code is not None and code <= self.demands[run.name][path].highest_success
+            succeeded = code is not None and code <= self._rig.demands[run.name][path].highest_success
             self._order(run.id, "mark", path, "succeeded" if succeeded else "failed", "As the job wrote.")
 
     def _order(self, run, action, *arguments, **options):

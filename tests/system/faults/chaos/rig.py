@@ -1,15 +1,20 @@
 """The cluster under test: three agents, two managers and a broker, each reaching it by a wire of its own."""
 
 import shutil
-from contextlib import suppress
+import threading
+from collections import defaultdict
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
 
 import psutil
 
 from jobnet.broker.keys import HostKey, Key, RunKey, host_prefix
 from jobnet.model.messages import split_attempt_id
+from jobnet_agent.state.folder import StateFolder
+from jobnet_agent.state.output_files import read_output
 from tests.support.cluster import Cluster
 from tests.system.faults.chaos.evidence import Attempt, CodeWitness, Restore, given_up_on, read_reports
-from tests.system.faults.chaos.jobnets import HOSTS, RESOURCES
+from tests.system.faults.chaos.jobnets import HOSTS, MAX_OUTPUT, RESOURCES
 from tests.system.faults.chaos.wire import Wire
 
 MANAGERS = ("manager1", "manager2")
@@ -25,17 +30,34 @@ class Rig(Cluster):
         self.codes = CodeWitness(folder / "sightings")
         self.wires = {name: Wire(self.redis) for name in (*HOSTS, *MANAGERS, "operator")}
         self.processes = {"redis": self.redis}
-        self.restores = []
+        self.suffering = defaultdict(threading.Lock)
+        """By victim: held by the one fault or trouble that has it."""
+        self.demands = {}
+        """By a jobnet's name, which is also its key."""
+        self.acknowledged, self.restores, self.unrecorded = set(), [], set()
+        self.is_closing = False
+        """Tells troubles to wait for nothing more."""
+        self._saved_tails = None
 
     def start_all(self, gives_up):
         options = "--host", next(iter(HOSTS)), "--host-timeout", f"{SHORT_HOST_TIMEOUT_S}s" if gives_up else "1h"
         for name in MANAGERS:
             self.processes[name] = self.start_manager(*options, config={"resources": RESOURCES}, env=self._env(name))
         for host, config in HOSTS.items():
-            self.processes[host] = self.start_agent(host, config, env=self._env(host))
+            self.processes[host] = self.start_agent(host, config | {"max_output": MAX_OUTPUT}, env=self._env(host))
 
     def _env(self, name):
         return {"JOBNET_BROKER": self.wires[name].url}
+
+    @contextmanager
+    def holding(self, *victims):
+        with ExitStack() as held:
+            for victim in sorted(victims):
+                held.enter_context(self.suffering[victim])
+            yield
+
+    def slot_holders(self, hosts=HOSTS):
+        return set(map(_attempt, self.broker.call("SUNION", *(HostKey.RUNNING.of(host) for host in hosts))))
 
     def keepers(self, host):
         """Those of earlier agents too. A job that is being spawned looks like its keeper, and is left out."""
@@ -57,9 +79,9 @@ class Rig(Cluster):
     def restore_broker(self, copied_runs, copied_reports):
         self._pause_writes()
         runs, reports = read_reports(self.client)
-        holders = self.redis.client.sunion([HostKey.RUNNING.of(host) for host in HOSTS])
+        holders = self.slot_holders()
         self.redis.kill()
-        begun = self.codes.catch_up().started | set(map(_attempt, holders))
+        begun = self.codes.catch_up().started | holders
         starts = {a for a in begun if all(record.state in ("sent", "waiting") for record in copied_reports.get(a, ()))}
         forgotten = {run: summary for run, summary in runs.items() if run not in copied_runs}
         sends = starts - copied_reports.keys()
@@ -71,7 +93,30 @@ class Rig(Cluster):
     def _pause_writes(self):
         self.redis.client.client_pause(3_600_000, all=False)
 
-    def tails(self, runs):
+    def save_tails(self):
+        """Before the broker is filled, and drops them."""
+        self._saved_tails = (self._saved_tails or {}) | self._stored_tails(run.id for run in self.client.runs())
+
+    def tails(self, runs, reports):
+        if self._saved_tails is None:
+            return self._stored_tails(runs)
+        tails = self._saved_tails | self._stored_tails(runs)
+        for attempt in reports.keys() - tails.keys():
+            if self.client.operations.output.tail_was_dropped(*attempt):
+                tails[attempt] = self._tail_on_host(reports[attempt][-1].host, attempt)
+        return tails
+
+    def _tail_on_host(self, host, attempt):
+        for folder in self.folder.glob(f"{host}*/"):  # Also those that were moved aside.
+            with suppress(FileNotFoundError):
+                return read_output(StateFolder(folder).output(str(attempt)), -1000, 1000).data.decode()
+        return None
+
+    def output_bytes(self, host, run):
+        files = Path(StateFolder(self.processes[host].state_dir).run_output(run)).rglob("*")
+        return sum(file.stat().st_size for file in files if file.is_file())
+
+    def _stored_tails(self, runs):
         found = (pair for run in runs for pair in self.redis.client.hgetall(RunKey.TAILS.of(run)).items())
         return {_attempt(stored): tail.decode() for stored, tail in found}
 
