@@ -12,13 +12,14 @@ from typing import Any
 Descriptors = tuple[tuple[int, int], ...]
 """Descriptors of ours, each with the number that it is to have in the child."""
 
-_libc = ctypes.PyDLL(None)  # Keeps the GIL, which is cheaper for calls that never wait.
+_libc = ctypes.PyDLL(None, use_errno=True)  # Keeps the GIL, which is cheaper for calls that never wait.
 _posix_spawn = ctypes.CDLL(None).posix_spawn
 _prctl = _libc.prctl
 _prctl.argtypes = [ctypes.c_int, *[ctypes.c_ulong] * 4]
 
 _SETSIGDEF, _SETSIGMASK, _SETSID = 0x04, 0x08, 0x80
 _SET_TIMERSLACK, _SET_CHILD_SUBREAPER = 29, 36
+_MFD_CLOEXEC = 1
 _SIGNAL_SET_BYTES = 128
 _Opaque = ctypes.c_uint64 * 64  # Room for any C library's `posix_spawnattr_t` or `posix_spawn_file_actions_t`.
 
@@ -81,9 +82,12 @@ def watch_children() -> int:
     signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGCHLD])
     signals = ctypes.create_string_buffer(_SIGNAL_SET_BYTES)
     _libc.sigaddset(signals, signal.SIGCHLD)
-    if (descriptor := int(_libc.signalfd(-1, signals, os.O_NONBLOCK | os.O_CLOEXEC))) < 0:
-        raise OSError("Cannot make a signalfd")
-    return descriptor
+    return _descriptor(_libc.signalfd(-1, signals, os.O_NONBLOCK | os.O_CLOEXEC))
+
+
+def memory_file() -> int:
+    """The descriptor of a new file that has no name, and needs no disk."""
+    return _descriptor(_libc.memfd_create(b"jobnet", _MFD_CLOEXEC))
 
 
 def set_timer_slack(nanoseconds: int) -> None:
@@ -94,6 +98,12 @@ def set_timer_slack(nanoseconds: int) -> None:
 def become_subreaper() -> None:
     """Make this process the parent of each descendant whose own parent ends."""
     _prctl(_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+
+
+def _descriptor(result: int) -> int:
+    if result < 0:
+        _check(ctypes.get_errno())
+    return result
 
 
 def _check(error: int) -> None:

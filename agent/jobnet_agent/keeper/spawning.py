@@ -101,7 +101,7 @@ class Spawner:
         try:
             descriptors: libc.Descriptors = ((spawn.output, 1), (spawn.output, 2))
             if program.request:
-                request = os.memfd_create("request")
+                request = libc.memory_file()
                 os.pwrite(request, program.request, 0)
                 descriptors += ((request, 0),)
             if program.reports:

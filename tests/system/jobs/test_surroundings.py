@@ -87,8 +87,8 @@ def test_a_job_that_cannot_start_says_why_and_the_keeper_goes_on(cluster):
     assert keeper.is_running()
 
 
-def test_jobs_start_on_a_python_that_cannot_spawn_into_a_session(cluster):
-    (cluster.folder / "sitecustomize.py").write_text("import os\ndel os.posix_spawn\n")
+def test_jobs_start_on_a_python_that_was_built_for_an_old_c_library(cluster):
+    (cluster.folder / "sitecustomize.py").write_text("import os\ndel os.posix_spawn, os.memfd_create\n")
     start_manager(cluster)
     cluster.start_agent("agent1", env={"PYTHONPATH": str(cluster.folder)})
 
