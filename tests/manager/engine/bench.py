@@ -186,6 +186,7 @@ class Handle:
         source = SimpleNamespace(
             plan=lambda _: bench.plans[self.id],
             all_units=lambda _: [units],
+            units=lambda _, indexes: [units.get(index, UnitRecord()) for index in indexes],
             host=lambda _: None,
             pauses=lambda: bench.pauses,
         )

@@ -4,6 +4,7 @@ from collections import Counter
 
 from jobnet.model.plan import includes
 from jobnet.model.states import ENDED, ENDED_BADLY, ENDED_WELL, UNDER_WAY, State
+from tests.manager.engine.random_jobnets import CLOCK_INSTANT
 
 
 def upstream(unit):
@@ -20,6 +21,8 @@ def check_may_start(job):
     for unit in job.lineage():
         assert unit is job or (unit.record.state is State.RUNNING and not unit.record.pending_end_state)
         assert not unit.is_held(unit.record)
+        assert not unit.record.skip
+        assert unit.step.not_before_minute is None or job.run.engine.now >= CLOCK_INSTANT
         for earlier in upstream(unit):
             assert earlier.record.state in ENDED
             assert all(other.record.outcome is not State.LOST for other in jobs_in(earlier))
@@ -41,6 +44,18 @@ def check_outputs(job, sent):
     assert sent.wait_file or sent.env.get("FROM") == (last and last.record.outputs["FROM"])
 
 
+def check_clock_deadline(unit, is_at_rest):
+    record, run = unit.record, unit.run
+    assert run.record.late or not record.overdue
+    if unit.step.deadline_minute is None or unit.is_copy:
+        return
+    has_passed = run.engine.now >= CLOCK_INSTANT
+    assert has_passed or not record.overdue
+    counts = max(run.record.rerun_at, run.record.submitted_at * run.record.backfill) < CLOCK_INSTANT
+    if is_at_rest and has_passed and counts and record.state not in ENDED:
+        assert record.overdue or any(outer.record.skip for outer in unit.lineage())
+
+
 def check_group(group):
     states = [child.record.state for child in group.children]
     assert (group.record.counts or {}) == Counter(
@@ -49,5 +64,7 @@ def check_group(group):
     assert not group.max_parallel or sum(state in UNDER_WAY for state in states) <= group.max_parallel
     if group.record.state in ENDED and not group.run.record.reopening:
         assert ENDED.issuperset(states)
-        if group.record.state in ENDED_WELL:
+        if group.record.state is State.BYPASSED:  # It did not run, whatever a mark or an earlier go says of its jobs.
+            assert State.LOST not in {child.record.outcome for child in group.children}
+        elif group.record.state in ENDED_WELL:
             assert not {State.LOST, *ENDED_BADLY} & {child.record.outcome for child in group.children}

@@ -1,6 +1,8 @@
 """Small jobnets that use every key which the engine acts on."""
 
 RESOURCES = {"db": 2, "tape": 1}
+DATE, CLOCK_TIME, CLOCK_INSTANT = "1970-01-01", "00:17", 1_020_000
+"""In UTC that time comes 20 seconds after a bench starts."""
 
 
 def random_jobs(chance, depth=0):
@@ -16,8 +18,25 @@ def random_jobs(chance, depth=0):
             unit["for_each"] = f"1..{chance.randint(1, 3)}"
         if {"jobs", "for_each"} & set(unit) and chance.random() < 0.5:
             unit["max_parallel"] = chance.randint(1, 2)
+        if chance.random() < 0.08:
+            unit["not_before"] = CLOCK_TIME
+        if chance.random() < 0.1:
+            unit["deadline"] = chance.choice([CLOCK_TIME, "3s"])
         jobs[f"u{number}"] = unit | ({"hold": True} if chance.random() < 0.05 else {})
     return dict(chance.sample(list(jobs.items()), len(jobs)))
+
+
+def corrected(chance, jobs):
+    """The same units in the same order, some of which do something else."""
+    changed = {}
+    for name, unit in jobs.items():
+        changed[name] = unit = dict(unit)
+        if "jobs" in unit:
+            unit["jobs"] = corrected(chance, unit["jobs"])
+            unit |= chance.choice([{}, {"max_parallel": 9}])
+        elif "wait_for" not in unit:
+            unit |= chance.choice([{}, {"command": "corrected"}, {"uses": "tape"}, {"exec_agent": "b"}])
+    return changed
 
 
 def random_job(chance):

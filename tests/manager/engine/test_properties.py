@@ -22,8 +22,15 @@ from jobnet.model.states import (
 from jobnet_manager.engine import engine as engine_module
 from jobnet_manager.engine import outputs
 from tests.manager.engine.bench import Bench, plan_of
-from tests.manager.engine.checks import check_condition, check_group, check_may_start, check_outputs, jobs_in
-from tests.manager.engine.random_jobnets import RESOURCES, random_jobs
+from tests.manager.engine.checks import (
+    check_clock_deadline,
+    check_condition,
+    check_group,
+    check_may_start,
+    check_outputs,
+    jobs_in,
+)
+from tests.manager.engine.random_jobnets import DATE, RESOURCES, corrected, random_jobs
 
 NIGHTS = int(os.environ.get("ENGINE_NIGHTS", "400"))
 BYTES_FOR_TWO = 1000
@@ -33,9 +40,10 @@ class Night(Bench):
     def __init__(self, seed):
         self.chance = random.Random(seed)
         self.live, self.lost, self.seen = {}, [], Counter()
-        self.running_groups = set()
+        self.running_groups, self.definitions = set(), {}
         self.retired, self.told, self.started_runs = set(), set(), set()
         """The attempts whose host was retired, and those whose failure was told; the runs that are running."""
+        self.orders_ahead = 0
         self.worked_ms, self.waited_ms = Counter(), Counter()
         super().__init__(RESOURCES)
 
@@ -44,6 +52,9 @@ class Night(Bench):
         for unit in (unit for run in runs for unit in run.units):
             stored = self.stored_units[unit.run.record.id].get(unit.index)
             assert unit.record == (msgspec.json.decode(stored, type=UnitRecord) if stored else UnitRecord())
+            check_clock_deadline(unit, is_at_rest=not self.is_busy)
+            self.seen["overdue"] += unit.record.overdue and unit.record.state is State.PENDING
+            self.seen["bypassed on request"] += bool(unit.record.skip) and unit.record.state is State.BYPASSED
             if unit.kind != "job":
                 check_group(unit)
                 self._check_start_of(unit)
@@ -53,6 +64,7 @@ class Night(Bench):
             self.live[sent.id] = None
             check_may_start(job := self.engine.runs[run].unit_at(path))
             check_outputs(job, sent)
+            self.seen["corrected"] += sent.command == "corrected"
         holding = (*UNDER_WAY, State.LOST)
         users = Counter(job.step.uses for run in runs for job in jobs_in(run.root) if job.record.state in holding)
         assert all(users[name] <= size for name, size in RESOURCES.items())
@@ -138,7 +150,13 @@ class Night(Bench):
 
     def submit_one(self):
         name, overlap = self.chance.choice([("one", "queue"), ("one", "skip"), ("two", "allow")])
-        self.add(plan_of(random_jobs(self.chance), name=name, overlap=overlap, deadline="20s"))
+        jobs, root = random_jobs(self.chance), {"name": name, "overlap": overlap, "deadline": "20s", "timezone": "UTC"}
+        paths = [self.chance.choice(["", "gone", *jobs]) for _ in range(self.chance.choice([0, 0, 0, 1, 2]))]
+        ahead = [Order("", self.chance.choice(["hold", "skip", "release"]), (path,), by="early") for path in paths]
+        backfill = name == "one" and self.chance.random() < 0.2
+        run = self.add(plan_of(jobs, **root), DATE, orders_ahead=ahead, backfill=backfill)
+        self.definitions[run] = jobs, root
+        self.orders_ahead += len(ahead)
 
     def host_speaks(self, calm=False):
         if self.stops and (calm or self.chance.random() < 0.5):
@@ -174,14 +192,18 @@ class Night(Bench):
         chance, run = self.chance, self.load(self.chance.choice(list(self.plans)))
         if self.engine.is_reopening(run.record.id):
             return
-        action = chance.choice(["kill", "rerun", "rerun", "rerun", "mark", "mark", "hold", "release"])
-        held = [unit for unit in run.units if action == "release" and unit.is_held(unit.record)]
+        action = chance.choice(["kill", "rerun", "rerun", "rerun", "mark", "mark", "hold", "release", "skip"])
+        held = [unit for unit in run.units if action == "release" and (unit.is_held(unit.record) or unit.record.skip)]
         unit = chance.choice(held or run.units)
         paths = () if action in ("kill", "rerun") and chance.random() < 0.5 else (unit.path,)
         state = chance.choice([State.SUCCEEDED, State.FAILED]) if action == "mark" else None
+        jobs, root = self.definitions[run.record.id]
+        plan = plan_of(corrected(chance, jobs), **root) if action == "rerun" and chance.random() < 0.3 else None
         before = self._everything(run)
         try:
-            self.carry_out(Order(run.record.id, action, paths, action == "rerun" and chance.random() < 0.5, state))
+            self.carry_out(
+                Order(run.record.id, action, paths, action == "rerun" and chance.random() < 0.5, state), plan
+            )
             self.seen[action] += 1
         except InputError:
             assert self._everything(run) == before
@@ -190,7 +212,9 @@ class Night(Bench):
     def _everything(self, run):
         decided = run.engine.decisions
         counts = [len(part) for part in (decided.history, decided.markers, run.engine.touched.get(run, ()))]
-        return msgspec.json.encode([run.record, [unit.record for unit in run.units], counts, decided.messages])
+        return msgspec.json.encode(
+            [run.record, [(unit.step, unit.record) for unit in run.units], counts, decided.messages]
+        )
 
     def commit_and_perhaps_fail_over(self):
         self.commit()
@@ -258,12 +282,14 @@ def test_every_rule_holds_through_random_nights(monkeypatch):
             for run in night.plans:
                 night.recover(run)
             assert not night.markers
+            assert sum(getattr(entry, "by", "") == "early" for entry in night.history) == night.orders_ahead
         except Exception as error:
             error.add_note(f"Seed {seed}")
             raise
         seen += night.seen
     expected = {"kill", "rerun", "mark", "hold", "release", "refused", "late", "recovered"}
     expected |= {"pause", "held back", "retired", "queued behind a lost job"}
+    expected |= {"skip", "bypassed on request", "overdue", "corrected"}
     assert {kind for kind, count in seen.items() if count >= 10} == expected | {
         "failover in a rerun",
         "failover in a kill",
