@@ -150,6 +150,8 @@ class Plan(Struct, omit_defaults=True):
     notify: tuple[Subscription, ...] = ()
     timezone: str = ""
     """The root's, or else the schedule's. A plan with clock times always has one."""
+    given: tuple[str, ...] | None = None
+    """The names in `vars` whose values came from `--set`. None if format 1 stored the plan, which did not say."""
 
     @property
     def name(self) -> str:
