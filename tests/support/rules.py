@@ -6,7 +6,8 @@ from jobnet.files.compiler import parse_jobnet
 
 
 def jobnet(schedule, more="", folder=None):
-    text = f"jobs: {{job: {{command: 'true'}}}}\nschedule: {{{schedule}}}\n{more}"
+    """With no schedule, it starts on demand."""
+    text = "jobs: {job: {command: 'true'}}\n" + (f"schedule: {{{schedule}}}\n" if schedule else "") + more
     return parse_jobnet(text.encode(), "nightly.yaml", folder=folder)
 
 

@@ -1,11 +1,17 @@
 """The parts of a term on a real broker, with the time passed in."""
 
+from datetime import date
+from unittest.mock import patch
+
 from jobnet.broker.keys import schedule_key
 from jobnet.broker.manager.commit import Commit
 from jobnet.broker.manager.leader import Leader
+from jobnet.broker.stores.dates import DateStore
 from jobnet.broker.stores.notices import NoticeStore
+from jobnet.broker.transport.connection import Broker
 from jobnet.client.schedules import Schedules
 from jobnet.files.manager_file import ManagerFile
+from jobnet.model.messages import Order
 from jobnet_manager.service.clock import Clock
 from jobnet_manager.service.context import Context
 from jobnet_manager.service.loading import Loader
@@ -16,6 +22,10 @@ from tests.support.rules import jobnet, ms
 
 DAILY = "cron: 0 6 * * *, timezone: UTC"
 CONFIG = {"channels": {"ops": "json://localhost"}, "notify": {"channel": "ops"}}
+
+
+def on(day):
+    return date.fromisoformat(f"2027-{day}")
 
 
 class Bench:
@@ -38,10 +48,12 @@ class Bench:
     def at(self, time, change):
         """Make an operator's change as if the broker's clock showed this time."""
         before = self.redis.hgetall(key := schedule_key("nightly"))
-        change()
+        with patch.object(Broker, "time", lambda _: ms(time)):
+            result = change()
         for field, value in self.redis.hgetall(key).items():
             if field.endswith((b"_at", b"_since")) and value != before.get(field):
                 self.redis.hset(key, field, ms(time))
+        return result
 
     def decide(self, time):
         self.engine.set_time(now := ms(time))
@@ -53,6 +65,17 @@ class Bench:
         for time in times:
             while commit := self.decide(time):
                 self.leader.commit(commit)
+
+    def run(self, time, day, **options):
+        """`schedule run`. A day is like 01-31, of 2027."""
+        return self.at(time, lambda: self.client.operations.dates.run("nightly", on(day), **options))
+
+    def ask(self, time, action, day, *path):
+        order = Order(f"nightly@{on(day)}", action, path)
+        return self.at(time, lambda: self.client.operations.dates.change_ahead(order))
+
+    def record(self, day):
+        return DateStore(self.broker).get("nightly", on(day))
 
     @property
     def dates(self):
