@@ -32,6 +32,9 @@ local function store(change, new)
   end
   -- A schedule whose rule stays the same must not lose the ticks that it is owed.
   if fields.rule ~= redis.call('HGET', staged, 'rule') then
+    if fields.rule then -- The manager may not have seen that rule yet.
+      redis.call('RPUSH', NAME_KEY.replaced_rules .. change.name, '[' .. fields.rule_since .. ',' .. fields.rule .. ']')
+    end
     fields.rule_since = now
   end
   fields.rule, fields.project, fields.version, fields.added_by = nil, new.project, new.number, new.by
@@ -63,7 +66,7 @@ local function remove(change)
     redis.call('EXPIRE', change.versions, removed_ttl)
     redis.call('EXPIRE', change.source_prefix .. newest, removed_ttl)
   end
-  redis.call('UNLINK', change.schedule)
+  redis.call('UNLINK', change.schedule, NAME_KEY.replaced_rules .. change.name)
   redis.call('SREM', KEY.schedules, change.name)
 end
 
