@@ -7,6 +7,8 @@ from typing import Protocol
 from jobnet.broker.stores.hosts import HostStatus
 from jobnet.client.status import JobnetStatus, JobStatus, RunStatus, with_pending
 from jobnet.client.upstream import Upstream
+from jobnet.model.awaiting import Verdict, Wait
+from jobnet.model.awaiting_words import still_waiting
 from jobnet.model.blockers import Blocker, first_blocker
 from jobnet.model.pauses import Pauses
 from jobnet.model.placement import Placement
@@ -28,6 +30,8 @@ class RunSource(Protocol):
     def all_units(self, run: str) -> Iterator[dict[int, UnitRecord]]: ...
     def host(self, name: str) -> HostStatus | None: ...
     def pauses(self) -> Pauses: ...
+    def verdict(self, wait: Wait) -> Verdict: ...
+    def time(self) -> int: ...
 
 
 class Snapshot:
@@ -43,6 +47,7 @@ class Snapshot:
         self.root = Node(self.plan.root)
         self._source = source
         self._describe = cache(source.host)
+        self._verdicts: dict[Wait, Verdict] = {}
         self._records: dict[int, UnitRecord] = {}
         self._is_whole = False
         self._blocker_messages: dict[int, str] = {}
@@ -55,6 +60,19 @@ class Snapshot:
     @property
     def is_paused(self) -> bool:
         return self.pauses.since is not None
+
+    @cached_property
+    def _now(self) -> int:
+        return self._source.time()
+
+    def wait_of(self, job: Node) -> Wait:
+        """What a job waits for, if it is a wait for a jobnet and has begun."""
+        return Wait(self.record(job).awaited or "", self.run.date, job.step.awaited_dates)
+
+    def verdict(self, wait: Wait) -> Verdict:
+        if wait not in self._verdicts:
+            self._verdicts[wait] = self._source.verdict(wait)
+        return self._verdicts[wait]
 
     def read_all(self) -> None:
         """Read every unit's record now, which is quicker than reading many one by one."""
@@ -111,7 +129,7 @@ class Snapshot:
         if record.awaited and record.host:
             return None, f"Waits for {record.awaited} to exist on {record.host} and stop growing."
         if record.awaited:
-            return None, f"Waits for a run of {record.awaited} for {self.run.date} to end well."
+            return None, still_waiting(wait := self.wait_of(node), self.verdict(wait), self._now)
         return None, None
 
     def host_obstacle(self, record: UnitRecord) -> str | None:

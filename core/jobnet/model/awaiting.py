@@ -5,6 +5,7 @@ The manager and `why` give it the broker's facts, and the simulator its own.
 
 import datetime
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import islice
 from typing import Literal, NamedTuple, Protocol
 
 from jobnet.model.dates import DateRecord
@@ -15,6 +16,8 @@ from jobnet.model.states import ENDED_WELL, State
 from jobnet.model.ticks import dates_of, fires_once_a_day, previous_date, tick_on, ticks
 
 UnitState = State | Literal["no such unit", "expired"]
+MOST_RUNS_OF_A_DATE = 1500
+"""Where any run counts, a unit is looked for in this many of the newest. A run each minute fits."""
 
 
 class Wait(NamedTuple):
@@ -50,7 +53,7 @@ class Facts(Protocol):
     def is_kept(self, run: str) -> bool: ...
 
     def runs(self, name: str, date: datetime.date) -> Iterable[RunRecord]:
-        """The date's runs that are kept. One that is left out is judged by its outcome, like one that has expired."""
+        """The date's runs that are kept, newest first."""
 
     def unit_state(self, run: str, path: str) -> UnitState: ...
 
@@ -143,12 +146,11 @@ def _find_missing(
         return None
     outcome_stands_in = record.skipped or (state == "expired" and record.state in ENDED_WELL)
     if any_run_counts and record.run:
-        kept_and_well = 0
-        for run in facts.runs(wait.name, date):
-            if facts.unit_state(run.id, wait.unit) in ENDED_WELL:
-                return None
-            kept_and_well += run.state in ENDED_WELL
-        outcome_stands_in = record.ended_well > kept_and_well
+        runs = list(islice(facts.runs(wait.name, date), MOST_RUNS_OF_A_DATE))
+        if any(facts.unit_state(run.id, wait.unit) in ENDED_WELL for run in runs):
+            return None
+        kept_and_well = sum(run.state in ENDED_WELL for run in runs)
+        outcome_stands_in = record.ended_well > kept_and_well and len(runs) < MOST_RUNS_OF_A_DATE
     is_kept = state not in (None, "expired")
     if (outcome_stands_in or not is_kept) and facts.lacks_unit(wait.name, wait.unit):
         return Missing(date, record, is_kept, "no such unit")

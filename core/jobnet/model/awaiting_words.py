@@ -34,6 +34,9 @@ def advice(wait: Wait, verdict: Verdict, now: int, most: int) -> Iterator[str]:
     """A line for each of the oldest missing dates."""
     if verdict.trouble:
         yield f"{printable(wait.name)} cannot be judged: {verdict.trouble}"
+    if verdict.missing and not (verdict.jobnet.is_stored or verdict.jobnet.earliest):
+        yield "None has been submitted."
+        return
     for missing in verdict.missing[:most]:
         yield printable(_about(wait, missing, verdict.jobnet, now))
     if (more := len(verdict.missing) - most) > 0:
@@ -68,8 +71,6 @@ def _about(wait: Wait, missing: Missing, jobnet: AwaitedJobnet, now: int) -> str
 def _about_no_run(name: str, missing: Missing, jobnet: AwaitedJobnet, now: int) -> str:
     label, rule, record = f"{name}@{missing.date}", jobnet.rule, missing.record
     start, tick = _run_command(name, missing.date, jobnet), rule and tick_on(rule, missing.date)
-    if not jobnet.is_stored and not jobnet.earliest:
-        return f"{name} is not deployed and has never run. Check the name, or: {start}."
     if rule and tick and tick.at > now and not record.has_fired:
         at = datetime.datetime.fromtimestamp(tick.at / 1000, ZoneInfo(rule.timezone))
         return f"{label} is due at {at:%Y-%m-%d %H:%M %Z}."

@@ -4,6 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
+from jobnet.model.awaiting import Verdict, Wait
 from jobnet.model.messages import Attempt, Ended, Refusal
 from jobnet.model.plan import Plan
 from jobnet.model.records import HistoryEntry, RunRecord, UnitRecord
@@ -63,8 +64,10 @@ class Decisions:
     tails: list[Tail] = field(default_factory=list)
     refusals: list[Refusal] = field(default_factory=list)
     notice_causes: list[NoticeCause] = field(default_factory=list)
-    questions: set[tuple[str, str]] = field(default_factory=set)
-    """Has a run of this name and date ended well before? If so, call `Engine.jobnet_ended_well`."""
+    questions: list[Wait] = field(default_factory=list)
+    """Judge each of these once the decisions are stored, and call `Engine.tell` before anything more goes in."""
+    verdicts_used: dict[Wait, Verdict] = field(default_factory=dict)
+    """Those on which waits have ended well. Store nothing if one of their dates has since had a new run."""
     messages: int = 0
     """Sends and stops."""
     message_bytes: int = 0

@@ -1,18 +1,19 @@
 """All runs in memory. The manager feeds it from the broker, and the simulator from a virtual clock."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from heapq import heappop
 from itertools import count
 
 from msgspec.structs import replace
 
 from jobnet.errors import InputError
+from jobnet.model.awaiting import Verdict, Wait
 from jobnet.model.messages import Ended, Event, Order, run_of, split_attempt_id
 from jobnet.model.pauses import Pauses
 from jobnet.model.plan import Plan
 from jobnet.model.records import RunRecord, UnitRecord
 from jobnet.model.states import ENDED, State
-from jobnet_manager.engine import holding, linking, orders, progress, rerun, results, sending
+from jobnet_manager.engine import holding, linking, orders, progress, rerun, results
 from jobnet_manager.engine.decisions import Decisions, RunChange
 from jobnet_manager.engine.faults import RunFault
 from jobnet_manager.engine.state import EngineState, Resource, Run, Unit
@@ -61,6 +62,8 @@ class Engine:
             linking.build(run, records or {})
             linking.relink(run)
             holding.apply_orders_ahead(run)
+            if run.root.record.state is State.PENDING:
+                self._state.waits.doubt(record, is_new=True)
         except Exception as error:
             raise RunFault(record.id) from error
         run.root.touch()
@@ -130,6 +133,7 @@ class Engine:
         """
         run = self.runs[order.run]
         try:
+            self._state.waits.doubt(run.record, is_new=False)
             return orders.carry_out(run, order, corrected_plan)
         except InputError:
             raise
@@ -140,13 +144,20 @@ class Engine:
         """A rerun is still resetting its units. Orders for it must wait for `advance`."""
         return run_id in self.runs and bool(self.runs[run_id].record.reopening)
 
-    def jobnet_ended_well(self, name: str, date: str) -> None:
-        sending.jobnet_ended_well(self._state, name, date)
+    @property
+    def waits(self) -> Iterable[Wait]:
+        """What the waits for jobnets that are under way wait for. It is false if there are none."""
+        return self._state.waits
+
+    def tell(self, wait: Wait, verdict: Verdict) -> None:
+        """Jobs end as they are visited, since there may be too many for one set of decisions."""
+        for job in self._state.waits.tell(wait, verdict):
+            job.put_on_agenda()
 
     def next_wake(self) -> int | None:
         """When `advance` next has something to do, if no event comes first."""
         engine = self._state
-        if engine.busy or engine.touched:
+        if engine.busy or engine.touched or engine.waits.has_questions:
             return engine.now
         return engine.timers[0][0] if engine.timers else None
 
@@ -171,6 +182,7 @@ class Engine:
                 engine.busy[run] = None
         decisions, engine.decisions = engine.decisions, Decisions()
         decisions.changed = [_take_change(run, units) for run, units in engine.touched.items()]
+        decisions.questions = engine.waits.take_questions()
         engine.touched.clear()
         engine.failing.clear()
         return decisions
@@ -179,6 +191,7 @@ class Engine:
         """Visit a run's units until it has sent WAVE messages of its own. Returns the visits, or WAVE if cut short."""
         if run.record.reopening:
             rerun.carry_on(run, WAVE)
+            self._state.waits.run_changed(run.record)
             return WAVE
         decisions, touched, visits = self._state.decisions, self._state.touched, 0
         last_message = decisions.messages + WAVE

@@ -3,9 +3,8 @@
 from collections.abc import Set
 
 from jobnet.model.conditions import how_it_ended
-from jobnet.model.states import ENDED, ENDED_BADLY, ENDED_WELL, Reason, State
+from jobnet.model.states import ENDED, ENDED_BADLY, Reason, State
 from jobnet.text import listed
-from jobnet_manager.engine import sending
 from jobnet_manager.engine.decisions import KillMarker
 from jobnet_manager.engine.moves import announce, move
 from jobnet_manager.engine.state import Unit
@@ -45,7 +44,7 @@ def _end_rest(group: Unit) -> None:
 
 def conclude(group: Unit) -> None:
     """Give a group the state that its units' ends add up to. Called again when an operator marks one of them."""
-    record, run = group.record, group.run
+    record = group.record
     state, message = _sum_up(group)
     if record.pending_end_state is State.KILLED:
         move(group, State.KILLED, Reason.REQUESTED, record.message)
@@ -54,8 +53,6 @@ def conclude(group: Unit) -> None:
         move(group, state if state is State.LOST else record.pending_end_state, message=record.message)
     else:
         move(group, state, message=message)
-    if not group.parent and record.state in ENDED_WELL:
-        sending.jobnet_ended_well(run.engine, run.record.name, run.record.date)
 
 
 def _sum_up(group: Unit) -> tuple[State, str | None]:

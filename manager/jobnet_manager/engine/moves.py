@@ -17,8 +17,12 @@ def move(unit: Unit, state: State, reason: Reason | None = None, message: str | 
             unit.run.count_command((state in UNDER_WAY) - (before in UNDER_WAY))
         elif state not in UNDER_WAY:
             unit.run.set_awaits_own_date(unit, False)
+            unit.run.engine.waits.leave(unit)
     if not unit.parent:
         unit.run.update_lineup()
+        unit.run.engine.waits.run_changed(unit.run.record)
+    elif state in ENDED and unit.run.engine.waits.are_for(unit.run.record.name):
+        unit.run.engine.waits.unit_ended(unit.run.record, unit.path)
     if unit.kind == "job" and State.LOST in (before, state):
         recount_lost(unit)
     if state in ENDED or state is State.PENDING:

@@ -9,6 +9,7 @@ from jobnet_manager.engine import outputs, results
 from jobnet_manager.engine.backlog import SMALL_ENV_BYTES
 from jobnet_manager.engine.moves import move
 from jobnet_manager.engine.state import EngineState, Unit
+from jobnet_manager.engine.waits import lacks_earlier_date
 
 
 def start(job: Unit) -> None:
@@ -50,32 +51,26 @@ def crowded_host(job: Unit) -> str | None:
 
 
 def keep_waiting(job: Unit) -> None:
-    """For a `wait_for` that is under way: listen for its jobnet, and end it at its timeout, which pauses put off."""
+    """For a `wait_for` that is under way: end it if it is met, or at its timeout, which pauses put off."""
     record, run, engine, timeout = job.record, job.run, job.run.engine, job.step.timeout_ms
-    assert record.sent_at is not None and record.awaited is not None
-    if job.attempt in run.ended_waits:
-        run.ended_waits.remove(job.attempt)
-        results.end_attempt(job, "", Ended(job.attempt), engine.now)
-        return
+    assert record.sent_at is not None
+    if job.step.wait_jobnet:
+        engine.waits.join(job, wait := job.wait)
+        if not (verdict := engine.waits.verdict(wait)):
+            return  # It is visited again when the verdict comes, so it cannot time out unjudged.
+        if verdict.is_met:
+            engine.decisions.verdicts_used[wait] = verdict
+            results.end_attempt(job, "", Ended(job.attempt), engine.now)
+            return
+        run.set_awaits_own_date(job, wait.name == run.record.name and lacks_earlier_date(wait, verdict))
     if timeout and engine.pauses.since is not None:
         run.paused_units.add(job)
     elif timeout:
         due = record.sent_at + timeout + max(0, engine.pauses.total_ms - record.paused_ms)
         if engine.now >= due:
             stop(job, Reason.TIMEOUT)
-            return
-        job.wake_at(due)
-    if job.step.wait_jobnet:
-        key = record.awaited, run.record.date
-        engine.awaiting.setdefault(key, {})[job] = None
-        engine.decisions.questions.add(key)
-
-
-def jobnet_ended_well(engine: EngineState, name: str, date: str) -> None:
-    """The waits end as they are visited, since there may be too many for one set of decisions."""
-    for job in engine.awaiting.pop((name, date), ()):
-        job.run.ended_waits.add(job.attempt)
-        job.put_on_agenda()
+        else:
+            job.wake_at(due)
 
 
 def stop(job: Unit, reason: Reason) -> None:
@@ -83,12 +78,8 @@ def stop(job: Unit, reason: Reason) -> None:
     record, engine = job.record, job.run.engine
     if record.host:
         stop_attempt(engine, record.host, Ended(job.attempt, "killed", reason))
-        return
-    key = record.awaited or "", job.run.record.date
-    engine.awaiting.setdefault(key, {}).pop(job, None)
-    if not engine.awaiting[key]:
-        del engine.awaiting[key]
-    results.end_attempt(job, "", Ended(job.attempt, "killed", reason), engine.now)
+    else:
+        results.end_attempt(job, "", Ended(job.attempt, "killed", reason), engine.now)
 
 
 def stop_attempt(engine: EngineState, host: str, end_if_unstarted: Ended) -> None:

@@ -15,6 +15,7 @@ from heapq import heappop, heappush
 
 from msgspec.structs import replace
 
+from jobnet.model.awaiting import Wait
 from jobnet.model.conditions import Dismissal, find_dismissal, needs_only_a_rerun
 from jobnet.model.links import Links
 from jobnet.model.messages import attempt_id
@@ -25,6 +26,7 @@ from jobnet.model.states import ENDED, State
 from jobnet_manager.engine.backlog import Backlog
 from jobnet_manager.engine.decisions import Decisions
 from jobnet_manager.engine.lineup import Lineup
+from jobnet_manager.engine.waits import Waits
 
 Outputs = dict[str, tuple[int, str]]
 """Each output's value with its writer's index, because the last writer in file order wins."""
@@ -52,8 +54,7 @@ class EngineState:
     """The summary that a run's `failed` notice causes share, until the decisions are handed over."""
     effort: int = 0
     """Links followed and values copied in this call of `advance`, by which visits differ in cost."""
-    awaiting: dict[tuple[str, str], dict[Unit, None]] = field(default_factory=dict)
-    """The jobs that wait for a jobnet, by its name and date."""
+    waits: Waits[Unit] = field(default_factory=Waits)
 
 
 @dataclass
@@ -92,8 +93,6 @@ class Run:
         """To visit again when no run of an earlier date is at work."""
         self.paused_units: set[Unit] = set()
         """To visit again when the cluster resumes."""
-        self.ended_waits: set[str] = set()
-        """The attempts whose awaited jobnet has ended well. Each ends at its next visit."""
 
     def set_plan(self, plan: Plan) -> None:
         self.plan, steps = plan, list(plan.root.walk())
@@ -201,6 +200,11 @@ class Unit(Node):
     def attempt(self) -> str:
         """The id of its latest attempt."""
         return attempt_id(self.run.record.id, self.path, self.record.attempt)
+
+    @property
+    def wait(self) -> Wait:
+        """What it waits for, if it is a wait for a jobnet and has begun."""
+        return Wait(self.record.awaited or "", self.run.record.date, self.step.awaited_dates)
 
     @property
     def rank(self) -> tuple[int, int]:

@@ -3,6 +3,8 @@
 import signal
 
 from jobnet.model.admission import refusing_limit
+from jobnet.model.awaiting import Verdict
+from jobnet.model.awaiting_words import timed_out
 from jobnet.model.messages import Ended
 from jobnet.model.placement import Placement
 from jobnet.model.states import Reason, State
@@ -61,5 +63,6 @@ def ending(job: Unit, host: str, state: State, event: Ended) -> str | None:
 def _wait_timed_out(job: Unit) -> str:
     awaited, within = job.record.awaited or "", f"within the timeout of {format_duration(job.step.timeout_ms or 0)}."
     if job.step.wait_jobnet:
-        return f"{awaited} had not ended well for {job.run.record.date} {within}"
+        engine = job.run.engine
+        return timed_out(job.wait, engine.waits.verdict(job.wait) or Verdict(), engine.now, within)
     return f"{awaited} did not arrive {within}" + (f" {NOT_A_PATTERN}" if looks_like_pattern(awaited) else "")

@@ -10,6 +10,7 @@ from jobnet_manager.service.clock import Clock
 from jobnet_manager.service.lease import Lease
 from jobnet_manager.service.notices.notifier import Notifier
 from jobnet_manager.service.options import Options
+from jobnet_manager.service.verdicts import Verdicts
 
 _ROOMY_UP_TO = 0.9
 _LEAST_BYTES_UNDER_WAY = 256 * 1024
@@ -32,6 +33,7 @@ class Context:
         """Begin with no run in memory."""
         self.engine = Engine(self.options.config.resources, self.options.known_hosts)
         self.engine.set_time(self.clock.now())
+        self.verdicts = Verdicts(self.broker, self.engine)
         self.read_pauses()
         self.read_memory()
 

@@ -1,5 +1,6 @@
 """From the engine's decisions to a commit's writes."""
 
+from jobnet.broker.manager import dates
 from jobnet.broker.manager import runs as writes
 from jobnet.broker.manager.commit import Commit
 from jobnet.broker.manager.tails import store_tails
@@ -10,6 +11,7 @@ from jobnet_manager.engine import Decisions
 def store(decisions: Decisions, commit: Commit, keep_ms: int) -> None:
     # A live run goes on in a full broker, as only runs that have ended can be packed or expire, and so make room.
     commit.when_full = True
+    dates.expect_verdicts(commit, decisions.verdicts_used)
     for change in decisions.changed:
         writes.store_changes(commit, change.record, change.units)
         if change.had_ended or change.record.state in ENDED:

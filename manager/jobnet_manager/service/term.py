@@ -69,7 +69,7 @@ class Term:
         """Read, decide and commit. What was read is deleted in the same commit, so it counts exactly once."""
         context, engine, now = self._context, self._context.engine, self._clock.now()
         wake_at = min(filter(None, [engine.next_wake(), self._ticker.wake_at, now + context.lease.due_in_ms]))
-        block_ms = 0 if self._duties_are_due else wake_at - now
+        block_ms = 0 if self._duties_are_due or context.verdicts.is_behind else wake_at - now
         inbound = self._leader.read(*self._outboxes.choose(context.hosts, now, block_ms))
         commit = Commit()
         engine.set_time(now := self._clock.now())
@@ -92,9 +92,7 @@ class Term:
         context.hosts.update(decisions.sends, decisions.stops)
         if decisions.message_bytes > _LARGE_SEND_BYTES:
             context.read_memory()
-        for name, date in decisions.questions:
-            if context.runs.any_ended_well(name, date):
-                context.engine.jobnet_ended_well(name, date)
+        context.verdicts.answer(decisions.questions)
         _log(decisions.notice_causes)
         for change in decisions.changed:
             if not change.is_open:
@@ -104,6 +102,7 @@ class Term:
         context = self._context
         context.hosts = set(HostStore(context.broker).names())
         context.read_memory()
+        context.verdicts.look_for_changes()
         self._notice_worker.keep_running(self._clock.now())
         self._duties_are_due = False
         for duty in DUTIES:

@@ -8,12 +8,14 @@ import yaml
 
 from jobnet.client.snapshot import Snapshot
 from jobnet.files.compiler import parse_jobnet
+from jobnet.model.awaiting import Verdict, judge
 from jobnet.model.messages import Ended, Order, split_attempt_id
 from jobnet.model.pauses import Pauses
 from jobnet.model.plan import Node
 from jobnet.model.records import Action, RunRecord, UnitRecord
-from jobnet.model.states import ENDED_WELL, Reason, State
+from jobnet.model.states import Reason, State
 from jobnet_manager.engine import Engine
+from tests.support.awaited import KnownFacts
 
 
 def plan_of(jobs, **root):
@@ -41,6 +43,8 @@ class Bench:
         self.resources, self.known_hosts = resources or {}, known_hosts
         self.now = 1_000_000
         self.plans, self.stored_runs, self.stored_units, self.open_runs = {}, {}, {}, set()
+        self.rules = {}
+        """Those of the jobnets that have one, by name."""
         self.sent = {}
         """Every attempt that was sent, as (host, job), by id."""
         self.stops, self.markers, self.history, self.notice_causes = [], set(), [], []
@@ -106,13 +110,21 @@ class Bench:
         """For subclasses, while the runs that ended are still in memory."""
 
     def _follow_up(self, decisions):
-        for name, date in decisions.questions:
-            records = map(self.summary, self.plans)
-            if any((run.name, run.date) == (name, date) and run.state in ENDED_WELL for run in records):
-                self.engine.jobnet_ended_well(name, date)
+        for wait in decisions.questions:
+            self.engine.tell(wait, self.verdict(wait))
         for change in decisions.changed:
             if not change.is_open:
                 self.engine.close(change.record.id)
+
+    def verdict(self, wait):
+        runs = [self.summary(run) for run in self.plans]
+        facts = KnownFacts([run for run in runs if run.name == wait.name], self.rules.get(wait.name))
+        facts.unit_state = lambda run, path: Handle(self, run).record(path).outcome
+        return judge(wait, facts)
+
+    def meet_waits(self):
+        for wait in list(self.engine.waits):
+            self.engine.tell(wait, Verdict())
 
     @property
     def is_busy(self):
@@ -189,6 +201,8 @@ class Handle:
             units=lambda _, indexes: [units.get(index, UnitRecord()) for index in indexes],
             host=lambda _: None,
             pauses=lambda: bench.pauses,
+            verdict=bench.verdict,
+            time=lambda: bench.now,
         )
         return Snapshot(source, self.summary)
 

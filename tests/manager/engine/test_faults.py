@@ -20,7 +20,7 @@ def test_counts_that_do_not_add_up_are_their_runs_fault(bench, call):
     bench.submit("{a: }")
     run = bench.submit("{a: , wait: {wait_for: {jobnet: other}}}")
     bench.engine.runs[run.id].root.record.counts.clear()
-    bench.engine.jobnet_ended_well("other", "2027-03-31")
+    bench.meet_waits()
     calls = {
         "observe": lambda: bench.report(run.exit("a")),
         "carry_out": lambda: bench.carry_out(Order(run.id, "kill", ("wait",))),

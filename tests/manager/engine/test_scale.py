@@ -136,7 +136,7 @@ def test_costly_visits_end_a_set_of_decisions_early(bench, monkeypatch):
 
 def test_many_waits_for_one_jobnet_end_in_bounded_commits(bench):
     run = bench.submit({"wait": {"for_each": "1..7000", "wait_for": {"jobnet": "other"}}})
-    bench.engine.jobnet_ended_well("other", "2027-03-31")
+    bench.meet_waits()
     assert max(len(change.units) for commit in bench.settle() for change in commit.changed) < 5100
     assert run.state == "succeeded"
 

@@ -72,7 +72,7 @@ class Leader:
             last, this = self._last_commit, str(next(self._commit_ids))
             reply = self._broker.run("commit", self._token, last, this, int(commit.when_full), *commit.arguments)
             if reply == b"overtaken":
-                log.info("An operator changed a date just as its tick fired. Loading everything again.")
+                log.info("An operator changed a date just as a tick or a wait used it. Loading everything again.")
             if reply != b"ok":
                 raise NotLeading
             self._last_commit = this

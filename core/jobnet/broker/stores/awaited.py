@@ -3,7 +3,6 @@
 import datetime
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache, lru_cache
-from itertools import islice
 
 from jobnet.broker.keys import Key
 from jobnet.broker.stores.dates import DateStore
@@ -15,12 +14,11 @@ from jobnet.model.awaiting import AwaitedJobnet, UnitState, Verdict, Wait, judge
 from jobnet.model.dates import DateRecord
 from jobnet.model.plan import Node
 from jobnet.model.records import RunRecord
-from jobnet.model.states import State
+from jobnet.model.states import ENDED_WELL, State
 from jobnet.model.ticks import require_known, tick_on
 from jobnet.text import printable
 
 _PLANS_HELD = 8
-_MOST_RUNS_OF_A_DATE = 1500
 _DAY_MS = 86_400_000
 
 
@@ -61,11 +59,16 @@ class StoredFacts:
         return self._runs.find(run) is not None
 
     def runs(self, name: str, date: datetime.date) -> Iterator[RunRecord]:
-        """Back to a day before the date's first tick, so that the cost does not grow with `--keep`."""
-        rule = self.jobnet(name).rule
+        """The search ends a day before the date's first tick, unless a run that it is known to have is older."""
+        rule, record = self.jobnet(name).rule, self._dates.get(name, date)
         since = tick.at - _DAY_MS if rule and (tick := tick_on(rule, date)) else 0
-        own = (run for run in self._runs.newest_first(name, since) if run.date == date.isoformat())
-        return islice(own, _MOST_RUNS_OF_A_DATE)
+        unseen_good_runs = record.ended_well
+        for run in self._runs.newest_first(name):
+            if run.date == date.isoformat():
+                unseen_good_runs -= run.state in ENDED_WELL
+                yield run
+            elif run.submitted_at < since and unseen_good_runs <= 0:
+                return
 
     def unit_state(self, run: str, path: str) -> UnitState:
         try:
@@ -80,6 +83,6 @@ class StoredFacts:
         return (current := self._current(name)) is not None and not Node(current.plan.root).find(path)
 
 
-def outside_changes(broker: Broker) -> tuple[bytes | None, ...]:
+def outside_changes(broker: Broker) -> tuple[bytes | None, int]:
     """Differs after each deploy, removal and skip of a date: all that can end a wait and is no news to the engine."""
-    return tuple(broker.call("MGET", Key.LAST_DEPLOY, Key.DATES_SKIPPED))
+    return broker.call("GET", Key.LAST_DEPLOY), DateStore(broker).skip_count()

@@ -9,7 +9,6 @@ import msgspec
 from jobnet.broker.keys import Key, NameKey, RunKey, asked_key, host_prefix
 from jobnet.broker.stores import packed, tails
 from jobnet.broker.stores.answers import ANSWER_TTL_S
-from jobnet.broker.stores.dates import DateStore
 from jobnet.broker.transport.connection import Argument, Broker, Command, as_dict, as_ms
 from jobnet.errors import BrokerAway, NotFound
 from jobnet.model.messages import Order, RunSubmitted
@@ -115,9 +114,6 @@ class RunStore:
     def expired_through(self) -> int:
         """A run that was submitted at this time or earlier may have expired. 0 if none has."""
         return int(self._broker.call("GET", Key.EXPIRED_THROUGH) or 0)
-
-    def any_ended_well(self, name: str, date: str) -> bool:
-        return DateStore(self._broker).get(name, date).ended_well > 0
 
     def plan(self, run: str) -> Plan:
         key = RunKey.PLAN.of(run)

@@ -3,9 +3,11 @@
 from collections.abc import Iterator, Sequence
 from math import ceil
 
+from jobnet.broker.stores.awaited import StoredFacts
 from jobnet.broker.stores.hosts import HostStatus
 from jobnet.broker.stores.pauses import read_pauses
 from jobnet.client.operations.connection import Connection
+from jobnet.model.awaiting import Verdict, Wait
 from jobnet.model.pauses import Pauses
 from jobnet.model.plan import Plan
 from jobnet.model.records import HistoryEntry, RunRecord, UnitRecord
@@ -49,6 +51,13 @@ class RecordOperations:
     def host(self, name: str) -> HostStatus | None:
         """The host that a unit's record names, or None if no agent has ever served it."""
         return self._connection.hosts.describe(name)
+
+    def verdict(self, wait: Wait) -> Verdict:
+        """How a wait for a jobnet stands now."""
+        return StoredFacts(self._connection.broker).judge(wait)
+
+    def time(self) -> int:
+        return self._connection.broker.time()
 
     def pauses(self) -> Pauses:
         return read_pauses(self._connection.broker)

@@ -10,6 +10,7 @@ from jobnet.client.operations.connection import Connection
 from jobnet.client.operations.records import RecordOperations
 from jobnet.client.snapshot import Snapshot
 from jobnet.model.admission import refusing_limit
+from jobnet.model.awaiting_words import advice, what_is_awaited
 from jobnet.model.messages import attempt_id
 from jobnet.model.placement import Placement
 from jobnet.model.plan import Node
@@ -19,6 +20,7 @@ from jobnet.model.times import format_duration
 from jobnet.model.unit_times import deadline_at, describe_deadline
 from jobnet.text import listed, printable
 
+_MOST_DATES = 31
 _MOST_HOLDERS = 5
 _MOST_LOST = 3
 _MOST_OUTPUT = 200
@@ -45,7 +47,7 @@ class Why:
         return lines
 
     def _headline(self, node: Node) -> str:
-        record, (_, message) = self._snapshot.record(node), self._snapshot.explain(node)
+        record, message = self._snapshot.record(node), self._message(node)
         parts = [f"{node.label}: {record.state}"]
         if record.host:
             where = Placement.of(record.host, record.class_name)
@@ -77,6 +79,13 @@ class Why:
             yield f"Its deadline is in {format_duration(due - self._now)}."
         if not node.parent and run.late and (inner := [other.path for other in self._overdue if other.parent]):
             yield f"The run is late. Overdue: {listed(inner)}."
+
+    def _message(self, node: Node) -> str | None:
+        """That of a wait for a jobnet is cut short, as each of its dates gets a line of advice."""
+        snapshot, record = self._snapshot, self._snapshot.record(node)
+        if node.step.wait_jobnet and record.awaited and record.state is State.RUNNING and not snapshot.run.set_aside:
+            return what_is_awaited(wait := snapshot.wait_of(node), snapshot.verdict(wait))
+        return snapshot.explain(node)[1]
 
     def _advice(self, node: Node) -> Iterator[str]:
         record, run = self._snapshot.record(node), self._snapshot.run.id
@@ -112,9 +121,8 @@ class Why:
         if node.step.timeout_ms:
             yield from self._about_timeout(node, record, node.step.timeout_ms)
         if node.step.wait_jobnet:
-            key = record.awaited, self._snapshot.run.date
-            latest = next((run for run in self._runs.newest_first() if (run.name, run.date) == key), None)
-            yield f"The latest is {latest.state}: jobnet why {latest.id}" if latest else "None has been submitted."
+            wait = self._snapshot.wait_of(node)
+            yield from advice(wait, self._snapshot.verdict(wait), self._now, _MOST_DATES)
         if not node.step.command and not record.pending_end_state:
             yield "To go on without waiting, kill this job, mark it succeeded, and rerun."
 

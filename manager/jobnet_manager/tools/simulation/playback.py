@@ -9,6 +9,7 @@ from itertools import count
 
 from jobnet.errors import InputError
 from jobnet.model.admission import Load, refusing_limit
+from jobnet.model.awaiting import Verdict, judge
 from jobnet.model.messages import Event, Refusal, Running, Waiting
 from jobnet.model.placement import Placement
 from jobnet.model.records import PastAttempt, UnitRecord
@@ -18,8 +19,10 @@ from jobnet_manager.engine import Decisions, Engine, Run, Unit
 from jobnet_manager.tools.simulation.agent import VirtualAgent
 from jobnet_manager.tools.simulation.durations import UNKNOWN_OUTPUT, Durations, position_of
 from jobnet_manager.tools.simulation.scenario import Scenario, Submission
+from jobnet_manager.tools.simulation.waits import SimulatedFacts
 
 MOST_RETRIES = 1_000_000
+_NOT_YET = Verdict(trouble="It is not among the simulated jobnets.")
 
 
 class Playback:
@@ -36,6 +39,7 @@ class Playback:
         """For each jobnet's name, the first run that ended well."""
         self._engine = Engine(scenario.resources, scenario.hosts)
         self._date = datetime.date.today()
+        self._facts = SimulatedFacts(self._date)
         self._names = {submission.plan.name for submission in scenario.submissions}
         self._retried: defaultdict[tuple[str, str], list[UnitRecord]] = defaultdict(list)
         self._retries = self._now = 0
@@ -94,6 +98,7 @@ class Playback:
         record = new_run(submission.plan, self._date, "simulate", run_id=run_id)
         record.submitted_at, record.local_host = self._now, self.scenario.local_host
         run = self._engine.open(record, submission.plan)
+        self._facts.add(run)
         self.durations.earlier_records[run] = submission.earlier
         for unit in run.units:
             if unit.is_held(unit.record):
@@ -121,7 +126,7 @@ class Playback:
         for event in decisions.notice_causes:
             if event.kind == "ended" and event.unit.state in ENDED_WELL:
                 self.ended_well.setdefault(event.run.name, self._engine.runs[event.run.id])
-        if decisions.questions:
+        if self._engine.waits:
             self._answer(decisions)
 
     def _note_refusal(self, refusal: Refusal) -> None:
@@ -144,12 +149,10 @@ class Playback:
 
     def _answer(self, decisions: Decisions) -> None:
         """A jobnet that is not in the scenario is taken to end well once a wait for it has had its time."""
-        for name, date in sorted(decisions.questions):
-            if name in self.ended_well:
-                self._engine.jobnet_ended_well(name, date)
+        for wait in decisions.questions:
+            self._engine.tell(wait, judge(wait, self._facts) if wait.name in self._names else _NOT_YET)
         changed = (self._engine.runs[run.record.id].units[index] for run in decisions.changed for index in run.units)
         waits = [unit for unit in changed if unit.step.wait_jobnet and unit.record.state is State.RUNNING]
         for job in sorted(waits, key=lambda job: (job.run.record.sequence, job.index)):
-            if (awaited := job.record.awaited) and awaited not in self._names:
-                end_wait = partial(self._engine.jobnet_ended_well, awaited, job.run.record.date)
-                self._after(self.durations.duration(job), end_wait)
+            if job.wait.name not in self._names:
+                self._after(self.durations.duration(job), partial(self._engine.tell, job.wait, Verdict()))

@@ -2,7 +2,7 @@
 -- Uses:    basics phases dates runs
 -- ARGV:    the leader's token; the id of its last commit and of this one; "1" to go on when the broker is full;
 --          then commands, each after its length. A command is Redis's own, or one of the steps below.
---          Any `expect_date NAME DATE TICK ORDER_IDS` come first.
+--          Any `expect_date NAME DATE TICK ORDER_IDS` and `expect_newest NAME DATE RUN SKIPPED` come first.
 -- Replies: "ok" | "stale" | "overtaken", with nothing written, if a date is not as expected.
 -- Repeat:  a repeat, a deposed leader and a broker restored from an older copy get "stale", with nothing written.
 local steps = {}
@@ -166,8 +166,9 @@ if leader[1] ~= ARGV[1] or leader[2] ~= ARGV[2] then
   return 'stale'
 end
 local at = 5
-while ARGV[at + 1] == 'expect_date' do
-  if not date_is_as_read(unpack(ARGV, at + 2, at + 5)) then
+local expectations = {expect_date = date_is_as_read, expect_newest = newest_is_as_read}
+while expectations[ARGV[at + 1]] do
+  if not expectations[ARGV[at + 1]](unpack(ARGV, at + 2, at + 5)) then
     return 'overtaken'
   end
   at = at + 6

@@ -35,6 +35,12 @@ local function date_is_as_read(name, date, tick, order_ids)
   return (read_date(name, date).t or '') == tick and table.concat(ids, ' ') == order_ids
 end
 
+-- Whether the date's newest run, and whether it is skipped, are still those on which a wait has ended.
+local function newest_is_as_read(name, date, run, skipped)
+  local record = read_date(name, date)
+  return (record.r or '') == run and (record.k and '1' or '0') == skipped
+end
+
 local function set_skipped(record, is_skipped)
   if is_skipped and not record.k then
     redis.call('INCR', KEY.dates_skipped)
