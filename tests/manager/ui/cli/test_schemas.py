@@ -40,6 +40,8 @@ def test_the_schemas_accept_every_example(path):
     content = yaml.load(path.read_text(), EditorLoader)
     if "jobs" in content:
         validator("jobnet").validate(content)
+    elif content.keys() & {"command", "include"}:
+        validator("included").validate(content)
     elif "hosts" in content:
         validator("cluster").validate(content)
         for host in content.pop("hosts").values():
