@@ -129,7 +129,8 @@ class Lineup:
         waiter = self._giving_way.get(other.id)
         if not waiter or waiter.commands_under_way or other.id in self.with_lost_jobs:
             return False
-        return waiter.awaits_own_date and run.record.date < other.date
+        # One whose own wait is over may still stand behind a run that it let pass, which may need this date.
+        return run.record.date < other.date and (waiter.awaits_own_date or self.passing(waiter) is not None)
 
     def _going_before_backfill(self, run: Member) -> RunRecord | None:
         """The head of the other line, if it can start."""

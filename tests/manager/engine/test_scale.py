@@ -88,10 +88,11 @@ def test_work_for_each_job_does_not_grow_with_the_stages_that_are_skipped_marked
     assert calls(200) < 1.1 * calls(20)
 
 
-def test_work_for_each_queued_run_does_not_grow_with_the_queue():
+@pytest.mark.parametrize("backfill", [False, True])
+def test_work_for_each_queued_run_does_not_grow_with_the_queue(backfill):
     def calls(size):
         bench, plan = Bench(), plan_of("{a: }", overlap="queue")
-        runs = [bench.add(plan, by="schedule") for _ in range(size)]
+        runs = [bench.add(plan, by="schedule", backfill=backfill) for _ in range(size)]
         count = calls_of(lambda: [bench.settle(), work_off(bench, list(bench.sent))])
         assert {bench.summary(run).state for run in runs} == {"succeeded"}
         return count / size

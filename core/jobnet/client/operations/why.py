@@ -204,8 +204,11 @@ class Why:
         for run in [run for run in others if run.lost_jobs and not run.set_aside][:_MOST_LOST]:
             yield from self._about_lost_jobs_of(run)
         in_line = (run for run in others if run.state is State.PENDING and run.backfill == own.backfill)
-        if ahead := sum((run.date, run.submitted_at) < (own.date, own.submitted_at) for run in in_line):
-            yield f"It is number {ahead + 1:,} in the queue."
+        if ahead := [run for run in in_line if _place_in_queue(run) < _place_in_queue(own)]:
+            yield f"It is number {len(ahead) + 1:,} in the queue."
+            first = Snapshot(self._records, min(ahead, key=_place_in_queue))
+            if not first.run.set_aside and first.root.is_held(first.record(first.root)):
+                yield f"The first, for {first.run.date}, is held. To let it go: jobnet release {first.run.id}"
 
     def _about_lost_jobs_of(self, run: RunRecord) -> Iterator[str]:
         other = Snapshot(self._records, run)
@@ -245,6 +248,10 @@ class Why:
     def _short(self, run_and_path: str) -> str:
         run, _, path = run_and_path.partition("/")
         return path if run == self._snapshot.run.id else f"{path} of run {run}"
+
+
+def _place_in_queue(run: RunRecord) -> tuple[str, int]:
+    return run.date, run.submitted_at
 
 
 def _about_set_aside(run: RunRecord) -> list[str]:
