@@ -99,6 +99,13 @@ def test_a_new_version_keeps_the_pause_and_the_ticks_that_its_rule_is_owed(clust
     assert schedules.get("a").paused
 
 
+def test_a_tick_whose_place_a_run_took_is_not_among_the_next_runs(schedules, write):
+    schedules.deploy(write("sales", a=DAILY.replace("* * *", "1 1 *") + JOB))
+    first, *later = schedules.get("a", upcoming=3).next_runs
+    schedules.run("a", date=first.date, instead=True)
+    assert schedules.get("a", upcoming=2).next_runs == later
+
+
 def test_the_diff_shows_included_files_calendars_lists_and_variables(schedules, write):
     main = """\
 vars: {STAGE: dev}

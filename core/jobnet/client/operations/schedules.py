@@ -3,12 +3,13 @@
 from itertools import islice
 from typing import Literal
 
+from jobnet.broker.stores.dates import DateStore
 from jobnet.broker.stores.deploys import ANY_DEPLOY, Upload
 from jobnet.broker.stores.schedules import MISSES_KEPT, ScheduleStore, StoredSchedule
 from jobnet.client.operations.connection import Connection
 from jobnet.client.operations.deploys import DeployOperations, no_such_schedule
 from jobnet.client.operations.submissions import SubmissionOperations
-from jobnet.client.schedule_status import MissedTick, ScheduleStatus, next_runs
+from jobnet.client.schedule_status import MissedTick, NextRun, ScheduleStatus, next_runs
 from jobnet.client.status import RunSummary
 from jobnet.model.deploys import Definition, Deploy
 from jobnet.model.plan import Plan
@@ -68,6 +69,16 @@ class ScheduleOperations:
         self._read(name)
         self._stored.change(name, change, *more)
 
+    def _next_runs(self, name: str, rule: Rule, now: int, count: int) -> list[NextRun]:
+        """A once-a-day rule's tick starts nothing if its date has fired, as by `--instead` or before its time moved."""
+        coming, found = next_runs(rule, now), list[NextRun]()
+        if not fires_once_a_day(rule):
+            return list(islice(coming, count))
+        while more := list(islice(coming, count - len(found))):
+            records = DateStore(self._connection.broker).of_name(name, [run.date for run in more])
+            found += (run for run in more if not records[run.date].has_fired)
+        return found
+
     def _status(self, stored: StoredSchedule, now: int, upcoming: int, most_misses: int) -> ScheduleStatus:
         schedule, progress, runs = stored.schedule, stored.progress, self._connection.runs
         records = [record for run in (progress.last_run, stored.manual_run) if run and (record := runs.find(run))]
@@ -80,7 +91,7 @@ class ScheduleOperations:
             schedule.paused_by is not None,
             schedule.paused_by,
             schedule.added_by,
-            list(islice(next_runs(schedule.rule, now), upcoming)) if schedule.rule else [],
+            self._next_runs(schedule.name, schedule.rule, now, upcoming) if schedule.rule else [],
             RunSummary.of(max(records, key=lambda record: record.submitted_at)) if records else None,
             progress.missed,
             [MissedTick(instant(miss.at), miss.date, miss.reason, miss.message) for miss in misses],
