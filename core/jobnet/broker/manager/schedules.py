@@ -1,7 +1,6 @@
 """The manager's writes about schedules: how far each has come, and the ticks that it missed."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from msgspec.json import decode, encode
 
@@ -12,19 +11,6 @@ from jobnet.broker.transport.connection import Broker
 from jobnet.model.schedule import Miss, Progress, Rule, Schedule
 
 _LAST_RULE_S = 86_400
-
-
-class Era(NamedTuple):
-    """A rule, and the time after which it has the schedule's ticks, until the next era."""
-
-    since: int
-    rule: Rule | None
-
-
-def read_replaced_rules(broker: Broker, schedule: Schedule) -> list[Era]:
-    """A deploy that came after `schedule` was read is left for the next look."""
-    stored = broker.call("LRANGE", NameKey.REPLACED_RULES.of(schedule.name), 0, -1)
-    return [era for own in stored if (era := decode(own, type=Era)).since <= schedule.rule_since]
 
 
 def forget_replaced_rules(commit: Commit, schedule: Schedule) -> None:

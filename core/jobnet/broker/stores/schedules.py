@@ -7,9 +7,10 @@ from typing import Literal, NamedTuple
 
 import msgspec
 
-from jobnet.broker.keys import Key, misses_key, schedule_key
+from jobnet.broker.keys import Key, NameKey, misses_key, schedule_key
 from jobnet.broker.stores.runs import unpack_plan
 from jobnet.broker.transport.connection import Argument, Broker, Entry
+from jobnet.model.catch_up import Era
 from jobnet.model.plan import Plan
 from jobnet.model.schedule import Miss, Progress, Rule, Schedule
 
@@ -93,6 +94,11 @@ class ScheduleStore:
     def misses(self, name: str, most: int) -> list[Miss]:
         """Newest first."""
         return [_MISS.decode(miss) for miss in self._broker.call("LRANGE", misses_key(name), 0, most - 1)]
+
+    def replaced_rules(self, schedule: Schedule) -> list[Era]:
+        """Those that the manager has yet to settle. A deploy since `schedule` was read is left for the next look."""
+        stored = self._broker.call("LRANGE", NameKey.REPLACED_RULES.of(schedule.name), 0, -1)
+        return [era for own in stored if (era := msgspec.json.decode(own, type=Era)).since <= schedule.rule_since]
 
     def settled_beyond(self, time: int) -> list[str]:
         """The schedules whose ticks count as settled up to a time later than this."""

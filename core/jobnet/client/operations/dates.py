@@ -26,7 +26,7 @@ from jobnet.model.orders_ahead import find_stranded, with_order
 from jobnet.model.plan import Node, Plan
 from jobnet.model.runs import new_run
 from jobnet.model.schedule import Rule
-from jobnet.model.ticks import Tick, dates_of, fires_once_a_day, tick_on, ticks
+from jobnet.model.ticks import Tick, clock_instant, dates_of, fires_once_a_day, tick_on, ticks
 from jobnet.text import quoted, suggestion
 
 _MOST_DAYS_AHEAD = 366
@@ -39,7 +39,7 @@ class DateOperations:
     def run(self, name: str, date: datetime.date | None = None, instead: bool = False, again: bool = False) -> str:
         """Start a run of the schedule, by default for today, and give its id."""
         current, now = self._current(name), self._connection.broker.time()
-        rule, date = current.rule, date or _today(current, now)
+        rule, is_named, date = current.rule, date is not None, date or _today(current, now)
         self._submissions.require_shared_names(current.plan)
         if not rule or not fires_once_a_day(rule):
             if instead:
@@ -47,6 +47,8 @@ class DateOperations:
                 raise InputError(f"{name} {how}, so there is no one tick to take the place of. Leave out --instead.")
             return self._start(current, date, "tick")
         record = self._dates.get(name, date)
+        if not is_named and not again and not record.run:
+            _refuse_if_ambiguous(name, rule, date, now, instead)
         tick = None if instead else _tick_to_come(rule, date, record, now)
         if again:
             return self._start(current, date, "nothing" if tick else "tick")
@@ -185,6 +187,16 @@ def _tick_to_come(rule: Rule | None, date: datetime.date, record: DateRecord, no
     return next((tick for tick in same_day if tick.date == date), None)
 
 
+def _refuse_if_ambiguous(name: str, rule: Rule, today: datetime.date, now: int, instead: bool) -> None:
+    """Under `at: "25:30"`, the tick that falls today has yesterday's date, and may well be the one that is meant."""
+    own, first = tick_on(rule, today), next(ticks(rule, clock_instant(rule.timezone, today, 0) - 1), None)
+    if own and own.at > now and first and first.date < today and (first.at > now or not instead):
+        raise InputError(
+            f"{_still_to_come(name, rule, own)} The one before it, at {_local_time(rule, first)}, is for {first.date}. "
+            "Say which you mean with --date, and add --instead to take the place of a tick that is still to come."
+        )
+
+
 def _reason_to_leave_out(current: Current, date: datetime.date, record: DateRecord, now: int) -> str | None:
     name, rule = current.plan.name, current.rule
     if record.run or record.has_fired:
@@ -201,5 +213,8 @@ def _has_run(name: str, date: datetime.date, record: DateRecord) -> str:
 
 
 def _still_to_come(name: str, rule: Rule, tick: Tick) -> str:
-    at = datetime.datetime.fromtimestamp(tick.at / 1000, ZoneInfo(rule.timezone))
-    return f"The tick of {name}@{tick.date} is still to come, at {at:%Y-%m-%d %H:%M %Z}."
+    return f"The tick of {name}@{tick.date} is still to come, at {_local_time(rule, tick)}."
+
+
+def _local_time(rule: Rule, tick: Tick) -> str:
+    return f"{datetime.datetime.fromtimestamp(tick.at / 1000, ZoneInfo(rule.timezone)):%Y-%m-%d %H:%M %Z}"

@@ -1,1 +1,1 @@
-"""Starting runs by the clock: `ticker` finds due schedules, `catch_up` their ticks, and `firing` settles those."""
+"""Starting runs by the clock: `ticker` finds the schedules that are due, and `firing` settles their ticks."""

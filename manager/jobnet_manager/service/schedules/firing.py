@@ -10,9 +10,11 @@ from jobnet.broker.manager import schedules as writes
 from jobnet.broker.manager.commit import Commit
 from jobnet.broker.stores.dates import DateStore
 from jobnet.broker.stores.runs import unpack_plan
-from jobnet.broker.stores.schedules import StoredSchedule
+from jobnet.broker.stores.schedules import ScheduleStore, StoredSchedule
 from jobnet.errors import BrokerError
 from jobnet.log import log
+from jobnet.model import catch_up
+from jobnet.model.catch_up import Era, Owed
 from jobnet.model.dates import DateRecord
 from jobnet.model.plan import Plan
 from jobnet.model.records import RunRecord
@@ -20,10 +22,9 @@ from jobnet.model.runs import new_run, tick_run_id
 from jobnet.model.schedule import Miss, Progress, Schedule
 from jobnet.model.ticks import Tick, fires_once_a_day, require_known
 from jobnet.text import counted
+from jobnet_manager.service.clock import JUMP_MS
 from jobnet_manager.service.context import Context
 from jobnet_manager.service.notices import wording
-from jobnet_manager.service.schedules import catch_up
-from jobnet_manager.service.schedules.catch_up import Owed
 from jobnet_manager.service.set_aside import describe
 
 _RETRY_MS = 60_000
@@ -74,14 +75,14 @@ class Firing:
         """Start a run for each due tick, or add to `misses`. Returns the time of the first tick that is left."""
         broker = self._context.broker
         is_changed = progress.through <= schedule.rule_since or progress.rule != schedule.rule
-        replaced = writes.read_replaced_rules(broker, schedule) if is_changed else []
+        replaced = ScheduleStore(broker).replaced_rules(schedule) if is_changed else []
         if progress == Progress(schedule.created_at, schedule.rule, schedule.rule_since):  # This is the first look.
             progress.through, progress.rule = replaced[0] if replaced else (progress.through, progress.rule)
             progress.rule = writes.find_last_rule(broker, schedule.name, schedule.created_at) or progress.rule
         if schedule.rule:
             require_known(schedule.rule)
         stored = replace(schedule)
-        catch_up.undo_the_future(schedule, progress, self._now, self._kept_since)
+        _undo_the_future(schedule, progress, self._now, self._kept_since)
         eras = catch_up.eras(schedule, progress, replaced)
         left = self._settle_ticks(schedule, progress, jobnet, misses, eras)
         if not left or left.tick.at > eras[-1].since:
@@ -91,14 +92,15 @@ class Firing:
         return left.tick.at if left else None
 
     def _settle_ticks(
-        self, schedule: Schedule, progress: Progress, jobnet: PackedPlan, misses: list[Miss], eras: list[writes.Era]
+        self, schedule: Schedule, progress: Progress, jobnet: PackedPlan, misses: list[Miss], eras: list[Era]
     ) -> Owed | None:
         """Returns the first that is left."""
         for due, following in catch_up.owed(eras):
             if due.tick.at > self._now or self.room <= 0:
                 return due
             self.room -= 1
-            if not self._is_settled(schedule.name, due) and not catch_up.gives_way(due, following, self._now):
+            record = self._record(schedule.name, due.tick)
+            if not catch_up.is_settled(due, record) and not catch_up.gives_way(due, following, self._now):
                 miss = catch_up.find_miss(schedule, due, following, self._now, self._context.pauses)
                 if miss := miss or self._overlap(jobnet.plan, due.tick):
                     misses += self._miss(schedule.name, due, following, miss)
@@ -116,16 +118,11 @@ class Firing:
             dates.expect(self._commit, *key, self._dates[key])
         return self._dates[key]
 
-    def _is_settled(self, name: str, due: Owed) -> bool:
-        """The once-only rule. A date that was missed may still fire at a later time, but is not caught up again."""
-        record = self._record(name, due.tick)
-        return fires_once_a_day(due.rule) and (record.has_fired or (record.was_missed and due.is_overtaken))
-
     def _miss(self, name: str, due: Owed, following: Tick | None, miss: Miss) -> list[Miss]:
         """The miss, unless its date has one tick and is known to be missed. A skip now counts, if no tick follows."""
         record = self._record(name, due.tick)
         is_news = not (record.was_missed and fires_once_a_day(due.rule))
-        is_skipped = record.asks_to("skip") and not (following and following.date == due.tick.date)
+        is_skipped = catch_up.skip_counts(due, following, record)
         if not record.tick or is_skipped != record.skipped:
             record.tick, record.skipped = record.tick or miss.reason, is_skipped
             dates.store_miss(self._commit, name, miss.date, record)
@@ -154,3 +151,17 @@ class Firing:
             notifier = self._context.notifier
             channels = notifier.audience("missed", jobnet.plan.notify)
             notifier.post(wording.missed(schedule, misses), channels, self._commit, self._now)
+
+
+def _undo_the_future(schedule: Schedule, progress: Progress, now: int, kept_since: int) -> None:
+    """Correct the times that were stored while the broker's clock was ahead, which would stop the schedule.
+
+    Its ticks then come round again, and each that already has a run starts nothing. So it goes back no further than
+    `kept_since`, before which runs may have expired.
+    """
+    if progress.through > now + JUMP_MS:
+        progress.through = min(progress.through, max(now, kept_since))
+    if schedule.rule_since > now + JUMP_MS:
+        schedule.rule_since = progress.through
+    if schedule.resumed_at > now + JUMP_MS:
+        schedule.resumed_at = 0

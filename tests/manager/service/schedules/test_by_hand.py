@@ -46,6 +46,14 @@ def test_instead_takes_the_place_of_the_tick_and_again_leaves_it(bench, option, 
     assert (bench.dates, bench.misses) == (["01-04"] * runs, [])
 
 
+def test_a_run_in_the_small_hours_must_say_whether_it_means_yesterdays_date(bench):
+    bench.add("business_day: every, at: '25:30', timezone: UTC", "2027-01-04T01:00")
+    with pytest.raises(InputError, match=r"at 2027-01-05 01:30 UTC, is for 2027-01-04\. Say which"):
+        bench.at("2027-01-05T00:30", lambda: bench.schedules.run("nightly", instead=True))
+    bench.at("2027-01-05T09:00", lambda: bench.schedules.run("nightly", instead=True))
+    assert bench.dates == ["01-05"]
+
+
 def test_a_rule_with_several_ticks_a_day_runs_whenever_it_is_asked(bench):
     bench.add("cron: '0 6,7 * * *', timezone: UTC", "2027-01-04T01:00")
     for _ in range(2):

@@ -14,10 +14,9 @@ import pytest
 from jobnet.broker.manager.leader import Leader, NotLeading
 from jobnet.broker.stores.dates import DateStore
 from jobnet.errors import InputError
+from jobnet.model import catch_up
 from jobnet.model.pauses import Pauses
 from jobnet.model.runs import tick_run_id
-from jobnet_manager.service.schedules import catch_up
-from jobnet_manager.service.schedules.firing import Firing
 from tests.support.rules import ms
 
 START = datetime(2027, 1, 4)
@@ -190,13 +189,13 @@ def test_no_date_runs_twice_unasked_and_none_vanishes(bench):
 
 
 @pytest.mark.parametrize(
-    ("owner", "name", "stub", "fault"),
+    ("name", "stub", "fault"),
     [
-        (Firing, "_is_settled", lambda *_: False, Fortnight.ran_twice),
-        (catch_up, "_overtaken", lambda *_: iter(()), Fortnight.vanished),
+        ("is_settled", lambda *_: False, Fortnight.ran_twice),
+        ("_overtaken", lambda *_: iter(()), Fortnight.vanished),
     ],
     ids=["the once-only check", "catching up a moved time"],
 )
-def test_the_property_fails_without(bench, monkeypatch, owner, name, stub, fault):
-    monkeypatch.setattr(owner, name, stub)
+def test_the_property_fails_without(bench, monkeypatch, name, stub, fault):
+    monkeypatch.setattr(catch_up, name, stub)
     assert any(fault(fortnight) for _, fortnight in fortnights(bench, range(20)))

@@ -5,11 +5,10 @@ from itertools import chain, pairwise, takewhile
 from math import inf
 from typing import NamedTuple
 
-from jobnet.broker.manager.schedules import Era
+from jobnet.model.dates import DateRecord
 from jobnet.model.pauses import Pauses
 from jobnet.model.schedule import Miss, MissReason, Progress, Rule, Schedule
 from jobnet.model.ticks import Tick, clock_instant, fires_once_a_day, require_known, tick_on, ticks
-from jobnet_manager.service.clock import JUMP_MS
 
 GRACE_MS = 30_000
 """A tick is on time for this long, so that a failover costs none even under `catch_up: none`."""
@@ -20,6 +19,13 @@ _CAUSES = {
     "moved": "A deploy moved its time into the past",
     "manager_away": "No manager could start it in time",
 }
+
+
+class Era(NamedTuple):
+    """A rule, and the time after which it has the schedule's ticks, until the next era."""
+
+    since: int
+    rule: Rule | None
 
 
 class Owed(NamedTuple):
@@ -77,6 +83,16 @@ def _overtaken(earlier: Rule, rule: Rule, switch: int) -> Iterator[Tick]:
         yield from (tick for tick in passed if tick.date >= coming.date and tick_on(earlier, tick.date))
 
 
+def is_settled(due: Owed, record: DateRecord) -> bool:
+    """The once-only rule. A date that was missed may still fire at a later time, but is not caught up again."""
+    return fires_once_a_day(due.rule) and (record.has_fired or (record.was_missed and due.is_overtaken))
+
+
+def skip_counts(due: Owed, following: Tick | None, record: DateRecord) -> bool:
+    """Whether a missed tick makes its date `skipped`: that was asked for, and no tick of the date follows."""
+    return record.asks_to("skip") and not (following and following.date == due.tick.date)
+
+
 def gives_way(due: Owed, following: Tick | None, now: int) -> bool:
     """Whether a deploy has given the tick's date a later time, which is due too. That one then decides for the date."""
     return (
@@ -98,20 +114,6 @@ def find_miss(schedule: Schedule, due: Owed, following: Tick | None, now: int, p
         return None
     reason: MissReason = "cluster_paused" if in_pause else "moved" if due.is_overtaken else "manager_away"
     return Miss(tick.at, tick.date.isoformat(), reason, f"{_CAUSES[reason]}, and `catch_up` is {policy}.")
-
-
-def undo_the_future(schedule: Schedule, progress: Progress, now: int, kept_since: int) -> None:
-    """Correct the times that were stored while the broker's clock was ahead, which would stop the schedule.
-
-    Its ticks then come round again, and each that already has a run starts nothing. So it goes back no further than
-    `kept_since`, before which runs may have expired.
-    """
-    if progress.through > now + JUMP_MS:
-        progress.through = min(progress.through, max(now, kept_since))
-    if schedule.rule_since > now + JUMP_MS:
-        schedule.rule_since = progress.through
-    if schedule.resumed_at > now + JUMP_MS:
-        schedule.resumed_at = 0
 
 
 def overlapping(tick: Tick, live_run: str) -> Miss:
