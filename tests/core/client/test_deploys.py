@@ -138,6 +138,13 @@ def test_a_name_belongs_to_one_project(cluster, schedules, write):
     assert [cluster.client.operations.records.run(run).project for run in runs] == ["sales", "default"]
 
 
+def test_a_folder_above_several_projects_is_refused(folder, schedules, write):
+    schedules.deploy(write("sales", a=JOB))
+    schedules.deploy(write("sales/finance", b=JOB))
+    with pytest.raises(InputError, match=r'a and b belong to the projects "finance" and "sales"\. Deploy each'):
+        schedules.deploy(folder / "sales", project="all")
+
+
 def test_a_stored_value_is_dropped_only_when_unset(schedules, write):
     sales = write("sales", a=STAGED, b=JOB)
     schedules.deploy(sales, variables={"STAGE": "prod"})

@@ -148,6 +148,12 @@ def _settle_projects(request: Deploy, stored: dict[str, Deployed]) -> dict[str, 
                 _require_values(old, definition, request.unset)
         except InputError as error:
             refusals.append(str(error))
+    owners = sorted({old.project for name, old in stored.items() if name not in projects and old.project})
+    if len(owners) > 1:  # No one --project would do.
+        refusals = [
+            f"{listed([name for name in stored if name not in projects], 10)} belong to the projects "
+            f"{listed([*map(quoted, owners)], 10)}. Deploy each project's folder by itself, or rename these jobnets."
+        ]
     if refusals := list(dict.fromkeys(refusals)):
         more = [f"And {len(refusals) - _MOST_REFUSALS:,} more."] if len(refusals) > _MOST_REFUSALS else []
         raise InputError("\n".join([*refusals[:_MOST_REFUSALS], *more, "Nothing was changed."]))
