@@ -201,6 +201,11 @@ def asked_key(request: str) -> str:
     return f"{PREFIX}asked:{request}"
 
 
+def correction_key(order: str) -> str:
+    """Hash: the corrected plan that a rerun brings, in numbered chunks, until the manager has read it. It expires."""
+    return f"{PREFIX}correction:{order}"
+
+
 def month_key(name: str, date: str) -> str:
     """The `NameKey.DATES` that holds this date. Redis packs so small a hash into a third of the memory."""
     return f"{NameKey.DATES.of(name)}:{date[:7]}"

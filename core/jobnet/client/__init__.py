@@ -12,7 +12,16 @@ from jobnet.broker.stores.output import Piece
 from jobnet.client.client import Client
 from jobnet.client.history import ActionEntry, AttemptEntry
 from jobnet.client.snapshot import Snapshot
-from jobnet.client.status import Explanation, JobnetStatus, JobStatus, RunFilter, RunStatus, RunSummary
+from jobnet.client.status import (
+    Explanation,
+    JobnetStatus,
+    JobStatus,
+    PlannedRun,
+    RunFilter,
+    RunJob,
+    RunStatus,
+    RunSummary,
+)
 from jobnet.model.health import Health, Problem
 
 __all__ = [
@@ -25,8 +34,10 @@ __all__ = [
     "JobStatus",
     "JobnetStatus",
     "Piece",
+    "PlannedRun",
     "Problem",
     "RunFilter",
+    "RunJob",
     "RunStatus",
     "RunSummary",
     "Snapshot",

@@ -13,12 +13,13 @@ from typing import Literal, Self
 
 from jobnet.broker.stores.hosts import HostStatus
 from jobnet.client import arguments
+from jobnet.client.changes import read_changes
 from jobnet.client.history import ActionEntry, AttemptEntry
 from jobnet.client.job_output import JobOutput
 from jobnet.client.operations import Operations
 from jobnet.client.operations.connection import Connection
 from jobnet.client.snapshot import Snapshot
-from jobnet.client.status import RunFilter, RunStatus, RunSummary
+from jobnet.client.status import JobFilter, PlannedRun, RunFilter, RunJob, RunStatus, RunSummary
 from jobnet.client.waiting import patiently
 from jobnet.log import log
 from jobnet.model.admission import Limits
@@ -35,6 +36,8 @@ class Client:
 
     >>> with Client("unix:///run/redis.sock") as client:
     ...     status = client.wait(client.submit("nightly.yaml"))
+
+    Where a method takes a run, that is its id, `NAME` for the newest of that name, or `NAME@DATE`.
 
     A client keeps no rule about the cluster. Those are in `operations`, which has more than the methods here.
     """
@@ -69,6 +72,7 @@ class Client:
         variables: Mapping[str, str] | None = None,
         date: datetime.date | str | None = None,
         key: str | None = None,
+        project: str | None = None,
     ) -> str:
         """Start a run and return its id. A key that was used before returns that earlier run's instead."""
         from jobnet.files.compiler import load_jobnet  # Not above: pydantic would slow every other command.
@@ -76,12 +80,14 @@ class Client:
         jobnet = load_jobnet(Path(file), arguments.variables(variables))
         for warning in jobnet.warnings:
             log.warning("%s", warning)
-        return self.submit_plan(jobnet.plan, date=date, key=key)
+        return self.submit_plan(jobnet.plan, date=date, key=key, project=project)
 
-    def submit_plan(self, plan: Plan, *, date: datetime.date | str | None = None, key: str | None = None) -> str:
+    def submit_plan(
+        self, plan: Plan, *, date: datetime.date | str | None = None, key: str | None = None, project: str | None = None
+    ) -> str:
         """`submit`, for a jobnet that `jobnet.files.compiler` has already read."""
         day = arguments.business_date(date) or datetime.date.today()
-        run, is_new = self.operations.submissions.submit(plan, day, key)
+        run, is_new = self.operations.submissions.submit(plan, day, key, project)
         if not is_new:
             log.warning("The key was used before, so nothing new started. This is that run.")
         return run
@@ -95,8 +101,8 @@ class Client:
         while record.state not in ENDED:
             left = _BLOCK_S if deadline is None else min(_BLOCK_S, deadline - time.monotonic())
             if left <= 0:
-                raise TimeoutError(f"Run {run} is still {record.state} after {timeout} s.")
-            record = patiently(partial(records.await_end, run, left), deadline)
+                raise TimeoutError(f"Run {record.id} is still {record.state} after {timeout} s.")
+            record = patiently(partial(records.await_end, record.id, left), deadline)
         return patiently(lambda: Snapshot(records, record).status(), deadline)
 
     def status(self, run: str) -> RunStatus:
@@ -106,6 +112,10 @@ class Client:
     def summary(self, run: str) -> RunSummary:
         """A run without its jobs. This takes the same time whatever the run's size."""
         return RunSummary.of(self.operations.records.run(run))
+
+    def planned(self, run: str) -> PlannedRun | None:
+        """What is planned for a `NAME@DATE` that has not started. None once it has a run."""
+        return self.operations.runs.planned(run)
 
     def snapshot(self, run: str) -> Snapshot:
         """A run whose units are read only as they are asked for, for showing a part of a large one."""
@@ -117,12 +127,31 @@ class Client:
         name: str | None = None,
         state: str | Iterable[str] | None = None,
         date: datetime.date | str | None = None,
+        wrong: bool = False,
+        since: datetime.timedelta | str | None = None,
+        project: str | None = None,
         limit: int | None = None,
     ) -> list[RunSummary]:
-        """The runs that match, newest first. Given several states, those that are in any of them."""
+        """The runs that match, newest first. `since`, such as "18h", leaves out those that ended longer ago."""
         arguments.count(limit, "`limit`")
         day, states = arguments.business_date(date), None if state is None else arguments.states(state)
-        return self.operations.runs.find(RunFilter(name, states, day.isoformat() if day else None), limit)
+        since_ms = None if since is None else arguments.duration_ms(since, "`since`")
+        wanted = RunFilter(name, states, str(day) if day else None, wrong=wrong, project=project, since_ms=since_ms)
+        return self.operations.runs.find(wanted, limit)
+
+    def jobs(
+        self,
+        *,
+        host: str | None = None,
+        state: str | Iterable[str] | None = None,
+        name: str | None = None,
+        path: str = "",
+        limit: int = 100,
+    ) -> list[RunJob]:
+        """The jobs that match, across runs: live ones first, and then those of the newest runs."""
+        arguments.count(limit, "`limit`")
+        states = None if state is None else arguments.states(state)
+        return self.operations.jobs.find(JobFilter(host, states, name, path), limit)
 
     def logs(self, run: str, path: str, *, attempt: int | None = None) -> bytes:
         """A job's whole output. With its host away, the stored tail, and a warning on the "jobnet" logger."""
@@ -143,22 +172,46 @@ class Client:
 
     def kill(self, run: str, path: str = "") -> str:
         """Kill a run or one unit, and return once that is recorded. Running jobs get TERM, and KILL 10 s later."""
-        return self.operations.orders.kill(run, path)
+        return self.operations.orders.kill(run, path).message
 
-    def rerun(self, run: str, paths: Iterable[str] = (), *, all: bool = False, force: bool = False) -> str:
-        """Run again what failed, was killed or was skipped or, with `paths`, those units and all after them."""
-        return self.operations.orders.rerun(run, arguments.strings(paths, "`paths`"), all, force)
+    def kill_all(self, name: str) -> str:
+        """Kill every live run of a `NAME` or a `NAME@DATE`."""
+        return self.operations.orders.kill_all(name).message
+
+    def rerun(
+        self,
+        run: str,
+        paths: Iterable[str] = (),
+        *,
+        all: bool = False,
+        force: bool = False,
+        latest: bool = False,
+        file: str | os.PathLike[str] | None = None,
+        variables: Mapping[str, str] | None = None,
+    ) -> str:
+        """Run again what failed, was killed or was skipped or, with `paths`, those units and all after them.
+
+        The run keeps its definition, unless that is corrected: to the schedule's `latest`, to a `file`, or by
+        `variables`.
+        """
+        changes = read_changes(latest, file, arguments.variables(variables) or {})
+        return self.operations.orders.rerun(run, arguments.strings(paths, "`paths`"), all, force, changes).message
 
     def mark(self, run: str, path: str, state: Literal["succeeded", "failed"], note: str) -> str:
         """Settle an ended or lost job as you found it."""
-        return self.operations.orders.mark(run, path, state, note)
+        return self.operations.orders.mark(run, path, state, note).message
 
-    def hold(self, run: str, path: str) -> str:
-        """Keep a pending unit from starting until it is released."""
-        return self.operations.orders.hold(run, path)
+    def hold(self, run: str, path: str = "") -> str:
+        """Keep a pending unit, or the run, from starting until it is released. The run may be yet to come."""
+        return self.operations.orders.hold(run, path).message
+
+    def skip(self, run: str, path: str = "", *, note: str = "") -> str:
+        """Have a unit that has not started, or the run, bypassed when its turn comes. The run may be yet to come."""
+        return self.operations.orders.skip(run, path, note).message
 
     def release(self, run: str, path: str = "") -> str:
-        return self.operations.orders.release(run, path)
+        """Take back a hold, or a skip that has not applied yet."""
+        return self.operations.orders.release(run, path).message
 
     def manager(self) -> str | None:
         """Which manager leads, if one does."""

@@ -22,10 +22,11 @@ class JobOutput:
     """The output of one attempt of a job, by default its latest. The reader remembers how far it has come."""
 
     def __init__(self, operations: Operations, run: str, path: str, number: int | None) -> None:
-        job = Snapshot(operations.records, run).root.locate(path)
+        snapshot = Snapshot(operations.records, run)
+        job = snapshot.root.locate(path)
         if job.kind != "job":
             raise InputError(f"{job.label} is not a job, and has no output of its own. Name a job in it.")
-        self._operations, self._run, self._job = operations, run, job
+        self._operations, self._run, self._job = operations, snapshot.run.id, job
         current = self._current()
         if number is not None and not 1 <= number <= current.attempt:
             raise InputError(f"{job.path} has no attempt {number}. It has had {current.attempt}.")

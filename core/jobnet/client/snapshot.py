@@ -105,8 +105,10 @@ class Snapshot:
             if node.kind == "job":
                 jobs.append(self.job(node))
             elif node.kind == "jobnet" and node.parent:
-                jobnets.append(JobnetStatus(node.path, self.record(node).state))
-        return RunStatus.of(self.run, jobnets=jobnets, jobs=jobs)
+                jobnets.append(JobnetStatus.of(node.path, self.record(node)))
+        own = self.record(self.root)
+        held, skipped = own.state is State.PENDING and self.root.is_held(own), own.skip is not None
+        return RunStatus.of(self.run, held=held, overdue=own.overdue, skipped=skipped, jobnets=jobnets, jobs=jobs)
 
     def job(self, node: Node) -> JobStatus:
         return JobStatus.of(node.path, self.record(node), *self.explain(node))

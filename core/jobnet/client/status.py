@@ -1,7 +1,7 @@
 """What the client says of runs. `--json` prints these as they are, so users' scripts depend on every name."""
 
 from datetime import UTC, datetime
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 from msgspec import Struct, field
 
@@ -26,6 +26,10 @@ class JobStatus(Struct, gc=False):
     cpu_seconds: float | None = None
     max_rss_bytes: int | None = None
     """What the attempt used, once it has ended. None if its host could not tell."""
+    overdue: bool = False
+    """It passed its deadline."""
+    skipped: bool = False
+    """An operator's `skip` stands. Unlike the state of that name, it makes the job `bypassed`."""
 
     @classmethod
     def of(cls, path: str, record: UnitRecord, reason: Reason | None, message: str | None, **more: Any) -> Self:
@@ -43,22 +47,92 @@ class JobStatus(Struct, gc=False):
             record.reported_late,
             None if record.cpu_ms is None else record.cpu_ms / 1000,
             record.max_rss_bytes,
+            record.overdue,
+            record.skip is not None,
             **more,
         )
+
+
+class RunJob(JobStatus, kw_only=True):
+    """A job's status, with its run's id, name and business date."""
+
+    run: str
+    name: str
+    date: str
 
 
 class JobnetStatus(Struct, gc=False):
     path: str
     state: State
+    overdue: bool
+    skipped: bool
+
+    @classmethod
+    def of(cls, path: str, record: UnitRecord) -> Self:
+        return cls(path, record.state, record.overdue, record.skip is not None)
+
+
+PlannedState = Literal["planned", "missed", "bypassed"]
+
+
+class PlannedChange(Struct):
+    at: datetime | None
+    by: str
+    action: str
+    path: str
+    note: str | None
+
+
+class PlannedRun(Struct):
+    """A `NAME@DATE` that has no run."""
+
+    id: None
+    name: str
+    state: PlannedState
+    date: str
+    starts_at: datetime | None
+    """None if no tick is to come."""
+    held: bool
+    skipped: bool
+    project: str | None
+    version: int | None
+    changes: list[PlannedChange]
+    """The holds, releases and skips that wait for the run."""
+    lines: list[str]
 
 
 class Explanation(Struct):
-    id: str
+    id: str | None
+    """None for a date that has no run."""
     path: str
-    state: State
+    state: str
+    """A `State`, or for such a date a `PlannedState`."""
     reason: Reason | None
     message: str | None
     lines: list[str]
+
+
+class Done(Struct):
+    """The answer to a change."""
+
+    id: str | None
+    """The run that was changed. None if the change waits for a run that is to come."""
+    message: str
+
+
+class KilledAll(Done):
+    ids: list[str]
+
+
+class JobFilter(Struct):
+    """Which jobs to list. A job must match every field that is given."""
+
+    host: str | None = None
+    states: frozenset[State] | None = None
+    name: str | None = None
+    """Its run's."""
+    path: str = ""
+    """Its own, or that of a group that holds it."""
 
 
 class RunFilter(Struct):
@@ -70,7 +144,10 @@ class RunFilter(Struct):
     search: str = ""
     """A part of the name, in any case, or the whole id."""
     wrong: bool = False
-    """Only runs that went wrong, and live ones in which a job already has or that are set aside."""
+    """Only runs that went wrong or are late, and live ones in which a job already has or that are set aside."""
+    project: str | None = None
+    since_ms: int | None = None
+    """Only runs that are live, or ended at most this long ago. `matches` leaves that to the indexes."""
 
     def matches(self, run: RunRecord) -> bool:
         return (
@@ -78,12 +155,13 @@ class RunFilter(Struct):
             and (self.states is None or run.state in self.states)
             and self.date in (None, run.date)
             and (self.search.casefold() in run.name.casefold() or self.search.casefold() == run.id)
+            and self.project in (None, run.project)
             and (not self.wrong or _is_wrong(run))
         )
 
 
 def _is_wrong(run: RunRecord) -> bool:
-    return run.state in WENT_WRONG or any(map(run.counts.get, WENT_WRONG)) or bool(run.set_aside)
+    return run.state in WENT_WRONG or any(map(run.counts.get, WENT_WRONG)) or run.late or bool(run.set_aside)
 
 
 class RunSummary(Struct):
@@ -106,6 +184,9 @@ class RunSummary(Struct):
     """The gaps before its reruns, which are not time at work."""
     set_aside: str | None
     """Why the manager cannot handle the run. Nothing more of it starts, and it can only be killed or purged."""
+    project: str | None
+    version: int | None
+    """Of the schedule that its definition came from, if it came from one."""
 
     @property
     def has_ended(self) -> bool:
@@ -113,7 +194,7 @@ class RunSummary(Struct):
 
     @property
     def ended_well(self) -> bool:
-        """Whether the run is `succeeded` or `warning`."""
+        """Whether the run is `succeeded`, `warning` or `bypassed`."""
         return self.state in ENDED_WELL
 
     def worked_so_far(self) -> float | None:
@@ -142,11 +223,17 @@ class RunSummary(Struct):
             None if worked_ms is None else worked_ms / 1000,
             record.idle_ms / 1000,
             record.set_aside,
+            record.project or None,
+            record.version or None,
             **more,
         )
 
 
 class RunStatus(RunSummary):
+    held: bool
+    overdue: bool
+    skipped: bool
+    """These three are of the root itself. A run is `late` if any of its units is overdue."""
     jobnets: list[JobnetStatus]
     jobs: list[JobStatus]
 

@@ -107,7 +107,7 @@ class Draft:
         problems.raise_any()
         notify = tuple(Subscription(entry.channel, tuple(entry.on)) for entry in file.notify)
         plan = Plan(root, declared | overrides, file.overlap_policy(), root.deadline_ms, notify, timezone)
-        root.deadline_ms = None
+        plan.given, root.deadline_ms = tuple(overrides), None
         texts = {Path(problems.source).name: self._data.decode("utf-8-sig")}
         texts |= self._sources.texts() if self._sources else {}
         return Jobnet(plan, file, document, problems.warnings, rule, problems.source, texts, overrides)

@@ -106,6 +106,16 @@ class RunSubmitted(Struct, tag="Start"):
     run: str
 
 
+class Correction(Struct):
+    """Tells of the corrected plan that a rerun brings. The plan itself is uploaded under the order's id."""
+
+    chunks: int
+    version: int
+    """The run's from now on."""
+    rerun_at: int
+    """The run's, when the correction was made from its plan. Any rerun since then may have changed that plan."""
+
+
 class Order(Struct, tag=True, omit_defaults=True):
     """An operator's command for a run. No path means the whole run."""
 
@@ -119,6 +129,7 @@ class Order(Struct, tag=True, omit_defaults=True):
     id: str = ""
     at: int = 0
     """When it was asked for, if that was before its run existed."""
+    correction: Correction | None = None
 
 
 class PausesChanged(Struct, tag=True):

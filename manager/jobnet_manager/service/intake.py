@@ -2,14 +2,15 @@
 
 import random
 
-from jobnet.broker.keys import HostKey, Key
+from jobnet.broker.keys import HostKey, Key, correction_key
 from jobnet.broker.manager.commit import Commit
 from jobnet.broker.manager.decoding import decode_events, decode_request
-from jobnet.broker.manager.runs import add_to_history
+from jobnet.broker.manager.runs import add_to_history, replace_plan
+from jobnet.broker.stores.corrections import read_correction
 from jobnet.broker.transport.connection import Entry, entry_time
 from jobnet.errors import InputError
 from jobnet.log import log
-from jobnet.model.messages import Answer, Ended, Order, PausesChanged, RunSubmitted, run_of
+from jobnet.model.messages import Answer, Correction, Ended, Order, PausesChanged, RunSubmitted, run_of
 from jobnet.model.records import Action, RunRecord
 from jobnet.model.states import ENDED
 from jobnet_manager.service import set_aside
@@ -94,11 +95,25 @@ class Intake:
                 self._loader.load(record, commit)
             if record.set_aside:
                 return self._carry_out_while_set_aside(order, record, commit)
-        return engine.carry_out(order)
+        return self._correct(order, order.correction, commit) if order.correction else engine.carry_out(order)
+
+    def _correct(self, order: Order, correction: Correction, commit: Commit) -> str:
+        """The commit that begins the rerun also stores its plan, so no manager can load one without the other."""
+        engine, plan = self._context.engine, read_correction(self._context.broker, order.id, correction.chunks)
+        commit.add("UNLINK", correction_key(order.id))
+        record = engine.runs[order.run].record
+        if not plan:
+            raise InputError("The broker no longer has the corrected definition, so nothing was changed. Try again.")
+        if record.rerun_at != correction.rerun_at:
+            raise InputError("Someone else has just rerun it, so nothing was changed. Look at it, and try again.")
+        done = engine.carry_out(order, plan)
+        record.version = correction.version
+        replace_plan(commit, order.run, plan)
+        return done
 
     def _carry_out_while_set_aside(self, order: Order, record: RunRecord, commit: Commit) -> str:
         """A kill needs no plan. A rerun loads the run once more, as a newer manager may be able to handle it."""
-        may_go_on = order.action == "rerun" and record.id not in self._loader.faults
+        may_go_on = order.action == "rerun" and not order.correction and record.id not in self._loader.faults
         if order.paths or not (order.action == "kill" or may_go_on):
             raise InputError(
                 f"Run {record.id} is set aside: {record.set_aside}. End it with `jobnet kill {record.id}`, or restart "

@@ -59,7 +59,7 @@ def test_the_client_takes_a_date_as_a_date_or_as_text(cluster):
     client, file = cluster.client, cluster.write(ONE_JOB | {"schedule": {"cron": "0 0 29 2 *", "timezone": "UTC"}})
     schedule = Schedules(client).add(file).name
     runs = [client.submit(file, date=DAY), client.submit(file, date=str(DAY))]
-    runs.append(Schedules(client).run(schedule, date=str(DAY)))
+    runs.append(Schedules(client).run(schedule, date=str(DAY), again=True))
     client.submit(file, date="2026-12-15")
 
     for date in (DAY, str(DAY)):

@@ -72,7 +72,7 @@ def test_the_json_of_hosts_and_of_a_run(cluster):
         "id": run,
         "name": "夜間",
         "state": "failed",
-        "jobnets": [{"path": "load", "state": "failed"}],
+        "jobnets": [{"path": "load", "state": "failed", "overdue": False, "skipped": False}],
     }
     good, _, refused, _ = ended["jobs"]
     assert good == good | {"path": "load/shard[1]", "host": "agent1", "class": "c", "exit_code": 0, "message": None}
@@ -171,7 +171,8 @@ def test_the_shell_completes_commands_runs_paths_and_hosts(cluster):
         return cluster.jobnet(env=asking).stdout.split()
 
     assert completions("jobnet sub") == ["submit"]
-    assert completions("jobnet status ") == [run]
+    assert completions("jobnet status ") == [run, "jobnet"]
+    assert completions("jobnet status jobnet@") == [f"jobnet@{cluster.client.summary(run).date}"]
     assert completions(f"jobnet logs {run} lo") == ["load", "load[1]", "load[2]"]
     assert completions(f"jobnet rerun {run} load r") == ["report"]
     assert completions("jobnet drain a") == ["agent1"]

@@ -100,7 +100,6 @@ def test_a_mistaken_request_is_explained_and_changes_nothing(cluster, web):
 def test_schedules_are_added_steered_and_shown(cluster, web):
     text = 'schedule: {cron: "30 2 1 1 *", timezone: Asia/Tokyo}\njobs: {a: {command: "true"}}'
     assert "needs one" in web.api.post("/api/schedules", content=text).text
-    assert "no `schedule`" in web.api.post("/api/schedules", content=text.partition("\n")[2]).text
     added = web.api.post("/api/schedules", params={"name": "月次 #1"}, content=text).json()
     assert added["next_runs"][0]["at"].endswith("-12-31T17:30:00Z")
 

@@ -16,6 +16,7 @@ from jobnet.client.operations.cluster import ClusterOperations
 from jobnet.client.operations.connection import Connection
 from jobnet.client.operations.health import HealthOperations
 from jobnet.client.operations.hosts import HostOperations
+from jobnet.client.operations.jobs import JobOperations
 from jobnet.client.operations.orders import OrderOperations
 from jobnet.client.operations.output import OutputOperations
 from jobnet.client.operations.purges import PurgeOperations
@@ -40,6 +41,7 @@ class Operations:
         self.output = OutputOperations(connection)
         self.records = RecordOperations(connection)
         self.runs = RunOperations(connection, self.records)
+        self.jobs = JobOperations(connection, self.records)
         self.orders = OrderOperations(connection, self.records, by)
         self.purges = PurgeOperations(connection, by)
         self.submissions = SubmissionOperations(connection, by)

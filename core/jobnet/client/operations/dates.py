@@ -49,7 +49,7 @@ class DateOperations:
         record = self._dates.get(name, date)
         if not is_named and not again and not record.run:
             _refuse_if_ambiguous(name, rule, date, now, instead)
-        tick = None if instead else _tick_to_come(rule, date, record, now)
+        tick = None if instead else tick_to_come(rule, date, record, now)
         if again:
             return self._start(current, date, "nothing" if tick else "tick")
         if tick and not record.run:
@@ -100,7 +100,7 @@ class DateOperations:
             if current and (date - _today(current, now)).days > _MOST_DAYS_AHEAD:
                 raise InputError(f"{date} is more than {_MOST_DAYS_AHEAD} days ahead. Check the year.")
             orders, done = with_order(record.orders_ahead, replace(order, paths=paths), node)
-            new, tick = DateRecord(orders_ahead=orders), current and _tick_to_come(current.rule, date, record, now)
+            new, tick = DateRecord(orders_ahead=orders), current and tick_to_come(current.rule, date, record, now)
             new.skipped = new.asks_to("skip") and not tick
             if self._store(name, date, record, new):
                 if new.skipped and order.action == "skip" and not paths:
@@ -177,7 +177,7 @@ def _today(current: Current, now: int) -> datetime.date:
     return datetime.datetime.fromtimestamp(now / 1000, ZoneInfo(zone) if zone else None).date()
 
 
-def _tick_to_come(rule: Rule | None, date: datetime.date, record: DateRecord, now: int) -> Tick | None:
+def tick_to_come(rule: Rule | None, date: datetime.date, record: DateRecord, now: int) -> Tick | None:
     """The date's next tick, if one that would start a run is not yet due."""
     if not rule or not (first := tick_on(rule, date)):
         return None
@@ -192,7 +192,7 @@ def _refuse_if_ambiguous(name: str, rule: Rule, today: datetime.date, now: int, 
     own, first = tick_on(rule, today), next(ticks(rule, clock_instant(rule.timezone, today, 0) - 1), None)
     if own and own.at > now and first and first.date < today and (first.at > now or not instead):
         raise InputError(
-            f"{_still_to_come(name, rule, own)} The one before it, at {_local_time(rule, first)}, is for {first.date}. "
+            f"{_still_to_come(name, rule, own)} The one before it, at {local_time(rule, first)}, is for {first.date}. "
             "Say which you mean with --date, and add --instead to take the place of a tick that is still to come."
         )
 
@@ -203,7 +203,7 @@ def _reason_to_leave_out(current: Current, date: datetime.date, record: DateReco
         return _has_run(name, date, record)
     if record.skipped:
         return f"{name}@{date} was skipped. `jobnet release {name}@{date}` takes that back."
-    if rule and (tick := _tick_to_come(rule, date, record, now)):
+    if rule and (tick := tick_to_come(rule, date, record, now)):
         return _still_to_come(name, rule, tick)
     return None
 
@@ -213,8 +213,8 @@ def _has_run(name: str, date: datetime.date, record: DateRecord) -> str:
 
 
 def _still_to_come(name: str, rule: Rule, tick: Tick) -> str:
-    return f"The tick of {name}@{tick.date} is still to come, at {_local_time(rule, tick)}."
+    return f"The tick of {name}@{tick.date} is still to come, at {local_time(rule, tick)}."
 
 
-def _local_time(rule: Rule, tick: Tick) -> str:
+def local_time(rule: Rule, tick: Tick) -> str:
     return f"{datetime.datetime.fromtimestamp(tick.at / 1000, ZoneInfo(rule.timezone)):%Y-%m-%d %H:%M %Z}"

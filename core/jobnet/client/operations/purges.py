@@ -7,6 +7,7 @@ from functools import partial
 from jobnet.broker.stores.answers import await_answer
 from jobnet.broker.stores.purges import Purge, record_purge
 from jobnet.client.operations.connection import Connection, until_acknowledged
+from jobnet.client.operations.naming import RunNames
 from jobnet.client.waiting import patiently
 from jobnet.errors import InputError, NoManager
 from jobnet.model.messages import Answer
@@ -33,7 +34,8 @@ class PurgeOperations:
             raise InputError(f"A purge names at most {_MOST_RUNS:,} runs, not {len(runs):,}. Use --older-than.")
         store = self._connection.runs
         before = None if older_than_ms is None else self._connection.broker.time() - older_than_ms
-        wanted = [store.get(run).id for run in dict.fromkeys(runs)] or store.ended_before(before or 0)
+        named = {run: RunNames(self._connection).find_to_change(run, "purge") for run in runs}
+        wanted = list(dict.fromkeys(run.id for run in named.values())) or store.ended_before(before or 0)
         if not wanted:
             return f"No run ended more than {format_duration(older_than_ms or 0)} ago, so nothing was purged."
         if not store.manager()[0]:
@@ -44,6 +46,8 @@ class PurgeOperations:
             self._send(Purge(secrets.token_hex(12), self._by, some, before, all_or_none=bool(runs)))
             left += [record.id for record in store.records(some)]
         done = f"Purged {counted(len(wanted) - len(left), 'run')}."
+        if by_name := [f"{run.id} ({run.name}@{run.date})" for typed, run in named.items() if typed != run.id]:
+            done = f"Took {listed(by_name, 10)}. {done}"
         why = "ended too recently" if runs else "live again, or a lost job may still be running"
         return f"{done} Kept {listed(left)}: {why}." if left else done
 

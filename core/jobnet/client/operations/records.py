@@ -1,5 +1,6 @@
 """Operations that give the stored pieces of one run, for views that show only a part of a large one."""
 
+import zlib
 from collections.abc import Iterator, Sequence
 from math import ceil
 
@@ -7,6 +8,8 @@ from jobnet.broker.stores.awaited import StoredFacts
 from jobnet.broker.stores.hosts import HostStatus
 from jobnet.broker.stores.pauses import read_pauses
 from jobnet.client.operations.connection import Connection
+from jobnet.client.operations.naming import RunNames
+from jobnet.errors import NotFound
 from jobnet.model.awaiting import Verdict, Wait
 from jobnet.model.pauses import Pauses
 from jobnet.model.plan import Plan
@@ -14,24 +17,28 @@ from jobnet.model.records import HistoryEntry, RunRecord, UnitRecord
 
 
 class RecordOperations:
-    """What a `Snapshot` reads from."""
+    """What a `Snapshot` reads from. Only `run` takes a name. The others need the id that it gives."""
 
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
-        self._last_plan: tuple[tuple[str, int], Plan] | None = None
+        self._last_plan: tuple[tuple[str, int, int], Plan] | None = None
 
     def run(self, run: str) -> RunRecord:
-        return self._connection.runs.get(run)
+        return RunNames(self._connection).find(run)
 
     def await_end(self, run: str, seconds: float) -> RunRecord:
         """The run's record at its end, or after `seconds`, which must be under the socket's timeout of 5 s."""
         return self._connection.runs.await_end(run, max(1, ceil(seconds * 1000)))
 
     def plan(self, run: RunRecord) -> Plan:
-        """The run's plan. The last one is kept, as a plan can be large and a live view asks again and again."""
-        which, cached = (run.id, run.submitted_at), self._last_plan
+        """The run's plan. The last one is kept until a rerun, as a live view asks again and again."""
+        which, cached = (run.id, run.submitted_at, run.rerun_at), self._last_plan
         if not cached or cached[0] != which:
-            self._last_plan = cached = which, self._connection.runs.plan(run.id)
+            try:
+                plan = self._connection.runs.plan(run.id)
+            except (NotFound, zlib.error):  # A corrected plan may have taken its place between two reads.
+                plan = self._connection.runs.plan(run.id)
+            self._last_plan = cached = which, plan
         return cached[1]
 
     def units(self, run: str, indexes: Sequence[int]) -> list[UnitRecord]:

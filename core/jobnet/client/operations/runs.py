@@ -1,14 +1,19 @@
 """Operations that answer questions about runs. None needs a manager."""
 
+from collections.abc import Iterator
 from itertools import islice
 
 from jobnet.client.history import ActionEntry, AttemptEntry, run_history
 from jobnet.client.operations.connection import Connection
+from jobnet.client.operations.naming import NotStarted
 from jobnet.client.operations.records import RecordOperations
 from jobnet.client.operations.why import Why
 from jobnet.client.snapshot import Snapshot
-from jobnet.client.status import Explanation, RunFilter, RunSummary
+from jobnet.client.status import Explanation, PlannedRun, RunFilter, RunSummary
+from jobnet.model.records import RunRecord
 from jobnet.model.states import ENDED
+
+_READ_AT_ONCE = 500
 
 
 class RunOperations:
@@ -17,19 +22,49 @@ class RunOperations:
 
     def find(self, wanted: RunFilter, limit: int | None = None) -> list[RunSummary]:
         """The runs that match, newest first."""
-        matching = filter(wanted.matches, self._connection.runs.newest_first())
+        matching = filter(wanted.matches, self._newest_first(wanted.name, wanted.since_ms))
         return [RunSummary.of(record) for record in islice(matching, limit)]
 
     def live(self) -> list[RunSummary]:
         """The runs that have not ended, oldest first. Unlike `find`, this does not read through history."""
         return [RunSummary.of(record) for record in self._connection.runs.open() if record.state not in ENDED]
 
+    def planned(self, run: str) -> PlannedRun | None:
+        """What is planned for a `NAME@DATE` that has no run. None if there is a run."""
+        try:
+            self._records.run(run)
+        except NotStarted as error:
+            if error.planned:
+                return error.planned
+            raise
+        return None
+
     def explain(self, run: str, path: str = "") -> Explanation:
         """The lines of `jobnet why`, with the state and the reason that they are about."""
-        snapshot = Snapshot(self._records, run)
+        try:
+            snapshot = Snapshot(self._records, run)
+        except NotStarted as error:
+            if error.planned:
+                return Explanation(None, path, error.planned.state, None, str(error), error.planned.lines)
+            raise
         node = snapshot.root.locate(path)
         lines = Why(snapshot, self._connection).lines(node)
-        return Explanation(run, node.path, snapshot.record(node).state, *snapshot.explain(node), lines)
+        return Explanation(snapshot.run.id, node.path, snapshot.record(node).state, *snapshot.explain(node), lines)
 
     def history(self, run: str) -> list[AttemptEntry | ActionEntry]:
-        return run_history(Snapshot(self._records, run), self._records.history(run))
+        snapshot = Snapshot(self._records, run)
+        return run_history(snapshot, self._records.history(snapshot.run.id))
+
+    def _newest_first(self, name: str | None, since_ms: int | None) -> Iterator[RunRecord]:
+        """With `since_ms`: those submitted since then, and after them the older ones that were still live."""
+        store, seen = self._connection.runs, set()
+        since = 0 if since_ms is None else max(0, self._connection.broker.time() - since_ms)
+        for run in store.newest_first(name, since):
+            seen.add(run.id)
+            yield run
+        if since:
+            older = {run.id: run for run in store.open() if run.state not in ENDED and run.id not in seen}
+            ended = [run for run in store.ended_since(since) if run not in seen]
+            for start in range(0, len(ended), _READ_AT_ONCE):
+                older |= {run.id: run for run in store.records(ended[start : start + _READ_AT_ONCE])}
+            yield from sorted(older.values(), key=lambda run: (run.submitted_at, run.sequence), reverse=True)

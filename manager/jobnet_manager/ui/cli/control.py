@@ -1,24 +1,37 @@
 """Commands that steer a run."""
 
+from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
 
 from jobnet.client import Client
+from jobnet.client.changes import read_changes
+from jobnet.client.status import Done
 from jobnet.command_line import BrokerOption, tell
-from jobnet_manager.ui.cli.options import Json, OptionalPath, Paths, Run, UnitPath, Wait, print_outcome
+from jobnet.errors import InputError
+from jobnet_manager.ui.cli.options import Json, OptionalPath, Paths, Run, Set, UnitPath, Wait, print_outcome, variables
 from jobnet_manager.ui.cli.running import wait_and_exit
 
 commands = typer.Typer()
 
 
 @commands.command()
-def kill(run: Run, path: OptionalPath = "", json: Json = False, broker: BrokerOption = None) -> None:
+def kill(
+    run: Run,
+    path: OptionalPath = "",
+    every_run: Annotated[bool, typer.Option("--all", help="Kill every live run of this name.")] = False,
+    json: Json = False,
+    broker: BrokerOption = None,
+) -> None:
     """Kill a run, or one unit of it.
 
     Running jobs get TERM, and KILL 10 s later. Jobs that have not started never do.
     """
-    _say(run, Client(broker).kill(run, path), json)
+    if every_run and path:
+        raise InputError("--all kills whole runs. Leave out the path, or name one run.")
+    orders = Client(broker).operations.orders
+    _say(orders.kill_all(run) if every_run else orders.kill(run, path), json)
 
 
 @commands.command()
@@ -27,17 +40,27 @@ def rerun(
     paths: Paths = None,
     everything: Annotated[bool, typer.Option("--all", help="Rerun every unit, even those that ended well.")] = False,
     force: Annotated[bool, typer.Option("--force", help="Rerun the lost jobs named, which may still run.")] = False,
+    latest: Annotated[bool, typer.Option("--latest", help="Use the schedule's newest version and its values.")] = False,
+    file: Annotated[
+        Path | None,
+        typer.Option("--from", metavar="FILE", help="Use this file, with the values that the run was given."),
+    ] = None,
+    set_: Set = None,
     wait: Wait = False,
     json: Json = False,
     broker: BrokerOption = None,
 ) -> None:
-    """Run again what failed, was killed or was skipped."""
-    client = Client(broker)
-    done = client.rerun(run, paths or (), all=everything, force=force)
-    if wait:
-        tell(done)
-        wait_and_exit(client, run, json)
-    _say(run, done, json)
+    """Run again what failed, was killed or was skipped.
+
+    The run keeps its own definition, unless --latest, --from or --set corrects it. A corrected one must have the same
+    units in the same order.
+    """
+    changes, client = read_changes(latest, file, variables(set_)), Client(broker)
+    done = client.operations.orders.rerun(run, tuple(paths or ()), everything, force, changes)
+    if wait and done.id:
+        tell(done.message)
+        wait_and_exit(client, done.id, json)
+    _say(done, json)
 
 
 @commands.command()
@@ -53,20 +76,39 @@ def mark(
 
     A rerun then goes on from there.
     """
-    _say(run, Client(broker).mark(run, path, state, note), json)
+    _say(Client(broker).operations.orders.mark(run, path, state, note), json)
 
 
 @commands.command()
-def hold(run: Run, path: UnitPath, json: Json = False, broker: BrokerOption = None) -> None:
-    """Keep a pending unit back."""
-    _say(run, Client(broker).hold(run, path), json)
+def hold(run: Run, path: OptionalPath = "", json: Json = False, broker: BrokerOption = None) -> None:
+    """Keep a pending unit or run back.
+
+    Given a NAME@DATE that has not started, the hold applies when it does.
+    """
+    _say(Client(broker).operations.orders.hold(run, path), json)
 
 
 @commands.command()
-def release(run: Run, path: UnitPath, json: Json = False, broker: BrokerOption = None) -> None:
-    """Let a held unit go."""
-    _say(run, Client(broker).release(run, path), json)
+def skip(
+    run: Run,
+    path: OptionalPath = "",
+    note: Annotated[str, typer.Option(metavar="TEXT", help="Why. It goes in the history.")] = "",
+    json: Json = False,
+    broker: BrokerOption = None,
+) -> None:
+    """Go on without a unit or run that has not started.
+
+    It is bypassed when its turn comes, and what follows it goes on. Given a NAME@DATE that has not started, the skip
+    applies when it does, or at once if the date is past.
+    """
+    _say(Client(broker).operations.orders.skip(run, path, note), json)
 
 
-def _say(run: str, done: str, json: bool) -> None:
-    print_outcome(done, {"id": run, "message": done}, json)
+@commands.command()
+def release(run: Run, path: OptionalPath = "", json: Json = False, broker: BrokerOption = None) -> None:
+    """Let a held unit or run go, or take back a skip."""
+    _say(Client(broker).operations.orders.release(run, path), json)
+
+
+def _say(done: Done, json: bool) -> None:
+    print_outcome(done.message, done, json)

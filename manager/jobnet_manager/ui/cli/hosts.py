@@ -78,6 +78,7 @@ def retire(host: Host, json: Json = False, broker: BrokerOption = None) -> None:
     """Forget an offline host that is gone for good.
 
     Its login stops working, and its unstarted jobs fail to start. Its lost jobs no longer hold up other runs.
+    A job that is still pending is sent to it later, and waits out --host-timeout, as for any unknown host.
     """
     done = Client(broker).retire(host)
     print_outcome(done, {"message": done}, json)

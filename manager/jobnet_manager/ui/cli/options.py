@@ -14,6 +14,7 @@ import typer
 from jobnet.client import Client, arguments
 from jobnet.command_line import warn
 from jobnet.errors import BrokerAway, InputError, JobnetError
+from jobnet.model.states import State
 from jobnet.text import printable
 from jobnet_manager.ui.assignments import variables as variables
 from jobnet_manager.ui.health import alerts
@@ -22,9 +23,21 @@ _MOST_PATHS = 2000
 
 
 def _recent_runs(context: typer.Context, incomplete: str) -> Iterator[tuple[str, str]]:
+    """Ids and names and, once a name and its @ are typed, that name's dates."""
     with suppress(JobnetError):
-        runs = Client(context.params.get("broker")).runs(limit=50)
-        yield from ((run.id, printable(f"{run.name} {run.state}")) for run in runs if run.id.startswith(incomplete))
+        client = Client(context.params.get("broker"))
+        runs = client.runs(limit=50)
+        found = {run.id: f"{run.name} {run.state}" for run in runs} | dict.fromkeys(_names(context, ""), "newest run")
+        if name := incomplete.rpartition("@")[0]:
+            found |= {f"{name}@{run.date}": run.state for run in client.runs(name=name, limit=50)[::-1]}
+        yield from ((text, printable(about)) for text, about in found.items() if text.startswith(incomplete))
+
+
+def _names(context: typer.Context, incomplete: str) -> Iterator[str]:
+    with suppress(JobnetError):
+        client = Client(context.params.get("broker"))
+        names = {run.name for run in client.runs(limit=50)}.union(client.operations.schedules.names())
+        yield from sorted(name for name in names if name.startswith(incomplete))
 
 
 def _hosts(context: typer.Context, incomplete: str) -> Iterator[str]:
@@ -39,8 +52,18 @@ def _paths(context: typer.Context, incomplete: str) -> Iterator[str]:
 
 
 File = Annotated[Path, typer.Argument(metavar="FILE", help="A jobnet, in YAML or JSON.")]
-Run = Annotated[str, typer.Argument(metavar="RUN", help="A run's id.", autocompletion=_recent_runs)]
-Runs = Annotated[list[str] | None, typer.Argument(metavar="[RUN]...", help="Runs' ids.", autocompletion=_recent_runs)]
+_RUN_HELP = "A run's id, NAME for the newest run of that name, or NAME@DATE."
+Run = Annotated[str, typer.Argument(metavar="RUN", help=_RUN_HELP, autocompletion=_recent_runs)]
+Runs = Annotated[list[str] | None, typer.Argument(metavar="[RUN]...", help=_RUN_HELP, autocompletion=_recent_runs)]
+OnlyName = Annotated[
+    str | None, typer.Option("--name", metavar="NAME", help="Only of this jobnet.", autocompletion=_names)
+]
+OnlyHost = Annotated[
+    str | None, typer.Option("--host", metavar="HOST", help="Only on this host.", autocompletion=_hosts)
+]
+OnlyStates = Annotated[
+    list[State] | None, typer.Option("--state", metavar="STATE", help="Only in this state. May be repeated.")
+]
 UnitPath = Annotated[
     str, typer.Argument(metavar="PATH", help="A unit of the run, such as load/shard[3].", autocompletion=_paths)
 ]

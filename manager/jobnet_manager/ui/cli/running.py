@@ -63,6 +63,9 @@ def submit(
     file: File,
     wait: Wait = False,
     key: Annotated[str | None, typer.Option("--key", metavar="KEY", help="A key used before gives that run.")] = None,
+    project: Annotated[
+        str | None, typer.Option(metavar="P", help="Default: that of the schedule with this name, or else `default`.")
+    ] = None,
     set_: Set = None,
     date: Date = None,
     json: Json = False,
@@ -73,7 +76,7 @@ def submit(
     The id alone goes to standard output. With --key, a script can safely submit again after any failure.
     """
     plan, client = read_plan(file, set_), Client(broker)
-    run = client.submit_plan(plan, date=options.business_date(date), key=key)
+    run = client.submit_plan(plan, date=options.business_date(date), key=key, project=project)
     print_run_id(run, json, wait)
     with suppress(BrokerAway):  # The run is stored, so this command has not failed.
         for warning in client.operations.submissions.warnings(plan):
@@ -90,8 +93,8 @@ def wait(run: Run, json: Json = False, broker: BrokerOption = None) -> None:
     Ctrl-C leaves the run going.
     """
     client = Client(broker)
-    client.summary(run)  # An absent broker is an error now. Once the run is being followed, it is waited for.
-    wait_and_exit(client, run, json)
+    found = client.summary(run)  # An absent broker is an error now. Once the run is being followed, it is waited for.
+    wait_and_exit(client, found.id, json)
 
 
 def read_plan(file: File, assignments: list[str] | None) -> Plan:

@@ -6,11 +6,10 @@ from typing import Annotated
 import typer
 
 from jobnet.client import Client
-from jobnet.command_line import BrokerOption
-from jobnet.model.states import State
+from jobnet.command_line import BrokerOption, tell
 from jobnet.text import printable
 from jobnet_manager.ui.cli import options
-from jobnet_manager.ui.cli.options import Json, OptionalPath, Run, UnitPath, print_json
+from jobnet_manager.ui.cli.options import Json, OnlyHost, OnlyName, OnlyStates, OptionalPath, Run, UnitPath, print_json
 
 commands = typer.Typer()
 
@@ -22,8 +21,10 @@ def status(
     json: Json = False,
     broker: BrokerOption = None,
 ) -> None:
-    """Show a run and its jobs."""
+    """Show a run and its jobs, or what is planned for a date."""
     client = Client(broker)
+    if planned := client.planned(run):
+        return print_json(planned) if json else print("\n".join(map(printable, planned.lines)))
     found = client.status(run)
     if json:
         print_json(found)
@@ -32,16 +33,21 @@ def status(
         from jobnet_manager.ui.terminal.screen import show
 
         show(status_lines(found, every_job))
-    options.warn_of_problems(client, run)
+    options.warn_of_problems(client, found.id)
 
 
 @commands.command()
 def runs(
-    name: Annotated[str | None, typer.Option("--name", metavar="NAME", help="Only runs of this jobnet.")] = None,
-    states: Annotated[
-        list[State] | None, typer.Option("--state", metavar="STATE", help="Only runs in this state. May be repeated.")
-    ] = None,
+    name: OnlyName = None,
+    states: OnlyStates = None,
     date: Annotated[str | None, typer.Option(metavar="YYYY-MM-DD", help="Only runs for this business date.")] = None,
+    wrong: Annotated[
+        bool, typer.Option("--wrong", help="Only runs with anything failed, killed, lost or late, live ones too.")
+    ] = False,
+    since: Annotated[
+        str | None, typer.Option(metavar="DURATION", help="Only runs that are live, or ended within this time, as 18h.")
+    ] = None,
+    project: Annotated[str | None, typer.Option(metavar="NAME", help="Only runs of this project.")] = None,
     limit: Annotated[
         int | None, typer.Option(min=1, metavar="N", help="At most this many. Default: 50, or all with --json.")
     ] = None,
@@ -50,7 +56,11 @@ def runs(
 ) -> None:
     """List runs, newest first."""
     day, most = options.business_date(date), limit or (None if json else 50)
-    found = Client(broker).runs(name=name, state=states or None, date=day, limit=most)
+    if since is not None:
+        options.duration_ms("--since", since, may_be_zero=True)  # So that an error names the option.
+    found = Client(broker).runs(
+        name=name, state=states or None, date=day, wrong=wrong, since=since, project=project, limit=most
+    )
     if json:
         return print_json(found)
     from jobnet_manager.ui.terminal.runs import run_lines
@@ -58,6 +68,32 @@ def runs(
 
     more = [plain("There may be more: raise --limit.", "dim")] if len(found) == most else []
     show([*run_lines(found), *more] if found else [plain("No runs.")])
+
+
+@commands.command()
+def jobs(
+    host: OnlyHost = None,
+    states: OnlyStates = None,
+    name: OnlyName = None,
+    path: Annotated[str, typer.Option("--path", metavar="PATH", help="Only this job, or those in this unit.")] = "",
+    limit: Annotated[int, typer.Option(min=1, metavar="N", help="At most this many.")] = 100,
+    json: Json = False,
+    broker: BrokerOption = None,
+) -> None:
+    """List jobs across runs, live ones first.
+
+    With --name and --path, it is one job's record over time.
+    """
+    found = Client(broker).jobs(host=host, state=states or None, name=name, path=path, limit=limit)
+    if json:
+        print_json(found)
+    else:
+        from jobnet_manager.ui.terminal.runs import job_lines
+        from jobnet_manager.ui.terminal.screen import plain, show
+
+        show(job_lines(found) if found else [plain("No jobs.")])
+    if len(found) == limit:
+        tell("There may be more: raise --limit.")
 
 
 @commands.command()

@@ -7,7 +7,7 @@ from rich.text import Text
 
 from jobnet.client import Client, JobStatus, RunStatus
 from jobnet.model.conditions import how_it_ended
-from jobnet.model.states import ENDED_WELL, WENT_WRONG, Reason
+from jobnet.model.states import ENDED_WELL, NOT_RUN, WENT_WRONG, Reason
 from jobnet.text import counted, listed
 from jobnet_manager.ui.terminal.runs import headline
 from jobnet_manager.ui.terminal.screen import counts_text, plain
@@ -39,7 +39,7 @@ def ending_lines(client: Client, run: RunStatus, with_advice: bool = True) -> It
 def output_lines(client: Client, run: RunStatus) -> Iterator[Text]:
     """What the jobs that ended well wrote last. `ending_lines` has the others'."""
     for job in run.jobs:
-        if job.state in ENDED_WELL and (lines := _tail_lines(client, run, job)):
+        if job.state in ENDED_WELL - NOT_RUN and (lines := _tail_lines(client, run, job)):
             yield Text.assemble(plain(job.path, "bold"), plain(f" on {job.host}:"))
             yield from lines
 

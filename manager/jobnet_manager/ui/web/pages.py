@@ -29,8 +29,10 @@ async def hosts(request: Request, name: str = "", page: PageNumber = 1) -> Respo
 
 
 @router.get("/runs")
-async def runs(request: Request, name: str = "", state: str = "", date: str = "", page: PageNumber = 1) -> Response:
-    return await _live(request, partial(lists.runs, name=name, state=state, date=date, page=page))
+async def runs(
+    request: Request, name: str = "", state: str = "", date: str = "", project: str = "", page: PageNumber = 1
+) -> Response:
+    return await _live(request, partial(lists.runs, name=name, state=state, date=date, project=project, page=page))
 
 
 @router.get("/schedules")
@@ -48,9 +50,11 @@ async def unit(
     request: Request, id: str, path: str = "", state: str = "", page: PageNumber = 1, attempt: int | None = None
 ) -> Response:
     def view(client: Client) -> Shown:
+        if planned := client.planned(id):
+            return "planned.html", {"run": planned}
         if (summary := client.summary(id)).set_aside:
             return "set_aside.html", {"run": summary}
-        snapshot = client.snapshot(id)
+        snapshot = client.snapshot(summary.id)
         node = snapshot.root.locate(path)
         if node.kind == "job":
             return job.job(client, snapshot, node, attempt)

@@ -3,21 +3,32 @@
 import asyncio
 import datetime
 import time
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from fastapi import APIRouter, Query, Response
+from fastapi import APIRouter, Query, Request, Response
 from msgspec import Struct
 from starlette.concurrency import run_in_threadpool
 from starlette.responses import StreamingResponse
 from starlette.types import Send
 
-from jobnet.client import ActionEntry, AttemptEntry, Explanation, RunStatus, RunSummary
+from jobnet.client import ActionEntry, AttemptEntry, Explanation, PlannedRun, RunJob, RunStatus, RunSummary
+from jobnet.client.changes import Changes
 from jobnet.client.job_output import JobOutput
-from jobnet.errors import JobnetError
+from jobnet.client.status import Done, KilledAll
+from jobnet.errors import InputError, JobnetError
 from jobnet.log import log
 from jobnet.model.states import State
 from jobnet_manager.ui.health import alerts
-from jobnet_manager.ui.web.api.common import Body, Caller, Json, PostedJobnet, answers, takes_a_jobnet
+from jobnet_manager.ui.web.api.common import (
+    Body,
+    Caller,
+    Json,
+    PostedJobnet,
+    Project,
+    answers,
+    require_the_token,
+    takes_a_jobnet,
+)
 
 router = APIRouter(prefix="/api", tags=["runs"])
 _WAIT_STEP_S = 0.25
@@ -33,19 +44,24 @@ class Checked(Struct):
     warnings: list[str]
 
 
-class Done(Struct):
-    id: str
-    message: str
-
-
 class Target(Body):
     path: str = ""
+
+
+class Kill(Target):
+    all: bool = False
+
+
+class Skip(Target):
+    note: str = ""
 
 
 class Rerun(Body):
     paths: list[str] = []
     all: bool = False
     force: bool = False
+    latest: bool = False
+    set: dict[str, str] = {}
 
 
 class Mark(Body):
@@ -54,10 +70,23 @@ class Mark(Body):
     note: str
 
 
+def _answers_either(*kinds: type) -> dict[str, Any]:
+    """`answers`, for types that msgspec cannot describe as a union, as they have no tag."""
+    contents = [answers(kind)["responses"][200]["content"]["application/json"] for kind in kinds]
+    schema = {"anyOf": [content["schema"] for content in contents]}
+    return {"response_model": None, "responses": {200: {"content": {"application/json": {"schema": schema}}}}}
+
+
 @router.post("/runs", **answers(Started), **takes_a_jobnet())
-def submit(client: Caller, jobnet: PostedJobnet, key: str | None = None, date: datetime.date | None = None) -> Json:
+def submit(
+    client: Caller,
+    jobnet: PostedJobnet,
+    key: str | None = None,
+    date: datetime.date | None = None,
+    project: Project = None,
+) -> Json:
     """Start a run of the jobnet file in the body. A `key` that was used before gives that earlier run."""
-    return Json(Started(client.submit_plan(jobnet.plan, date=date, key=key)))
+    return Json(Started(client.submit_plan(jobnet.plan, date=date, key=key, project=project)))
 
 
 @router.post("/check", **answers(Checked), **takes_a_jobnet())
@@ -75,16 +104,32 @@ def runs(
     name: str | None = None,
     state: Annotated[list[State] | None, Query(description="May be repeated, for runs in any of them.")] = None,
     date: datetime.date | None = None,
+    wrong: bool = False,
+    since: Annotated[str | None, Query(description="A duration, such as 18h.")] = None,
+    project: str | None = None,
     limit: Annotated[int | None, Query(ge=1, le=1_000_000)] = None,
 ) -> Json:
     """Runs, newest first."""
-    return Json(client.runs(name=name, state=state, date=date, limit=limit))
+    return Json(client.runs(name=name, state=state, date=date, wrong=wrong, since=since, project=project, limit=limit))
 
 
-@router.get("/runs/{run}", **answers(RunStatus))
+@router.get("/jobs", **answers(list[RunJob]))
+def jobs(
+    client: Caller,
+    host: str | None = None,
+    state: Annotated[list[State] | None, Query(description="May be repeated, for jobs in any of them.")] = None,
+    name: str | None = None,
+    path: str = "",
+    limit: Annotated[int, Query(ge=1, le=100_000)] = 100,
+) -> Json:
+    """Jobs across runs, live ones first."""
+    return Json(client.jobs(host=host, state=state, name=name, path=path, limit=limit))
+
+
+@router.get("/runs/{run}", **_answers_either(RunStatus, PlannedRun))
 def status(client: Caller, run: str) -> Json:
-    """A run with all its jobs."""
-    return Json(client.status(run))
+    """A run with all its jobs, or what is planned for a `NAME@DATE` that has no run."""
+    return Json(client.planned(run) or client.status(run))
 
 
 @router.get("/runs/{run}/wait", **answers(RunSummary))
@@ -92,6 +137,7 @@ async def wait(client: Caller, run: str, seconds: Annotated[float, Query(ge=0, l
     """A run without its jobs, once it has ended or `seconds` have passed."""
     give_up = time.monotonic() + seconds
     while not (summary := await run_in_threadpool(client.summary, run)).has_ended and time.monotonic() < give_up:
+        run = summary.id
         await asyncio.sleep(_WAIT_STEP_S)
     return Json(summary)
 
@@ -148,32 +194,61 @@ class _Download(StreamingResponse):
             log.warning("A download broke off. %s", error)
 
 
-@router.post("/runs/{run}/kill", **answers(Done))
-def kill(client: Caller, run: str, body: Target | None = None) -> Json:
-    """Kill a run, or one unit of it."""
-    return Json(Done(run, client.kill(run, body.path if body else "")))
+@router.post("/runs/{run}/kill", **_answers_either(Done, KilledAll))
+def kill(client: Caller, run: str, body: Kill | None = None) -> Json:
+    """Kill a run, or one unit of it. With `all`, every live run of a name."""
+    asked, orders = body or Kill(), client.operations.orders
+    if asked.all and asked.path:
+        raise InputError("`all` kills whole runs. Leave out `path`, or name one run.")
+    return Json(orders.kill_all(run) if asked.all else orders.kill(run, asked.path))
 
 
 @router.post("/runs/{run}/rerun", **answers(Done))
-def rerun(client: Caller, run: str, body: Rerun | None = None) -> Json:
-    """Run again what failed, was killed or was skipped. With `paths`, those units and all after them."""
+def rerun(client: Caller, request: Request, run: str, body: Rerun | None = None) -> Json:
+    """Run again what failed, was killed or was skipped. With `paths`, those units and all after them.
+
+    `latest` and `set` correct its definition, and need the token itself.
+    """
     asked = body or Rerun()
-    return Json(Done(run, client.rerun(run, asked.paths, all=asked.all, force=asked.force)))
+    if changes := Changes(asked.latest, variables=asked.set):
+        require_the_token(request)
+    return Json(client.operations.orders.rerun(run, tuple(asked.paths), asked.all, asked.force, changes))
+
+
+@router.post("/runs/{run}/rerun-from", **answers(Done), **takes_a_jobnet())
+def rerun_from(
+    client: Caller,
+    run: str,
+    jobnet: PostedJobnet,
+    path: Annotated[list[str] | None, Query(description="May be repeated.")] = None,
+    all: bool = False,
+    force: bool = False,
+) -> Json:
+    """Rerun with the jobnet file in the body as the corrected definition."""
+    changes = Changes(plan=jobnet.plan, variables=jobnet.overrides)
+    return Json(client.operations.orders.rerun(run, tuple(path or ()), all, force, changes))
 
 
 @router.post("/runs/{run}/mark", **answers(Done))
 def mark(client: Caller, run: str, body: Mark) -> Json:
     """Settle an ended or lost job as you found it."""
-    return Json(Done(run, client.mark(run, body.path, body.state, body.note)))
+    return Json(client.operations.orders.mark(run, body.path, body.state, body.note))
 
 
 @router.post("/runs/{run}/hold", **answers(Done))
-def hold(client: Caller, run: str, body: Target) -> Json:
-    """Keep a pending unit back."""
-    return Json(Done(run, client.hold(run, body.path)))
+def hold(client: Caller, run: str, body: Target | None = None) -> Json:
+    """Keep a pending unit or run back. A `NAME@DATE` need not have started."""
+    return Json(client.operations.orders.hold(run, body.path if body else ""))
+
+
+@router.post("/runs/{run}/skip", **answers(Done))
+def skip(client: Caller, run: str, body: Skip | None = None) -> Json:
+    """Go on without a unit or run that has not started. A `NAME@DATE` need not have a run yet."""
+    asked = body or Skip()
+    return Json(client.operations.orders.skip(run, asked.path, asked.note))
 
 
 @router.post("/runs/{run}/release", **answers(Done))
-def release(client: Caller, run: str, body: Target) -> Json:
-    """Let a held unit go."""
-    return Json(Done(run, client.release(run, body.path)))
+def release(client: Caller, run: str, body: Target | None = None) -> Json:
+    """Let a held unit or run go, or take back a skip."""
+    return Json(client.operations.orders.release(run, body.path if body else ""))

@@ -32,11 +32,13 @@ def _is_fine(host: HostStatus) -> bool:
     return host.online and not host.trouble and not host.warning
 
 
-def runs(client: Client, name: str, state: str, date: str, page: int) -> Shown:
+def runs(client: Client, name: str, state: str, date: str, project: str, page: int) -> Shown:
     only, day = None if state in ("", "wrong") else states_named(state), business_date(date or None, "The filter")
     wanted = RunFilter(states=only, date=day.isoformat() if day else None, search=name.strip(), wrong=state == "wrong")
+    wanted.project = project.strip() or None
     matching = client.operations.runs.find(wanted, page * PAGE_SIZE + 1)
-    return "runs.html", {"runs": paged(matching, page), "filters": {"name": name, "state": state, "date": date}}
+    filters = {"name": name, "state": state, "date": date, "project": project}
+    return "runs.html", {"runs": paged(matching, page), "filters": filters}
 
 
 def schedules(client: Client, page: int) -> Shown:

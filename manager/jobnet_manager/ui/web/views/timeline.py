@@ -5,6 +5,7 @@ from itertools import chain
 from jobnet.client import Client
 from jobnet.model.records import Action, PastAttempt, UnitRecord
 from jobnet.model.states import ENDED
+from jobnet.model.unit_times import deadline_at
 from jobnet_manager.ui.timeline import Span, render_timeline
 from jobnet_manager.ui.web.rendering import url
 from jobnet_manager.ui.web.views import Shown
@@ -15,8 +16,10 @@ _TRIP_MS = 250
 
 
 def timeline(client: Client, run: str, path: str) -> Shown:
-    snapshot, history = client.snapshot(run), list(client.operations.records.history(run))
-    node, start, deadline = snapshot.root.locate(path), snapshot.run.started_at, snapshot.plan.deadline_ms
+    snapshot = client.snapshot(run)
+    node, history = snapshot.root.locate(path), list(client.operations.records.history(snapshot.run.id))
+    deadline = deadline_at(node, snapshot.record(node), snapshot.plan, snapshot.run.date)
+    is_overdue = snapshot.record(node).overdue if path else snapshot.run.late
     jobs, prefix = list(all_jobs(node)), node.attempt_prefix("").removeprefix("/")
     past = ((e.path, e.record) for e in history if isinstance(e, PastAttempt) and e.path.startswith(prefix))
     present = zip((job.path for job in jobs), snapshot.read(jobs), strict=True)
@@ -24,10 +27,10 @@ def timeline(client: Client, run: str, path: str) -> Shown:
     until = None if snapshot.record(node).state in ENDED else client.operations.cluster.time()
     chart = render_timeline(
         (_span(job, own) for (job, _), own in attempts.items()),
-        origin=None if path else start,
+        origin=None if path else snapshot.run.started_at,
         now=until,
-        milestones={"deadline": start + deadline} if start and deadline and snapshot.run.late and not path else None,
-        link=lambda span: url("runs", run, path=span.path),
+        milestones={"deadline": deadline} if deadline and is_overdue else None,
+        link=lambda span: url("runs", snapshot.run.id, path=span.path),
     )
     actions = [] if path else [entry for entry in history if isinstance(entry, Action)]
     return "timeline.html", {"chart": chart, "until": until, "actions": actions[-_MOST_ACTIONS:]}
