@@ -2,7 +2,6 @@
 
 import os
 import re
-import select
 import signal
 import subprocess
 import sys
@@ -90,10 +89,13 @@ class Daemon:
         """Returns once it has ended. False if it was not running."""
         if (pid := self.pid()) is None:
             return False
-        with suppress(ProcessLookupError), os.fdopen(os.pidfd_open(pid)) as process:
-            signal.pidfd_send_signal(process.fileno(), signal.SIGTERM)
-            if not select.select([process], [], [], _PATIENCE_S)[0]:
+        with suppress(ProcessLookupError):
+            os.kill(pid, signal.SIGTERM)
+        give_up = time.monotonic() + _PATIENCE_S
+        while self.pid() == pid:
+            if time.monotonic() > give_up:
                 raise JobnetError(f"The agent for {self.host} (process {pid}) has not stopped after {_PATIENCE_S} s.")
+            time.sleep(0.05)
         return True
 
 
