@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import psutil
 
+from tests.support.harm import await_exit
 from tests.system.faults.chaos.jobnets import HOSTS
 from tests.system.faults.chaos.rig import MANAGERS, SHORT_HOST_TIMEOUT_S
 
@@ -62,6 +63,8 @@ def kill_keeper(rig, target, seconds):
     for keeper in keepers:
         with suppress(psutil.Error):
             keeper.kill()
+    for keeper in keepers:  # Or a trouble might take a dying one for the host's keeper.
+        await_exit(keeper.pid)
 
 
 def restore(rig, _, seconds):

@@ -7,6 +7,8 @@ Faults go on meanwhile, except on a victim that the trouble holds.
 
 from contextlib import contextmanager, suppress
 
+import psutil
+
 from jobnet.errors import BrokerFull
 from jobnet.files.compiler import load_jobnet
 from tests.support.dead_mount import dead_mount, needs_fuse
@@ -104,8 +106,13 @@ def stuck_keeper(scene):
     """The keeper is stopped, with whatever it was doing. The bystander is on another host."""
     rig, host = scene.rig, scene.sick_host
 
+    def current_keepers():
+        with suppress(psutil.Error):  # One of an earlier agent may leave meanwhile.
+            return [keeper for keeper in rig.keepers(host) if keeper.ppid() == rig.processes[host].pid]
+
     with rig.holding((host, "keepers"), (host, "process")):
-        (keeper := rig.processes[host].keeper).suspend()
+        [keeper] = scene.until(current_keepers, "a keeper")
+        keeper.suspend()
         try:
             _await_trouble(scene, "keeper")
             scene.await_bystander(scene.submit_bystander())
