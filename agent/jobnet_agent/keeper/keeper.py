@@ -35,7 +35,7 @@ _AGENT_GONE_MS = 3000
 
 
 class Keeper:
-    def __init__(self, folder: StateFolder, end: socket.socket, throwaway: bool) -> None:
+    def __init__(self, folder: StateFolder, end: socket.socket, max_output: int | None, throwaway: bool) -> None:
         self._folder = folder
         self._throwaway = throwaway
         self._link: Link[ToKeeper, FromKeeper] = Link(end, msgspec.json.Decoder(ToKeeper))
@@ -46,6 +46,7 @@ class Keeper:
         journal = Journal(folder.journal)
         self._writer = JournalWriter(journal, self._link.send)
         self._relay = Relay(folder)
+        self._relay.max_output = max_output  # Jobs that are taken over may write before any `Configure` comes.
         programs = Programs(folder.path / "scratch", journal.host())
         self._spawner = Spawner(programs, self._relay, self._wakeup.wake)
         self._processes = RunningProcesses(self._spawner, self._relay, self._writer)

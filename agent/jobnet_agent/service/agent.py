@@ -73,7 +73,9 @@ class Agent:
 
     def _new_keeper(self) -> KeeperProcess | NoKeeper:
         self._opened_at = time.monotonic()
-        return NoKeeper() if self._open.trouble else KeeperProcess(self._folder, self._throwaway)
+        if self._open.trouble:
+            return NoKeeper()
+        return KeeperProcess(self._folder, self._config.max_output, self._throwaway)
 
     def _open_again(self) -> None:
         """Begin anew with the folder, as a restarted agent would. It may have been mended, harmed or replaced."""

@@ -17,13 +17,13 @@ from jobnet_agent.state.folder import StateFolder
 
 
 class KeeperProcess:
-    def __init__(self, folder: StateFolder, throwaway: bool) -> None:
+    def __init__(self, folder: StateFolder, max_output: int | None, throwaway: bool) -> None:
         self._folder = folder
         ours, theirs = socket.socketpair()
         # The agent's own settings hold the broker's password, which no job may see.
         environment = {name: value for name, value in given_environment().items() if not name.startswith("JOBNET_")}
         # In UTF-8 mode a command, a path or a value is the same bytes under any locale.
-        command = [sys.executable, "-P", "-Xutf8", "-m", "jobnet_agent.keeper", str(folder.path)]
+        command = [sys.executable, "-P", "-Xutf8", "-m", "jobnet_agent.keeper", str(folder.path), str(max_output or 0)]
         if throwaway:
             command.append("--throwaway")
         with theirs, folder.keeper_log.open("ab") as errors:
