@@ -64,6 +64,8 @@ class AwaitedDates(Struct, frozen=True, omit_defaults=True):
     """In place of those: the jobnet's last scheduled date before the waiting run's."""
     unit: str = ""
     """The path of the one unit that must end well, in place of the whole run."""
+    only_if_scheduled: bool = False
+    """For `date: 0`, which like any range leaves out a day with no tick. A wait with no `date` needs it anyway."""
 
 
 class Step(Struct, omit_defaults=True, gc=False):

@@ -48,5 +48,7 @@ def watch(unit: Unit, until: int) -> None:
 
 
 def _asked_at(run: Run) -> int:
-    """Whoever asks for a backfill or a rerun knows of the deadlines that have passed. A late tick is news."""
-    return run.record.rerun_at or (run.record.submitted_at if run.record.backfill else 0)
+    """Whoever asks for a rerun or a schedule's date knows which deadlines have passed. A late tick is news."""
+    record = run.record
+    is_date_by_hand = record.backfill or (record.version and record.by != "schedule")
+    return record.rerun_at or (record.submitted_at if is_date_by_hand else 0)

@@ -85,11 +85,12 @@ def test_deadlines_that_were_past_count_for_a_late_tick_but_not_for_a_backfill_o
     at(bench, "2027-03-31T04:30Z")
     in_time.order("rerun", "")
     backfill = Handle(bench, bench.add(plan, backfill=True))
-    tick = Handle(bench, bench.add(plan, by="schedule"))
+    tick = Handle(bench, bench.add(plan, by="schedule", version=1))
+    by_hand = Handle(bench, bench.add(plan, version=1))
     bench.settle()
-    assert [run.summary.late for run in (in_time, backfill, tick)] == [False, False, True]
+    assert [run.summary.late for run in (in_time, backfill, by_hand, tick)] == [False, False, False, True]
     at(bench, "2027-03-31T05:00Z")
-    assert late(bench) == ["a", "", "", ""]
+    assert late(bench) == ["a", "", "", "", ""]
 
 
 def test_a_rerun_long_after_a_duration_has_passed_pages_nobody(bench):
