@@ -7,6 +7,6 @@ for name in ("dispatch", "footprint", "scale", "fleet", "history"):
     importlib.import_module(f"benchmarks.{name}").main()
 longest = max(slowest_calls_ms)
 figure("Redis's longest call in all of the above", f"{longest:.0f} ms", "at most 100 ms", longest <= 100)
-for name in ("schedules", "jp1_import", "simulation", "web"):
+for name in ("schedules", "deploy", "jp1_import", "simulation", "plan", "web"):
     heading(name)
     importlib.import_module(f"benchmarks.{name}").main()

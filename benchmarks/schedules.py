@@ -10,6 +10,7 @@ from statistics import median
 import psutil
 
 from jobnet.broker.stores.schedules import ScheduleStore
+from jobnet.model.deploys import Definition, Deploy
 from jobnet.model.plan import Plan, Step
 from jobnet.model.schedule import Calendar, Rule
 from tests.support.cluster import Cluster
@@ -23,8 +24,10 @@ CALENDAR = Calendar("JP", ("Saturday", "Sunday"))
 def add(cluster, rules):
     """Each has one job, for a host with no agent: this measures the manager alone."""
     stored = ScheduleStore(cluster.broker)
-    for number, rule in enumerate(rules):
-        stored.add(rule, Plan(Step(f"s{number}", steps=(Step("job", command="true"),), size=2)), "benchmark")
+    job = (Step("job", command="true"),)
+    definitions = [Definition(Plan(Step(f"s{n}", steps=job, size=2)), rule) for n, rule in enumerate(rules)]
+    for start in range(0, len(definitions), 1000):
+        cluster.client.operations.deploys.deploy(Deploy(definitions[start : start + 1000]))
     eventually(lambda: not stored.changes(1))
 
 

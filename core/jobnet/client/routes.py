@@ -6,8 +6,7 @@ from typing import NamedTuple
 from jobnet.model.admission import Load
 from jobnet.model.placement import Placement
 from jobnet.model.plan import Node, Plan
-from jobnet.model.resolution import NOT_YET_KNOWN as NOT_YET_KNOWN
-from jobnet.model.resolution import CannotStart, resolve, values_before_a_run
+from jobnet.model.resolution import NOT_YET_KNOWN, CannotStart, resolve, values_before_a_run
 from jobnet.model.states import Reason
 from jobnet.text import quoted
 

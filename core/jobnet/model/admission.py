@@ -99,6 +99,13 @@ class HostModel:
         self._enqueue(attempt, class_name, next(self._arrivals))
         return State.WAITING
 
+    def restore(self, running: Mapping[str, str], waiting: Mapping[str, str]) -> None:
+        """Take on the attempts that a real host has, each with its class, the oldest first. No limit refuses them."""
+        for attempt, class_name in running.items():
+            self._hold_slot(attempt, class_name)
+        for attempt, class_name in waiting.items():
+            self._enqueue(attempt, class_name, next(self._arrivals))
+
     def give_slot_back(self, attempt: str) -> None:
         """Put a slot holder that could not be started ahead of all that wait."""
         class_name = self.running[attempt]

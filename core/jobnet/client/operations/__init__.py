@@ -27,6 +27,7 @@ from jobnet.client.operations.submissions import SubmissionOperations
 if TYPE_CHECKING:
     from jobnet.client.operations.dates import DateOperations
     from jobnet.client.operations.deploys import DeployOperations
+    from jobnet.client.operations.outlook import OutlookOperations
     from jobnet.client.operations.schedules import ScheduleOperations
 
 
@@ -63,6 +64,12 @@ class Operations:
         from jobnet.client.operations.deploys import DeployOperations  # Few commands need all that it imports.
 
         return DeployOperations(self._connection, self.submissions, self.by)
+
+    @property
+    def outlook(self) -> "OutlookOperations":
+        from jobnet.client.operations.outlook import OutlookOperations  # Only `jobnet plan` needs all that it imports.
+
+        return OutlookOperations(self._connection)
 
     def acting_as(self, by: str) -> "Operations":
         """The same for another caller. The two share sockets, and each checks the broker's format for itself."""

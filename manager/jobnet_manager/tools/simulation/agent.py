@@ -1,11 +1,11 @@
 """A stand-in for one host's agent, which admits by the real rule and runs nothing."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 from msgspec.structs import replace
 
 from jobnet.model.admission import HostLimits, HostModel, empty_loads, refusing_limit
-from jobnet.model.messages import Attempt, Ended, Event, Running
+from jobnet.model.messages import Ended, Event, Running
 from jobnet.model.placement import NO_CLASS, Placement
 from jobnet.model.states import Reason, State
 
@@ -13,43 +13,51 @@ from jobnet.model.states import Reason, State
 class VirtualAgent:
     def __init__(self, name: str, limits: HostLimits, report: Callable[[str, Event], None]) -> None:
         self._name = name
-        self._host = HostModel(empty_loads(limits))
+        self.host = HostModel(empty_loads(limits))
         self._report = report
         self.peaks = empty_loads(limits)
         """The limits, each with the highest counts that it has seen."""
         self.queued_for: dict[str, Placement] = {}
         """For each attempt that had to wait, the limit that was full when it came."""
 
-    def receive(self, attempt: Attempt) -> None:
-        if attempt.wait_file:
-            self._report(self._name, Running(attempt.id))
+    def take_over(self, running: Mapping[str, str], waiting: Mapping[str, str]) -> None:
+        """Begin with these attempts, each with its class, the oldest first. They may be more than the limits allow."""
+        self.host.restore(running, waiting)
+        self._promote()
+
+    def receive(self, attempt: str, class_name: str, needs_slot: bool) -> None:
+        if not needs_slot:
+            self._report(self._name, Running(attempt))
             return
-        verdict = self._host.arrive(attempt.id, attempt.class_name)
+        verdict = self.host.arrive(attempt, class_name)
         if isinstance(verdict, Reason):
-            full = refusing_limit(Placement(self._name, attempt.class_name), verdict)
-            load = self._host.loads.get(full.class_name)
-            self._report(self._name, Ended(attempt.id, "failed_to_start", verdict, load=load and replace(load)))
+            full = refusing_limit(Placement(self._name, class_name), verdict)
+            load = self.host.loads.get(full.class_name)
+            self._report(self._name, Ended(attempt, "failed_to_start", verdict, load=load and replace(load)))
             return
-        self._note_peaks(attempt.class_name)
+        self._note_peaks(class_name)
         if verdict is State.WAITING:
-            self.queued_for[attempt.id] = self.full_limit(attempt.class_name)
+            self.queued_for[attempt] = self.full_limit(class_name)
         else:
-            self._report(self._name, Running(attempt.id))
+            self._report(self._name, Running(attempt))
 
     def end(self, event: Ended) -> None:
-        self._host.leave(event.attempt)
+        self.host.leave(event.attempt)
         self._report(self._name, event)
-        for promoted in self._host.promote():
-            self._note_peaks(self._host.running[promoted])
+        self._promote()
+
+    def _promote(self) -> None:
+        for promoted in self.host.promote():
+            self._note_peaks(self.host.running[promoted])
             self._report(self._name, Running(promoted))
 
     def full_limit(self, class_name: str) -> Placement:
         """The limit that keeps a job of this class waiting: the class's if that is full, or else the host's."""
-        return Placement(self._name, NO_CLASS if self._host.loads[class_name].can_run else class_name)
+        return Placement(self._name, NO_CLASS if self.host.loads[class_name].can_run else class_name)
 
     def _note_peaks(self, class_name: str) -> None:
         for name in (NO_CLASS, class_name):
-            load, peak = self._host.loads[name], self.peaks[name]
+            load, peak = self.host.loads[name], self.peaks[name]
             if load.running > peak.running:
                 peak.running = load.running
             if load.waiting > peak.waiting:

@@ -5,7 +5,10 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from jobnet.model.messages import attempt_id
+from jobnet.model.plan import Node
 from jobnet.model.records import UnitRecord
+from jobnet.model.states import ENDED_WELL
+from jobnet.model.times import format_clock_time
 from jobnet_manager.engine import Unit
 from jobnet_manager.tools.simulation.playback import Playback
 
@@ -24,7 +27,7 @@ def critical_path(playback: Playback) -> list[Link]:
     links = []
     job: Unit | None = _last_job(run.root for run in playback.runs)
     while job:
-        if awaited := _awaited_run(job, playback):
+        if awaited := _awaited(job, playback):
             job = _last_job([awaited])
             continue
         ready = _ready_together(job)
@@ -54,10 +57,14 @@ def _ready_together(job: Unit) -> list[Unit]:
     return units[::-1]
 
 
-def _awaited_run(job: Unit, playback: Playback) -> Unit | None:
-    """The root of the run whose end released this `wait_for`, if one did."""
-    run = playback.ended_well.get(job.record.awaited or "") if job.step.wait_jobnet else None
-    return run.root if run and (job.record.sent_at or 0) < _end(run.root) == _end(job) else None
+def _awaited(job: Unit, playback: Playback) -> Unit | None:
+    """The run's root, or the unit in it, whose end released this `wait_for`, if one did."""
+    if not job.step.wait_jobnet or job.record.sent_at is None or job.record.sent_at == _end(job):
+        return None
+    for run in (run for run in playback.runs if run.record.name == job.wait.name):
+        if (node := Node(run.plan.root).find(job.wait.unit)) and _end(unit := run.units[node.index]) == _end(job):
+            return unit if unit.record.state in ENDED_WELL else None
+    return None
 
 
 def _queued_behind(root: Unit, playback: Playback) -> list[Unit]:
@@ -70,12 +77,16 @@ def _queued_behind(root: Unit, playback: Playback) -> list[Unit]:
 
 
 def _link(ready: list[Unit], since: int, playback: Playback) -> Link:
-    *groups, job = ready
+    job = ready[-1]
     running, waits = 0, Counter[str]()
-    for group in groups:
-        if group.record.started_at is not None:
-            waits[_pending_for(group)] += group.record.started_at - since
-            since = group.record.started_at
+    for unit in ready:
+        due, minute = playback.not_before(unit), unit.step.not_before_minute
+        if due is not None and minute is not None and since < due <= _end(job):
+            waits[f"not_before {format_clock_time(minute)}"] += due - since
+            since = due
+        if unit is not job and unit.record.started_at is not None:
+            waits[_pending_for(unit)] += unit.record.started_at - since
+            since = unit.record.started_at
     for number, attempt in enumerate(playback.attempts(job)):
         end = attempt.ended_at or 0
         sent = end if attempt.sent_at is None else attempt.sent_at

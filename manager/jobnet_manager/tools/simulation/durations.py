@@ -35,6 +35,20 @@ def position_of(run: Run) -> int:
     return int(run.record.id) - 1
 
 
+def ending_after(job: Unit, ms: int, outputs: Mapping[str, str] | None) -> Ended:
+    """How an attempt ends that needs this long: well, unless it reaches its timeout. `outputs` are earlier ones."""
+    step = job.step
+    if not step.command:
+        return Ended(job.attempt, ran_ms=ms)
+    if step.timeout_ms and ms >= step.timeout_ms:
+        return Ended(job.attempt, "killed", Reason.TIMEOUT, ran_ms=step.timeout_ms)
+    ended = Ended(job.attempt, exit_code=0 if not step.success else min(step.success)[0], ran_ms=ms)
+    if step.outputs:
+        known = {**job.run.plan.vars, **(outputs or {})}
+        ended.outputs = {name: known.get(name, UNKNOWN_OUTPUT) for name in step.outputs}
+    return ended
+
+
 class Durations:
     """Chooses each job's time, and remembers on what basis, so that the report can say what it assumed."""
 
@@ -74,19 +88,8 @@ class Durations:
         return Basis.MISSING, 0
 
     def ending(self, job: Unit) -> Ended:
-        """What the job's host will report of the present attempt, `ran_ms` after that starts."""
-        step, ms = job.step, self.duration(job)
-        if not step.command:
-            return Ended(job.attempt, ran_ms=ms)
-        if step.timeout_ms and ms >= step.timeout_ms:
-            return Ended(job.attempt, "killed", Reason.TIMEOUT, ran_ms=step.timeout_ms)
-        code = 0 if not step.success else min(step.success)[0]
-        return Ended(job.attempt, exit_code=code, ran_ms=ms, outputs=self._outputs(job) if step.outputs else {})
-
-    def _outputs(self, job: Unit) -> dict[str, str]:
-        earlier = self.earlier_records[job.run].get(job.path)
-        known = job.run.plan.vars | (earlier.outputs or {} if earlier else {})
-        return {name: known.get(name, UNKNOWN_OUTPUT) for name in job.step.outputs}
+        earlier = self.earlier_records[job.run].get(job.path) if job.step.outputs else None
+        return ending_after(job, self.duration(job), earlier.outputs if earlier else None)
 
     def require_durations(self) -> None:
         """Refuse a batch in which a job was sent with no known time. A job that was never sent needs none."""

@@ -9,6 +9,7 @@ from jobnet.model.admission import refusing_limit
 from jobnet.model.placement import Placement
 from jobnet.model.states import ENDED_WELL, NO_WAITING_PLACE, State
 from jobnet.model.times import format_duration
+from jobnet.model.unit_times import describe_deadline
 from jobnet.text import counted, listed
 from jobnet_manager.engine import Run, Unit
 from jobnet_manager.tools.simulation.durations import Basis
@@ -49,7 +50,7 @@ def headline(playback: Playback) -> Finding:
 def findings(prediction: Prediction) -> list[Finding]:
     playback = prediction.playback
     found = [Finding(_outcome(run, playback), "good" if _is_fine(run) else "bad") for run in playback.runs]
-    found += (Finding(text, "bad") for text in _first_few([*_troubles(playback)]))
+    found += (Finding(text, "bad") for text in _first_few([*_troubles(playback), *_overdue(playback)]))
     if prediction.unbounded is not playback:
         found += map(Finding, _first_few([*_limits_to_raise(prediction)]))
         found += (Finding(f"With that room, {_outcome(run, playback)}") for run in prediction.unbounded.runs)
@@ -62,18 +63,31 @@ def _first_few(texts: list[str]) -> list[str]:
 
 
 def _outcome(run: Run, playback: Playback) -> str:
-    root, deadline = run.root.record, run.plan.deadline_ms
+    root, deadline = run.root.record, playback.deadline(run.root)
     name = playback.durations.run_label(run)
     if root.ended_at is None:
         return f"{name} never {'starts' if root.started_at is None else 'ends'}."
     if root.started_at is None:
         return f"{name} is skipped, because another run of that name is live (overlap: skip)."
     text = f"{name} {'succeeds' if root.state in ENDED_WELL else 'fails'} at {format_duration(root.ended_at)}"
-    if deadline is not None and (run.record.late or root.state in ENDED_WELL):
-        spare = format_duration(abs(root.started_at + deadline - root.ended_at))
-        text += f", {spare} {'past' if run.record.late else 'within'} its deadline of {format_duration(deadline)}"
+    if deadline is not None and (root.overdue or root.state in ENDED_WELL):
+        spare, allowed = format_duration(abs(deadline - root.ended_at)), _deadline_words(run.root)
+        text += f", {spare} {'past' if root.overdue else 'within'} its deadline of {allowed}"
     skipped = (root.counts or {}).get(State.SKIPPED, 0) if root.state not in ENDED_WELL else 0
     return f"{text}, with {counted(skipped, 'job')} skipped." if skipped else f"{text}."
+
+
+def _deadline_words(unit: Unit) -> str:
+    return describe_deadline(unit, unit.run.plan, unit.run.record.date)
+
+
+def _overdue(playback: Playback) -> Iterator[str]:
+    """The units below the roots. The copies of one step share a sentence."""
+    alike: defaultdict[tuple[Run, int], list[Unit]] = defaultdict(list)
+    for unit in (unit for run in playback.runs if run.record.late for unit in run.units[1:] if unit.record.overdue):
+        alike[unit.run, id(unit.step)].append(unit)
+    for units in alike.values():
+        yield f"{_names(units, playback)} would miss a deadline of {_deadline_words(units[0])}."
 
 
 def _troubles(playback: Playback) -> Iterator[str]:
@@ -98,6 +112,8 @@ def _trouble(job: Unit, playback: Playback) -> tuple[str, str] | None:
             return "be killed", f"The timeout is {format_duration(job.step.timeout_ms or 0)}."
         case State.WAITING:
             return "wait for ever", f"{playback.full_limit(job)} has a max_running of 0."
+        case State.RUNNING if job.wait.unit:
+            return "wait for ever", f"No run of {record.awaited} has a unit {job.wait.unit} that ends well."
         case State.RUNNING:
             return "wait for ever", f"No run of {record.awaited} ends well."
         case State.PENDING if record.queued_at is not None:
@@ -117,6 +133,8 @@ def assumptions(prediction: Prediction) -> list[str]:
     unbounded = prediction.unbounded
     used, default = unbounded.durations.used, format_duration(unbounded.scenario.default_estimate_ms or 0)
     told = ["Hosts are up and have no other work. Commands start at once, and succeed unless they reach a timeout."]
+    if unbounded.scenario.start.timezone:
+        told.append(f"The batch starts at {unbounded.scenario.start}. --start and --date change that.")
     if Basis.MEASURED in used:
         told.append(f"The time of {counted(len(used[Basis.MEASURED]), 'job')} is that of the earlier run.")
     assumed: dict[str, Collection[Unit]] = {
@@ -126,6 +144,9 @@ def assumptions(prediction: Prediction) -> list[str]:
         "Timed by an attempt that did not end well, which may be too short": used.get(Basis.CUT_SHORT, ()),
         f"Given the default estimate of {default}": used.get(Basis.DEFAULT, ()),
         "Held, and taken to be released at once": unbounded.held,
+        "Not waiting for earlier dates, which are not simulated": [
+            job for job in unbounded.jobs() if (own := job.step.awaited_dates) and (own.previous or own.first < 0)
+        ],
         "Waiting as long as its `estimate` or the earlier run says": used.get(Basis.WAIT_TIMED, ()),
         "Not waiting, as if its file or jobnet were there already": used.get(Basis.WAIT_OVER, ()),
     }

@@ -9,12 +9,13 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from jobnet.client.routes import NOT_YET_KNOWN, Cluster, Route
+from jobnet.client.routes import Cluster, Route
 from jobnet.model.admission import HostModel, refusing_limit
 from jobnet.model.messages import Ended
 from jobnet.model.placement import Placement
 from jobnet.model.plan import Plan, Step
 from jobnet.model.records import RunRecord
+from jobnet.model.resolution import NOT_YET_KNOWN
 from jobnet.model.states import NO_WAITING_PLACE, Reason
 from jobnet_manager.engine import Engine, Unit
 from jobnet_manager.engine.engine import WAVE

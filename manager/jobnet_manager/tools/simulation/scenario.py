@@ -1,5 +1,6 @@
 """What is to be simulated: jobnets, when each starts, and the hosts that they share."""
 
+import datetime
 import sys
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -11,6 +12,7 @@ from jobnet.model.placement import Placement
 from jobnet.model.plan import Plan
 from jobnet.model.records import UnitRecord
 from jobnet.model.times import format_duration
+from jobnet_manager.tools.simulation.start import Start
 
 
 class Submission(NamedTuple):
@@ -29,6 +31,7 @@ class Scenario:
     local_host: str
     resources: Mapping[str, int] = field(default_factory=dict)
     default_estimate_ms: int | None = None
+    start: Start = field(default_factory=lambda: Start(datetime.date.today()))
 
     def labels(self) -> list[str]:
         """A name for each submission that no other has: `night`, `night@10m`, and `night@10m#2` for a twin."""

@@ -5,7 +5,9 @@ from importlib import import_module
 from jobnet.command_line import log_to_stderr, new_app, run_app
 from jobnet_manager.ui.cli.overview import Overview, global_options
 
-_MODULES = "clusters web credentials checking simulating importing running schedules watching control hosts upkeep"
+_MODULES = (
+    "clusters web credentials checking simulating importing running schedules planning watching control hosts upkeep"
+)
 """Each has a Typer named `commands`. `overview.py` says under which heading the help lists each command."""
 
 app = new_app("Run batch jobs on many hosts: never twice, and never more at once than a host allows.")

@@ -8,7 +8,7 @@ from typer.core import TyperGroup
 _SECTIONS = {
     "Try things out, with no cluster": ["demo", "try", "check", "simulate", "import", "schema"],
     "Start runs": ["submit", "deploy", "schedule"],
-    "Watch runs": ["runs", "jobs", "status", "wait", "logs", "why", "history"],
+    "Watch runs": ["plan", "runs", "jobs", "status", "wait", "logs", "why", "history"],
     "Steer runs": ["kill", "rerun", "mark", "hold", "skip", "release"],
     "Watch and steer hosts": ["hosts", "limit", "drain", "undrain", "retire"],
     "Look after the cluster": ["health", "pause", "resume", "purge"],

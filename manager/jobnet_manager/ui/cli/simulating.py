@@ -3,6 +3,7 @@
 import gc
 import os
 import re
+import time
 from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -11,16 +12,19 @@ import typer
 
 from jobnet.client import Client
 from jobnet.command_line import BrokerOption, warn
-from jobnet.errors import InputError
+from jobnet.errors import InputError, as_input_error
 from jobnet.model.admission import MAX_LIMIT, HostLimits
 from jobnet.model.placement import Placement
-from jobnet.model.plan import Plan
+from jobnet.model.resolution import settable_names
+from jobnet.model.times import parse_clock_time
 from jobnet.text import listed, quoted, suggestion
 from jobnet_manager.ui.cli import options
+from jobnet_manager.ui.cli.html_option import check_page_path, write_page
 from jobnet_manager.ui.cli.options import Json, Set, duration_ms, print_json
 
 if TYPE_CHECKING:
-    from jobnet_manager.tools.simulation.prediction import Prediction, Sweep
+    from jobnet.files.compiler import Jobnet
+    from jobnet_manager.tools.simulation.prediction import Sweep
 
 commands = typer.Typer()
 _MOST_SWEPT = 256
@@ -41,6 +45,12 @@ def simulate(
     sweep: Annotated[
         str | None, typer.Option(metavar="HOST[!CLASS]=2..32", help="Try each of these values of max_running.")
     ] = None,
+    date: Annotated[
+        str | None, typer.Option(metavar="YYYY-MM-DD", help="The business date. Default: the next tick's, or today.")
+    ] = None,
+    start: Annotated[
+        str | None, typer.Option(metavar="HH:MM", help="When the batch starts. Default: at its tick, or now.")
+    ] = None,
     html: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write the report as a web page.")] = None,
     strict: Annotated[bool, typer.Option("--strict", help="Exit 1 unless every run ends well and in time.")] = False,
     set_: Set = None,
@@ -57,6 +67,7 @@ def simulate(
     from jobnet_manager.tools.simulation.findings import goes_well
     from jobnet_manager.tools.simulation.prediction import predict
     from jobnet_manager.tools.simulation.scenario import Scenario, Submission
+    from jobnet_manager.tools.simulation.start import choose_start
     from jobnet_manager.ui.simulation_report.as_json import as_json
     from jobnet_manager.ui.simulation_report.report import report_lines
     from jobnet_manager.ui.terminal.screen import show
@@ -67,18 +78,24 @@ def simulate(
     config = load(ClusterFile, cluster)
     hosts = {name: host.limits() for name, host in config.hosts.items()}
     swept = None if sweep is None else _sweep(sweep, hosts)
-    if html and html.is_file() and html.suffix.lower() not in (".html", ".htm"):
-        raise InputError(f"--html would overwrite {html}, which is not a web page. Name a file such as report.html.")
+    check_page_path(html)
     paths, starts = zip(*map(_file_and_start, files), strict=True)
-    plans = _plans(paths, options.variables(set_))
+    jobnets = _jobnets(paths, options.variables(set_))
+    plans = [jobnet.plan for jobnet in jobnets]
+    with as_input_error("--start "):
+        minute = None if start is None else parse_clock_time(start)
+    timed = list(zip(jobnets, starts, strict=True))
+    chosen = choose_start(timed, options.business_date(date), minute, int(time.time() * 1000))
     earlier_records = read_earlier_records(plans, [Client(broker).snapshot(run) for run in from_run or ()])
     submissions = list(map(Submission, plans, starts, earlier_records))
 
     gc.disable()  # A large batch is millions of objects that stay until the command ends.
     context.call_on_close(gc.enable)
-    prediction = predict(Scenario(submissions, hosts, config.local_host, config.resources, default), swept)
+    prediction = predict(Scenario(submissions, hosts, config.local_host, config.resources, default, chosen), swept)
     if html:  # First, because a reader such as `head` can end this command while it prints.
-        _write_page(html, prediction)
+        from jobnet_manager.ui.simulation_report.page import render_page
+
+        write_page(html, render_page(prediction))
     if json:
         print_json(as_json(prediction))
     else:
@@ -94,12 +111,13 @@ def _file_and_start(argument: str) -> tuple[Path, int]:
     return Path(timed[1]), duration_ms(f"The start of {timed[1]}", timed[2], may_be_zero=True)
 
 
-def _plans(paths: tuple[Path, ...], values: Mapping[str, str]) -> list[Plan]:
+def _jobnets(paths: tuple[Path, ...], values: Mapping[str, str]) -> "list[Jobnet]":
     """Among several files, `--set` reaches those that have the variable."""
     from jobnet.files.compiler import load_jobnet
 
     if values and len(paths) > 1:
-        declared = [load_jobnet(path).plan.vars for path in paths]
+        plans = (load_jobnet(path).plan for path in paths)
+        declared = [settable_names(plan.root, plan.vars) for plan in plans]
         unknown = set(values).difference(*declared)
         own = [{name: values[name] for name in values if name in names or name in unknown} for names in declared]
     else:
@@ -107,7 +125,7 @@ def _plans(paths: tuple[Path, ...], values: Mapping[str, str]) -> list[Plan]:
     jobnets = list(map(load_jobnet, paths, own))
     for warning in dict.fromkeys(warning for jobnet in jobnets for warning in jobnet.warnings):
         warn(warning)
-    return [jobnet.plan for jobnet in jobnets]
+    return jobnets
 
 
 def _sweep(text: str, hosts: Mapping[str, HostLimits]) -> "Sweep":
@@ -129,12 +147,3 @@ def _sweep(text: str, hosts: Mapping[str, HostLimits]) -> "Sweep":
         fix = suggestion(str(placement), known) or f" It has {listed(known, 10)}."
         raise InputError(f"--sweep: the cluster has no host or class {quoted(str(placement))}.{fix}")
     return Sweep(placement, sorted({value for values in ranges for value in values}))
-
-
-def _write_page(path: Path, prediction: "Prediction") -> None:
-    from jobnet_manager.ui.simulation_report.page import render_page
-
-    try:
-        path.write_text(render_page(prediction), "utf-8")
-    except OSError as error:
-        raise InputError(f"--html: cannot write {path}: {error.strerror}.") from None

@@ -46,6 +46,7 @@ def _run(run: Run, playback: Playback) -> dict[str, object]:
         "name": run.record.name,
         "state": root.state,
         "late": run.record.late,
+        "overdue": [unit.path for unit in run.units[1:] if unit.record.overdue] if run.record.late else [],
         "start_s": _seconds(root.started_at),
         "end_s": _seconds(root.ended_at),
         "jobs": [_job(unit, playback) for unit in run.units if unit.kind == "job"],

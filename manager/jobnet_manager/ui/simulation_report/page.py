@@ -77,8 +77,8 @@ def _deadlines(playback: Playback) -> dict[str, int]:
     """Each run's deadline, by its label on the chart. Runs that share an instant share a line."""
     runs_due = defaultdict[int, list[str]](list)
     for run in playback.runs:
-        if run.plan.deadline_ms is not None and (started := run.root.record.started_at) is not None:
-            runs_due[started + run.plan.deadline_ms].append(playback.durations.run_label(run))
+        if (due := playback.deadline(run.root)) is not None:
+            runs_due[due].append(playback.durations.run_label(run))
     return {
         "deadline" if len(playback.runs) == 1 else f"deadline of {listed(runs)}": at for at, runs in runs_due.items()
     }

@@ -3,7 +3,9 @@
 The markup has no script, no inline style and no ids, and its size is bounded however many jobs there are.
 """
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
+from datetime import tzinfo
 from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
@@ -13,10 +15,10 @@ from jobnet.model.admission import Load
 from jobnet.model.placement import Placement
 from jobnet.text import printable
 from jobnet_manager.ui.timeline import lanes
-from jobnet_manager.ui.timeline.axis import Axis
+from jobnet_manager.ui.timeline.axis import Axis, ClockAxis
 from jobnet_manager.ui.timeline.spans import SYMBOLS, Span
 
-__all__ = ["STYLESHEET", "TEMPLATES", "Span", "render_loads", "render_timeline"]
+__all__ = ["STYLESHEET", "TEMPLATES", "Span", "render_loads", "render_runs", "render_timeline"]
 
 STYLESHEET = Path(__file__).with_name("timeline.css")
 _HERE = FileSystemLoader(STYLESHEET.parent)
@@ -54,6 +56,14 @@ def render_loads(
     spans = list(spans)
     axis = Axis.covering(spans, origin, now, milestones or {})
     return _render(axis, lanes.of_loads(spans, limits, axis), None)
+
+
+def render_runs(runs: Mapping[str, Sequence[Span]], now: int, zone: tzinfo | None) -> Markup:
+    """Whole runs against the time of day, with a lane for each name. A `pending` span is a prediction."""
+    spans = [span for own in runs.values() for span in own]
+    axis = ClockAxis.covering(spans, None, now, {"now": now})
+    axis = replace(axis, zone=zone, now=axis.origin + axis.length)
+    return _render(axis, lanes.of_runs(runs, axis), None)
 
 
 def _render(axis: Axis, chart: lanes.Chart, link: Callable[[Span], str] | None) -> Markup:

@@ -1,5 +1,6 @@
 """The time axis that all lanes share."""
 
+import datetime
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from math import ceil
@@ -49,3 +50,23 @@ class Axis:
         least = self.length / _MOST_STEPS
         step = next((step for step in _STEPS if step >= least), ceil(least / _DAY) * _DAY)
         return range(self.origin, self.origin + self.length + 1, step)
+
+
+@dataclass(frozen=True)
+class ClockAxis(Axis):
+    """An axis that shows times of day, in a zone or else in this machine's."""
+
+    zone: datetime.tzinfo | None = None
+
+    def label(self, time: int) -> str:
+        step = self.ticks().step
+        return self._local(time).strftime("%H:%M:%S %Z" if step < _MINUTE else "%H:%M %Z" if step < _DAY else "%b %d")
+
+    def ticks(self) -> range:
+        """They fall on round times of day."""
+        plain, offset = super().ticks(), self._local(self.origin).utcoffset() or datetime.timedelta()
+        shift = -(self.origin + int(offset.total_seconds()) * 1000) % min(plain.step, _DAY)
+        return range(plain.start + shift, plain.stop, plain.step)
+
+    def _local(self, time: int) -> datetime.datetime:
+        return datetime.datetime.fromtimestamp(time / 1000, datetime.UTC).astimezone(self.zone)

@@ -31,6 +31,8 @@ class Lane:
 class Chart:
     lanes: list[Lane]
     note: str = ""
+    unit: str = "job"
+    """What each bar stands for."""
 
     def legend(self) -> set[str]:
         """The kinds of shape that the chart holds, and so that its legend must explain."""
@@ -46,14 +48,28 @@ class Chart:
 
 
 def of_jobs(spans: Sequence[Span], axis: Axis) -> Chart:
-    """A chart of the jobs. Bars are limited, and go to the smallest lanes first, so that most lanes have them."""
     groups, note = _grouped(spans)
+    return Chart(_lanes(groups, axis), note)
+
+
+def of_runs(groups: Mapping[str, Sequence[Span]], axis: Axis) -> Chart:
+    """A lane for each name, in the order given. Of too many, those that end first share one."""
+    by_end = sorted(groups, key=lambda name: -max(span.until(axis.now) for span in groups[name]))
+    if not (others := by_end[_MOST_LANES:]):
+        return Chart(_lanes(groups, axis), unit="run")
+    shared, own = [span for name in others for span in groups[name]], set(by_end[:_MOST_LANES])
+    kept = {counted(len(others), "other"): shared} | {name: spans for name, spans in groups.items() if name in own}
+    return Chart(_lanes(kept, axis), "The first lane adds up the jobnets that end first.", "run")
+
+
+def _lanes(groups: Mapping[str, Sequence[Span]], axis: Axis) -> list[Lane]:
+    """Bars are limited, and go to the smallest lanes first, so that most lanes have them."""
     lanes, room = {}, _MOST_BARS
     for name in sorted(groups, key=lambda name: len(groups[name])):
         bars = shapes.bars(groups[name], axis) if len(groups[name]) <= room else None
         room -= len(bars.placed) if bars else 0
         lanes[name] = _job_lane(name, groups[name], bars, axis)
-    return Chart([lanes[name] for name in groups], note)
+    return [lanes[name] for name in groups]
 
 
 def _job_lane(name: str, spans: Sequence[Span], bars: shapes.Bars | None, axis: Axis) -> Lane:

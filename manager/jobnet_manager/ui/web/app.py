@@ -17,7 +17,7 @@ from jobnet.client import Client
 from jobnet.errors import BrokerError, InputError, JobnetError, NotFound
 from jobnet_manager.ui.timeline import STYLESHEET
 from jobnet_manager.ui.web import gate, metrics, pages
-from jobnet_manager.ui.web.api import hosts, runs, schedules, upkeep
+from jobnet_manager.ui.web.api import hosts, planning, runs, schedules, upkeep
 from jobnet_manager.ui.web.api.common import SCHEMAS, refuse_repeated_parameters, refuse_unknown_parameters
 from jobnet_manager.ui.web.rendering import FOLDER, framed, render_part, wants_a_page
 from jobnet_manager.ui.web.sharing import SharedRenderings
@@ -57,7 +57,7 @@ def create_app(client: Client, tokens: Tokens) -> FastAPI:
     app.state.client, app.state.tokens, app.state.shared = client, tokens, SharedRenderings()
     # A client remembers the plan of the last run that it read, so the pages about each run get their own.
     app.state.client_for = lru_cache(_PLANS_KEPT)(lambda run: client.acting_as(client.by))
-    for module in (runs, hosts, schedules, upkeep):
+    for module in (runs, hosts, schedules, planning, upkeep):
         app.include_router(module.router, dependencies=[Depends(refuse_unknown_parameters)])
     for module in (metrics, pages, gate):
         app.include_router(module.router, dependencies=[Depends(refuse_repeated_parameters)])

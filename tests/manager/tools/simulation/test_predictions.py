@@ -153,3 +153,46 @@ def test_set_reaches_the_files_that_have_the_variable(predict):
     runs = predict(night, "other.yaml", "--set", "H=b", **files).json["runs"]
     assert [run["jobs"][0]["host"] for run in runs] == ["b", "a"]
     assert predict(night, "other.yaml", "--set", "TYPO=b", **files).status == 2
+
+
+CLOCKED = """
+    schedule: {cron: 0 22 * * *, timezone: Europe/Berlin}
+    deadline: "31:00"
+    jobs:
+      load: {command: x, estimate: 3h, deadline: "24:00"}
+      send: {after: load, not_before: "30:00", command: x, estimate: 30m}
+"""
+
+
+def test_clock_times_count_from_the_tick_or_from_the_start_that_is_given(predict):
+    done = predict(CLOCKED, "--date", "2027-03-10")
+    assert done.times() == {"load": (0, 180), "send": (480, 510)}
+    assert (done.json["runs"][0]["late"], done.json["runs"][0]["overdue"]) == (True, ["load"])
+    assert [link["waiting_s"] for link in done.json["critical_path"]] == [0, 5 * 3600]
+    assert predict(CLOCKED, "--date", "2027-03-27").times()["send"] == (420, 450)  # The clocks go forward.
+    early = predict(CLOCKED, "--date", "2027-03-10", "--start", "20:00")
+    assert (early.times()["send"], early.json["runs"][0]["late"]) == ((600, 630), False)
+    assert "--start must be a time" in predict(CLOCKED, "--start", "8pm").err
+
+
+def test_the_report_tells_which_deadlines_are_met(simulate):
+    told = simulate("night.yaml", "--date", "2027-03-10", night=CLOCKED).out
+    assert "30m within its deadline of 07:00 on 2027-03-11" in told
+    assert "load would miss a deadline of 00:00 on 2027-03-11" in told
+    assert "starts at 2027-03-10 22:00 CET" in told
+
+
+def test_a_wait_for_a_unit_ends_with_that_unit_and_earlier_dates_are_not_awaited(predict):
+    night = """
+        jobs:
+          before: {wait_for: {jobnet: night, date: previous}}
+          books: {after: before, wait_for: {jobnet: close, unit: books}}
+          long: {after: books, command: x, estimate: 5h}
+    """
+    close = "jobs: {books: {command: x, estimate: 1h}, rest: {after: books, command: x, estimate: 1h}}"
+    done = predict(night, "close.yaml", close=close)
+    assert done.times() == {"before": (0, 0), "books": (0, 60), "long": (60, 360)}
+    assert [(link["run"], link["path"]) for link in done.json["critical_path"]] == [
+        ("close", "books"),
+        ("night", "long"),
+    ]

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from jobnet_manager.tools.simulation import playback
+from jobnet_manager.tools.simulation import virtual_cluster
 from tests.support.processes import CHECKOUT
 
 RETAIL = CHECKOUT / "examples/retail-close"
@@ -89,7 +89,7 @@ def test_a_host_that_an_output_decides_is_not_guessed(simulate):
 
 
 def test_endless_retrying_is_refused(simulate, monkeypatch):
-    monkeypatch.setattr(playback, "MOST_RETRIES", 50)
+    monkeypatch.setattr(virtual_cluster, "MOST_RETRIES", 50)
     night = "jobs: {j: {command: x, estimate: 2m, timeout: 1m, retry: {times: 100, on: timeout}}}"
     done = simulate("night.yaml", night=night)
     assert done.status == 2 and "retry over 50 times" in done.err

@@ -1,0 +1,71 @@
+"""What `jobnet plan` finds, as plain values. Users' scripts depend on every name."""
+
+import datetime
+from typing import Literal
+
+from msgspec import Struct
+
+from jobnet.model.states import State
+
+ChosenAs = Literal["asked", "last night", "tonight", "today"]
+Stage = Literal[
+    "planned", "missed", "pending", "running", "succeeded", "warning", "failed", "killed", "lost", "skipped", "bypassed"
+]
+"""A run's state, or `planned` before it exists, or `missed` for a tick that started none."""
+
+
+class PlannedRun(Struct, kw_only=True):
+    """A run of the date, or a tick of it that has none. A time later than the plan's `made_at` is a prediction."""
+
+    name: str
+    id: str | None = None
+    project: str = ""
+    state: Stage
+    outcome: State | None = None
+    """The state in which it has ended, or is expected to."""
+    due_at: datetime.datetime | None = None
+    """When its tick falls or, once it exists, when it was submitted."""
+    starts_at: datetime.datetime | None = None
+    ends_at: datetime.datetime | None = None
+    deadline_at: datetime.datetime | None = None
+    """The whole run's, unless it has ended."""
+    late: bool = False
+    """It, or a unit in it, has passed a deadline or is expected to."""
+    held: bool = False
+    skipped: bool = False
+    """These two are about the whole run, or any unit in it."""
+    paused: bool = False
+    """Its schedule is paused, or was at its tick."""
+    stuck: bool = False
+    """It cannot end without a person."""
+    frequent: bool = False
+    """Its schedule ticks more than once a day."""
+    why: str | None = None
+    """Why it is stuck, does not run, or does not end well."""
+    held_paths: list[str] = []
+    skipped_paths: list[str] = []
+    """In these two, an empty path is the whole run."""
+    overdue_paths: list[str] = []
+    untimed_paths: list[str] = []
+    """The jobs with no recent time and no `estimate`, which are taken to need none."""
+    overrunning_paths: list[str] = []
+    """The jobs that have already run for longer than usual, which are taken to end now."""
+
+
+class DatePlan(Struct, kw_only=True):
+    date: datetime.date
+    chosen_as: ChosenAs
+    timezone: str | None
+    """The one that most schedules have."""
+    made_at: datetime.datetime
+    ends_at: datetime.datetime | None
+    """When the last of `batch` ends. None if any is stuck, or if none runs."""
+    runs: list[PlannedRun]
+    """In order of their start."""
+    notes: list[str]
+    """What a reader should know of the cluster, and of what the prediction takes for granted."""
+
+    @property
+    def batch(self) -> list[PlannedRun]:
+        """The runs that decide when the date ends. Frequent ones go on all day, so they count only if alone."""
+        return [run for run in self.runs if not run.frequent] or self.runs

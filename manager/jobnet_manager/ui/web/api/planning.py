@@ -1,0 +1,19 @@
+"""The plan of a business date."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Query
+
+from jobnet_manager.tools.planning import DatePlan, plan_date
+from jobnet_manager.ui.web.api.common import Caller, Json, answers
+
+router = APIRouter(prefix="/api", tags=["schedules"])
+
+
+@router.get("/plan", **answers(DatePlan))
+def plan(
+    client: Caller,
+    date: Annotated[str | None, Query(description="Default: last night's until noon, then tonight's.")] = None,
+) -> Json:
+    """A business date across all schedules: what has run, what is live, and when the rest will start and end."""
+    return Json(plan_date(client, date))
