@@ -22,6 +22,11 @@ def april(day):
     return f"2027-04-{day:02}"
 
 
+def _lasting(line):
+    """Its words, without what differs each time: who typed the command, durations, and the clock's last minutes."""
+    return re.sub(r"\w+@(?!2027)[\w.-]+|\b([\d.]+[dhms])+\b|(?<=\d\d:\d)\d(:\d\d)?", "", line).split()
+
+
 class Estate:
     """A git checkout of the example, whose production folder is `data`. Days are those of April 2027."""
 
@@ -71,6 +76,17 @@ class Estate:
         print(f"$ {script}\n{done.stdout}")  # Shown only if the test fails.
         assert done.returncode == status, done.stdout
         return done.stdout
+
+    def follow(self, heading, number):
+        """Types one block of a how-to, and sees each line of the output that it shows."""
+        section = (CHECKOUT / "docs/how-to.md").read_text().split(f"\n## {heading}\n")[1].split("\n## ")[0]
+        language, block = re.findall(r"^```(\w+)\n(.*?)^```", section, re.MULTILINE | re.DOTALL)[number]
+        if language == "sh":
+            return self.shell(block)
+        for command, *shown in map(str.splitlines, re.split(r"^\$ ", block, flags=re.MULTILINE)[1:]):
+            printed = [_lasting(line) for line in self.shell(command).splitlines()]
+            assert [line for line in shown if _lasting(line) not in printed] == []
+        return None
 
     def sell(self, day, store, yen):
         """A store sends a file of orders."""
