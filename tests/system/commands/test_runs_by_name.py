@@ -107,7 +107,7 @@ def test_a_date_that_has_not_started_is_held_skipped_and_explained(cluster):
     assert (ended["project"], ended["version"]) == ("books", 1)
 
     answer(cluster, "skip", "close@2020-01-01")
-    assert cluster.client.planned("close@2020-01-01").state == "bypassed"
+    assert answer(cluster, "wait", "close@2020-01-01")["state"] == "bypassed"
 
 
 def test_waiting_for_a_run_that_is_skipped_ends_well(cluster):

@@ -112,7 +112,8 @@ class RunNames:
             )
         # The record of dates leaves out runs that `overlap` skipped. In no zone does a date begin a day early.
         since = ((date - datetime.date(1970, 1, 1)).days - 1) * _DAY_MS
-        if record := next((run for run in runs.newest_first(name, since) if run.date == str(date)), None):
+        left_out = (run for run in runs.newest_first(name, since) if run.date == str(date))
+        if not remembered.orders_ahead and (record := next(left_out, None)):
             return record
         if not self._is_known(name):
             raise NotStarted(str(self._not_found(name, f"{name}@{date}")))

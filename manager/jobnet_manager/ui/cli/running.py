@@ -93,6 +93,8 @@ def wait(run: Run, json: Json = False, broker: BrokerOption = None) -> None:
     Ctrl-C leaves the run going.
     """
     client = Client(broker)
+    if (planned := client.planned(run)) and planned.state == "bypassed":
+        return options.print_outcome(planned.lines[0], planned, json)
     found = client.summary(run)  # An absent broker is an error now. Once the run is being followed, it is waited for.
     wait_and_exit(client, found.id, json)
 

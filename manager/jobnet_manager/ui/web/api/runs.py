@@ -132,9 +132,11 @@ def status(client: Caller, run: str) -> Json:
     return Json(client.planned(run) or client.status(run))
 
 
-@router.get("/runs/{run}/wait", **answers(RunSummary))
+@router.get("/runs/{run}/wait", **_answers_either(RunSummary, PlannedRun))
 async def wait(client: Caller, run: str, seconds: Annotated[float, Query(ge=0, le=300)] = 30) -> Json:
     """A run without its jobs, once it has ended or `seconds` have passed."""
+    if (planned := await run_in_threadpool(client.planned, run)) and planned.state == "bypassed":
+        return Json(planned)
     give_up = time.monotonic() + seconds
     while not (summary := await run_in_threadpool(client.summary, run)).has_ended and time.monotonic() < give_up:
         run = summary.id
