@@ -9,6 +9,7 @@ import pytest
 from jobnet.client.schedules import Schedules
 from jobnet.model.messages import Order
 from jobnet_manager.tools.planning import plan_date
+from tests.support.broker_clock import BrokerClock
 from tests.support.waiting import eventually
 
 ZONE = ZoneInfo(f"Etc/GMT{(datetime.datetime.now(datetime.UTC).hour - 14 + 12) % 24 - 12:+}")
@@ -166,3 +167,33 @@ def test_a_date_that_makes_no_sense_is_refused(cluster, date):
 
 def test_an_empty_cluster_has_an_empty_plan(cluster):
     assert "Nothing has run" in cluster.jobnet("plan").stdout
+
+
+def test_a_tick_that_is_owed_starts_now_and_one_that_was_missed_is_shown(cluster):
+    clock = BrokerClock(cluster)
+    add(cluster, "owed", "0 16 * * *", {"j": job(exec_agent="a")})
+    add(cluster, "paused", "0 16 * * *", {"j": job()})
+    Schedules(cluster.client).pause("paused")
+    clock.shift(4 * 3600)
+    cluster.start_agent("a")
+    plan = plan_date(cluster.client, TODAY)
+    owed, paused = sorted(plan.runs, key=lambda run: run.name)
+    assert (owed.due_at, owed.starts_at, owed.ends_at) == (at(16), plan.made_at, plan.made_at + HOUR)
+    assert (paused.state, paused.paused) == ("missed", True)
+    assert plan.notes == ["No manager is up. The times hold only if one starts now."]
+    cluster.start_manager()
+    eventually(lambda: runs(cluster)["owed"].state == "succeeded")
+    assert [(run.name, run.state) for run in plan_date(cluster.client, TODAY).runs] == [
+        ("paused", "missed"),
+        ("owed", "succeeded"),
+    ]
+
+
+def test_a_job_that_overruns_ends_now_and_one_on_an_offline_host_does_not(one_slot):
+    cluster = one_slot
+    run = submit(cluster, "n", {"j": job("0.001s", command=cluster.witness.command("gate")), "k": job(after="j")})
+    cluster.await_state(run, "j", "running")
+    plan = plan_date(cluster.client, TODAY)
+    assert (plan.ends_at, plan.runs[0].overrunning_paths) == (plan.made_at + HOUR, ["j"])
+    cluster.agents["a"].stop()
+    eventually(lambda: runs(cluster)["n"].why == "j needs a, which is offline. Start jobnet-agent there.")

@@ -22,12 +22,12 @@ def label(run: RunRecord) -> str:
 def find_obstacle(run: Run, projection: Projection) -> str:
     live = [unit for unit in run.units if unit.record.state not in ENDED]
     reached = (unit for unit in live if not unit.parent or unit.parent.record.state is State.RUNNING)
-    if held := next((unit for unit in reached if _is_held(unit)), None):
+    if held := next(filter(_is_held, reached), None):
         release = shlex.join(filter(None, ["jobnet", "release", label(run.record), held.path]))
-        return f"{held.path or 'It'} is held until `{release}`{f': {r}' if (r := held.record.hold_reason) else '.'}"
+        return f"{held.path or 'It'} is held until `{release}`. {held.record.hold_reason or ''}".rstrip()
     if projection.present.pauses.since is not None:
         return CLUSTER_PAUSED
-    if other := run.lineup.in_the_way_of(run) if run.root.record.state is State.PENDING else run.lineup.passing(run):
+    if other := _first_in_the_way(run):
         how = "has a lost job that may still run" if other.id in run.lineup.with_lost_jobs else "does not end"
         return f"It queues behind {label(other)}, which {how}."
     for job in (unit for unit in live if unit.kind == "job"):
@@ -36,6 +36,16 @@ def find_obstacle(run: Run, projection: Projection) -> str:
         if job.record.queued_at is not None:
             return f"{job.path} waits for the resource {job.step.uses}, which never has room."
     return "Nothing in it can start."
+
+
+def _first_in_the_way(run: Run) -> RunRecord | None:
+    """The run at the front of the line, as those between only wait too."""
+    lineup = run.lineup
+    if run.root.record.state is not State.PENDING:
+        return lineup.passing(run)
+    if not (ahead := lineup.in_the_way_of(run)) or run.record.backfill:
+        return ahead
+    return lineup.in_the_way_of(lineup.queue[0]) or lineup.queue[0].record
 
 
 def _is_held(unit: Unit) -> bool:
@@ -75,4 +85,8 @@ def _what_lacks(job: Unit, missing: Missing, projection: Projection) -> str:
         return f"whose run ends {record.state}" if record.state in ENDED else "which does not end"
     if record.was_missed:
         return "whose tick is missed"
-    return "which no tick starts" if not rule or not tick_on(rule, missing.date) else "which has no run"
+    return (
+        "which no tick starts"
+        if not rule or not tick_on(rule, missing.date)
+        else "which has no run and no tick to come"
+    )

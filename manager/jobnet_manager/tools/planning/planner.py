@@ -14,6 +14,7 @@ from jobnet.model.records import ManagerSettings, RunRecord
 from jobnet.model.schedule import Miss
 from jobnet.model.states import ENDED, State
 from jobnet.model.ticks import clock_instant, fires_once_a_day, require_known
+from jobnet.model.times import instant
 from jobnet.text import counted, listed
 from jobnet_manager.engine import Run
 from jobnet_manager.tools.planning import choosing, rows
@@ -62,7 +63,6 @@ class _Planner:
         hosts = {host.host: host for host in operations.hosts.all()}
         settings = settings or ManagerSettings("the manager's host")
         facts = ProjectedFacts(stored, self._coming.unplayed, {own.name for own in schedules if own.paused_by})
-        facts.remember(self._date, {name: replace(record) for name, record in self._dates.items()})
         present = Present(now, settings, operations.records.pauses(), hosts)
         self._projection = Projection(present, self._date, stored, facts)
 
@@ -86,6 +86,11 @@ class _Planner:
     def result(self) -> DatePlan:
         open_runs = [run for run in self._runs.values() if run.id in self._open]
         whole = [stored for run in open_runs if not run.set_aside and (stored := self._whole(run))]
+        # Read again, as a run may have ended since. A tick that has fired since is played, so it needs its orders.
+        fresh = self._stored.date_records(self._date, list(self._dates))
+        for name, record in fresh.items():
+            record.orders_ahead = self._dates[name].orders_ahead
+        self._projection.facts.remember(self._date, fresh)
         self._projection.take_over(whole, [run for run in open_runs if run.set_aside])
         self._projection.play_on(self._coming.ticks, self._runs)
         runs = [*self._rows_of_runs(), *self._rows_of_ticks()]
@@ -126,7 +131,7 @@ class _Planner:
         for (schedule, due, _), result in self._projection.settled:
             record = self._dates[schedule.name]
             if isinstance(result, Run):
-                yield rows.of_projected(result, None, self._projection)
+                yield replace(rows.of_projected(result, None, self._projection), due_at=instant(due.tick.at))
             elif isinstance(result, Miss):
                 yield rows.of_miss(schedule, record, result, self._now)
             else:

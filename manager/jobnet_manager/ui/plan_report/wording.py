@@ -138,7 +138,7 @@ def _about_many(plan: DatePlan, runs: Sequence[PlannedRun]) -> Iterator[str]:
 
 
 def _about_one(plan: DatePlan, run: PlannedRun) -> Iterator[str]:
-    if run.why:
+    if run.why and run.why not in plan.notes:
         yield run.why
     if run.overdue_paths:
         yield f"Past its deadline{'' if run.state == run.outcome else ', or will be'}: {listed(run.overdue_paths)}."

@@ -62,7 +62,8 @@ def render_runs(runs: Mapping[str, Sequence[Span]], now: int, zone: tzinfo | Non
     """Whole runs against the time of day, with a lane for each name. A `pending` span is a prediction."""
     spans = [span for own in runs.values() for span in own]
     axis = ClockAxis.covering(spans, None, now, {"now": now})
-    axis = replace(axis, zone=zone, now=axis.origin + axis.length)
+    length = axis.length + (axis.length // 10 + 1000 if any(span.end is None for span in spans) else 0)
+    axis = replace(axis, zone=zone, length=length, now=axis.origin + length)  # What has no end reaches the edge.
     return _render(axis, lanes.of_runs(runs, axis), None)
 
 
