@@ -25,7 +25,7 @@ def _dates(text: str) -> AwaitedDates:
             f"must be previous, a day from -{_MOST_DAYS_BACK} to 0 such as -1 for the day before this run's date, "
             f"or a range with the earliest first such as -6..0, not {quoted(text)}."
         )
-    return AwaitedDates(int(found[1]), int(found[2] or found[1]))
+    return AwaitedDates(int(found[1]), int(found[2] or found[1]), only_if_scheduled=not int(found[1]))
 
 
 def _unit_path(text: str) -> str:

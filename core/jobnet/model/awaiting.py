@@ -114,14 +114,14 @@ def judge(wait: Wait, facts: Facts) -> Verdict:
 
 
 def needed_dates(wait: Wait, rule: Rule | None) -> list[datetime.date]:
-    """Oldest first. The waiting run's own date, if it alone is named, is needed whether or not the rule ticks then."""
+    """Oldest first. A wait with no `date` needs its run's own, whether or not the rule ticks then."""
     dates, own = wait.dates or AwaitedDates(), datetime.date.fromisoformat(wait.date)
     if dates.previous and rule:
         return list(filter(None, [previous_date(rule, own)]))
     first, last = (-1, -1) if dates.previous else (dates.first, dates.last)
     ordinals = range(max(1, own.toordinal() + first), own.toordinal() + last + 1)
     days = [datetime.date.fromordinal(ordinal) for ordinal in ordinals]
-    return dates_of(rule, days[0], days[-1]) if rule and first and days else days
+    return dates_of(rule, days[0], days[-1]) if rule and days and (first or dates.only_if_scheduled) else days
 
 
 def _is_before_its_time(jobnet: AwaitedJobnet, date: datetime.date) -> bool:

@@ -48,6 +48,7 @@ def test_a_time_before_the_run_starts_is_warned_of():
     [
         ("", AwaitedDates()),
         ("date: previous, unit: 'a[b]/c'", AwaitedDates(previous=True, unit="a[b]/c")),
+        ("date: 0", AwaitedDates(only_if_scheduled=True)),
         ("date: -1", AwaitedDates(-1, -1)),
         ("date: -6..0", AwaitedDates(-6, 0)),
     ],

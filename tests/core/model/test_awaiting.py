@@ -42,6 +42,8 @@ def missing(dates, facts):
         ("cron: 0 6 1 * *", PREVIOUS, [1]),
         ("cron: 0 6 1 * *", AwaitedDates(-6, 0), []),
         ("cron: 0 6 1 * *", SAME, [15]),
+        ("cron: 0 6 1 * *", AwaitedDates(only_if_scheduled=True), []),
+        (DAILY, AwaitedDates(only_if_scheduled=True), [15]),
         ("", PREVIOUS, [14]),
         ("", AwaitedDates(-2, 0), [13, 14, 15]),
         (WEEKDAYS, None, [15]),

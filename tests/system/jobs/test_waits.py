@@ -1,7 +1,6 @@
 """Waits across dates and for single units, on a whole cluster."""
 
 from jobnet.client.schedules import Schedules
-from jobnet.model.messages import Order
 
 OWN_YESTERDAY = {"yesterday": {"wait_for": {"jobnet": "daily", "date": "previous"}}}
 
@@ -35,7 +34,7 @@ def test_a_range_ends_by_a_mark_and_a_skip_and_another_by_a_deploy(cluster):
     )
     assert "for 2020-03-10 and 2020-03-11 to" in cluster.await_state(week, "w", "running").message
     cluster.client.mark(failed, "post", "succeeded", "Posted by hand")
-    cluster.client.operations.dates.change_ahead(Order("daily@2020-03-11", "skip"))
+    assert cluster.jobnet("skip", "daily@2020-03-11").returncode == 0
     assert cluster.wait(week).state == "succeeded"
     assert "for 2020-03-12 to" in cluster.client.status(other).job("w").message
     rule = {"cron": "0 0 * * tue", "timezone": "UTC"}
