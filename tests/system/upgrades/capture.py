@@ -47,6 +47,19 @@ PURGED = """
 name: purged
 jobs: {job: {command: touch purged}}
 """
+DATED = """
+name: dated
+schedule: {business_day: every, at: '25:30', timezone: UTC}
+vars: {STAGE: dev}
+jobs:
+  load: {command: 'echo $STAGE $JOBNET_DATE >> loaded', not_before: '26:00'}
+  report: {after: load, command: 'true', deadline: 1h}
+"""
+AWAITING = """
+name: awaiting
+jobs:
+  week: {wait_for: {jobnet: dated, date: -4..0}}
+"""
 _READ = {b"string": ["GET"], b"hash": ["HGETALL"], b"set": ["SMEMBERS"], b"list": ["LRANGE", 0, -1]}
 
 
@@ -67,6 +80,7 @@ def fill(cluster):
     cluster.await_state(client.submit(cluster.write(LIVE)), "waits", "waiting")
     Schedules(client).add(cluster.write(SCHEDULED))
     Schedules(client).pause("scheduled")
+    fill_dates(cluster, client)
     eventually(lambda: not redis.xlen(Key.SCHEDULES_CHANGED) and not redis.exists(Key.RUNS_TO_PACK))
     keeper = cluster.agents["agent1"].keeper
     for service in cluster.services:
@@ -74,6 +88,22 @@ def fill(cluster):
     eventually(lambda: keeper not in cluster.leftovers())
     redis.hset(HostKey.AGENT.of("agent1"), "holder", "an agent")
     redis.hset(Key.LEADER, "name", "a manager")
+
+
+def fill_dates(cluster, client):
+    """A week of a schedule in its second version: dates that are purged, corrected, skipped, held and changed."""
+    schedules, file = Schedules(client), cluster.write(DATED)
+    for stage in ("test", "prod"):
+        schedules.add(file, variables={"STAGE": stage}, project="sales")
+    schedules.pause("dated")
+    client.skip("dated@2026-01-07")
+    client.hold("dated@2026-01-08")
+    client.skip("dated@2026-01-09", "report", note="Nobody reads it.")
+    runs = [run.id for run in schedules.backfill("dated", "2026-01-05", "2026-01-06").started]
+    client.operations.purges.purge([client.wait(runs[0]).id])
+    client.rerun(client.wait(runs[1]).id, all=True, variables={"STAGE": "corrected"})
+    client.wait(runs[1])
+    cluster.await_state(client.submit(cluster.write(AWAITING), date="2026-01-09"), "week", "running")
 
 
 def commands_for(broker, key):

@@ -51,7 +51,7 @@ def test_a_stored_cluster_opens_and_carries_on(cluster, version):
 
     schedules = Schedules(client)
     assert schedules.get("scheduled").paused
-    assert cluster.wait(schedules.run("scheduled")).state == "succeeded"
+    assert cluster.wait(schedules.run("scheduled", date="2026-01-30")).state == "succeeded"
 
     agent = cluster.agents["agent1"]
     with closing(Journal(agent.state_dir / "journal.sqlite")) as journal:
@@ -78,3 +78,24 @@ def test_shells_usage_cut_output_dropped_tails_and_purges_keep_their_meaning(clu
 
     with pytest.raises(NotFound, match="was purged"):
         client.status(client.submit(cluster.write(PURGED), key="purged"))
+
+
+@pytest.mark.parametrize("version", range(2, FORMAT_VERSION + 1))
+def test_versions_dates_and_changes_ahead_of_time_keep_their_meaning(cluster, version):
+    restore(cluster, read_sample(version))
+    client = cluster.start({"agent1": HOST}, config={"resources": {"db": 1}}).client
+    schedules = Schedules(client)
+    shown = schedules.show("dated")
+    assert (shown.project, shown.version, shown.vars) == ("sales", 2, {"STAGE": "prod"})
+
+    backfill = schedules.backfill("dated", "2026-01-05", "2026-01-09")
+    assert [left_out.date for left_out in backfill.left_out] == ["2026-01-05", "2026-01-06", "2026-01-07"]
+    held, changed = (run.id for run in backfill.started)
+    client.release(held)
+
+    assert cluster.wait("awaiting@2026-01-09").state == "succeeded"
+    assert cluster.states(changed) == {"load": "succeeded", "report": "bypassed"}
+    client.rerun("dated@2026-01-06", all=True)
+    cluster.wait("dated@2026-01-06")
+    loaded = sorted((cluster.folder / "loaded").read_text().splitlines())
+    assert loaded == ["corrected 2026-01-06", "prod 2026-01-08", "prod 2026-01-09"]
