@@ -68,6 +68,7 @@ def test_the_month_end_example_settles_the_month(cluster, old):
     for file in example.glob("*.yaml"):
         file.rename(cluster.folder / file.name)
     script = setting_up.replace("jobnet up &", "") + settling
+    script = script.replace("schedule run", "schedule run --instead")  # The upgrade step.
 
     assert shell(script, cluster.folder, cluster).endswith("Settled 4600 yen for 2027-04-30\n")
 
