@@ -70,6 +70,8 @@ class Missing(NamedTuple):
     """Whether the record has a run that can still be looked at and rerun."""
     unit_state: UnitState | None = None
     """For a wait with a `unit`, unless the date has no run and the unit may yet come."""
+    is_held: bool = False
+    """Whether its whole run is. That changes no verdict, so it is filled in only where people read of it."""
 
 
 class Verdict(NamedTuple):

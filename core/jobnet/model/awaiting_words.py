@@ -56,8 +56,12 @@ def _about(wait: Wait, missing: Missing, jobnet: AwaitedJobnet, now: int) -> str
     if state == "no such unit":
         owner = f"{label} (run {record.run})" if missing.is_kept else wait.name
         return f"{owner} has no unit {quoted(wait.unit)}, so this wait cannot end well. Check its `unit`."
+    release = _command("release", label)
     if not record.run or not record.state:
-        return _about_no_run(wait.name, missing, jobnet, now)
+        hold = f" It will be held: {release}." if record.asks_to("hold") else ""
+        return _about_no_run(wait.name, missing, jobnet, now) + hold
+    if missing.is_held:
+        return f"{label} is held: {release}."
     if not missing.is_kept:
         again = _run_command(wait.name, missing.date, jobnet, "--again")
         return f"{label} {how_it_ended(record.state)}, and its run is no longer kept: {again}."

@@ -64,3 +64,13 @@ def test_a_damaged_record_holds_up_only_the_waits_for_it_until_it_is_mended(benc
     bench.context.verdicts.look_for_changes()
     cycle(bench)
     assert bench.client.summary(run).state == "succeeded"
+
+
+def test_a_held_date_is_told_with_its_release(bench):
+    bench.add(DAILY, "2027-01-01")
+    bench.ask(NOW, "hold", "01-04")
+    run, release = begin_waiting(bench), "held: `jobnet release nightly@2027-01-04`."
+    assert bench.client.status(run).job("w").message.endswith(f"It will be {release}")
+    Loader(bench.context).load(bench.context.runs.get(bench.run(NOW, "01-04")), Commit())
+    cycle(bench)
+    assert bench.client.status(run).job("w").message.endswith(f"nightly@2027-01-04 is {release}")

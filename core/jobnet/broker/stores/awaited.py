@@ -2,6 +2,7 @@
 
 import datetime
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from functools import cache, lru_cache
 
 from jobnet.broker.keys import Key
@@ -10,7 +11,7 @@ from jobnet.broker.stores.runs import RunStore
 from jobnet.broker.stores.schedules import ScheduleStore
 from jobnet.broker.transport.connection import Broker
 from jobnet.errors import BrokerError, NotFound
-from jobnet.model.awaiting import AwaitedJobnet, UnitState, Verdict, Wait, judge
+from jobnet.model.awaiting import AwaitedJobnet, Missing, UnitState, Verdict, Wait, judge
 from jobnet.model.dates import DateRecord
 from jobnet.model.plan import Node
 from jobnet.model.records import RunRecord
@@ -35,11 +36,18 @@ class StoredFacts:
     def judge(self, wait: Wait) -> Verdict:
         """A jobnet whose stored data cannot be read holds up the waits for it, and nothing else."""
         try:
-            return judge(wait, self)
+            verdict = judge(wait, self)
+            return verdict._replace(missing=tuple(map(self._with_hold, verdict.missing)))
         except BrokerError:
             raise
         except Exception as error:
             return Verdict(trouble=printable(str(error)[:300]) or type(error).__name__)
+
+    def _with_hold(self, missing: Missing) -> Missing:
+        if missing.record.state is State.PENDING and (run := missing.record.run):
+            with suppress(NotFound):
+                return missing._replace(is_held=Node(self._plan(run).root).is_held(*self._runs.units(run, [0])))
+        return missing
 
     def jobnet(self, name: str) -> AwaitedJobnet:
         if name not in self._jobnets:
