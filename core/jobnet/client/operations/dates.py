@@ -105,8 +105,8 @@ class DateOperations:
             if self._store(name, date, record, new):
                 if new.skipped and order.action == "skip" and not paths:
                     return f"{order.run} is skipped. Runs that wait for it go on."
-                by_hand = " No tick is to come for that date, so this applies when it is run by hand."
-                return done + (by_hand if not tick and orders and orders[-1].id == order.id else "")
+                stands = bool(orders) and orders[-1].id == order.id
+                return done + (_caveat(name, current.rule if current else None, tick or None) if stands else "")
         return None
 
     def orders_ahead(self, name: str) -> dict[str, list[Order]]:
@@ -206,6 +206,15 @@ def _reason_to_leave_out(current: Current, date: datetime.date, record: DateReco
     if rule and (tick := tick_to_come(rule, date, record, now)):
         return _still_to_come(name, rule, tick)
     return None
+
+
+def _caveat(name: str, rule: Rule | None, tick: Tick | None) -> str:
+    """Which run a change ahead of time reaches, unless that is simply the date's one tick."""
+    if not rule or not tick:
+        return " No tick is to come for that date, so this applies when it is run by hand."
+    if fires_once_a_day(rule):
+        return ""
+    return f" That is only the first of the day's runs. `jobnet schedule pause {name}` stops them all."
 
 
 def _has_run(name: str, date: datetime.date, record: DateRecord) -> str:

@@ -56,6 +56,7 @@ def test_a_run_in_the_small_hours_must_say_whether_it_means_yesterdays_date(benc
 
 def test_a_rule_with_several_ticks_a_day_runs_whenever_it_is_asked(bench):
     bench.add("cron: '0 6,7 * * *', timezone: UTC", "2027-01-04T01:00")
+    assert "only the first of the day's runs" in bench.ask(EARLY, "hold", "01-05")
     for _ in range(2):
         bench.run(EARLY, "01-04")
     with pytest.raises(InputError, match="several times a day"):
