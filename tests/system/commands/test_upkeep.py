@@ -129,4 +129,4 @@ def test_the_help_and_the_shell_know_the_commands(cluster):
 
     section = cluster.jobnet("--help").stdout.split("Look after the cluster:\n")[1].split("\n\n")[0]
     assert re.findall(r"(?m)^  (\w+)", section) == ["health", "pause", "resume", "purge"]
-    assert (completions("purge"), completions("retire")) == ([run], ["old"])
+    assert (completions("purge"), completions("retire")) == ([run, "jobnet"], ["old"])
