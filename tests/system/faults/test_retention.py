@@ -13,6 +13,7 @@ def holdings(cluster):
     redis = cluster.redis.client
     sizes = {b"hash": redis.hlen, b"set": redis.scard, b"zset": redis.zcard, b"stream": redis.xlen, b"list": redis.llen}
     bounded = (Key.REFUSALS, Key.RECENT_REFUSALS, Key.HOSTS, Key.TAIL_BYTES, f":{HostKey.AGENT}")
+    bounded += (Key.PROBLEMS_TOLD,)  # One entry for the dead host, from when it has been silent for 10 s.
     keys = [key for key in map(bytes.decode, redis.keys()) if redis.ttl(key) == -1 and not key.endswith(bounded)]
     return {key: size for key in keys if (count := sizes.get(redis.type(key))) and (size := count(key))}
 

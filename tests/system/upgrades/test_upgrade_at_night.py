@@ -4,6 +4,7 @@ Both machines are upgraded in place, so the old agent and the old keeper lose th
 """
 
 import json
+import os
 import subprocess
 
 import psutil
@@ -180,6 +181,16 @@ class Night:
 
 
 @pytest.mark.timeout(400)  # Four installations, which fetch packages once the pins have moved on.
+def can_run_the_first_release():
+    """0.1.0 starts no job on a Python built without this, such as conda-forge's."""
+    try:
+        os.waitpid(os.posix_spawn("/bin/true", ["true"], {}, setsid=True), 0)
+    except NotImplementedError:
+        return False
+    return True
+
+
+@pytest.mark.skipif(not can_run_the_first_release(), reason="Release 0.1.0 cannot start jobs on this Python.")
 def test_a_night_begun_on_the_first_release_goes_on_through_the_upgrade(cluster, folder):
     old_clone = unpack_first_release(folder / "0.1.0")
     control, host = Machine(cluster, "control", old_clone), Machine(cluster, "host1", old_clone)
