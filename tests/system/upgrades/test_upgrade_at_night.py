@@ -180,7 +180,6 @@ class Night:
         assert self.output(run, "lines") == "west"
 
 
-@pytest.mark.timeout(400)  # Four installations, which fetch packages once the pins have moved on.
 def can_run_the_first_release():
     """0.1.0 starts no job on a Python built without this, such as conda-forge's."""
     try:
@@ -191,6 +190,7 @@ def can_run_the_first_release():
 
 
 @pytest.mark.skipif(not can_run_the_first_release(), reason="Release 0.1.0 cannot start jobs on this Python.")
+@pytest.mark.timeout(400)  # Four installations, which fetch packages once the pins have moved on.
 def test_a_night_begun_on_the_first_release_goes_on_through_the_upgrade(cluster, folder):
     old_clone = unpack_first_release(folder / "0.1.0")
     control, host = Machine(cluster, "control", old_clone), Machine(cluster, "host1", old_clone)
