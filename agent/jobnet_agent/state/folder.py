@@ -33,8 +33,13 @@ class StateFolder:
     def keeper_log(self) -> Path:
         return self.path / "keeper.log"
 
+    @property
+    def all_output(self) -> Path:
+        """Has a folder for each run."""
+        return self.path / "output"
+
     def run_output(self, run: str) -> str:
-        return f"{self.path}/output/{_UNSAFE.sub('_', run)}"
+        return f"{self.all_output}/{_UNSAFE.sub('_', run)}"
 
     def output(self, attempt: str) -> str:
         """The head of an attempt's output. The job's path is in its name for people. The hash makes it unique."""

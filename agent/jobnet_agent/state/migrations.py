@@ -37,7 +37,7 @@ def prepare(folder: StateFolder) -> None:
     """Make the folder, so that it can be locked. One in a newer format is refused, with nothing in it touched."""
     _stored_format(folder, FORMAT_VERSION)
     folder.path.mkdir(0o700, parents=True, exist_ok=True)
-    (folder.path / "output").mkdir(0o700, exist_ok=True)
+    folder.all_output.mkdir(0o700, exist_ok=True)
 
 
 def has_stamp(folder: StateFolder) -> bool:
