@@ -91,7 +91,7 @@ def survey(kills: Collection[Kill], running: Collection[RunningProcess] = ()) ->
         owner = by_limit.get(limit)
         if limit is None and stat.parent == keeper:
             owner = by_slack.get(marks.slack_of(stat.id.pid) or 0)
-        if owner and procfs.may_have_started_since(stat.id, owner.job.start.started_ms):
+        if owner and unclaimed.is_new_since(stat.session, owner.job.start.started_ms):
             owner.members += unclaimed.take(stat.session)
     for kill in kills:
         if kill.job.is_orphan:  # Nothing of it will be reaped here.
@@ -123,6 +123,10 @@ class _Unclaimed:
 
     def has(self, stat: Stat) -> bool:
         return stat.session in self._by_session
+
+    def is_new_since(self, session: int, since_ms: int) -> bool:
+        """A session with a process that is older than a job is not the job's, whatever mark it has."""
+        return all(procfs.may_have_started_since(stat.id, since_ms) for stat in self._by_session[session])
 
     def take(self, session: int) -> list[Stat]:
         """That session, and every one that descends from it."""

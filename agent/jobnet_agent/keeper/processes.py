@@ -138,17 +138,13 @@ class RunningProcesses:
 
     def enforce(self, now_ms: int) -> Iterator[Ended]:
         """Time jobs out, signal those being killed, and end those of which nothing is left."""
+        if now_ms >= self._poll_at_ms:  # Before the timeouts, or a job that a reboot ended long ago would get one.
+            yield from self._end_vanished_orphans(now_ms)
         while self._deadlines and self._deadlines[0][0] <= now_ms:
             if process := self.by_attempt.get(heappop(self._deadlines)[1]):
                 self.kill(process, Reason.TIMEOUT)
         if now_ms < self._poll_at_ms or not (self._kills or self._orphans):
             return
-        for process in list(self._orphans):
-            if not (shell := process.start.shell) or not procfs.is_alive(shell):
-                process.ended_ms = now_ms
-                self._orphans.discard(process)
-                if not process.kill_reason:
-                    yield self._finish(process)
         if self._kills:
             survey(self._kills.values(), self.by_attempt.values())
         for process, kill in list(self._kills.items()):
@@ -159,6 +155,14 @@ class RunningProcesses:
         self.failed_kills = [kill for kill in self._kills.values() if kill.has_failed(now_ms, self.grace_ms)]
         is_hopeless = len(self.failed_kills) == len(self._kills) and not self._orphans
         self._poll_at_ms = now_ms + POLL_MS * (5 if is_hopeless else 1)
+
+    def _end_vanished_orphans(self, now_ms: int) -> Iterator[Ended]:
+        for process in list(self._orphans):
+            if not (shell := process.start.shell) or not procfs.is_alive(shell):
+                process.ended_ms = now_ms
+                self._orphans.discard(process)
+                if not process.kill_reason:
+                    yield self._finish(process)
 
     def _watch(self, process: RunningProcess) -> None:
         if process.kill_reason:

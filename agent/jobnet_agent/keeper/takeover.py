@@ -7,13 +7,13 @@ If that keeper dies, this one adopts the process as an orphan.
 
 from collections.abc import Iterator
 
-from jobnet_agent.keeper import procfs
+from jobnet_agent.keeper import marks, procfs
 from jobnet_agent.keeper.journal_writer import JournalWriter
 from jobnet_agent.keeper.killing import Kill, survey
 from jobnet_agent.keeper.processes import GRACE_MS, RunningProcesses
 from jobnet_agent.keeper.programs import identifying_variables
 from jobnet_agent.keeper.running_process import RunningProcess
-from jobnet_agent.state.journal import EndRecord, ProcessId
+from jobnet_agent.state.journal import EndRecord, ProcessId, StartRecord
 
 
 class Takeover:
@@ -52,7 +52,7 @@ class Takeover:
         leaders = list(procfs.session_leaders()) if any(not start.shell for start, _ in rows.values()) else []
         for attempt, (start, journalled_kill) in rows.items():
             del self.watched[attempt]
-            start.shell = start.shell or _find_shell(attempt, leaders)
+            start.shell = start.shell or _find_shell(attempt, start, leaders)
             # After a reboot, or once its pid names another process, that session is not the job's.
             if start.boot != procfs.boot_id() or (start.shell and _is_reused(start.shell)):
                 start.shell = None
@@ -65,7 +65,16 @@ def _is_reused(shell: ProcessId) -> bool:
     return procfs.identify(shell.pid) not in (None, shell)
 
 
-def _find_shell(attempt: str, leaders: list[tuple[ProcessId, set[bytes]]]) -> ProcessId | None:
-    """Find the attempt's shell by its environment, in case its keeper died before it could record the pid."""
-    marks = {f"{name}={value}".encode() for name, value in identifying_variables(attempt).items()}
-    return min((shell for shell, variables in leaders if marks <= variables), key=lambda s: s.start, default=None)
+def _find_shell(attempt: str, start: StartRecord, leaders: list[tuple[ProcessId, set[bytes]]]) -> ProcessId | None:
+    """Find the attempt's shell, in case its keeper died before it could record the pid.
+
+    Another cluster's job may have the same variables, so they count only without a mark, as under release 0.1.0.
+    """
+    own_mark = marks.limit_for(attempt, start.keeper)
+    own_variables = {f"{name}={value}".encode() for name, value in identifying_variables(attempt).items()}
+    found = (
+        shell
+        for shell, variables in leaders
+        if (mark := marks.limit_of(shell.pid)) == own_mark or (mark is None and own_variables <= variables)
+    )
+    return min(found, key=lambda shell: shell.start, default=None)
