@@ -23,9 +23,8 @@ def copy(keeper: socket.socket, relay: Relay) -> None:
     while (has_pipes := relay.release_closed()) or keeper in sources:
         ready, _, _ = select.select(sources, [], [], None if has_pipes else _IDLE_S)
         if not ready:
-            keeper.shutdown(
-                socket.SHUT_RD
-            )  # What was sent before this still arrives, and the keeper's next send fails.
+            # What was sent before this still arrives, and the keeper's next send fails.
+            keeper.shutdown(socket.SHUT_RD)
         if keeper in ready:
             message, pipes, _, _ = socket.recv_fds(keeper, _MOST_MESSAGE_BYTES, 1)
             if not message:

@@ -12,9 +12,9 @@ descendants inherit, that do not change what they can do, and that /proc shows:
 import re
 import resource
 import threading
+from _blake2 import blake2s  # Not from `hashlib`, which loads OpenSSL.
 from collections.abc import Callable
 from contextlib import suppress
-from hashlib import blake2s
 from itertools import count
 from pathlib import Path
 

@@ -1,4 +1,4 @@
-"""The running processes that a keeper answers for: reaping them, timing them out, and saying how they ended.
+"""The running processes that a keeper answers for: reaping them, timing them out, and finding when they are over.
 
 Most are the keeper's own children. The rest are orphans, whose keeper died: those can be killed, but not reaped.
 """
@@ -18,7 +18,6 @@ from jobnet_agent.keeper import procfs
 from jobnet_agent.keeper.journal_writer import JournalWriter
 from jobnet_agent.keeper.killing import Kill, survey
 from jobnet_agent.keeper.launcher import NOT_STARTED
-from jobnet_agent.keeper.outputs import read_outputs
 from jobnet_agent.keeper.relay import Relay
 from jobnet_agent.keeper.running_process import RunningProcess
 from jobnet_agent.keeper.spawning import Spawner
@@ -27,7 +26,6 @@ from jobnet_agent.state.journal import StartRecord
 GRACE_MS = 10_000
 POLL_MS = 200
 _MOMENT_MS = 50
-_GONE = "Its process vanished with no exit code, as in a reboot."
 
 _SHUTDOWN_CODES = {128 + number for number in (signal.SIGHUP, signal.SIGTERM, signal.SIGKILL)}
 _DOUBT_MS = 1000
@@ -197,23 +195,7 @@ class RunningProcesses:
         return Ended(process.attempt, "failed_to_start", Reason.SPAWN_ERROR, why)
 
     def _finish(self, process: RunningProcess) -> Ended:
-        now_ms, tail = procfs.uptime_ms(), self._relay.finish(process.attempt)
-        event = Ended(process.attempt, exit_code=process.exit_code, pid=process.pid, tail=tail)
-        if process.ended_ms is not None and not process.kill_reason:
-            event.ago_ms = now_ms - process.ended_ms
-        if not process.is_orphan:
-            event.ran_ms = now_ms - event.ago_ms - process.start.started_ms
-        if process.exit_code is not None:
-            event.cpu_ms, event.max_rss_bytes = round(process.cpu_s * 1000), process.max_rss_kib * 1024
-        if process.files and process.outputs:
-            try:
-                event.outputs = read_outputs(process.files.outputs, process.outputs)
-            except ValueError as error:
-                event.detail = str(error)
-        if process.kill_reason:
-            event.state, event.reason = "killed", process.kill_reason
-        elif process.exit_code is None:
-            event.state, event.reason, event.detail = "lost", Reason.PROCESS_GONE, _GONE
+        event = process.result(procfs.uptime_ms(), self._relay.finish(process.attempt))
         self._forget(process)
         return event
 

@@ -9,8 +9,7 @@ import fcntl
 import os
 import resource
 import select
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import dataclass
 
 from jobnet.model.messages import OUTPUT_LOST, TAIL_BYTES
@@ -51,25 +50,17 @@ class Relay:
         """Readable while there is something to `pump`."""
         return self._ready.fileno()
 
-    @contextmanager
-    def pipe_for(self, attempt: str) -> Iterator[int]:
-        """Make the attempt's pipe, and lend the job's end of it for as long as it takes to start the job."""
+    def open_pipe(self, attempt: str) -> int:
+        """Make the attempt's pipe. Returns the job's end, which the caller closes once it has started the job."""
         ours, only_writes = os.pipe2(os.O_CLOEXEC | os.O_NONBLOCK)
         try:
             pipe = self._add(_Stream(attempt, ours))
-            theirs = os.open(f"/proc/self/fd/{pipe}", os.O_RDWR | os.O_CLOEXEC)
+            return os.open(f"/proc/self/fd/{pipe}", os.O_RDWR | os.O_CLOEXEC)
         except OSError:
             self.release(attempt)
             raise
         finally:
             os.close(only_writes)
-        try:
-            yield theirs
-        except BaseException:
-            self.release(attempt)
-            raise
-        finally:
-            os.close(theirs)
 
     def take_over(self, attempt: str, held_at: str | None) -> None:
         """Carry on a dead keeper's copying. `held_at` is the path under /proc at which the job has its pipe open."""

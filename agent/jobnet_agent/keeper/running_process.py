@@ -1,12 +1,16 @@
-"""What a keeper knows of one attempt that has started and not yet ended."""
+"""What a keeper knows of one attempt that has started, and the result that follows from it."""
 
 import resource
 from dataclasses import dataclass, field
 
+from jobnet.model.messages import Ended
 from jobnet.model.states import Reason
 from jobnet_agent.keeper import marks
+from jobnet_agent.keeper.outputs import read_outputs
 from jobnet_agent.keeper.programs import JobFiles
 from jobnet_agent.state.journal import StartRecord
+
+_GONE = "Its process vanished with no exit code, as in a reboot."
 
 
 @dataclass(slots=True, eq=False)
@@ -37,3 +41,23 @@ class RunningProcess:
         """Count a reaped process of the job's, with all the children that it had waited for."""
         self.cpu_s += usage.ru_utime + usage.ru_stime
         self.max_rss_kib = max(self.max_rss_kib, usage.ru_maxrss)
+
+    def result(self, now_ms: int, tail: bytes) -> Ended:
+        """How it ended. Call this before its files are removed."""
+        event = Ended(self.attempt, exit_code=self.exit_code, pid=self.pid, tail=tail)
+        if self.ended_ms is not None and not self.kill_reason:
+            event.ago_ms = now_ms - self.ended_ms
+        if not self.is_orphan:
+            event.ran_ms = now_ms - event.ago_ms - self.start.started_ms
+        if self.exit_code is not None:
+            event.cpu_ms, event.max_rss_bytes = round(self.cpu_s * 1000), self.max_rss_kib * 1024
+        if self.files and self.outputs:
+            try:
+                event.outputs = read_outputs(self.files.outputs, self.outputs)
+            except ValueError as error:
+                event.detail = str(error)
+        if self.kill_reason:
+            event.state, event.reason = "killed", self.kill_reason
+        elif self.exit_code is None:
+            event.state, event.reason, event.detail = "lost", Reason.PROCESS_GONE, _GONE
+        return event

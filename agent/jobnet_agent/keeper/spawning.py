@@ -9,7 +9,7 @@ import signal
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, suppress
+from contextlib import suppress
 from dataclasses import dataclass
 from queue import SimpleQueue
 
@@ -27,9 +27,8 @@ _MOST_UNDER_WAY = 16  # Each holds descriptors. The rest wait with none.
 class _Spawn:
     process: RunningProcess
     program: Program
-    pipe: AbstractContextManager[int]
-    """It has been entered, and has lent the job's end as `output`."""
     output: int
+    """The job's end of its pipe."""
 
 
 class Spawner:
@@ -83,8 +82,7 @@ class Spawner:
     def _prepare(self, attempt: Attempt, process: RunningProcess) -> _Spawn:
         process.files = self._programs.make_files(attempt, f"{process.limit_mark:x}")
         program = self._programs.for_attempt(attempt, process.files)
-        pipe = self._relay.pipe_for(attempt.id)
-        return _Spawn(process, program, pipe, pipe.__enter__())
+        return _Spawn(process, program, self._relay.open_pipe(attempt.id))
 
     def _spawn_forever(self) -> None:
         signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())  # They are for the loop.
@@ -111,7 +109,7 @@ class Spawner:
             return marks.start_marked(process.limit_mark, process.slack_mark, libc.spawn, *arguments)
         finally:
             # Here and not in the loop, or the next child would hold this job's pipe, like a background writer.
-            spawn.pipe.__exit__(None, None, None)
+            os.close(spawn.output)
             if request is not None:
                 os.close(request)
 

@@ -11,11 +11,11 @@ from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from jobnet.environment import given_environment
 from jobnet.log import log
 from jobnet.model.messages import Attempt, Ended
 from jobnet.model.states import Reason
 from jobnet.model.variables import fill_in_host_values
+from jobnet_agent.service.environment import host_environment
 from jobnet_agent.service.look_process import LookProcess, Seen
 from jobnet_agent.service.mounts import mount_of
 from jobnet_agent.service.threads import keep_running
@@ -111,7 +111,7 @@ class FileWatch:
         queue = deque(self._watches.copy().values())
         while queue:
             self._avoid_what_hangs()
-            self._process = self._process or LookProcess(_without_settings())
+            self._process = self._process or LookProcess(host_environment())
             (looker := _Looker(queue, self._look, self._process)).start()
             while looker.is_alive() and time.monotonic() - looker.at[1] < _HUNG_S:
                 looker.join(_HUNG_S / 4)
@@ -149,13 +149,8 @@ class FileWatch:
         self._wake()
 
 
-def _without_settings() -> dict[str, str]:
-    """The agent's environment, less its own settings, like its password."""
-    return {name: value for name, value in given_environment().items() if not name.startswith("JOBNET_")}
-
-
 def _on_this_host(text: str) -> bytes:
     """A path's bytes, with the host's variables filled in."""
-    given = _without_settings() if "\0" in text else {}
+    given = host_environment() if "\0" in text else {}
     own = {name: os.fsencode(value).decode(errors="surrogateescape") for name, value in given.items()}
     return fill_in_host_values(text, own).encode(errors="surrogateescape")

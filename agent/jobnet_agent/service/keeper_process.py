@@ -8,11 +8,11 @@ from collections.abc import Sequence
 
 import msgspec
 
-from jobnet.environment import given_environment
 from jobnet.errors import JobnetError
 from jobnet_agent.link.connection import Link
 from jobnet_agent.link.messages import FromKeeper, ToKeeper
 from jobnet_agent.rules.keeper_view import KeeperView
+from jobnet_agent.service.environment import host_environment
 from jobnet_agent.state.folder import StateFolder
 
 
@@ -20,8 +20,7 @@ class KeeperProcess:
     def __init__(self, folder: StateFolder, max_output: int | None, throwaway: bool) -> None:
         self._folder = folder
         ours, theirs = socket.socketpair()
-        # The agent's own settings hold the broker's password, which no job may see.
-        environment = {name: value for name, value in given_environment().items() if not name.startswith("JOBNET_")}
+        environment = host_environment()
         # In UTF-8 mode a command, a path or a value is the same bytes under any locale.
         command = [sys.executable, "-P", "-Xutf8", "-m", "jobnet_agent.keeper", str(folder.path), str(max_output or 0)]
         if throwaway:

@@ -1,10 +1,10 @@
 """The folder that holds a host's record of what has started, and its jobs' output."""
 
 import fcntl
-import hashlib
 import os
 import re
 import sys
+from _blake2 import blake2s  # What `hashlib` offers, without the OpenSSL that it would load into the keeper.
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -44,7 +44,7 @@ class StateFolder:
     def output(self, attempt: str) -> str:
         """The head of an attempt's output. The job's path is in its name for people. The hash makes it unique."""
         run, _, rest = attempt.partition("/")
-        digest = hashlib.blake2s(attempt.encode(), digest_size=8).hexdigest()
+        digest = blake2s(attempt.encode(), digest_size=8).hexdigest()
         return f"{self.run_output(run)}/{_UNSAFE.sub('_', rest[-80:])}.{digest}.log"
 
 

@@ -4,7 +4,7 @@ The broker alone cannot promise a single start, because a restore brings old ent
 this disk before its process exists, and stays until its run has expired.
 """
 
-import secrets
+import os
 import sqlite3
 import time
 from collections.abc import Collection, Mapping, Sequence
@@ -111,7 +111,7 @@ class Journal:
         """Make the tables and give the folder an id, unless that has been done. Returns the id."""
         self._db.executescript(f"PRAGMA journal_mode = WAL; BEGIN; {_SCHEMA} COMMIT")
         if not (row := self._db.execute("SELECT id, host FROM folder").fetchone()):
-            self._db.execute("INSERT INTO folder VALUES (?, ?)", row := (secrets.token_hex(12), host))
+            self._db.execute("INSERT INTO folder VALUES (?, ?)", row := (os.urandom(12).hex(), host))
         return str(row[0])
 
     def host(self) -> str:
