@@ -25,15 +25,14 @@ def sweep(journal: Journal, folder: StateFolder, kept: Collection[str], cutoff: 
     for run in expired:
         shutil.rmtree(folder.run_output(run), ignore_errors=True)  # First, as it makes room on a full disk.
         journal.expire(run)
-    _delete_stray_output(journal, folder, kept)
+    _delete_late_output(journal, folder)
     return expired
 
 
-def _delete_stray_output(journal: Journal, folder: StateFolder, kept: Collection[str]) -> None:
+def _delete_late_output(journal: Journal, folder: StateFolder) -> None:
     """A service that a job left behind makes its run's folder again, if it prints after that run has expired."""
-    found = {str(path) for path in folder.all_output.iterdir()}  # First, as a run is journalled before it prints.
-    for stray in found.difference(map(folder.run_output, journal.runs().union(kept))):
-        shutil.rmtree(stray, ignore_errors=True)
+    for run in journal.expired([path.name for path in folder.all_output.iterdir() if path.name.isascii()]):
+        shutil.rmtree(folder.run_output(run), ignore_errors=True)
 
 
 def sweep_forever(session: HostSession, folder: StateFolder, is_sound: Callable[[], bool]) -> NoReturn:

@@ -177,6 +177,11 @@ class Journal:
         )
         return {run for (run,) in self._db.execute(query)}
 
+    def expired(self, runs: Sequence[str]) -> list[str]:
+        """Those of the runs whose records have been deleted."""
+        query = "SELECT id FROM runs WHERE id IN (SELECT value FROM json_each(?)) AND expired_at IS NOT NULL"
+        return [run for (run,) in self._db.execute(query, [encode(runs).decode()])]
+
     def is_idle_since(self, run: str, cutoff: float) -> bool:
         query = f"SELECT 1 FROM attempts WHERE {_OF_RUN} AND (result IS NULL OR at > :cutoff) LIMIT 1"
         return not self._db.execute(query, {"run": run, "cutoff": cutoff}).fetchone()
