@@ -4,7 +4,7 @@ The broker alone cannot promise a single start, because a restore brings old ent
 this disk before its process exists, and stays until its run has expired.
 """
 
-import secrets
+import os
 import sqlite3
 import time
 from collections.abc import Collection, Mapping, Sequence
@@ -111,7 +111,7 @@ class Journal:
         """Make the tables and give the folder an id, unless that has been done. Returns the id."""
         self._db.executescript(f"PRAGMA journal_mode = WAL; BEGIN; {_SCHEMA} COMMIT")
         if not (row := self._db.execute("SELECT id, host FROM folder").fetchone()):
-            self._db.execute("INSERT INTO folder VALUES (?, ?)", row := (secrets.token_hex(12), host))
+            self._db.execute("INSERT INTO folder VALUES (?, ?)", row := (os.urandom(12).hex(), host))
         return str(row[0])
 
     def host(self) -> str:
@@ -176,6 +176,11 @@ class Journal:
             "(SELECT 1 FROM attempts WHERE attempts.id > runs.id || '/' AND attempts.id < runs.id || '0')"
         )
         return {run for (run,) in self._db.execute(query)}
+
+    def expired(self, runs: Sequence[str]) -> list[str]:
+        """Those of the runs whose records have been deleted."""
+        query = "SELECT id FROM runs WHERE id IN (SELECT value FROM json_each(?)) AND expired_at IS NOT NULL"
+        return [run for (run,) in self._db.execute(query, [encode(runs).decode()])]
 
     def is_idle_since(self, run: str, cutoff: float) -> bool:
         query = f"SELECT 1 FROM attempts WHERE {_OF_RUN} AND (result IS NULL OR at > :cutoff) LIMIT 1"
