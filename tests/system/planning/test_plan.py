@@ -16,6 +16,7 @@ ZONE = ZoneInfo(f"Etc/GMT{(datetime.datetime.now(datetime.UTC).hour - 14 + 12) %
 """One in which it is early afternoon."""
 TODAY, DAY = datetime.datetime.now(ZONE).date(), datetime.timedelta(1)
 HOUR = datetime.timedelta(hours=1)
+VERDICT = datetime.timedelta(milliseconds=1)
 
 
 def at(hour, minute=0, days=0):
@@ -113,7 +114,7 @@ def test_a_run_that_needs_a_person_has_no_end_and_says_why(cluster):
         "held": f"k is held until `jobnet release held@{TODAY} k`.",
         "nowhere": "j needs c, which no agent has ever served.",
     }
-    assert (found["held"].held, found["held"].late, found["fine"].ends_at) == (True, True, at(21))
+    assert (found["held"].held, found["held"].late, found["fine"].ends_at) == (True, True, at(21) + VERDICT)
     assert (found["paused"].paused, found["paused"].starts_at) == (True, None)
     assert plan_date(cluster.client, TODAY).ends_at is None
     cluster.client.pause()
@@ -124,10 +125,17 @@ def test_a_later_date_waits_for_those_before_it_and_a_far_one_takes_them_as_done
     cluster = one_slot
     jobs = {"w": {"wait_for": {"jobnet": "chain", "date": "previous"}}, "j": job("25h", after="w")}
     add(cluster, "chain", "0 20 * * *", jobs)
-    assert runs(cluster, TODAY + DAY)["chain"].ends_at == at(22, days=2)
-    assert runs(cluster, TODAY + 200 * DAY)["chain"].ends_at == at(23, days=201)
+    assert runs(cluster, TODAY + DAY)["chain"].ends_at == at(22, days=2) + 2 * VERDICT
+    assert runs(cluster, TODAY + 200 * DAY)["chain"].ends_at == at(23, days=201) + 3 * VERDICT
     ahead(cluster, "hold", "chain")
     assert runs(cluster, TODAY + DAY)["chain"].stuck
+
+
+def test_of_two_runs_that_tick_together_the_one_with_no_wait_gets_the_resource(one_slot):
+    cluster, wait = one_slot, {"wait_for": {"jobnet": "a", "date": "previous"}}
+    add(cluster, "a", "0 20 * * *", {"w": wait, "j": job(after="w", uses="db")})
+    add(cluster, "b", "0 20 * * *", {"j": job(uses="db")})
+    assert {name: run.ends_at for name, run in runs(cluster).items()} == {"b": at(21), "a": at(22)}
 
 
 def test_a_backfill_goes_one_date_at_a_time_and_a_date_runs_once(one_slot):

@@ -10,7 +10,7 @@ from jobnet.client import HostStatus
 from jobnet.client.operations.outlook import OutlookOperations, StoredRun
 from jobnet.model import catch_up
 from jobnet.model.admission import Limits
-from jobnet.model.awaiting import judge
+from jobnet.model.awaiting import Wait, judge
 from jobnet.model.messages import Ended
 from jobnet.model.pauses import Pauses
 from jobnet.model.placement import NO_CLASS
@@ -26,6 +26,8 @@ from jobnet_manager.tools.simulation.durations import ending_after
 from jobnet_manager.tools.simulation.virtual_cluster import VirtualCluster
 
 _LOOK_MS = 15 * 60_000
+_VERDICT_MS = 1
+"""A manager judges a wait between two cycles, so the jobs after it queue behind those of runs that had no wait."""
 
 
 class Present(NamedTuple):
@@ -162,8 +164,8 @@ class Projection(VirtualCluster):
         elif miss:
             record.tick = record.tick or miss.reason
             record.skipped = not record.run and catch_up.skip_counts(due, following, record)
-            for wait in [wait for wait in self.engine.waits if wait.name == schedule.name] if record.skipped else ():
-                self.engine.tell(wait, judge(wait, self.facts))
+            if record.skipped:
+                self._answer([wait for wait in self.engine.waits if wait.name == schedule.name])
         else:
             run = new_run(plan, due.tick.date, "schedule", run_id=_run_id(coming))
             run.submitted_at, run.project, run.orders_ahead = self.now, schedule.project, record.orders_ahead
@@ -187,12 +189,16 @@ class Projection(VirtualCluster):
         return ending_after(job, job.step.estimate_ms or 0, None)
 
     def follow_up(self, decisions: Decisions) -> None:
-        for wait in decisions.questions:
-            self.engine.tell(wait, judge(wait, self.facts))
+        if decisions.questions:
+            self.after(_VERDICT_MS, partial(self._answer, decisions.questions))
         for change in decisions.changed:
             if change.record.state in ENDED:
                 self._live.pop(change.record.id, None)
                 self._own_live.discard(change.record.id)
+
+    def _answer(self, questions: Sequence[Wait]) -> None:
+        for wait in questions:
+            self.engine.tell(wait, judge(wait, self.facts))
 
 
 def _run_id(coming: ComingTick) -> str:
