@@ -29,6 +29,8 @@ def begin(run: Run, named: list[Unit], force: bool, corrected_plan: Plan | None)
         correcting.check(run, corrected_plan, set(named if force else ()))
     with correcting.on_trial(run, corrected_plan) if corrected_plan else nullcontext():
         chosen = _from_named(run, named, force) if named else _what_went_wrong(run, accepted)
+    if not (named or chosen or accepted):
+        return _only_correct(run, corrected_plan)
     reopened = _with_ancestors([*chosen, *accepted]).difference(accepted)
     _refuse_while_ending(reopened)
     if corrected_plan:
@@ -45,6 +47,18 @@ def begin(run: Run, named: list[Unit], force: bool, corrected_plan: Plan | None)
     run.record.reopening = list(_ranges(sorted(indexes)))[::-1]
     carry_on(run, most=1)  # The outermost comes first, so the run is live again as soon as the order is answered.
     return _outline(chosen, accepted, _lost(unit for unit in run.units if unit.index not in indexes))
+
+
+def _only_correct(run: Run, corrected_plan: Plan | None) -> str:
+    """With nothing to repeat, a live run can still be spared a mistake that it has not reached."""
+    if corrected_plan and run.root.record.state not in ENDED:
+        _refuse_while_ending([run.root])
+        correcting.adopt(run, corrected_plan)
+        relink(run)
+        return "No job needs to run again. The correction holds for those that have not started."
+    if lost := _lost(run.units):
+        raise InputError(f"Nothing failed, but {listed(lost)} may still be running: {_ABOUT_LOST}")
+    raise InputError("Nothing in this run has failed. To repeat work, name its path or use --all.")
 
 
 def _outline(chosen: list[Unit], accepted: list[Unit], lost: list[str]) -> str:
@@ -125,9 +139,7 @@ def _what_went_wrong(run: Run, accepted: list[Unit]) -> list[Unit]:
     # Even if it was killed just as its last job ended well, it has to be summed up again.
     killed = [unit for unit in run.units if unit.kind != "job" and unit.record.state is State.KILLED]
     if not (roots or accepted or killed):
-        if lost := _lost(run.units):
-            raise InputError(f"Nothing failed, but {listed(lost)} may still be running: {_ABOUT_LOST}")
-        raise InputError("Nothing in this run has failed. To repeat work, name its path or use --all.")
+        return []
     later = _downstream([*roots, *accepted, *killed])
     chosen, repeat_until = [], 0
     for unit in _at_rest(run, {*roots, *later}):

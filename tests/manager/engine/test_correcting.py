@@ -38,10 +38,27 @@ def test_a_refused_rerun_keeps_the_old_plan(bench):
     run = bench.submit("{a: , b: {after: a, command: old}}")
     with pytest.raises(InputError, match="a is still sent, and the corrected definition changes its `uses`"):
         run.order("rerun", plan=plan_of("{a: {uses: db}, b: {after: a}}"))
-    with pytest.raises(InputError, match="Nothing in this run has failed"):
-        run.order("rerun", plan=plan_of("{a: , b: {after: a, command: new}}"))
+    with pytest.raises(InputError, match="b has not run yet"):
+        run.order("rerun", "b", plan=plan_of("{a: , b: {after: a, command: new}}"))
     run.finish()
     assert run.job("b").command == "old"
+    with pytest.raises(InputError, match="Nothing in this run has failed"):
+        run.order("rerun", plan=plan_of("{a: , b: {after: a, command: new}}"))
+
+
+@pytest.mark.parametrize("fails_over", [False, True])
+def test_a_live_run_in_which_nothing_has_failed_takes_a_correction_and_keeps_its_place(bench, fails_over):
+    root = {"name": "daily", "overlap": "queue"}
+    running, queued = (bench.submit("{a: , b: {after: a, command: typo}}", **root) for _ in range(2))
+    for run in (queued, running):
+        run.order("rerun", plan=plan_of("{a: , b: {after: a, command: right}}", **root))
+    if fails_over:
+        bench.fail_over()
+    assert (running.under_way, queued.state) == (["a"], "pending")
+    for run in (running, queued):
+        run.finish()
+        assert (run.state, run.job("b").command) == ("succeeded", "right")
+    assert len(bench.sent) == 4
 
 
 def test_a_job_in_line_for_a_resource_that_it_no_longer_uses_goes_at_once(bench):

@@ -126,14 +126,14 @@ def skip_a_job_and_hold_a_day(estate):
 def fail_and_correct(estate):
     estate.commit("finance/ledger.yaml", "FROM takings", "FROM takngs")
     estate.follow(DEPLOY, 1)
-    trade_until(estate, 21, "30:00")
+    trade_until(estate, 21, "20:00")
+    estate.go_to(21, "30:00")
     estate.await_end("ledger", 21, "failed")
     estate.follow(MORNING, 0)
 
     estate.commit("finance/ledger.yaml", "FROM takngs", "FROM takings")
     estate.follow(DEPLOY, 1)
-    assert "--latest" in estate.shell("jobnet rerun ledger --wait", status=1)
-    assert posted(estate) == [19, 20]
+    assert "--latest" in estate.shell("jobnet why ledger")
     estate.follow(MORNING, 1)
     assert posted(estate) == [19, 20, 21]
 
@@ -163,7 +163,7 @@ def rest_on_the_holiday(estate):
     """A store that sends orders all the same shows whether any poll or close ran for that date."""
     estate.sell(29, "ginza", 1)
     estate.go_to(29, "12:00")
-    assert "Fri 2027-04-30 08:00" in estate.shell("jobnet schedule list orders")
+    assert "Fri 2027-04-30 08:00" in estate.shell("jobnet schedule list")
 
 
 def end_the_month(estate):

@@ -5,8 +5,10 @@ from collections.abc import Iterator
 from functools import cached_property
 from itertools import islice
 
+from jobnet.broker.stores.schedules import ScheduleStore
 from jobnet.client.causes import first_cause, waits_for_a_rerun
 from jobnet.client.operations.connection import Connection
+from jobnet.client.operations.correcting import about_a_newer_version
 from jobnet.client.operations.records import RecordOperations
 from jobnet.client.snapshot import Snapshot
 from jobnet.model.admission import refusing_limit
@@ -32,6 +34,7 @@ class Why:
     def __init__(self, snapshot: Snapshot, connection: Connection) -> None:
         self._snapshot, self._records = snapshot, RecordOperations(connection)
         self._runs, self._hosts, self._now = connection.runs, connection.hosts, connection.broker.time()
+        self._schedules = ScheduleStore(connection.broker)
 
     def lines(self, node: Node) -> list[str]:
         if self._snapshot.run.set_aside:
@@ -104,6 +107,7 @@ class Why:
             yield from self._about_output(node, record, unit)
             yield from self._about_refusal(record)
             yield f"To go on from here: jobnet rerun {run}"
+            yield from self._about_a_newer_version()
         elif record.state is State.WARNING:
             yield from self._about_output(node, record, unit)
         if record.skip and record.state is State.BYPASSED:
@@ -112,6 +116,11 @@ class Why:
             if record.state in ENDED:
                 yield f"A rerun will bypass it. {record.skip}"
             yield f"To take the skip back: jobnet release {unit}"
+
+    def _about_a_newer_version(self) -> Iterator[str]:
+        run = self._snapshot.run
+        if about_a_newer_version(run, self._snapshot.plan, self._schedules.current(run.name)):
+            yield f"That keeps the run's own definition. To use the deployed one: jobnet rerun {run.id} --latest"
 
     def _about_running(self, node: Node, record: UnitRecord, unit: str) -> Iterator[str]:
         if record.host and not ((host := self._snapshot.host(record.host)) and host.online):
