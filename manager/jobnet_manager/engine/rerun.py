@@ -55,6 +55,7 @@ def _only_correct(run: Run, corrected_plan: Plan | None) -> str:
         _refuse_while_ending([run.root])
         correcting.adopt(run, corrected_plan)
         relink(run)
+        run.root.touch()  # So that the run's record is stored, with its new version.
         return "No job needs to run again. The correction holds for those that have not started."
     if lost := _lost(run.units):
         raise InputError(f"Nothing failed, but {listed(lost)} may still be running: {_ABOUT_LOST}")

@@ -105,3 +105,21 @@ def test_of_two_corrections_made_from_one_plan_the_second_is_refused(cluster, mo
     with pytest.raises(InputError, match="just rerun"):
         cluster.client.rerun(run, variables={"DIR": "/b"})
     assert output(cluster, run) == "prod /a"
+
+
+def test_a_run_that_has_not_reached_the_mistake_is_corrected_and_outlasts_the_manager(cluster):
+    cluster.start()
+    client, schedules = cluster.client, Schedules(cluster.client)
+    schedules.add(definition(cluster, BROKEN), project="p")
+    client.hold("nightly@2027-03-01")
+    run = schedules.run("nightly", date="2027-03-01")
+    schedules.add(definition(cluster, FIXED), project="p")
+
+    assert "No job needs to run again" in cluster.jobnet("rerun", "nightly", "--latest").stdout
+    cluster.manager.stop()
+    cluster.start_manager("--host", "agent1")
+    assert client.summary(run).state == "pending"
+    client.release(run)
+
+    ended = cluster.wait(run)
+    assert (ended.state, ended.version, ended.job("load").attempt) == ("succeeded", 2, 1)

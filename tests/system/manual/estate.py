@@ -23,8 +23,8 @@ def april(day):
 
 
 def _lasting(line):
-    """Its words, without what differs each time: who typed the command, durations, and the clock's last minutes."""
-    return re.sub(r"\w+@(?!2027)[\w.-]+|\b([\d.]+[dhms])+\b|(?<=\d\d:\d)\d(:\d\d)?", "", line).split()
+    """Its words, without what differs each time: runs' ids, durations, and the last digit of a time's minutes."""
+    return re.sub(r"\b([a-z\d]{10}|[a-z\d]{14}|([\d.]+[dhms])+)\b|(?<=\d\d:\d)\d", "", line).split()
 
 
 class Estate:
@@ -83,10 +83,11 @@ class Estate:
         language, block = re.findall(r"^```(\w+)\n(.*?)^```", section, re.MULTILINE | re.DOTALL)[number]
         if language == "sh":
             return self.shell(block)
-        for command, *shown in map(str.splitlines, re.split(r"^\$ ", block, flags=re.MULTILINE)[1:]):
-            printed = [_lasting(line) for line in self.shell(command).splitlines()]
-            assert [line for line in shown if _lasting(line) not in printed] == []
-        return None
+        typed = re.findall(r"^\$ (.*)", block, re.MULTILINE)
+        output = self.shell("\n".join(typed))
+        printed = [_lasting(line) for line in output.splitlines()]
+        assert [line for line in block.splitlines() if line[2:] not in typed and _lasting(line) not in printed] == []
+        return output
 
     def sell(self, day, store, yen):
         """A store sends a file of orders."""

@@ -127,8 +127,9 @@ def fail_and_correct(estate):
     estate.commit("finance/ledger.yaml", "FROM takings", "FROM takngs")
     estate.follow(DEPLOY, 1)
     trade_until(estate, 21, "20:00")
-    estate.go_to(21, "30:00")
+    estate.go_to(21, "25:30")
     estate.await_end("ledger", 21, "failed")
+    estate.go_to(21, "30:00")
     estate.follow(MORNING, 0)
 
     estate.commit("finance/ledger.yaml", "FROM takngs", "FROM takings")
@@ -136,6 +137,7 @@ def fail_and_correct(estate):
     assert "--latest" in estate.shell("jobnet why ledger")
     estate.follow(MORNING, 1)
     assert posted(estate) == [19, 20, 21]
+    assert len(estate.shell("jobnet jobs --name ledger --path post").splitlines()) == 1 + 3
 
 
 def release_the_held_day_for_the_weekly(estate):
