@@ -54,6 +54,7 @@ def _only_correct(run: Run, corrected_plan: Plan | None) -> str:
     if corrected_plan and run.root.record.state not in ENDED:
         _refuse_while_ending([run.root])
         correcting.adopt(run, corrected_plan)
+        run.record.rerun_at = run.engine.now
         relink(run)
         run.root.touch()  # So that the run's record is stored, with its new version.
         return "No job needs to run again. The correction holds for those that have not started."

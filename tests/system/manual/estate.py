@@ -49,6 +49,7 @@ class Estate:
         self._set_clock(day, clock_time)
         manager.start()
         eventually(lambda: manager.log.count("Leading") > terms)
+        eventually(lambda: all(host.online for host in self.cluster.client.hosts()))
 
     def _set_clock(self, day, clock_time):
         hours, minutes = map(int, clock_time.split(":"))
