@@ -126,8 +126,10 @@ class RunKey(StrEnum):
 
 
 class NameKey(StrEnum):
-    """The keys of a jobnet's name, which comes after each. They outlast its schedule."""
+    """The keys of a jobnet's name, which comes after each. The others outlast its schedule."""
 
+    SCHEDULE = PREFIX + "schedule:"
+    """See `schedule_key`."""
     RUNS = PREFIX + "runs:named:"
     """Sorted set: its runs, by the time of their submission."""
     DATES = PREFIX + "dates:"
@@ -213,7 +215,7 @@ def month_key(name: str, date: str) -> str:
 
 def schedule_key(name: str) -> str:
     """Hash: the fields of a `Schedule`, its compressed `plan`, and the `manual_run` that was last started from it."""
-    return f"{PREFIX}schedule:{name}"
+    return NameKey.SCHEDULE.of(name)
 
 
 def versions_key(name: str) -> str:

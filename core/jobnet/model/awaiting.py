@@ -152,7 +152,7 @@ def _find_missing(
         if any(facts.unit_state(run.id, wait.unit) in ENDED_WELL for run in runs):
             return None
         kept_and_well = sum(run.state in ENDED_WELL for run in runs)
-        outcome_stands_in = record.ended_well > kept_and_well and len(runs) < MOST_RUNS_OF_A_DATE
+        outcome_stands_in = record.skipped or (record.ended_well > kept_and_well and len(runs) < MOST_RUNS_OF_A_DATE)
     is_kept = state not in (None, "expired")
     if (outcome_stands_in or not is_kept) and facts.lacks_unit(wait.name, wait.unit):
         return Missing(date, record, is_kept, "no such unit")

@@ -3,12 +3,11 @@
 import datetime
 import shlex
 from collections.abc import Iterator
-from zoneinfo import ZoneInfo
 
 from jobnet.model.awaiting import AwaitedJobnet, Missing, Verdict, Wait
 from jobnet.model.conditions import how_it_ended
 from jobnet.model.states import ENDED, ENDED_BADLY, State
-from jobnet.model.ticks import tick_on
+from jobnet.model.ticks import local_time, tick_on
 from jobnet.text import counted, listed, printable, quoted
 
 _MOST_NAMED = 7
@@ -64,7 +63,8 @@ def _about(wait: Wait, missing: Missing, jobnet: AwaitedJobnet, now: int) -> str
         return f"{label} is held: {release}."
     if not missing.is_kept:
         again = _run_command(wait.name, missing.date, jobnet, "--again")
-        return f"{label} {how_it_ended(record.state)}, and its run is no longer kept: {again}."
+        skip = _command("skip", label)
+        return f"{label} {how_it_ended(record.state)}, and its run is no longer kept: {again}, or {skip}."
     if isinstance(state, State):
         command = _command("rerun", record.run) if state in ENDED_BADLY else _command("why", record.run, wait.unit)
         return f"{wait.unit} of {label} {_how_it_stands(state)}: {command}."
@@ -76,8 +76,7 @@ def _about_no_run(name: str, missing: Missing, jobnet: AwaitedJobnet, now: int) 
     label, rule, record = f"{name}@{missing.date}", jobnet.rule, missing.record
     start, tick = _run_command(name, missing.date, jobnet), rule and tick_on(rule, missing.date)
     if rule and tick and tick.at > now and not record.has_fired:
-        at = datetime.datetime.fromtimestamp(tick.at / 1000, ZoneInfo(rule.timezone))
-        return f"{label} is due at {at:%Y-%m-%d %H:%M %Z}."
+        return f"{label} is due at {local_time(rule, tick)}."
     how = "was missed" if record.was_missed else "is not scheduled" if rule and not tick else "has no run"
     return f"{label} {how}: {start}, or {_command('skip', label)}."
 

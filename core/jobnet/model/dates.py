@@ -22,7 +22,7 @@ class DateRecord(Struct, omit_defaults=True, gc=False):
     tick: Literal["used"] | MissReason | None = field(default=None, name="t")
     """`used` once a tick has started a run or a run by hand has taken its place. Else why the tick was missed."""
     skipped: bool = field(default=False, name="k")
-    """The date has no run, and an operator's skip of it counts already, as no tick is to come."""
+    """An operator's skip counts already, as no tick is to come and the date has no run that is kept."""
     orders_ahead: list[Order] = []
     """Holds, releases and skips for the run that is yet to be made, oldest first."""
 

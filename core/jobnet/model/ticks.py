@@ -75,6 +75,11 @@ def ticks(rule: Rule, after: int) -> Iterator[Tick]:
         day += timedelta(1)
 
 
+def local_time(rule: Rule, tick: Tick) -> str:
+    """The tick's time in the rule's zone, for a message."""
+    return f"{datetime.fromtimestamp(tick.at / 1000, ZoneInfo(rule.timezone)):%Y-%m-%d %H:%M %Z}"
+
+
 def tick_on(rule: Rule, business_date: date) -> Tick | None:
     """The first tick that has this business date, on whichever day it falls."""
     if not MINYEAR + 2 < business_date.year < MAXYEAR - 2:  # A shift must stay among the dates that Python has.

@@ -129,7 +129,8 @@ def test_each_missing_date_is_told_with_what_to_type():
     facts.missed.add("2027-03-13")
     verdict, now = judge(wait, facts), ms("2027-03-15")
     assert list(advice(wait, verdict, now, 31)) == [
-        "x@2027-03-09 failed, and its run is no longer kept: `jobnet schedule run x --date 2027-03-09 --again`.",
+        "x@2027-03-09 failed, and its run is no longer kept: `jobnet schedule run x --date 2027-03-09 --again`, "
+        "or `jobnet skip x@2027-03-09`.",
         "x@2027-03-10 was killed: `jobnet rerun r2`.",
         "x@2027-03-11 is running: `jobnet why r3`.",
         "x@2027-03-13 was missed: `jobnet schedule run x --date 2027-03-13`, or `jobnet skip x@2027-03-13`.",

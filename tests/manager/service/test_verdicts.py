@@ -74,3 +74,13 @@ def test_a_held_date_is_told_with_its_release(bench):
     Loader(bench.context).load(bench.context.runs.get(bench.run(NOW, "01-04")), Commit())
     cycle(bench)
     assert bench.client.status(run).job("w").message.endswith(f"nightly@2027-01-04 is {release}")
+
+
+def test_a_removal_does_not_excuse_the_dates_that_pass_before_the_next_deploy(bench):
+    bench.add(DAILY, "2027-01-01")
+    bench.schedules.remove("nightly")
+    bench.add(DAILY, "2027-01-04T00:00")
+    run = begin_waiting(bench, date="previous")
+    cycle(bench)
+    assert bench.client.summary(run).state == "running"
+    assert "a run of nightly for 2027-01-03" in " ".join(bench.client.operations.runs.explain(run, "w").lines)

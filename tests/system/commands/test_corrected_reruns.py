@@ -123,3 +123,18 @@ def test_a_run_that_has_not_reached_the_mistake_is_corrected_and_outlasts_the_ma
 
     ended = cluster.wait(run)
     assert (ended.state, ended.version, ended.job("load").attempt) == ("succeeded", 2, 1)
+
+
+def test_the_latest_version_does_not_undo_a_value_that_a_rerun_set(cluster):
+    cluster.start()
+    client, schedules = cluster.client, Schedules(cluster.client)
+    schedules.add(definition(cluster, BROKEN), project="p")
+    cluster.wait(run := schedules.run("nightly"))
+    client.rerun(run, variables={"STAGE": "prod"})
+    assert output(cluster, run) == "prod /a"
+    schedules.add(definition(cluster, FIXED), project="p")
+
+    with pytest.raises(InputError, match='STAGE="prod" from --set, and version 2 has "dev"'):
+        client.rerun(run, latest=True)
+    client.rerun(run, latest=True, variables={"STAGE": "prod"})
+    assert (output(cluster, run), cluster.wait(run).state) == ("prod /a", "succeeded")

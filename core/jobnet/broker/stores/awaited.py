@@ -7,6 +7,7 @@ from functools import cache, lru_cache
 
 from jobnet.broker.keys import Key
 from jobnet.broker.stores.dates import DateStore
+from jobnet.broker.stores.deploys import DeployStore
 from jobnet.broker.stores.runs import RunStore
 from jobnet.broker.stores.schedules import ScheduleStore
 from jobnet.broker.transport.connection import Broker
@@ -28,6 +29,7 @@ class StoredFacts:
 
     def __init__(self, broker: Broker) -> None:
         self._runs, self._dates, self._schedules = RunStore(broker), DateStore(broker), ScheduleStore(broker)
+        self._deploys = DeployStore(broker)
         self._jobnets: dict[str, AwaitedJobnet] = {}
         self._upgraded_at = cache(self._dates.upgraded_at)
         self._plan = lru_cache(_PLANS_HELD)(self._runs.plan)
@@ -53,7 +55,9 @@ class StoredFacts:
         if name not in self._jobnets:
             jobnet = AwaitedJobnet(earliest=self._dates.earliest(name))
             if stored := self._schedules.read([name]).get(name):
-                rule, since = stored.schedule.rule, max(stored.schedule.created_at, self._upgraded_at())
+                # A version outlasts a removal, which must not excuse the dates that went by without the schedule.
+                first_stored = min([stored.schedule.created_at, *(own.at for own in self._deploys.versions(name))])
+                rule, since = stored.schedule.rule, max(first_stored, self._upgraded_at())
                 if rule:
                     require_known(rule)
                 jobnet = AwaitedJobnet(True, rule, since, jobnet.earliest)

@@ -39,7 +39,7 @@ class DateStore:
             replies = iter(self._broker.call_each(commands))
             for orders, stored in zip(replies, replies, strict=True):
                 records.append(record := _RECORD.decode(stored) if stored else DateRecord())
-                record.orders_ahead = _ORDERS.decode(orders) if orders and not record.run else []
+                record.orders_ahead = _ORDERS.decode(orders) if orders else []
         return records
 
     def orders_ahead(self, names: Sequence[str]) -> dict[str, dict[str, list[Order]]]:
@@ -65,8 +65,8 @@ class DateStore:
         return int(self._broker.call("GET", Key.DATES_SKIPPED) or 0)
 
     def change_ahead(self, name: str, date: Date, old: DateRecord, new: DateRecord) -> bool:
-        """Store `new`'s orders and `skipped`. Safe to repeat. False if the date has a run, or is no longer as `old`."""
-        change = encode_orders(new.orders_ahead), int(new.skipped)
+        """Store `new`'s orders and `skipped`. Safe to repeat. False if the date is no longer as `old`."""
+        change = encode_orders(new.orders_ahead), int(new.skipped), old.run or ""
         return bool(self._broker.run("change_ahead", name, str(date), *expectation(old), *change))
 
 

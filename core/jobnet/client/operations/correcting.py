@@ -27,8 +27,13 @@ class Corrected(NamedTuple):
     words: str
 
 
-def correct(run: RunRecord, own: Plan, stored: Current | None, changes: Changes) -> Corrected:
-    """`own` is the run's plan, and `stored` the schedule of its name."""
+def correct(
+    run: RunRecord, own: Plan, stored: Current | None, changes: Changes, deployed: Mapping[str, str]
+) -> Corrected:
+    """`own` is the run's plan, and `stored` the schedule of its name.
+
+    `deployed` has the values that the run got from a deploy. They may follow the schedule's, which a deploy guards.
+    """
     if changes.latest and changes.plan:
         raise InputError("--latest and --from each name a definition. Keep one.")
     values = changes.variables
@@ -45,8 +50,8 @@ def correct(run: RunRecord, own: Plan, stored: Current | None, changes: Changes)
     else:
         new, version, origin = own, run.version, "its own definition"
     new = _with_values(new, values)
-    if not (changes.latest and run.version):  # Otherwise its values were the schedule's, which a deploy guards.
-        _require_given_values(own, new, changes.variables, origin)
+    from_a_deploy = {name for name, value in deployed.items() if own.vars.get(name) == value}
+    _require_given_values(own, new, from_a_deploy.union(changes.variables), origin)
     instead = f" in place of version {run.version}" if run.version not in (0, version) else ""
     changed = list(_differences(own, new))
     what = f"Changed: {listed(changed, _MOST_CHANGES)}." if changed else "That changes nothing."
@@ -77,10 +82,10 @@ def _with_values(plan: Plan, values: Mapping[str, str]) -> Plan:
     return replace(plan, vars={**plan.vars, **values}, given=given)
 
 
-def _require_given_values(own: Plan, new: Plan, chosen: Mapping[str, str], origin: str) -> None:
+def _require_given_values(own: Plan, new: Plan, may_change: set[str], origin: str) -> None:
     """Format 1 did not record which values were given, so for its runs any may have been."""
     for name in own.vars if own.given is None else own.given:
-        if name not in chosen and (other := new.vars.get(name)) != own.vars[name]:
+        if name not in may_change and (other := new.vars.get(name)) != own.vars[name]:
             had = f"The run has {name}={quoted(own.vars[name])}{', perhaps' if own.given is None else ''} from --set"
             if name not in settable_names(new.root, new.vars):
                 raise InputError(f"{had}, and {origin} has no such variable. Keep it in `vars`, or start a new run.")

@@ -18,16 +18,17 @@ from jobnet.broker.stores.runs import Claim, DateTaken
 from jobnet.broker.stores.schedules import Current, ScheduleStore
 from jobnet.client.backfills import Backfill, DatedRun, LeftOut
 from jobnet.client.operations.connection import Connection, until_acknowledged
+from jobnet.client.operations.naming import no_such_schedule
 from jobnet.client.operations.submissions import SubmissionOperations
-from jobnet.errors import BrokerAway, InputError, NotFound
+from jobnet.errors import BrokerAway, InputError
 from jobnet.model.dates import REMEMBERED_DAYS, DateRecord
 from jobnet.model.messages import Order
 from jobnet.model.orders_ahead import find_stranded, with_order
 from jobnet.model.plan import Node, Plan
 from jobnet.model.runs import new_run
 from jobnet.model.schedule import Rule
-from jobnet.model.ticks import Tick, clock_instant, dates_of, fires_once_a_day, tick_on, ticks
-from jobnet.text import quoted, suggestion
+from jobnet.model.states import ENDED, ENDED_WELL
+from jobnet.model.ticks import Tick, clock_instant, dates_of, fires_once_a_day, local_time, tick_on, ticks
 
 _MOST_DAYS_AHEAD = 366
 
@@ -90,24 +91,27 @@ class DateOperations:
         return done
 
     def change_ahead(self, order: Order) -> str | None:
-        """Hold, release or skip `order.run`, a `NAME@DATE`. None, with nothing changed, if that date has a run."""
+        """Hold, release or skip `order.run`, a `NAME@DATE`. None, with nothing changed, if it is for the date's run."""
         name, _, day = order.run.rpartition("@")
         date, now = datetime.date.fromisoformat(day), self._connection.broker.time()
         current = self._schedules.current(name)
         order = replace(order, run=f"{name}@{date}", by=self._by, id=secrets.token_hex(12), at=now)
-        while not (record := self._dates.get(name, date)).run:
+        while True:
+            record = self._dates.get(name, date)
+            tick = current and tick_to_come(current.rule, date, record, now)
+            if self._is_for_its_run(order, record, bool(tick)):
+                return None
             node, paths = self._locate(order, current, record)
             if current and (date - _today(current, now)).days > _MOST_DAYS_AHEAD:
                 raise InputError(f"{date} is more than {_MOST_DAYS_AHEAD} days ahead. Check the year.")
             orders, done = with_order(record.orders_ahead, replace(order, paths=paths), node)
-            new, tick = DateRecord(orders_ahead=orders), current and tick_to_come(current.rule, date, record, now)
+            new = DateRecord(orders_ahead=orders)
             new.skipped = new.asks_to("skip") and not tick
             if self._store(name, date, record, new):
                 if new.skipped and order.action == "skip" and not paths:
                     return f"{order.run} is skipped. Runs that wait for it go on."
                 stands = bool(orders) and orders[-1].id == order.id
                 return done + (_caveat(name, current.rule if current else None, tick or None) if stands else "")
-        return None
 
     def orders_ahead(self, name: str) -> dict[str, list[Order]]:
         """The changes that wait for runs of this name, by date."""
@@ -134,11 +138,7 @@ class DateOperations:
     def _current(self, name: str) -> Current:
         if current := self._schedules.current(name):
             return current
-        raise self._not_found(name)
-
-    def _not_found(self, name: str) -> NotFound:
-        fix = suggestion(name, self._schedules.names()) or " `jobnet schedule list` shows those that there are."
-        return NotFound(f"There is no schedule {quoted(name)}.{fix}")
+        raise no_such_schedule(name, self._schedules)
 
     def _start(self, current: Current, date: datetime.date, claim: Claim, is_backfill: bool = False) -> str:
         record = new_run(current.plan, date, self._by)
@@ -148,6 +148,17 @@ class DateOperations:
         with suppress(BrokerAway):  # The run is stored, so this has not failed.
             self._schedules.change(record.name, "ran", run)
         return run
+
+    def _is_for_its_run(self, order: Order, record: DateRecord, has_tick_to_come: bool) -> bool:
+        """A run that was submitted ahead of the tick is not what is meant, once it has ended.
+
+        Nor is one that went wrong and is gone, or its date could never be skipped.
+        """
+        if not record.run or record.state not in ENDED:
+            return bool(record.run)
+        if (has_tick_to_come and not record.has_fired) or (order.action == "release" and record.orders_ahead):
+            return False
+        return record.state in ENDED_WELL or self._connection.runs.find(record.run) is not None
 
     def _locate(self, order: Order, current: Current | None, record: DateRecord) -> tuple[Node | None, tuple[str, ...]]:
         """The order's unit in the current version, and its path as stored.
@@ -162,7 +173,7 @@ class DateOperations:
         if not current:
             if was_asked or (not paths and self._dates.earliest(name)):
                 return None, paths
-            raise self._not_found(name)
+            raise no_such_schedule(name, self._schedules)
         root, path = Node(current.plan.root), "".join(paths)
         node = root.find(path) if was_asked else root.locate(path)
         return node, (node.path,) if node and node.path else paths
@@ -190,6 +201,8 @@ def tick_to_come(rule: Rule | None, date: datetime.date, record: DateRecord, now
 def _refuse_if_ambiguous(name: str, rule: Rule, today: datetime.date, now: int, instead: bool) -> None:
     """Under `at: "25:30"`, the tick that falls today has yesterday's date, and may well be the one that is meant."""
     own, first = tick_on(rule, today), next(ticks(rule, clock_instant(rule.timezone, today, 0) - 1), None)
+    if instead and not own and first and first.date < today and first.at > now:
+        raise InputError(f"{_still_to_come(name, rule, first)} {today} has none. Add --date {first.date}.")
     if own and own.at > now and first and first.date < today and (first.at > now or not instead):
         raise InputError(
             f"{_still_to_come(name, rule, own)} The one before it, at {local_time(rule, first)}, is for {first.date}. "
@@ -223,7 +236,3 @@ def _has_run(name: str, date: datetime.date, record: DateRecord) -> str:
 
 def _still_to_come(name: str, rule: Rule, tick: Tick) -> str:
     return f"The tick of {name}@{tick.date} is still to come, at {local_time(rule, tick)}."
-
-
-def local_time(rule: Rule, tick: Tick) -> str:
-    return f"{datetime.datetime.fromtimestamp(tick.at / 1000, ZoneInfo(rule.timezone)):%Y-%m-%d %H:%M %Z}"

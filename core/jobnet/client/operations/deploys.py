@@ -10,12 +10,14 @@ from jobnet.client.diffs import diff
 from jobnet.client.operations import deploy_checks
 from jobnet.client.operations.connection import Connection, until_acknowledged
 from jobnet.client.operations.dates import DateOperations
+from jobnet.client.operations.naming import no_such_schedule
 from jobnet.client.operations.submissions import SubmissionOperations
 from jobnet.errors import BrokerAway, InputError, JobnetError, NotFound
 from jobnet.model.deploys import Definition, Deploy, Deployed, Version
 from jobnet.model.projects import project_for
+from jobnet.model.resolution import settable_names
 from jobnet.model.times import instant
-from jobnet.text import counted, listed, quoted, suggestion
+from jobnet.text import counted, listed, quoted
 
 MOST_CHANGES = 2000
 """One script stores them all, and the broker does nothing else meanwhile."""
@@ -70,6 +72,7 @@ class DeployOperations:
         """What the deploy would do to the schedules as they are now, and the versions that it would make."""
         wanted = {own.plan.name: own for own in sorted(request.definitions, key=lambda own: own.plan.name)}
         stored, names = dict(self._store.deployed(list(wanted))), ScheduleStore(self._connection.broker).names()
+        _require_a_use_for_unset(request, stored)
         projects = _settle_projects(request, stored)
         report = DeployReport(request.project, request.dry_run)
         for name, definition in wanted.items():
@@ -119,11 +122,6 @@ class DeployOperations:
                 upload.discard()
 
 
-def no_such_schedule(name: str, schedules: ScheduleStore) -> NotFound:
-    fix = suggestion(name, schedules.names()) or " `jobnet schedule list` shows those that there are."
-    return NotFound(f"There is no schedule {quoted(name)}.{fix}")
-
-
 def _require_sense(request: Deploy) -> None:
     if not request.definitions:
         raise InputError("There is no jobnet to deploy, so nothing was changed.")
@@ -132,8 +130,14 @@ def _require_sense(request: Deploy) -> None:
     for name, count in Counter(definition.plan.name for definition in request.definitions).items():
         if count > 1:
             raise InputError(f"{count} jobnets are named {quoted(name)}. Give each a name of its own.")
+
+
+def _require_a_use_for_unset(request: Deploy, stored: dict[str, Deployed]) -> None:
+    """A name that is also given a value makes sense only if some jobnet takes the value, and another drops its own."""
     for name in request.unset:
-        if any(name in definition.overrides for definition in request.definitions):
+        pairs = ((stored[own.plan.name], own) for own in request.definitions if own.plan.name in stored)
+        is_given = any(name in own.overrides for own in request.definitions)
+        if is_given and not any(name in old.values_dropped_by(own) for old, own in pairs):
             raise InputError(f"{quoted(name)} is both given a value and named by --unset. Keep one.")
 
 
@@ -164,10 +168,13 @@ def _require_values(old: Deployed, definition: Definition, unset: tuple[str, ...
     if dropped := {name: value for name, value in old.values_dropped_by(definition).items() if name not in unset}:
         values = listed([f"{name}={quoted(value)}" for name, value in dropped.items()], 10)
         doubt = "" if old.source else ", perhaps from --set"
-        fix = f"--unset {next(iter(dropped))}" if len(dropped) == 1 else "--unset NAME"
+        unset_it = f"--unset {next(iter(dropped))}" if len(dropped) == 1 else "--unset NAME"
+        them, plan = "it" if len(dropped) == 1 else "each", definition.plan
+        is_declared = dropped.keys() <= set(settable_names(plan.root, plan.vars))
+        keep = f"Pass {them} again with --set or --vars" if is_declared else f"Put {them} back in its `vars`"
         raise InputError(
-            f"{quoted(definition.plan.name)} is stored with {values}{doubt}, which this would drop. "
-            f"Pass {'it' if len(dropped) == 1 else 'each'} again with --set or --vars, or drop it with {fix}."
+            f"{quoted(plan.name)} is stored with {values}{doubt}, which this would drop. "
+            f"{keep}, or drop it with {unset_it}."
         )
 
 

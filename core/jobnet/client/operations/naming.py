@@ -75,6 +75,10 @@ class RunNames:
         """Whether the text is a name alone."""
         return not self._by_id(text) and not self._read(text).date
 
+    def dated(self, text: str) -> bool:
+        """Whether the text is a `NAME@DATE`."""
+        return not self._by_id(text) and self._read(text).date is not None
+
     def _by_id(self, text: str) -> RunRecord | None:
         """Raises for the id of a run that was purged."""
         runs = self._connection.runs
@@ -104,7 +108,7 @@ class RunNames:
 
     def _of_date(self, name: str, date: datetime.date) -> RunRecord:
         runs, remembered = self._connection.runs, DateStore(self._connection.broker).get(name, date)
-        if remembered.run:
+        if remembered.run and not remembered.skipped:
             if record := runs.find(remembered.run):
                 return record
             raise NotFound(
@@ -130,6 +134,11 @@ class RunNames:
             return NotFound(f"{quoted(after)} is not a date. Write it like {printable(before)}@2027-03-31.")
         fix = suggestion(name, schedules) or " It may have expired; `jobnet runs` lists those that are kept."
         return NotFound(f"There is no run {quoted(typed or name)}.{fix}")
+
+
+def no_such_schedule(name: str, schedules: ScheduleStore) -> NotFound:
+    fix = suggestion(name, schedules.names()) or " `jobnet schedule list` shows those that there are."
+    return NotFound(f"There is no schedule {quoted(name)}.{fix}")
 
 
 def introduction(typed: str, run: RunRecord) -> str:

@@ -9,11 +9,12 @@ from msgspec.structs import replace
 
 from jobnet.broker.stores.answers import await_answer
 from jobnet.broker.stores.corrections import upload_correction
+from jobnet.broker.stores.deploys import DeployStore
 from jobnet.broker.stores.schedules import ScheduleStore
 from jobnet.client.changes import Changes
 from jobnet.client.operations.connection import Connection, until_acknowledged
 from jobnet.client.operations.correcting import about_a_newer_version, correct
-from jobnet.client.operations.naming import NotStarted, RunNames, introduction
+from jobnet.client.operations.naming import RunNames, introduction
 from jobnet.client.operations.records import RecordOperations
 from jobnet.client.operations.submissions import SubmissionOperations
 from jobnet.client.snapshot import Snapshot
@@ -82,18 +83,13 @@ class OrderOperations:
         return self._now_or_ahead(Order(run, "skip", (path,), note=_checked(note)))
 
     def _now_or_ahead(self, order: Order) -> Done:
-        """Change the run or, for a date that has none yet, have the change wait for it."""
-        try:
-            run = self._names.find_to_change(order.run, order.action)
-        except NotStarted:
-            run = None
-        # A run that `overlap` skipped is not its date's run, which may be yet to come.
-        if not run or (run.state is State.SKIPPED and order.run == f"{run.name}@{run.date}"):
+        """Change the run or, for a date whose run is yet to come, have the change wait for it."""
+        if self._names.dated(order.run):
             from jobnet.client.operations.dates import DateOperations  # Only this case needs the rules of schedules.
 
             if said := DateOperations(self._connection, self._submissions, self._by).change_ahead(order):
                 return Done(None, said)
-            run = self._names.find_to_change(order.run, order.action)
+        run = self._names.find_to_change(order.run, order.action)
         try:
             return self._done(order, run)
         except InputError as error:
@@ -107,7 +103,9 @@ class OrderOperations:
         stored = ScheduleStore(broker).current(run.name) if not changes or changes.latest else None
         if not changes:
             return about_a_newer_version(run, self._records.plan(run), stored) if stored else ""
-        plan, version, order.note = correct(run, self._records.plan(run), stored, changes)
+        source = DeployStore(broker).source(run.name, run.version) if changes.latest and run.version else None
+        deployed = source.overrides if source else {}
+        plan, version, order.note = correct(run, self._records.plan(run), stored, changes, deployed)
         self._submissions.require_shared_names(plan)
         chunks = until_acknowledged(partial(upload_correction, broker, order.id, plan), "Nothing was changed.")
         order.correction = Correction(chunks, version, run.rerun_at)

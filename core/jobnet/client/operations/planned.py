@@ -6,11 +6,11 @@ from collections.abc import Iterator
 
 from jobnet.broker.stores.schedules import ScheduleStore, StoredSchedule
 from jobnet.client.operations.connection import Connection
-from jobnet.client.operations.dates import local_time, tick_to_come
+from jobnet.client.operations.dates import tick_to_come
 from jobnet.client.status import PlannedChange, PlannedRun
 from jobnet.model.dates import DateRecord
 from jobnet.model.orders_ahead import subject_of
-from jobnet.model.ticks import Tick
+from jobnet.model.ticks import Tick, local_time
 from jobnet.model.times import instant
 
 

@@ -7,7 +7,8 @@ from jobnet.broker.stores.dates import DateStore
 from jobnet.broker.stores.deploys import ANY_DEPLOY, Upload
 from jobnet.broker.stores.schedules import MISSES_KEPT, ScheduleStore, StoredSchedule
 from jobnet.client.operations.connection import Connection
-from jobnet.client.operations.deploys import DeployOperations, no_such_schedule
+from jobnet.client.operations.deploys import DeployOperations
+from jobnet.client.operations.naming import no_such_schedule
 from jobnet.client.operations.submissions import SubmissionOperations
 from jobnet.client.schedule_status import MissedTick, NextRun, ScheduleStatus, next_runs
 from jobnet.client.status import RunSummary
@@ -29,7 +30,8 @@ class ScheduleOperations:
 
     def add(self, plan: Plan, rule: Rule | None) -> ScheduleStatus:
         """Deploy one plan that has no source."""
-        DeployOperations(self._connection, self._submissions, self._by).deploy(Deploy([Definition(plan, rule)]))
+        definition = Definition(plan, rule, overrides={name: plan.vars[name] for name in plan.given or ()})
+        DeployOperations(self._connection, self._submissions, self._by).deploy(Deploy([definition]))
         return self.get(plan.name)
 
     def names(self) -> list[str]:

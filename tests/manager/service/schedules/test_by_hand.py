@@ -54,6 +54,13 @@ def test_a_run_in_the_small_hours_must_say_whether_it_means_yesterdays_date(benc
     assert bench.dates == ["01-05"]
 
 
+def test_instead_does_not_run_a_saturday_beside_fridays_tick(bench):
+    bench.add("business_day: every, at: '25:30', timezone: UTC", "2027-01-08T12:00")
+    with pytest.raises(InputError, match=r"nightly@2027-01-08 is still to come.*--date 2027-01-08"):
+        bench.at("2027-01-09T00:30", lambda: bench.schedules.run("nightly", instead=True))
+    assert bench.dates == []
+
+
 def test_a_rule_with_several_ticks_a_day_runs_whenever_it_is_asked(bench):
     bench.add("cron: '0 6,7 * * *', timezone: UTC", "2027-01-04T01:00")
     assert "only the first of the day's runs" in bench.ask(EARLY, "hold", "01-05")

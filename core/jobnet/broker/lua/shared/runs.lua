@@ -18,7 +18,9 @@ local function store_run(id, json, now, uses_tick)
   redis.call('ZADD', KEY.runs_by_age, now, id)
   redis.call('ZADD', NAME_KEY.runs .. run.name, now, id)
   redis.call('SADD', KEY.runs_open, id)
-  if orders then
+  -- A run beside the date's tick obeys the orders, and leaves them for the run that they were meant for.
+  local tick_may_follow = not (uses_tick or record.t or record.k)
+  if orders and not (tick_may_follow and (redis.call('HGET', NAME_KEY.schedule .. run.name, 'rule') or 'null') ~= 'null') then
     redis.call('HDEL', NAME_KEY.orders_ahead .. run.name, run.date)
   end
   make_newest(record, id, 'pending')

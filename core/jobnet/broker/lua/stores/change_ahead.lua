@@ -1,12 +1,12 @@
 -- change_ahead: replace the orders that wait for a date's run.
 -- Uses:    basics dates
 -- ARGV:    the name and date; its tick and the ids of its orders, as they were read; the new Orders, or '';
---          "1" if the date counts as skipped.
--- Replies: 1, or 0 with nothing written if the date has a run or has changed since it was read.
+--          "1" if the date counts as skipped; its newest run as it was read, or ''.
+-- Replies: 1, or 0 with nothing written if the date has changed since it was read.
 -- Repeat:  replies 1, unless a run has taken the orders.
 local name, date, orders, is_skipped = ARGV[1], ARGV[2], ARGV[5], ARGV[6] == '1'
 local record = read_date(name, date)
-if record.r then
+if (record.r or '') ~= ARGV[7] then
   return 0
 elseif not date_is_as_read(name, date, ARGV[3], ARGV[4]) then
   return (orders_ahead(name, date) or '') == orders and 1 or 0
