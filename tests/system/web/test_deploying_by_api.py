@@ -21,6 +21,8 @@ def test_a_folder_in_the_body_is_deployed_and_run(web):
     assert web.api.get("/api/schedules/a").json()["project"] == "<b>sales"
     filled = web.api.post("/api/schedules/a/run", params={"from": "2020-01-01", "to": "2020-01-02"})
     assert [own["date"] for own in filled.json()] == ["2020-01-01", "2020-01-02"]
+    more = web.api.post("/api/schedules/a/run", params={"from": "2020-01-01", "to": "2020-01-03"})
+    assert (len(more.json()), more.headers["Jobnet-Left-Out"]) == (1, "2020-01-01..2020-01-02")
     assert web.api.post("/api/schedules/a/run", params={"date": "2020-01-01"}).status_code == 400
 
 

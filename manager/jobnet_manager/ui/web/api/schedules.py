@@ -1,12 +1,13 @@
 """Schedules, and the channels that notices go to."""
 
 import datetime
+from itertools import groupby
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Query, Request
 from pydantic import Field
 
-from jobnet.client.backfills import DatedRun
+from jobnet.client.backfills import DatedRun, LeftOut
 from jobnet.client.deploy_status import DeployReport, ScheduleVersion
 from jobnet.client.deploying import deploy_jobnets
 from jobnet.client.schedule_status import ScheduleStatus
@@ -105,12 +106,23 @@ def run_schedule(
     first: Annotated[datetime.date | None, Query(alias="from")] = None,
     last: Annotated[datetime.date | None, Query(alias="to")] = None,
 ) -> Json:
-    """Start a run now. With `from` and `to`, backfill those dates, and answer with a list."""
+    """Start a run now. With `from` and `to`, backfill those dates, and answer with a list.
+
+    The header `Jobnet-Left-Out` then names any dates that were left out, like `2027-03-01..2027-03-05, 2027-03-08`.
+    """
     if not first and not last:
         return Json(Started(client.operations.dates.run(name, date, instead, again)))
     if not first or not last or date or instead or again:
         raise InputError("A backfill takes both `from` and `to`, and none of `date`, `instead` and `again`.")
-    return Json(client.operations.dates.backfill(name, first, last).started)
+    done = client.operations.dates.backfill(name, first, last)
+    return Json(done.started, headers={"Jobnet-Left-Out": _as_ranges(done.left_out)} if done.left_out else None)
+
+
+def _as_ranges(left_out: list[LeftOut]) -> str:
+    """A year of single dates would be more than a proxy takes in a header."""
+    dates = enumerate(datetime.date.fromisoformat(one.date) for one in left_out)
+    ranges = ([str(date) for _, date in days] for _, days in groupby(dates, lambda day: day[1].toordinal() - day[0]))
+    return ", ".join(days[0] if len(days) == 1 else f"{days[0]}..{days[-1]}" for days in ranges)
 
 
 @router.post("/schedules/{name}/pause", **answers(ScheduleStatus))
