@@ -54,6 +54,8 @@ class UnitRecord(Struct, omit_defaults=True, gc=False):
     """The result came after the job was given up on. Other units treat the job as lost until a rerun."""
     lost_attempts: dict[int, str] | None = field(default=None, name="strays")
     """The host of each lost attempt that may still be running, by the attempt's number."""
+    retired_attempts: dict[int, str] | None = None
+    """The same for those whose host was retired. They hold nothing up, but a result that still comes is shown."""
     idle_ms: int = 0
     """Of a group: how long it has rested in all, between an end and the start that a rerun gave it."""
     idle_since: int | None = None
@@ -81,6 +83,11 @@ class UnitRecord(Struct, omit_defaults=True, gc=False):
         """Whether the job was lost with its host, which has neither told its end nor been retired."""
         is_lost_with_host = self.state is State.LOST and self.reason is Reason.HOST_UNREACHABLE
         return is_lost_with_host and self.attempt in (self.lost_attempts or ())
+
+    @property
+    def is_lost_with_its_place(self) -> bool:
+        """Whether the job is lost and keeps its place in a resource. One whose process is gone may have left others."""
+        return self.may_still_run or (self.state is State.LOST and self.reason is not Reason.HOST_UNREACHABLE)
 
     def for_another_go(self) -> "UnitRecord":
         """A new record with what lasts through a retry or a rerun. It is still in this one's state."""

@@ -13,10 +13,11 @@ from jobnet.model.pauses import Pauses
 from jobnet.model.plan import Plan
 from jobnet.model.records import RunRecord, UnitRecord
 from jobnet.model.states import ENDED, State
-from jobnet_manager.engine import holding, linking, orders, progress, rerun, results
+from jobnet_manager.engine import groups, holding, linking, orders, progress, rerun, results
 from jobnet_manager.engine.decisions import Decisions, RunChange
 from jobnet_manager.engine.faults import RunFault
-from jobnet_manager.engine.state import EngineState, Resource, Run, Unit
+from jobnet_manager.engine.resources import Resource
+from jobnet_manager.engine.state import EngineState, Run, Unit
 
 WAVE = 1000
 """This many jobs of a run that become ready together go out in one set of decisions."""
@@ -31,12 +32,11 @@ class Engine:
 
     def __init__(self, resources: Mapping[str, int], known_hosts: Collection[str] | None = None) -> None:
         """With `known_hosts`, a job for any other host fails at once instead of waiting for an agent."""
-        pools = {name: Resource(size) for name, size in resources.items()}
+        pools = {name: Resource[Unit](size) for name, size in resources.items()}
         self._state = EngineState(pools, None if known_hosts is None else frozenset(known_hosts))
         self._numbers = count()
         self.runs: dict[str, Run] = {}
-        self._set_aside: dict[str, str] = {}
-        """The names of the runs that are set aside, by id."""
+        self.set_aside: dict[str, RunRecord] = {}
 
     def set_time(self, now: int) -> None:
         """The time, in milliseconds, dates everything that is decided until the next call."""
@@ -62,26 +62,31 @@ class Engine:
             linking.build(run, records or {})
             linking.relink(run)
             holding.apply_orders_ahead(run)
+            for index in record.being_killed:  # A run that was set aside has had its markers taken down.
+                groups.set_markers(run.units[index], stands=True)
             if run.root.record.state is State.PENDING:
                 self._state.waits.doubt(record, is_new=True)
         except Exception as error:
             raise RunFault(record.id) from error
-        run.root.touch()
+        # The next decisions must name the run, so that it is closed again. Loading changes no unit of an ended one.
+        self._state.touched[run].update([] if run.is_stored_as_ended else [run.root])
         return run
 
     def open_set_aside(self, record: RunRecord) -> None:
         """Have a run that the engine cannot handle count as live for `overlap`, as its jobs may be running."""
-        self._set_aside[record.id] = record.name
+        self.set_aside[record.id] = record
         self._state.lineups[record.name].add_set_aside(record)
 
     def close(self, run_id: str) -> None:
-        """Forget a run that is set aside, or an ended one once its last decisions are stored."""
+        """Forget a run that is set aside, or an ended one once its last decisions are stored, if it is in memory."""
         lineups = self._state.lineups
-        if (name := self._set_aside.pop(run_id, None)) is not None:
-            lineups[name].remove_set_aside(run_id)
+        if record := self.set_aside.pop(run_id, None):
+            lineups[name := record.name].remove_set_aside(run_id)
+        elif run := self.runs.pop(run_id, None):
+            name = run.record.name
+            self._discard(run)
         else:
-            name = self.runs[run_id].record.name
-            self._discard(self.runs.pop(run_id))
+            return
         if lineups[name].is_empty():
             del lineups[name]
 
@@ -100,8 +105,12 @@ class Engine:
         return live.id if live else None
 
     def forget_host(self, host: str) -> int:
-        """The jobs that were lost with a retired host hold up no run any more. Returns how many there were."""
+        """The jobs that were lost with a retired host hold nothing up any more. Returns how many there were."""
         return sum(results.forget_host(run, host) for run in self.runs.values() if host in run.hosts)
+
+    @property
+    def resources(self) -> Mapping[str, Resource[Unit]]:
+        return self._state.resources
 
     @property
     def under_way(self) -> Mapping[str, Mapping[str, Unit]]:

@@ -1,4 +1,7 @@
-"""Telling which run an unexpected exception belongs to."""
+"""Unexpected exceptions: which run one belongs to, and how to tell of it."""
+
+import traceback
+from pathlib import Path
 
 from jobnet.text import printable
 
@@ -13,4 +16,11 @@ class RunFault(Exception):
         self.run_id = run_id
 
     def __str__(self) -> str:
-        return printable(f"{type(self.__cause__).__name__}: {self.__cause__}"[:_LONGEST_CAUSE])
+        return describe(self.__cause__) if self.__cause__ else self.run_id
+
+
+def describe(error: BaseException) -> str:
+    """An unexpected error in one line, with where it was raised."""
+    frames = traceback.extract_tb(error.__traceback__)
+    where = f" at {Path(frames[-1].filename).name}:{frames[-1].lineno}" if frames else ""
+    return printable(f"{type(error).__name__}{where}: {str(error)[:_LONGEST_CAUSE]}".removesuffix(": "))

@@ -68,7 +68,7 @@ def discard(run: Run) -> None:
 
 def _restore_resource(job: Unit) -> None:
     if job.step.uses and (resource := job.resource):
-        if job.record.state in UNDER_WAY or job.record.state is State.LOST:
+        if job.record.state in UNDER_WAY or job.record.is_lost_with_its_place:
             resource.holders.add(job)
         elif job.record.queued_at is not None:
             resource.join_line(job)

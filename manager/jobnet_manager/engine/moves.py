@@ -67,7 +67,7 @@ def release_shares(unit: Unit) -> None:
         unit.has_permit = False
         unit.parent.permits_taken -= 1
         unit.parent.put_on_agenda()
-    if unit.step.uses and unit.record.state is not State.LOST and (resource := unit.resource):
+    if unit.step.uses and not unit.record.is_lost_with_its_place and (resource := unit.resource):
         resource.holders.discard(unit)
         resource.grant()
 

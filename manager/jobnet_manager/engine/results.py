@@ -1,5 +1,6 @@
 """What hosts report of attempts, and what follows from an end: the job's state, or a retry."""
 
+from collections.abc import Collection
 from contextlib import suppress
 
 from msgspec.structs import replace
@@ -12,7 +13,7 @@ from jobnet.model.states import ENDED_WELL, HOST_MOVES, WENT_WRONG, Reason, Stat
 from jobnet.model.variables import process_text
 from jobnet_manager.engine import deadlines, wording
 from jobnet_manager.engine.decisions import Tail
-from jobnet_manager.engine.moves import announce, move, recount_lost
+from jobnet_manager.engine.moves import announce, move, recount_lost, release_shares
 from jobnet_manager.engine.state import Cache, Run, Unit
 
 _STOPPED_BY_MANAGER = (Reason.HOST_UNREACHABLE, Reason.REQUESTED)
@@ -40,7 +41,8 @@ def observe(job: Unit, host: str, event: Event, at: int) -> None:
 def observe_late(job: Unit, number: int, host: str, event: Ended, at: int) -> None:
     """Show a result that comes after its attempt was given up on. Nothing follows from it until a rerun."""
     record = job.record
-    lost_attempts, current = record.lost_attempts or {}, number == record.attempt and host == record.host
+    lost_attempts = (record.lost_attempts or {}) | (record.retired_attempts or {})
+    current = number == record.attempt and host == record.host
     was_lost = lost_attempts.get(number) == host and not (
         event.state == "lost" and event.reason is Reason.HOST_UNREACHABLE
     )
@@ -48,7 +50,8 @@ def observe_late(job: Unit, number: int, host: str, event: Ended, at: int) -> No
     ran_after_all = current and event.pid and not record.pid and record.reason in _STOPPED_BY_MANAGER
     if not was_lost and not ran_after_all:
         return
-    record.lost_attempts = {other: place for other, place in lost_attempts.items() if other != number} or None
+    record.lost_attempts = _without(record.lost_attempts, [number])
+    record.retired_attempts = _without(record.retired_attempts, [number])
     job.touch()
     shown = ran_after_all or (current and record.state is State.LOST)
     result = record if shown else UnitRecord(host=host, attempt=number)
@@ -69,11 +72,19 @@ def forget_host(run: Run, host: str) -> int:
     jobs = [job for job in run.units if job.record.lost_attempts and host in job.record.lost_attempts.values()]
     for job in jobs:
         record = job.record
-        record.lost_attempts = {n: other for n, other in (record.lost_attempts or {}).items() if other != host} or None
+        retired = {number: host for number, other in (record.lost_attempts or {}).items() if other == host}
+        record.lost_attempts = _without(record.lost_attempts, retired)
+        record.retired_attempts = (record.retired_attempts or {}) | retired
         job.touch()
+        if record.state is State.LOST:
+            release_shares(job)
         if job in run.lost_jobs:
             recount_lost(job)
     return len(jobs)
+
+
+def _without(attempts: dict[int, str] | None, numbers: Collection[int]) -> dict[int, str] | None:
+    return {number: host for number, host in (attempts or {}).items() if number not in numbers} or None
 
 
 def end_job(job: Unit, state: State, reason: Reason | None, message: str | None) -> None:
@@ -97,6 +108,7 @@ def reset(job: Unit, message: str | None = None) -> None:
     old = job.record
     job.record = old.for_another_go()
     job.record.attempt, job.record.lost_attempts = old.attempt, old.lost_attempts
+    job.record.retired_attempts = old.retired_attempts
     move(job, State.PENDING, message=message)
 
 

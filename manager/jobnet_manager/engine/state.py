@@ -9,9 +9,8 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from datetime import date, timedelta
 from functools import cached_property
-from heapq import heappop, heappush
+from heapq import heappush
 
 from msgspec.structs import replace
 
@@ -26,6 +25,8 @@ from jobnet.model.states import ENDED, State
 from jobnet_manager.engine.backlog import Backlog
 from jobnet_manager.engine.decisions import Decisions
 from jobnet_manager.engine.lineup import Lineup
+from jobnet_manager.engine.own_dates import OwnDates
+from jobnet_manager.engine.resources import Resource
 from jobnet_manager.engine.waits import Waits
 
 Outputs = dict[str, tuple[int, str]]
@@ -34,7 +35,7 @@ Outputs = dict[str, tuple[int, str]]
 
 @dataclass
 class EngineState:
-    resources: dict[str, Resource]
+    resources: dict[str, Resource[Unit]]
     known_hosts: frozenset[str] | None
     now: int = 0
     decisions: Decisions = field(default_factory=Decisions)
@@ -97,10 +98,8 @@ class Run:
     def set_plan(self, plan: Plan) -> None:
         self.plan, steps = plan, list(plan.root.walk())
         self.has_outputs = any(step.outputs for step in steps)
-        waits = ((step.wait_jobnet, step.awaited_dates) for step in steps)
-        earlier = [(name, dates) for name, dates in waits if dates and (dates.previous or dates.first < 0)]
-        self._own_dates = {dates for name, dates in earlier if name == plan.name}
-        self.may_give_way = any(name == plan.name or "${" in name for name, _ in earlier)
+        self._own_dates = OwnDates(plan.name, steps)
+        self.may_give_way = self._own_dates.may_be_awaited
         """Whether it may come to wait for an earlier date of its own jobnet."""
         self.has_deadlines = plan.deadline_ms is not None or any(
             step.deadline_minute is not None or step.deadline_ms is not None for step in steps
@@ -134,11 +133,7 @@ class Run:
             self.lineup.wake_heads()
 
     def own_dates_needed(self) -> Iterator[tuple[str, str]]:
-        """The first and last of each stretch of earlier dates that it waits for if its own jobnet is scheduled then."""
-        for awaited in self._own_dates:
-            days = (-1, -1) if awaited.previous else (awaited.first, min(-1, awaited.last))
-            first, last = (date.fromisoformat(self.record.date) + timedelta(day) for day in days)
-            yield first.isoformat(), last.isoformat()
+        return self._own_dates.needed_by(self.record.date)
 
     def count_command(self, change: int) -> None:
         self.commands_under_way += change
@@ -212,7 +207,7 @@ class Unit(Node):
         return self.run.record.sequence, self.index
 
     @property
-    def resource(self) -> Resource | None:
+    def resource(self) -> Resource[Unit] | None:
         return self.run.engine.resources.get(self.step.uses) if self.kind == "job" else None
 
     @property
@@ -290,25 +285,3 @@ class Join:
     def _units(self, positions: Sequence[int]) -> list[Unit]:
         self._group.run.engine.effort += len(positions)
         return [self._group.children[position] for position in positions]
-
-
-class Resource:
-    """A resource that jobs on all hosts and in all runs share through `uses`."""
-
-    def __init__(self, size: int) -> None:
-        self.size = size
-        self.holders: set[Unit] = set()
-        self._line: list[tuple[int, int, int, Run]] = []
-
-    def join_line(self, job: Unit) -> None:
-        """The job's rank follows from its record, so it is the same after a failover."""
-        assert job.record.queued_at is not None
-        heappush(self._line, (job.record.queued_at, *job.rank, job.run))
-
-    def grant(self) -> None:
-        """Let the oldest jobs in line hold the resource, while it has room."""
-        while self._line and len(self.holders) < self.size:
-            queued_at, _, index, run = heappop(self._line)
-            if run.units and (job := run.units[index]).record.queued_at == queued_at:
-                self.holders.add(job)
-                job.put_on_agenda()

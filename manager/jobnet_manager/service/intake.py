@@ -7,12 +7,12 @@ from jobnet.broker.manager.commit import Commit
 from jobnet.broker.manager.decoding import decode_events, decode_request
 from jobnet.broker.manager.runs import add_to_history, replace_plan
 from jobnet.broker.stores.corrections import read_correction
+from jobnet.broker.stores.runs import is_stand_in
 from jobnet.broker.transport.connection import Entry, entry_time
 from jobnet.errors import InputError
 from jobnet.log import log
 from jobnet.model.messages import Answer, Correction, Ended, Order, PausesChanged, RunSubmitted, run_of
 from jobnet.model.records import Action, RunRecord
-from jobnet.model.states import ENDED
 from jobnet_manager.service import set_aside
 from jobnet_manager.service.context import Context
 from jobnet_manager.service.loading import Loader
@@ -36,7 +36,7 @@ class Intake:
             match request:
                 case RunSubmitted(run) if record := self._runs.find(run):
                     log.info("%s (%s) was submitted by %s.", run, record.name, record.by)
-                    if run not in engine.runs and not record.set_aside:
+                    if run not in engine.runs and run not in engine.set_aside:
                         self._loader.load(record, commit)
                 case PausesChanged():
                     self._context.read_pauses()
@@ -114,17 +114,21 @@ class Intake:
     def _carry_out_while_set_aside(self, order: Order, record: RunRecord, commit: Commit) -> str:
         """A kill needs no plan. A rerun loads the run once more, as a newer manager may be able to handle it."""
         may_go_on = order.action == "rerun" and not order.correction and record.id not in self._loader.faults
+        if is_stand_in(record) and (order.paths or order.action != "kill"):
+            raise InputError(
+                f"Run {record.id} is set aside: {record.set_aside}. End it with `jobnet kill {record.id}`."
+            )
         if order.paths or not (order.action == "kill" or may_go_on):
+            for path in order.paths if order.action == "kill" else ():
+                set_aside.take_down_markers(self._context, record, commit, path)
             raise InputError(
                 f"Run {record.id} is set aside: {record.set_aside}. End it with `jobnet kill {record.id}`, or restart "
                 f"or upgrade the manager and take it up again with `jobnet rerun {record.id}`."
             )
-        if record.state not in ENDED:
-            self._context.engine.close(record.id)
         add_to_history(commit, record.id, Action(self._context.clock.now(), order.by, order.action))
         if order.action == "kill":
             set_aside.kill(self._context, record, order.by, commit)
             return f"Killing {record.name}."
-        set_aside.take_up(commit, record)
+        set_aside.take_up(self._context, record, commit)
         self._loader.load(record, commit)
         return f"{record.name} is no longer set aside, and goes on from where it stood."

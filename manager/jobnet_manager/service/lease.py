@@ -2,10 +2,10 @@
 
 import threading
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from jobnet.broker.manager.leader import Leader, NotLeading
+from jobnet.errors import BrokerError
 from jobnet_manager.service.clock import Clock
 
 _RENEW_MS = 1000
@@ -46,16 +46,16 @@ class Lease:
         done = threading.Event()
 
         def keep() -> None:
-            while not done.wait(_RENEW_MS / 1000):
-                monotonic = self._clock.monotonic_ms()
-                if monotonic - self._renewed_at >= _BUSY_MS and monotonic - self._checked_in_at < _STUCK_MS:
-                    self._leader.renew()
-                    self._renewed_at = monotonic
+            with suppress(BrokerError, NotLeading):  # After a failed renewal, the manager's own next call fails too.
+                while not done.wait(_RENEW_MS / 1000):
+                    monotonic = self._clock.monotonic_ms()
+                    if monotonic - self._renewed_at >= _BUSY_MS and monotonic - self._checked_in_at < _STUCK_MS:
+                        self._leader.renew()
+                        self._renewed_at = monotonic
 
-        with ThreadPoolExecutor(1) as pool:
-            keeping = pool.submit(keep)
-            try:
-                yield
-            finally:
-                done.set()
-        keeping.result()
+        (thread := threading.Thread(target=keep)).start()
+        try:
+            yield
+        finally:
+            done.set()
+            thread.join()

@@ -27,8 +27,9 @@ class Loader:
         if not record.set_aside and (cause := self.faults.get(record.id) or self._count_try(record)):
             set_aside(commit, record, cause)
         if record.set_aside:
-            if record.state not in ENDED:
-                engine.open_set_aside(record)
+            engine.open_set_aside(record)
+            if record.state not in ENDED:  # A damaged record reads as set aside, though nobody has done that.
+                commit.add("SADD", Key.RUNS_SET_ASIDE, record.id)
         elif new_plan:
             engine.open(record, new_plan)
         else:

@@ -5,6 +5,8 @@ import os
 import time
 from contextlib import suppress
 
+from jobnet.broker.keys import Key
+from jobnet.broker.manager.commit import Commit
 from jobnet.broker.manager.leader import Leader, NotLeading
 from jobnet.broker.manager.migrations import migrate
 from jobnet.broker.preflight import require_durability, require_password, stored_format
@@ -12,10 +14,11 @@ from jobnet.broker.transport.connection import Broker
 from jobnet.broker.transport.outage import RETRY_S, Outage
 from jobnet.errors import BrokerAway, BrokerError, JobnetError
 from jobnet.log import log
+from jobnet_manager.engine.faults import describe
 from jobnet_manager.service.clock import Clock
 from jobnet_manager.service.context import Context
+from jobnet_manager.service.duties.manager_problems import OWN_KIND
 from jobnet_manager.service.options import Options
-from jobnet_manager.service.set_aside import describe
 from jobnet_manager.service.term import Term
 
 _STANDBY_S = 0.5
@@ -64,8 +67,16 @@ class Manager:
         except JobnetError:
             raise
         except Exception as error:
-            log.error("An error that no run can be blamed for: %s. Loading everything again.", describe(error))
+            self._tell_of(error)
             time.sleep(_AFTER_AN_ERROR_S)
+
+    def _tell_of(self, error: Exception) -> None:
+        """The problem stands until a term gets as far as its duties."""
+        log.error("An error that no run can be blamed for: %s. Loading everything again.", describe(error))
+        problem = f"The manager has met an error, and is starting over: {describe(error)}. Please report this as a bug."
+        (commit := Commit(when_full=True)).add("HSET", Key.MANAGER_PROBLEMS, f"{OWN_KIND}:error", problem)
+        with suppress(BrokerError, NotLeading):
+            self._leader.commit(commit)
 
     def _check_broker(self) -> None:
         if not self._is_fit:

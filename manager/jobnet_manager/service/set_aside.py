@@ -4,31 +4,23 @@ Nothing more of such a run is sent, and its hosts' events for it are dropped. Th
 a run that is taken up again gets them back when the books are next compared.
 """
 
-import traceback
-from pathlib import Path
-
 from msgspec.structs import replace
 
 from jobnet.broker.keys import Key
 from jobnet.broker.manager import runs as writes
 from jobnet.broker.manager.commit import Commit
-from jobnet.broker.manager.hosts import attempts_of_run
+from jobnet.broker.manager.hosts import attempts_of_run, remove_markers
+from jobnet.broker.stores.packed import DAMAGE
+from jobnet.broker.stores.runs import is_stand_in
 from jobnet.log import log
 from jobnet.model.messages import Ended
 from jobnet.model.records import RunRecord, UnitRecord
 from jobnet.model.states import ENDED, UNDER_WAY, Reason, State
-from jobnet.text import printable
+from jobnet_manager.engine.faults import describe
 from jobnet_manager.service.context import Context
 
 _STOPS_AT_ONCE = 1000
 _UNRECORDED = "Its run was set aside and then killed, so its result was not recorded. Its output may tell."
-
-
-def describe(error: BaseException) -> str:
-    """An unexpected error in one line, with where it was raised."""
-    frames = traceback.extract_tb(error.__traceback__)
-    where = f" at {Path(frames[-1].filename).name}:{frames[-1].lineno}" if frames else ""
-    return printable(f"{type(error).__name__}{where}: {str(error)[:300]}".removesuffix(": "))
 
 
 def set_aside(commit: Commit, record: RunRecord, cause: str) -> None:
@@ -38,29 +30,50 @@ def set_aside(commit: Commit, record: RunRecord, cause: str) -> None:
     log.error("%s (%s) is set aside: %s. Other runs go on.", record.id, record.name, cause)
 
 
-def take_up(commit: Commit, record: RunRecord) -> None:
+def _hosts(context: Context, record: RunRecord) -> list[str]:
+    return sorted(context.hosts) if is_stand_in(record) else record.hosts
+
+
+def live_attempts(context: Context, record: RunRecord) -> dict[str, list[str]]:
+    """The run's attempts that are in hosts' keys, for each host that has any."""
+    return {host: own for host in _hosts(context, record) if (own := attempts_of_run(context.broker, host, record.id))}
+
+
+def take_down_markers(context: Context, record: RunRecord, commit: Commit, path: str = "") -> None:
+    """A client puts a marker up with each kill of a group, and no engine takes it down for a run that is set aside."""
+    remove_markers(context.broker, commit, _hosts(context, record), f"{record.id}/{path}")
+
+
+def take_up(context: Context, record: RunRecord, commit: Commit) -> None:
+    take_down_markers(context, record, commit)
+    context.engine.close(record.id)
     record.set_aside = None
     writes.store_changes(commit, record, {})
     commit.add("SREM", Key.RUNS_SET_ASIDE, record.id)
 
 
 def kill(context: Context, record: RunRecord, by: str, commit: Commit) -> None:
-    """Kill the run without its plan. The commits on the way are safe to repeat, and `commit` ends the run."""
-    for host in record.hosts:
-        stops = [
-            Ended(attempt, "killed", Reason.REQUESTED) for attempt in attempts_of_run(context.broker, host, record.id)
-        ]
+    """Kill the run without its plan. The commits on the way are safe to repeat, and `commit` ends the run.
+
+    It counts as live for `overlap` until the jobs that were running have died.
+    """
+    for host, attempts in live_attempts(context, record).items():
+        stops = [Ended(attempt, "killed", Reason.REQUESTED) for attempt in attempts]
         for start in range(0, len(stops), _STOPS_AT_ONCE):
             (step := Commit(when_full=True)).stop(host, stops[start : start + _STOPS_AT_ONCE])
             context.leader.commit(step)
-        commit.marker(host, f"{record.id}/", stands=False)
+    take_down_markers(context, record, commit)
+    record.lost_jobs = sum(map(len, live_attempts(context, record).values()))
     if record.state not in ENDED:
         now, message = context.clock.now(), f"Killed by {by}, after it was set aside."
         _end_units(context, record, now)
         record = replace(record, state=State.KILLED, message=message, ended_at=now, counts=_as_lost(record.counts))
     writes.store_changes(commit, record, {})
-    writes.store_end_state(commit, record, is_open=False)
+    writes.store_end_state(commit, record, is_open=record.lost_jobs > 0)
     commit.add("SREM", Key.RUNS_SET_ASIDE, record.id)
+    context.engine.close(record.id)
+    if record.lost_jobs:
+        context.engine.open_set_aside(record)
 
 
 def _end_units(context: Context, record: RunRecord, now: int) -> None:
@@ -70,7 +83,7 @@ def _end_units(context: Context, record: RunRecord, now: int) -> None:
             ended = {index: _ended(unit, now) for index, unit in piece.items() if unit.state in UNDER_WAY}
             writes.store_changes(step := Commit(when_full=True), record, ended)
             context.leader.commit(step)
-    except ValueError as error:  # A record that cannot be read may be why the run was set aside.
+    except DAMAGE as error:  # A record that cannot be read may be why the run was set aside.
         log.warning("%s: its jobs' records stay as they are: %s.", record.id, describe(error))
 
 

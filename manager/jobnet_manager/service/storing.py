@@ -15,7 +15,7 @@ def store(decisions: Decisions, commit: Commit, keep_ms: int) -> None:
     for change in decisions.changed:
         writes.store_changes(commit, change.record, change.units)
         if change.had_ended or change.record.state in ENDED:
-            writes.store_end_state(commit, change.record, change.is_open)
+            writes.store_end_state(commit, change.record, change.is_open, restarts_keep=bool(change.units))
     for run_id, entry in decisions.history:
         writes.add_to_history(commit, run_id, entry)
     store_tails(commit, decisions.tails)

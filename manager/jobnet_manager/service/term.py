@@ -4,22 +4,23 @@ import time
 from typing import NoReturn
 
 from jobnet.broker.manager.commit import Commit
-from jobnet.broker.manager.leader import NotLeading
+from jobnet.broker.manager.leader import NotLeading, Overtaken
 from jobnet.broker.stores.hosts import HostStore
-from jobnet.errors import BrokerError
+from jobnet.errors import BrokerAway, BrokerError
 from jobnet.log import log
 from jobnet.model.conditions import how_it_ended
 from jobnet.model.records import ManagerSettings
 from jobnet_manager.engine import Decisions, NoticeCause, RunFault
+from jobnet_manager.engine.faults import describe
 from jobnet_manager.service.context import Context
-from jobnet_manager.service.duties import DUTIES, Duty
+from jobnet_manager.service.duties import DUTIES
+from jobnet_manager.service.duties.pacing import Duty
 from jobnet_manager.service.intake import Intake
 from jobnet_manager.service.loading import Loader
 from jobnet_manager.service.notices.announcer import Announcer
 from jobnet_manager.service.notices.supervisor import Supervisor
 from jobnet_manager.service.outboxes import Outboxes
 from jobnet_manager.service.schedules.ticker import Ticker
-from jobnet_manager.service.set_aside import describe
 from jobnet_manager.service.storing import store
 
 # While results stream in and make nothing ready, a short pause turns many small commits into one.
@@ -37,14 +38,18 @@ class Term:
         self._quiet_cycles = 0
 
     def serve(self) -> NoReturn:
-        """A run that raises may have left the engine in any state, so all runs are loaded again, and it is not."""
+        """A run's fault or an overtaken commit leaves the engine unlike what is stored, so all is loaded again."""
         try:
             with self._context.lease.kept():
                 while True:
                     try:
                         self._load_and_work()
                     except RunFault as fault:
-                        self._loader.faults[fault.run_id] = describe(fault.__cause__ or fault)
+                        self._loader.faults[fault.run_id] = str(fault)
+                    except Overtaken:
+                        log.info(
+                            "An operator changed a date just as a tick or a wait used it. Loading everything again."
+                        )
                     self._context.new_engine()
         finally:
             self._notice_worker.stop()
@@ -115,12 +120,13 @@ class Term:
         problems, name = self._context.problems, f"duty:{duty.__name__}"
         try:
             commit = duty(self._context, self._clock.now())
-        except (BrokerError, NotLeading, RunFault):
+        except (BrokerAway, NotLeading, RunFault):
             raise
         except Exception as error:
             if name not in problems:
                 what = duty.__name__.replace("_", " ")
-                problems[name] = f"The manager fails to {what}: {describe(error)}. Please report this as a bug."
+                cause = error if isinstance(error, BrokerError) else f"{describe(error)}. Please report this as a bug."
+                problems[name] = f"The manager fails to {what}: {cause}"
                 log.error("%s", problems[name])
             return None
         problems.pop(name, None)

@@ -24,7 +24,11 @@ def test_it_is_renewed_while_the_manager_is_busy(cluster, lease):
 
 def test_a_manager_deposed_while_busy_hears_of_it(cluster, lease):
     redis = cluster.redis.client
-    with pytest.raises(NotLeading), lease.kept():
+    token = redis.hget(Key.LEADER, "token")
+    with lease.kept():
         redis.hset(Key.LEADER, "token", "another's")
         redis.config_resetstat()
         eventually(lambda: "cmdstat_evalsha" in redis.info("commandstats"))
+    redis.hset(Key.LEADER, "token", token)
+    with pytest.raises(NotLeading):
+        lease.renew_if_due()

@@ -75,7 +75,7 @@ class Commit:
 
     def give_up(self, host: str, attempts: Sequence[str], last_heard: bytes, detail: str) -> None:
         unstarted = [Ended(attempt, "failed_to_start", Reason.HOST_UNREACHABLE, detail) for attempt in attempts]
-        self.add("give_up", host_prefix(host), last_heard, detail, *_with_ids(unstarted))
+        self.add("give_up", host_prefix(host), host, last_heard, detail, *_with_ids(unstarted))
 
 
 def _with_ids(ends: Sequence[Ended]) -> list[Argument]:

@@ -37,7 +37,7 @@ def build_record_of_dates(broker: Broker) -> Iterator[Commit]:
             if run.state in ENDED_WELL:
                 commit.add("UNLINK", f"{PREFIX}ended-well:{run.date}:{run.name}")
         yield commit
-    for name, (schedule, progress, _) in schedules.read(schedules.names()).items():
+    for name, (schedule, progress, _) in schedules.read(schedules.names(), damage={}).items():
         for miss in schedules.misses(name, min(progress.missed, MISSES_KEPT)) if progress.missed else ():
             record = records[name, miss.date]
             record.tick = "used" if record.run else record.tick or miss.reason

@@ -7,7 +7,7 @@ from msgspec.json import encode
 from jobnet.broker.keys import HostKey, host_prefix
 from jobnet.broker.manager.commit import Commit
 from jobnet.broker.stores.credentials import hosts_with_logins
-from jobnet.broker.transport.connection import Broker, Command
+from jobnet.broker.transport.connection import Broker, Command, Rejected
 from jobnet.model.messages import Ended
 from jobnet.model.states import Reason
 
@@ -42,11 +42,22 @@ def attempts_of_run(broker: Broker, host: str, run: str) -> list[str]:
     return [attempt.decode(errors="replace") for piece in pieces for attempt in piece if attempt.startswith(prefix)]
 
 
+def remove_markers(broker: Broker, commit: Commit, hosts: Sequence[str], prefix: str) -> None:
+    """Take down the kill markers that begin with this. It needs no plan, so it serves a run that is set aside."""
+    found = broker.call_each([("SMEMBERS", HostKey.MARKERS.of(host)) for host in hosts])
+    for host, markers in zip(hosts, found, strict=True):
+        own = [marker for marker in markers or () if marker.startswith(prefix.encode())]
+        commit.add_many("SREM", HostKey.MARKERS.of(host), own)
+
+
 def find_never_served(broker: Broker, hosts: Sequence[str]) -> list[str]:
-    """Those that have had neither an agent nor a login."""
+    """Those that have had neither an agent nor a login. None, if the manager may not ask about logins."""
     heard = broker.call_each([("HEXISTS", HostKey.AGENT.of(host), "heard") for host in hosts])
     silent = [host for host, was_heard in zip(hosts, heard, strict=True) if not was_heard]
-    return sorted(set(silent) - hosts_with_logins(broker, silent)) if silent else []
+    try:
+        return sorted(set(silent) - hosts_with_logins(broker, silent)) if silent else []
+    except Rejected:
+        return []
 
 
 def find_forgettable(broker: Broker, hosts: Collection[str]) -> list[str]:

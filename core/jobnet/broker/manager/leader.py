@@ -6,10 +6,9 @@ from collections.abc import Collection
 from itertools import count
 from typing import NamedTuple
 
-from jobnet.broker.keys import FORMAT_VERSION, HostKey, Key
+from jobnet.broker.keys import HostKey, Key
 from jobnet.broker.manager.commit import Commit
 from jobnet.broker.transport.connection import Broker, Entry, Rejected
-from jobnet.log import log
 
 LEASE_MS = 6000
 
@@ -21,17 +20,8 @@ class NotLeading(Exception):
     """
 
 
-class Heartbeat(NamedTuple):
-    """When a host's agent last took a turn, and whether its silence is expected."""
-
-    heard: bytes
-    """Exactly as stored, so that giving up can check that it has not changed."""
-    heard_at: int
-    drained: bool
-    undrained_at: int
-    in_trouble: bool = False
-    needs_upgrade: bool = False
-    """Its last agent was of an older format, and so can take no new job."""
+class Overtaken(NotLeading):
+    """A date was not as a commit expected, so nothing was written. The lease stands: load again, and go on."""
 
 
 class Inbound(NamedTuple):
@@ -72,7 +62,7 @@ class Leader:
             last, this = self._last_commit, str(next(self._commit_ids))
             reply = self._broker.run("commit", self._token, last, this, int(commit.when_full), *commit.arguments)
             if reply == b"overtaken":
-                log.info("An operator changed a date just as a tick or a wait used it. Loading everything again.")
+                raise Overtaken
             if reply != b"ok":
                 raise NotLeading
             self._last_commit = this
@@ -86,11 +76,6 @@ class Leader:
             found = self._broker.read([Key.REQUESTS], 64)
         return Inbound(found.pop(Key.REQUESTS, []), {outboxes[stream]: entries for stream, entries in found.items()})
 
-    def heartbeats(self, hosts: Collection[str]) -> dict[str, Heartbeat]:
-        fields = "heard", "drained", "undrained_at", "trouble", "format"
-        found = self._broker.call_each([("HMGET", HostKey.AGENT.of(host), *fields) for host in hosts])
-        return {host: _heartbeat(*reply or [None] * len(fields)) for host, reply in zip(hosts, found, strict=True)}
-
     def _lead(self, lease_ms: int, last_commit: str, first_commit: str) -> int:
         role, detail = self._broker.run("lead", self._token, self._name, lease_ms, last_commit, first_commit)
         if role != b"leading":
@@ -103,13 +88,3 @@ class Leader:
         for outbox in outboxes:
             commit.add("XLEN", outbox)
         self.commit(commit)
-
-
-def _heartbeat(*fields: bytes | None) -> Heartbeat:
-    heard, drained, undrained_at, trouble, version = fields
-    needs_upgrade = heard is not None and (_number(version) or 1) < FORMAT_VERSION
-    return Heartbeat(heard or b"", _number(heard), drained == b"1", _number(undrained_at), bool(trouble), needs_upgrade)
-
-
-def _number(stored: bytes | None) -> int:
-    return int(stored) if stored and len(stored) < 18 and stored.isdigit() else 0

@@ -32,13 +32,13 @@ def store_changes(commit: Commit, record: RunRecord, units: Mapping[int, UnitRec
     commit.add_many("HSET", RunKey.UNITS.of(record.id), [p for i, unit in units.items() for p in (i, encode(unit))])
 
 
-def store_end_state(commit: Commit, record: RunRecord, is_open: bool) -> None:
+def store_end_state(commit: Commit, record: RunRecord, is_open: bool, restarts_keep: bool = False) -> None:
     """Keep the indexes of runs in step with one that has ended, been marked or been reopened."""
     signal = RunKey.ENDED.of(record.id)
     commit.add("SADD" if is_open else "SREM", Key.RUNS_OPEN, record.id)
     if record.state in ENDED:
         commit.add("ZADD", Key.RUNS_ENDED, record.ended_at or 0, record.id)
-        commit.add("ZADD", Key.RUNS_EXPIRING, "+inf", record.id)
+        commit.add("ZADD", Key.RUNS_EXPIRING, *(() if restarts_keep else ("NX",)), "+inf", record.id)
         commit.add("HSET", Key.RUNS_TO_PACK, record.id, 0)
         commit.add("XADD", signal, "MAXLEN", 1, "*", "state", record.state.value)
         commit.add("EXPIRE", signal, 60)

@@ -6,7 +6,7 @@ from msgspec.json import decode, encode
 
 from jobnet.broker.keys import Key, NameKey, misses_key
 from jobnet.broker.manager.commit import Commit
-from jobnet.broker.stores.schedules import MISSES_KEPT
+from jobnet.broker.stores.schedules import MISSES_KEPT, sound_progress
 from jobnet.broker.transport.connection import Broker
 from jobnet.model.schedule import Miss, Progress, Rule, Schedule
 
@@ -42,7 +42,7 @@ def find_last_rule(broker: Broker, name: str, created_at: int) -> Rule | None:
 
 def forget(broker: Broker, commit: Commit, name: str) -> None:
     """Its rule stays for a day, so that removing a schedule and adding it again can move a tick but not lose it."""
-    if (stored := broker.call("HGET", Key.SCHEDULES_PROGRESS, name)) and (rule := decode(stored, type=Progress).rule):
+    if (progress := sound_progress(broker.call("HGET", Key.SCHEDULES_PROGRESS, name))) and (rule := progress.rule):
         commit.add("SET", NameKey.LAST_RULE.of(name), encode(rule), "EX", _LAST_RULE_S)
     commit.add("HDEL", Key.SCHEDULES_PROGRESS, name)
     commit.add("ZREM", Key.SCHEDULES_DUE, name)

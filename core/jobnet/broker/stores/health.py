@@ -9,8 +9,9 @@ from collections.abc import Collection
 
 import msgspec
 
-from jobnet.broker.keys import HostKey, Key
-from jobnet.broker.stores.hosts import ONLINE_MS, HostStore, host_text, trouble_of
+from jobnet.broker.keys import Key
+from jobnet.broker.stores.heartbeats import ONLINE_MS, read_heartbeats
+from jobnet.broker.stores.hosts import HostStore
 from jobnet.broker.stores.memory import read_memory
 from jobnet.broker.stores.notices import NoticeStore
 from jobnet.broker.stores.pauses import read_pauses
@@ -59,21 +60,13 @@ class HealthStore:
 
     def hosts(self, names: Collection[str], now: int) -> dict[str, HostFacts]:
         """Those of these hosts that have had an agent."""
-        fields = ("heard", "left", "joining", "drained", "trouble", "format", "warning")
-        found = self._broker.call_each([("HMGET", HostKey.AGENT.of(name), *fields) for name in names])
-        hosts = {}
-        for name, reply in zip(names, found, strict=True):
-            heard, left, joining, drained, trouble, its_format, warning = reply or [None] * len(fields)
-            if heard and heard.isdigit() and len(heard) < 18:
-                silent_ms = now - int(heard)
-                hosts[name] = HostFacts(
-                    not (left or joining) and silent_ms < ONLINE_MS,
-                    silent_ms if silent_ms >= ONLINE_MS else None,
-                    drained == b"1",
-                    trouble_of(trouble, its_format),
-                    host_text(warning),
-                )
-        return hosts
+        return {
+            name: HostFacts(
+                beat.online, silent if silent >= ONLINE_MS else None, beat.drained, beat.trouble, beat.warning
+            )
+            for name, beat in read_heartbeats(self._broker, names, now).items()
+            if (silent := beat.silent_ms) is not None
+        }
 
     def server(self) -> ServerFacts:
         try:

@@ -5,19 +5,15 @@ from datetime import datetime
 import msgspec
 from msgspec import Struct
 
-from jobnet.broker.keys import FORMAT_VERSION, HostKey, Key, host_prefix
+from jobnet.broker.keys import HostKey, Key, host_prefix
+from jobnet.broker.stores.heartbeats import FIELDS, parse_heartbeat
+from jobnet.broker.stores.heartbeats import ONLINE_MS as ONLINE_MS
 from jobnet.broker.transport.connection import Argument, Broker, as_dict
 from jobnet.model.admission import Limits, Load
 from jobnet.model.messages import Refusal
 from jobnet.model.placement import NO_CLASS, is_class_name
 from jobnet.model.times import instant
-from jobnet.text import printable
 
-ONLINE_MS = 10_000
-_MOST_TEXT = 1000
-_OLD_AGENT = (
-    "Its agent is from an earlier release, and gets no new job. Install this release there to upgrade its agent."
-)
 _LOAD = msgspec.json.Decoder(Load)
 
 
@@ -49,16 +45,6 @@ class HostStatus(Struct):
         return Load(self.max_running, self.max_waiting, self.running, self.waiting)
 
 
-def host_text(stored: bytes | None) -> str | None:
-    """Words that a host has stored about itself, cut short and made safe to show."""
-    return printable(stored[:_MOST_TEXT].decode(errors="replace"))[:_MOST_TEXT] if stored else None
-
-
-def trouble_of(trouble: bytes | None, agent_format: bytes | None) -> str | None:
-    """The trouble of a host that has had an agent, from the fields `trouble` and `format` of its `agent` hash."""
-    return host_text(trouble) if agent_format == b"%d" % FORMAT_VERSION else _OLD_AGENT
-
-
 def limit_fields(class_name: str, limits: Limits, only_given: bool = False) -> list[Argument]:
     """Fields and values for a hash of limits. The value is empty for a limit that is left out."""
     fields: list[Argument] = []
@@ -81,28 +67,28 @@ class HostStore:
     def describe(self, host: str) -> HostStatus | None:
         """None if the host has never had an agent, or if what its agent wrote makes no sense."""
         try:
-            now, agent, flat, overrides = self._broker.run("describe", host_prefix(host))
-            holder, heard, left, joining, drained, trouble, warning, agent_format = agent
+            now, agent, flat, overrides = self._broker.run("describe", host_prefix(host), *FIELDS)
             loads = {name.decode(): _LOAD.decode(load) for name, load in sorted(as_dict(flat).items())}
-            heard_at = min(max(int(heard), 0), int(now))
         except (TypeError, ValueError, msgspec.DecodeError):
+            return None
+        if (beat := parse_heartbeat(agent, int(now), int(now))).silent_ms is None:
             return None
         own = loads.pop(NO_CLASS)
         fields = (field.decode(errors="replace").partition(" ") for field in sorted(overrides))
         return HostStatus(
             host,
-            not (left or joining) and int(now) - heard_at < ONLINE_MS,
+            beat.online,
             own.max_running,
             own.max_waiting,
             own.running,
             own.waiting,
             {name: load for name, load in loads.items() if is_class_name(name)},
-            drained == b"1",
-            instant(heard_at),
-            host_text(holder and holder[:500]),
+            beat.drained,
+            instant(beat.heard_at) if beat.heard_at else None,
+            beat.holder,
             [f"{name}.{kind}" if name else kind for kind, _, name in fields],
-            trouble_of(trouble, agent_format),
-            host_text(warning),
+            beat.trouble,
+            beat.warning,
         )
 
     def override(self, host: str, class_name: str, limits: Limits) -> bool:

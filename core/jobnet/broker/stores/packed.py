@@ -10,6 +10,8 @@ import zlib
 
 import msgspec
 
+DAMAGE = (ValueError, TypeError, zlib.error, msgspec.DecodeError)
+"""What reading a damaged record or chunk raises."""
 UNITS_A_CHUNK = 500
 UNITS_FIELD, HISTORY_FIELD = "units ", "history "
 """Each is followed by a chunk's number. Chunk N of the units has the indexes from N * UNITS_A_CHUNK."""

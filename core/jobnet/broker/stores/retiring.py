@@ -1,7 +1,7 @@
 """Hosts that an operator has retired, until a manager has settled their jobs and forgotten them."""
 
 from jobnet.broker.keys import Key, host_prefix
-from jobnet.broker.stores.hosts import ONLINE_MS
+from jobnet.broker.stores.heartbeats import ONLINE_MS
 from jobnet.broker.transport.connection import Broker, as_dict
 
 

@@ -19,6 +19,7 @@ from jobnet.text import quoted
 
 _CHUNK_BYTES = 512 * 1024
 _UPLOAD_TTL_S = 3600
+_UNREADABLE = "Its stored record cannot be read"
 _RUN = msgspec.json.Decoder(RunRecord)
 _UNIT = msgspec.json.Decoder(UnitRecord)
 _PLAN = msgspec.json.Decoder(Plan)
@@ -226,4 +227,9 @@ def _decode_run(run: str, stored: bytes) -> RunRecord:
     try:
         return _RUN.decode(stored)
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
-        return RunRecord(run, "unknown", "1970-01-01", set_aside=f"Its stored record cannot be read: {error}")
+        return RunRecord(run, "unknown", "1970-01-01", set_aside=f"{_UNREADABLE}: {error}")
+
+
+def is_stand_in(record: RunRecord) -> bool:
+    """Whether this stands for a damaged record, so that the run's name, date and hosts are unknown."""
+    return (record.set_aside or "").startswith(_UNREADABLE)

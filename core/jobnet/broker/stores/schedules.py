@@ -8,11 +8,14 @@ from typing import Literal, NamedTuple
 import msgspec
 
 from jobnet.broker.keys import Key, NameKey, misses_key, schedule_key
+from jobnet.broker.stores.packed import DAMAGE
 from jobnet.broker.stores.runs import unpack_plan
 from jobnet.broker.transport.connection import Argument, Broker, Entry
+from jobnet.errors import JobnetError
 from jobnet.model.catch_up import Era
 from jobnet.model.plan import Plan
 from jobnet.model.schedule import Miss, Progress, Rule, Schedule
+from jobnet.text import printable
 
 MISSES_KEPT = 100
 _PLAN_BYTES_AT_ONCE = 1024 * 1024
@@ -31,6 +34,10 @@ _FIELDS = (
 _RULE: msgspec.json.Decoder[Rule | None] = msgspec.json.Decoder(Rule | None)
 _PROGRESS = msgspec.json.Decoder(Progress)
 _MISS = msgspec.json.Decoder(Miss)
+
+
+Damage = dict[str, str]
+"""A message for each schedule that cannot be read. Given one, a read leaves those out. With none, it raises."""
 
 
 class StoredSchedule(NamedTuple):
@@ -61,27 +68,31 @@ class ScheduleStore:
     def names(self) -> list[str]:
         return sorted(name.decode() for name in self._broker.call("SMEMBERS", Key.SCHEDULES))
 
-    def read(self, names: Sequence[str]) -> dict[str, StoredSchedule]:
+    def read(self, names: Sequence[str], damage: Damage | None = None) -> dict[str, StoredSchedule]:
         """Those of these schedules that exist."""
-        return {name: stored for name, stored, _ in self._rows(names)}
+        return {name: stored for name, stored, _ in self._rows(names, damage)}
 
-    def read_with_plans(self, names: Sequence[str]) -> dict[str, tuple[StoredSchedule, bytes] | None]:
-        """As many of these schedules as fit in one commit, and at least one. None for one that is gone.
+    def read_with_plans(
+        self, names: Sequence[str], damage: Damage | None = None
+    ) -> dict[str, tuple[StoredSchedule, bytes] | None]:
+        """As many of these schedules as fit in one commit, and at least one. None for one that is gone or damaged.
 
         Each comes with its packed plan from the same read, so the two are of one version.
         """
         names = names[:_READ_AT_ONCE]
         sizes = self._broker.call_each([("HSTRLEN", schedule_key(name), "plan") for name in names])
         names = names[: max(1, bisect_right(list(accumulate(sizes)), _PLAN_BYTES_AT_ONCE))]
-        return dict.fromkeys(names) | {name: (stored, plan) for name, stored, [plan] in self._rows(names, "plan")}
+        return dict.fromkeys(names) | {
+            name: (stored, plan) for name, stored, [plan] in self._rows(names, damage, "plan")
+        }
 
     def current(self, name: str) -> Current | None:
         return next(self.each_current([name.encode(errors="replace").decode()]), None)
 
-    def each_current(self, names: Sequence[str]) -> Iterator[Current]:
+    def each_current(self, names: Sequence[str], damage: Damage | None = None) -> Iterator[Current]:
         """Of those among these schedules that exist."""
         while names:
-            found = self.read_with_plans(names)
+            found = self.read_with_plans(names, damage)
             for (own, _, _), packed in filter(None, found.values()):
                 yield Current(unpack_plan([packed]), own.rule, own.project, own.version, own.created_at)
             names = [name for name in names if name not in found]
@@ -101,11 +112,9 @@ class ScheduleStore:
         return [era for own in stored if (era := msgspec.json.decode(own, type=Era)).since <= schedule.rule_since]
 
     def settled_beyond(self, time: int) -> list[str]:
-        """The schedules whose ticks count as settled up to a time later than this."""
-        pieces = self._broker.scan_hash(Key.SCHEDULES_PROGRESS)
-        return [
-            name.decode() for piece in pieces for name, own in piece.items() if _PROGRESS.decode(own).through > time
-        ]
+        """The schedules whose ticks count as settled up to a time later than this, or whose progress is damaged."""
+        stored = (entry for piece in self._broker.scan_hash(Key.SCHEDULES_PROGRESS) for entry in piece.items())
+        return [name.decode() for name, own in stored if not (sound := sound_progress(own)) or sound.through > time]
 
     def changes(self, most: int) -> list[Entry]:
         return self._broker.read([Key.SCHEDULES_CHANGED], most).get(Key.SCHEDULES_CHANGED, [])
@@ -115,15 +124,37 @@ class ScheduleStore:
         flat = self._broker.call("ZRANGE", Key.SCHEDULES_DUE, 0, most - 1, "WITHSCORES")
         return [(name.decode(), int(float(at))) for name, at in zip(flat[::2], flat[1::2], strict=True)]
 
-    def _rows(self, names: Sequence[str], *more: str) -> Iterator[tuple[str, StoredSchedule, list[bytes]]]:
+    def _rows(
+        self, names: Sequence[str], damage: Damage | None, *more: str
+    ) -> Iterator[tuple[str, StoredSchedule, list[bytes]]]:
         """Each schedule that exists, with `more` fields of its hash."""
         for start in range(0, len(names), _READ_AT_ONCE):
             some = names[start : start + _READ_AT_ONCE]
             reads = [("HMGET", schedule_key(name), *_FIELDS, *more) for name in some]
             progress, *found = self._broker.call_each([("HMGET", Key.SCHEDULES_PROGRESS, *some), *reads])
             for name, fields, own in zip(some, found, progress, strict=True):
-                if fields[0]:
-                    yield name, _stored(name, fields[: len(_FIELDS)], own), fields[len(_FIELDS) :]
+                if not fields[0]:
+                    continue
+                try:
+                    stored = _stored(name, fields[: len(_FIELDS)], own)
+                except (*DAMAGE, AttributeError) as error:
+                    message = (
+                        f"Schedule {name} cannot fire, as its stored data cannot be read: {printable(str(error))}. "
+                        "Remove it, and add it again once `jobnet health` no longer names it."
+                    )
+                    if damage is None:
+                        raise JobnetError(message) from None
+                    damage[name] = message
+                else:
+                    yield name, stored, fields[len(_FIELDS) :]
+
+
+def sound_progress(stored: bytes | None) -> Progress | None:
+    """None if there is none, or it is damaged."""
+    try:
+        return _PROGRESS.decode(stored or b"")
+    except DAMAGE:
+        return None
 
 
 def _stored(name: str, fields: Sequence[bytes], stored_progress: bytes | None) -> StoredSchedule:

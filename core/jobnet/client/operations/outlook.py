@@ -60,7 +60,7 @@ class OutlookOperations(StoredFacts):
 
     def timetables(self) -> Iterator[Timetable]:
         store = self._schedule_store
-        for name, (schedule, progress, _) in store.read(store.names()).items():
+        for name, (schedule, progress, _) in store.read(store.names(), damage={}).items():
             replaced = store.replaced_rules(schedule) if progress.through <= schedule.rule_since else []
             misses = store.misses(name, min(progress.missed, MISSES_KEPT)) if progress.missed else []
             yield Timetable(schedule, catch_up.eras(schedule, progress, replaced), misses)

@@ -38,7 +38,7 @@ class ScheduleOperations:
         return self._stored.names()
 
     def all(self, upcoming: int = 1, misses: int = 1) -> list[ScheduleStatus]:
-        found, now = self._stored.read(self.names()), self._connection.broker.time()
+        found, now = self._stored.read(self.names(), damage={}), self._connection.broker.time()
         return [self._status(stored, now, upcoming, misses) for stored in found.values()]
 
     def get(self, name: str, upcoming: int = 5, misses: int = MISSES_KEPT) -> ScheduleStatus:
@@ -53,7 +53,8 @@ class ScheduleOperations:
         return self.get(name)
 
     def remove(self, name: str) -> None:
-        self._read(name)
+        if name not in self.names():  # It is not read, so that a damaged one can be removed.
+            raise no_such_schedule(name, self._stored)
         upload = Upload(self._connection.broker)
         upload.remove(name)
         upload.commit(ANY_DEPLOY)

@@ -21,7 +21,7 @@ def check_calendars(context: Context, now: int) -> Commit:
     schedules, today = ScheduleStore(context.broker), datetime.fromtimestamp(now / 1000, UTC).date()
     found = {
         name: f"Schedule {name} may fire on a holiday. {ending}"
-        for name, (schedule, _, _) in schedules.read(schedules.names()).items()
+        for name, (schedule, _, _) in schedules.read(schedules.names(), damage={}).items()
         if schedule.rule and not schedule.paused_by and (ending := _ending(schedule.rule.calendar, today))
     }
     return replace_problems(context.broker, "calendar_ends", found)

@@ -4,17 +4,14 @@ That time is measured by the stopwatch, not by the broker's clock. So no jump of
 comes before the run's end or after, and time with no manager does not count.
 """
 
-from collections.abc import Iterable
-from contextlib import suppress
-
 from jobnet.broker.manager import removal
 from jobnet.broker.manager.commit import Commit
-from jobnet.broker.manager.hosts import attempts_of_run
 from jobnet.broker.manager.stopwatch import Stopwatch
 from jobnet.log import log
 from jobnet.model.records import RunRecord
 from jobnet.model.states import ENDED, State
 from jobnet_manager.service.context import Context
+from jobnet_manager.service.set_aside import live_attempts
 
 _MOST_EXPIRED, _MOST_STARTED = 200, 1000
 
@@ -31,7 +28,7 @@ def expire_runs(context: Context, now: int) -> Commit:
     if some := removal.commits_worth(due):
         removal.expire(context.broker, commit, some, now - keep_ms)
     for record in some:
-        close_in_engine(context, record.id)
+        context.engine.close(record.id)
         log.info("%s (%s) expired.", record.id, record.name)
     stopwatch.save(commit)
     return commit
@@ -41,24 +38,15 @@ def reason_to_keep(context: Context, record: RunRecord) -> str | None:
     """Why a run may neither expire nor be purged: something of it may still run, and would then run unseen."""
     run, named = context.engine.runs.get(record.id), f"{record.id} ({record.name})"
     if record.set_aside:
-        if host := _host_with_attempts(context, record.id, record.hosts or context.hosts):
+        if host := next(iter(live_attempts(context, record)), None):
             return f"{named} still has jobs on {host}. Stop them with `jobnet kill {record.id}`, and let them end."
         return None
     if record.state not in ENDED or (run and run.root.record.state not in ENDED):
         return f"{named} has not ended. Wait for it, or stop it with `jobnet kill {record.id}`."
     # A run that ended in format 1 has no count of its lost jobs, but they still hold their slots.
-    if record.lost_jobs or (record.counts.get(State.LOST) and _host_with_attempts(context, record.id, record.hosts)):
+    if record.lost_jobs or (record.counts.get(State.LOST) and live_attempts(context, record)):
         return (
             f"{named} has a lost job that may still be running. "
             "Bring its host back, settle it with `jobnet mark`, or use `jobnet retire` if the host is gone for good."
         )
     return None
-
-
-def _host_with_attempts(context: Context, run: str, hosts: Iterable[str]) -> str | None:
-    return next((host for host in hosts if attempts_of_run(context.broker, host, run)), None)
-
-
-def close_in_engine(context: Context, run: str) -> None:
-    with suppress(KeyError):  # The engine holds few of the runs that have ended.
-        context.engine.close(run)

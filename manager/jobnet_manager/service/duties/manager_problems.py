@@ -1,13 +1,12 @@
 """Storing the problems that only the leading manager can see, for `jobnet health`."""
 
-from jobnet.broker.keys import Key
 from jobnet.broker.manager.commit import Commit
 from jobnet.broker.preflight import require_durability
-from jobnet.broker.transport.connection import as_dict
 from jobnet.errors import BrokerUnfit
 from jobnet_manager.service.context import Context
+from jobnet_manager.service.duties.found_problems import replace_problems
 
-_OWN = b"manager:"
+OWN_KIND = "manager"
 
 
 def store_problems(context: Context, now: int) -> Commit:
@@ -19,11 +18,4 @@ def store_problems(context: Context, now: int) -> Commit:
             require_durability(context.broker)
     except BrokerUnfit as error:  # Changed since this manager started. To stop would be to tell nobody.
         problems["broker_settings"] = str(error)
-    wanted = {_OWN + name.encode(): message.encode() for name, message in problems.items()}
-    commit = Commit(when_full=True)
-    stored = as_dict(context.broker.call("HGETALL", Key.MANAGER_PROBLEMS))
-    commit.add_many(
-        "HDEL", Key.MANAGER_PROBLEMS, [name for name in stored if name.startswith(_OWN) and name not in wanted]
-    )
-    commit.add_many("HSET", Key.MANAGER_PROBLEMS, [part for new in wanted.items() - stored.items() for part in new])
-    return commit
+    return replace_problems(context.broker, OWN_KIND, problems)

@@ -1,4 +1,4 @@
-"""For duties that need not be done every second."""
+"""What a duty is, and how to pace one that need not be done every second."""
 
 from collections.abc import Callable
 from functools import wraps
@@ -8,6 +8,7 @@ from jobnet.broker.manager.commit import Commit
 from jobnet_manager.service.context import Context
 
 Duty = Callable[[Context, int], Commit]
+"""Given the time, returns one commit's worth of writes. If there are any, the duties come round again at once."""
 
 
 def every(period_ms: int) -> Callable[[Duty], Duty]:

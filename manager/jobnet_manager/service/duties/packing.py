@@ -1,11 +1,8 @@
 """Packing runs that have ended, so that history takes little of the broker."""
 
-import zlib
-
-import msgspec
-
 from jobnet.broker.manager.commit import Commit
 from jobnet.broker.manager.packing import pack_step, runs_to_pack, stop_packing
+from jobnet.broker.stores.packed import DAMAGE
 from jobnet.log import log
 from jobnet_manager.service.context import Context
 
@@ -17,7 +14,7 @@ def pack_runs(context: Context, now: int) -> Commit:
     for run, cursor in runs_to_pack(context.broker, _MOST_RUNS).items():
         try:
             room -= pack_step(context.broker, commit, run, cursor)
-        except (ValueError, TypeError, zlib.error, msgspec.DecodeError) as error:
+        except DAMAGE as error:
             log.warning("%s is left unpacked, as its stored records are damaged: %s", run, error)
             stop_packing(commit, run)
         if room <= 0:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from jobnet.broker.keys import Key
 from jobnet.broker.manager.commit import Commit
 from jobnet.broker.stores.health import HealthStore
-from jobnet.broker.stores.hosts import ONLINE_MS
+from jobnet.broker.stores.heartbeats import ONLINE_MS
 from jobnet.broker.stores.notices import NoticeStore
 from jobnet.errors import BrokerAway
 from jobnet.log import log

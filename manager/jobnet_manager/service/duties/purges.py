@@ -8,7 +8,7 @@ from jobnet.log import log
 from jobnet.model.messages import Answer
 from jobnet.model.records import RunRecord
 from jobnet_manager.service.context import Context
-from jobnet_manager.service.duties.expiry import close_in_engine, reason_to_keep
+from jobnet_manager.service.duties.expiry import reason_to_keep
 
 
 def purge_runs(context: Context, now: int) -> Commit:
@@ -33,7 +33,7 @@ def _carry_on(context: Context, purge: Purge, commit: Commit) -> Answer | None:
     if some := removal.commits_worth(records):
         removal.purge(context.broker, commit, some)
     for record in some:
-        close_in_engine(context, record.id)
+        context.engine.close(record.id)
         log.info("%s (%s) was purged by %s.", record.id, record.name, purge.by)
     return Answer(True, "") if len(some) == len(records) else None
 

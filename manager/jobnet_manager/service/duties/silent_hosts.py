@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from itertools import islice
 
 from jobnet.broker.manager.commit import Commit
-from jobnet.broker.manager.leader import Heartbeat
+from jobnet.broker.stores.heartbeats import Heartbeat, read_heartbeats
 from jobnet.broker.stores.retiring import retiring_hosts
 from jobnet.log import log
 from jobnet.model.messages import HEARTBEAT_MS
@@ -21,7 +21,7 @@ def overdue(jobs: Mapping[str, Unit], heartbeat: Heartbeat, cutoff: int) -> list
     """The attempts for which the host has been silent since before the cutoff."""
     if heartbeat.heard_at + HEARTBEAT_MS > cutoff or heartbeat.needs_upgrade:
         return []
-    spares_unstarted = heartbeat.drained or heartbeat.in_trouble or heartbeat.undrained_at > cutoff
+    spares_unstarted = heartbeat.drained or heartbeat.trouble or heartbeat.undrained_at > cutoff
     attempts = (
         attempt
         for attempt, job in jobs.items()
@@ -37,7 +37,7 @@ def give_up_on_silent_hosts(context: Context, now: int) -> Commit:
     under_way, retiring = context.engine.under_way, retiring_hosts(context.broker)
     has_watched = now - context.lease.watching_since >= timeout_ms
     hosts = [host for host, jobs in under_way.items() if jobs and (has_watched or host in retiring)]
-    for host, heartbeat in context.leader.heartbeats(hosts).items():
+    for host, heartbeat in read_heartbeats(context.broker, hosts, now).items():
         if retiring.get(host) == heartbeat.heard:
             attempts, detail = list(islice(under_way[host], _MOST_ATTEMPTS)), "was retired"
         else:

@@ -16,7 +16,7 @@ def check_orders_ahead(context: Context, now: int) -> Commit:
     with_paths = [name for name, dates in waiting.items() if any(one.paths for own in dates.values() for one in own)]
     found = {
         f"{current.plan.name}@{date}": warnings[0]
-        for current in schedules.each_current(with_paths)
+        for current in schedules.each_current(with_paths, damage={})
         for date, orders in waiting[current.plan.name].items()
         if (warnings := find_stranded(orders, current.plan))
     }

@@ -5,6 +5,7 @@ from functools import cached_property
 
 from msgspec.structs import replace
 
+from jobnet.broker.keys import Key
 from jobnet.broker.manager import dates
 from jobnet.broker.manager import schedules as writes
 from jobnet.broker.manager.commit import Commit
@@ -22,10 +23,10 @@ from jobnet.model.runs import new_run, tick_run_id
 from jobnet.model.schedule import Miss, Progress, Schedule
 from jobnet.model.ticks import Tick, fires_once_a_day, require_known
 from jobnet.text import counted
+from jobnet_manager.engine.faults import describe
 from jobnet_manager.service.clock import JUMP_MS
 from jobnet_manager.service.context import Context
 from jobnet_manager.service.notices import wording
-from jobnet_manager.service.set_aside import describe
 
 _RETRY_MS = 60_000
 # What fits in one commit, in units of runs. A run counts for a few besides its own, and a miss for one.
@@ -70,6 +71,11 @@ class Firing:
             progress.missed += len(misses)
             writes.store_misses(self._commit, schedule.name, misses, progress.missed)
         writes.store_progress(self._commit, schedule.name, progress, next_at)
+
+    def put_off(self, name: str, problem: str) -> None:
+        """For a schedule that cannot even be read. It too is tried again in a minute."""
+        self._context.problems[f"schedule:{name}"] = problem
+        self._commit.add("ZADD", Key.SCHEDULES_DUE, self._now + _RETRY_MS, name)
 
     def _advance(self, schedule: Schedule, progress: Progress, jobnet: PackedPlan, misses: list[Miss]) -> int | None:
         """Start a run for each due tick, or add to `misses`. Returns the time of the first tick that is left."""

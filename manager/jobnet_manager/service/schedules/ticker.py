@@ -9,7 +9,7 @@ from jobnet.broker.keys import Key
 from jobnet.broker.manager import schedules as writes
 from jobnet.broker.manager.commit import Commit
 from jobnet.broker.manager.runs import store_new_run
-from jobnet.broker.stores.schedules import ScheduleStore
+from jobnet.broker.stores.schedules import Damage, ScheduleStore
 from jobnet.log import log
 from jobnet.model.records import RunRecord
 from jobnet_manager.service.clock import JUMP_MS
@@ -51,12 +51,14 @@ class Ticker:
 
     def _settle(self, names: list[str], commit: Commit, now: int) -> set[str]:
         """Fire or miss these schedules' due ticks. Returns the names for which this commit had room."""
-        settled, firing = set[str](), Firing(self._context, commit, now)
-        for name, found in self._schedules.read_with_plans(names).items():
+        settled, damage, firing = set[str](), Damage(), Firing(self._context, commit, now)
+        for name, found in self._schedules.read_with_plans(names, damage).items():
             if firing.room <= 0:
                 break
             if found:
                 firing.settle(found[0], PackedPlan(found[1]))
+            elif name in damage:
+                firing.put_off(name, damage[name])
             else:
                 writes.forget(self._context.broker, commit, name)
                 self._context.problems.pop(f"schedule:{name}", None)

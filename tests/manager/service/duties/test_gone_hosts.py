@@ -1,7 +1,7 @@
 from jobnet.broker.keys import HostKey, Key, host_prefix
 from jobnet.broker.manager.commit import Commit
 from jobnet.model.messages import Attempt
-from jobnet_manager.service.duties.gone_hosts import forget_gone_hosts
+from jobnet_manager.service.duties.gone_hosts import forget_mistyped_hosts
 
 
 def test_a_mistyped_host_is_forgotten_but_not_one_with_an_agent_a_login_or_unread_news(bench):
@@ -14,7 +14,7 @@ def test_a_mistyped_host_is_forgotten_but_not_one_with_an_agent_a_login_or_unrea
     bench.client.operations.hosts.issue_login("expected")
     bench.redis.xadd(HostKey.OUTBOX.of("unread"), {"events": "[]"})
 
-    bench.leader.commit(forget_gone_hosts(bench.context, 0))
+    bench.leader.commit(forget_mistyped_hosts(bench.context, 0))
 
     assert bench.redis.smembers(Key.HOSTS) == {b"served", b"expected", b"unread"}
     assert not bench.redis.keys(f"{host_prefix('typo')}*")

@@ -32,7 +32,7 @@ def two_channels(bench):
     bench.redis.set(Key.SETTINGS, encode(ManagerSettings("agent1", {}, list(CHANNELS))))
 
 
-def host(bench, name, silent_ms=-HOUR_MS, **fields):
+def host(bench, name, silent_ms=-9000, **fields):
     bench.redis.sadd(Key.HOSTS, name)
     heard = bench.broker.time() - silent_ms
     bench.redis.hset(HostKey.AGENT.of(name), mapping={"heard": heard, "format": FORMAT_VERSION, **fields})

@@ -150,14 +150,16 @@ function steps.stop(first, last)
   stop_attempts(host_keys(ARGV[first]), first + 1, last)
 end
 
--- give_up PREFIX LAST_HEARD DETAIL (ID ENDED_IF_UNSTARTED)...
+-- give_up PREFIX NAME LAST_HEARD DETAIL (ID ENDED_IF_UNSTARTED)...
 -- Does nothing if the host has been heard since. A lost job keeps its slot until its agent reports.
+-- A drained host keeps its unstarted jobs, unless it is being retired.
 function steps.give_up(first, last)
   local key = host_keys(ARGV[first])
   local agent = call('HMGET', key.agent, 'heard', 'drained')
-  if (agent[1] or '') == ARGV[first + 1] then
-    local lost = ',"state":"lost","reason":"host_unreachable","detail":' .. cjson.encode(ARGV[first + 2])
-    stop_attempts(key, first + 3, last, lost, agent[2] == '1')
+  if (agent[1] or '') == ARGV[first + 2] then
+    local is_retired = redis.call('HGET', KEY.hosts_retiring, ARGV[first + 1]) == ARGV[first + 2]
+    local lost = ',"state":"lost","reason":"host_unreachable","detail":' .. cjson.encode(ARGV[first + 3])
+    stop_attempts(key, first + 4, last, lost, agent[2] == '1' and not is_retired)
   end
 end
 

@@ -9,6 +9,5 @@ if not agent[2] and math.abs(clock() - (tonumber(agent[1]) or 0)) < tonumber(ARG
   return 0
 end
 go_on_when_full(ARGV[1])
-call('HDEL', key.agent, 'drained')
 redis.call('HSET', KEY.hosts_retiring, ARGV[2], agent[1] or '')
 return 1
