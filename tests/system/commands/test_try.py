@@ -58,6 +58,14 @@ def test_it_says_how_to_get_past_a_hold_and_a_wait_for_another_jobnet(cluster, s
         assert trying.wait() == 0
 
 
+def test_it_says_how_to_get_past_a_clock_time(cluster, sandbox):
+    file = cluster.write("{timezone: UTC, jobs: {late: {not_before: '47:59', command: true}}}")
+
+    done = cluster.jobnet("try", file, "--date", "2020-01-01", env=sandbox)
+
+    assert (done.returncode, "`not_before` of late" in done.stderr) == (0, True)
+
+
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGHUP])
 def test_stopping_it_ends_its_jobs_too(cluster, sandbox, number):
     stubborn = f"trap '' TERM; sleep 600 & {cluster.witness.command('gate')}"

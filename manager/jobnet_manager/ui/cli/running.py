@@ -54,6 +54,8 @@ def _tell_how_to_go_on(plan: Plan, run: str, url: str) -> None:
     broker = f"--broker {shlex.quote(url)}"
     if held := [step.name for step in plan.root.walk() if step.hold]:
         tell(f"Held: {listed(held)}. In another terminal: jobnet release {run} PATH {broker}")
+    if timed := [step.name for step in plan.root.walk() if step.not_before_minute is not None]:
+        tell(f"The `not_before` of {listed(timed)} counts here too. To try it at once, give --date a day that is over.")
     if awaited := [step.wait_jobnet for step in plan.root.walk() if step.wait_jobnet not in ("", plan.name)]:
         tell(f"It waits for a run of {listed(awaited)}. In another terminal: jobnet submit FILE {broker}")
 
