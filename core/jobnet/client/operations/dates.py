@@ -18,7 +18,7 @@ from jobnet.broker.stores.runs import Claim, DateTaken
 from jobnet.broker.stores.schedules import Current, ScheduleStore
 from jobnet.client.backfills import Backfill, DatedRun, LeftOut
 from jobnet.client.operations.connection import Connection, until_acknowledged
-from jobnet.client.operations.naming import no_such_schedule
+from jobnet.client.operations.schedule_names import no_such_schedule
 from jobnet.client.operations.submissions import SubmissionOperations
 from jobnet.errors import BrokerAway, InputError
 from jobnet.model.dates import REMEMBERED_DAYS, DateRecord

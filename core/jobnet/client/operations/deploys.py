@@ -10,7 +10,7 @@ from jobnet.client.diffs import diff
 from jobnet.client.operations import deploy_checks
 from jobnet.client.operations.connection import Connection, until_acknowledged
 from jobnet.client.operations.dates import DateOperations
-from jobnet.client.operations.naming import no_such_schedule
+from jobnet.client.operations.schedule_names import no_such_schedule
 from jobnet.client.operations.submissions import SubmissionOperations
 from jobnet.errors import BrokerAway, InputError, JobnetError, NotFound
 from jobnet.model.deploys import Definition, Deploy, Deployed, Version

@@ -136,11 +136,6 @@ class RunNames:
         return NotFound(f"There is no run {quoted(typed or name)}.{fix}")
 
 
-def no_such_schedule(name: str, schedules: ScheduleStore) -> NotFound:
-    fix = suggestion(name, schedules.names()) or " `jobnet schedule list` shows those that there are."
-    return NotFound(f"There is no schedule {quoted(name)}.{fix}")
-
-
 def introduction(typed: str, run: RunRecord) -> str:
     """What goes before the answer to a change, so that whoever gave a name learns which run it took."""
     return "" if typed == run.id else f"Run {run.id} ({run.name}@{run.date}): "

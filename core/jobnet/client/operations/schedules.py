@@ -8,7 +8,7 @@ from jobnet.broker.stores.deploys import ANY_DEPLOY, Upload
 from jobnet.broker.stores.schedules import MISSES_KEPT, ScheduleStore, StoredSchedule
 from jobnet.client.operations.connection import Connection
 from jobnet.client.operations.deploys import DeployOperations
-from jobnet.client.operations.naming import no_such_schedule
+from jobnet.client.operations.schedule_names import no_such_schedule
 from jobnet.client.operations.submissions import SubmissionOperations
 from jobnet.client.schedule_status import MissedTick, NextRun, ScheduleStatus, next_runs
 from jobnet.client.status import RunSummary
