@@ -4,28 +4,30 @@ import datetime
 from collections import defaultdict
 from pathlib import Path
 
-from jinja2 import FileSystemLoader
 from markupsafe import Markup
 
 from jobnet.model.states import State
 from jobnet_manager.tools.planning import DatePlan, PlannedRun
-from jobnet_manager.ui import simulation_report
 from jobnet_manager.ui.plan_report import wording
-from jobnet_manager.ui.timeline import STYLESHEET, TEMPLATES, Span, render_runs
+from jobnet_manager.ui.report_page import render_report
+from jobnet_manager.ui.timeline import Span, render_runs
 
-_TEMPLATES = TEMPLATES.overlay(loader=FileSystemLoader(Path(__file__).parent))
-_STYLESHEETS = Path(simulation_report.__file__).with_name("page.css"), STYLESHEET
+_ALWAYS_ASSUMED = (
+    "Each job that is still to come takes its median time in recent runs, or else its estimate, and succeeds."
+)
 
 
 def render_page(plan: DatePlan) -> str:
-    return _TEMPLATES.get_template("page.html").render(
-        styles=Markup("".join(path.read_text("utf-8") for path in _STYLESHEETS)),
+    lines = [wording.line(plan, runs) for runs in wording.by_line(plan)]
+    return render_report(
+        Path(__file__).with_name("page.html"),
+        lanes=len(lines),
         title=wording.title(plan),
         headline=wording.headline(plan),
-        remarks=wording.remarks(plan),
+        findings=wording.remarks(plan),
         timeline=plan_timeline(plan),
-        lines=[wording.line(plan, runs) for runs in wording.by_line(plan)],
-        assumptions=wording.assumptions(plan),
+        lines=lines,
+        assumptions=[_ALWAYS_ASSUMED, *wording.assumptions(plan)],
     )
 
 

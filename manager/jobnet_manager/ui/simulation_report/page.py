@@ -5,24 +5,18 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from jinja2 import FileSystemLoader
-from markupsafe import Markup
-
 from jobnet.text import listed
 from jobnet_manager.tools.simulation.findings import assumptions, findings, headline
 from jobnet_manager.tools.simulation.playback import Playback
 from jobnet_manager.tools.simulation.prediction import Prediction, SweepPoint
+from jobnet_manager.ui.report_page import render_report
 from jobnet_manager.ui.simulation_report import tables
-from jobnet_manager.ui.timeline import STYLESHEET, TEMPLATES, Span, render_loads, render_timeline
+from jobnet_manager.ui.timeline import Span, render_loads, render_timeline
 from jobnet_manager.ui.timeline.axis import Axis
 
-_HERE = Path(__file__).parent
-_TEMPLATES = TEMPLATES.overlay(loader=FileSystemLoader(_HERE))
 _WAITS = "(wait_for)"
 """The lane of jobs that hold no slot. No host can have this name."""
 _MOST_LABELS = 10
-_MOST_LANES_IN_FULL = 24
-"""A chart with more lanes scrolls in a box, so that the sections below it stay within reach."""
 
 
 class Dot(NamedTuple):
@@ -44,15 +38,15 @@ def render_page(prediction: Prediction) -> str:
     deadlines = _deadlines(playback)
     # A batch that never ends is drawn a little past its last event, so that what is stuck can be seen.
     now = None if playback.makespan is not None else max((span.until(0) for span in spans), default=0) * 5 // 4 + 1000
-    return _TEMPLATES.get_template("page.html").render(
+    return render_report(
+        Path(__file__).with_name("page.html"),
+        lanes=len(prediction.limits),
         ending=tables.ending,
-        styles=Markup("".join(path.read_text("utf-8") for path in (_HERE / "page.css", STYLESHEET))),
-        names=list(dict.fromkeys(run.record.name for run in playback.runs)),
+        title=f"Simulation of {', '.join(dict.fromkeys(run.record.name for run in playback.runs))}",
         headline=headline(playback),
         findings=findings(prediction),
         timeline=render_timeline(spans, origin=0, now=now, milestones=deadlines),
         loads=render_loads(spans, playback.peaks(), origin=0, now=now, milestones=deadlines),
-        chart_class="chart tall" if len(prediction.limits) > _MOST_LANES_IN_FULL else "chart",
         critical_path=tables.critical_path_table(prediction),
         limits=tables.limits_table(prediction),
         sweep=tables.sweep_table(prediction),
