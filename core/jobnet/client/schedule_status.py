@@ -51,6 +51,11 @@ class ScheduleStatus(Struct):
     """None and 0 for a schedule from before there were projects, until it is deployed."""
 
 
+class ResumedSchedule(ScheduleStatus):
+    missed_dates: list[str]
+    """Of a once-a-day rule: the dates that the pause has left with no run and no skip, oldest first."""
+
+
 def next_runs(rule: Rule, after: int) -> Iterator[NextRun]:
     """The rule's ticks after a time in milliseconds."""
     for tick in ticks(rule, after):

@@ -10,7 +10,7 @@ from jobnet.client import arguments, deploying
 from jobnet.client.backfills import Backfill
 from jobnet.client.client import Client
 from jobnet.client.deploy_status import DeployReport, ScheduleVersion
-from jobnet.client.schedule_status import ScheduleStatus
+from jobnet.client.schedule_status import ResumedSchedule, ScheduleStatus
 from jobnet.log import log
 from jobnet.model.plan import Plan
 from jobnet.model.schedule import Rule
@@ -82,7 +82,8 @@ class Schedules:
         """Record the schedule's ticks as missed until it is resumed. They are not caught up. Live runs go on."""
         return self._operations.pause(name)
 
-    def resume(self, name: str) -> ScheduleStatus:
+    def resume(self, name: str) -> ResumedSchedule:
+        """Start runs again, from the next tick. `backfill` runs the answer's `missed_dates`."""
         return self._operations.resume(name)
 
     def remove(self, name: str) -> None:

@@ -16,6 +16,14 @@ def names_listed(web, address, **query):
     return re.findall(r'<td class="name"><a href="[^"]+">([^<]+)</a>', web.api.get(address, params=query).text)
 
 
+def test_the_list_of_runs_marks_one_that_is_held(cluster, web):
+    cluster.start_manager()
+    run = cluster.submit({"job": {"command": "true"}}, hold=True)
+    assert re.search(r"\bheld\b", web.api.get("/runs").text)
+    cluster.client.release(run)
+    assert not re.search(r"\bheld\b", web.api.get("/runs").text)
+
+
 def test_runs_and_jobs_are_filtered_and_paged(cluster, web):
     cluster.start()
     each = {"for_each": "1..60", "jobs": {"load": {"command": 'test "$JOBNET_ITEM" != 57'}}}

@@ -1,7 +1,8 @@
 """Operations that answer questions about runs. None needs a manager."""
 
-from collections.abc import Iterator
-from itertools import islice
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from itertools import groupby, islice
 
 from jobnet.client.history import ActionEntry, AttemptEntry, run_history
 from jobnet.client.operations.connection import Connection
@@ -10,8 +11,10 @@ from jobnet.client.operations.records import RecordOperations
 from jobnet.client.operations.why import Why
 from jobnet.client.snapshot import Snapshot
 from jobnet.client.status import Explanation, PlannedRun, RunFilter, RunSummary
+from jobnet.errors import JobnetError
+from jobnet.model.plan import Node
 from jobnet.model.records import RunRecord
-from jobnet.model.states import ENDED
+from jobnet.model.states import ENDED, State
 
 _READ_AT_ONCE = 500
 
@@ -28,6 +31,19 @@ class RunOperations:
     def live(self) -> list[RunSummary]:
         """The runs that have not ended, oldest first. Unlike `find`, this does not read through history."""
         return [RunSummary.of(record) for record in self._connection.runs.open() if record.state not in ENDED]
+
+    def held(self, runs: Sequence[RunSummary]) -> set[str]:
+        """The ids of those that are held whole. Runs of one version in a row share one reading of their plan."""
+        store, held = self._connection.runs, set[str]()
+        pending = (run for run in runs if run.state is State.PENDING and not run.set_aside)
+        for _, alike in groupby(pending, lambda run: (run.name, run.version or run.id)):
+            root = None
+            for run in alike:
+                with suppress(JobnetError):  # One that is damaged, or was purged just now, must not spoil the list.
+                    root = root or Node(store.plan(run.id).root)
+                    if root.is_held(*store.units(run.id, [0])):
+                        held.add(run.id)
+        return held
 
     def planned(self, run: str) -> PlannedRun | None:
         """What is planned for a `NAME@DATE` that has no run. None if there is a run."""

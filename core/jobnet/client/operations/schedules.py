@@ -1,7 +1,9 @@
 """Operations on schedules. `Schedules` says what each does. None needs a manager."""
 
-from itertools import islice
+from itertools import islice, takewhile
 from typing import Literal
+
+from msgspec.structs import asdict
 
 from jobnet.broker.stores.dates import DateStore
 from jobnet.broker.stores.deploys import ANY_DEPLOY, Upload
@@ -10,12 +12,13 @@ from jobnet.client.operations.connection import Connection
 from jobnet.client.operations.deploys import DeployOperations
 from jobnet.client.operations.schedule_names import no_such_schedule
 from jobnet.client.operations.submissions import SubmissionOperations
-from jobnet.client.schedule_status import MissedTick, NextRun, ScheduleStatus, next_runs
+from jobnet.client.schedule_status import MissedTick, NextRun, ResumedSchedule, ScheduleStatus, next_runs
 from jobnet.client.status import RunSummary
+from jobnet.model.dates import REMEMBERED_DAYS
 from jobnet.model.deploys import Definition, Deploy
 from jobnet.model.plan import Plan
 from jobnet.model.schedule import Rule
-from jobnet.model.ticks import fires_once_a_day
+from jobnet.model.ticks import fires_once_a_day, ticks
 from jobnet.model.times import instant
 
 
@@ -48,9 +51,9 @@ class ScheduleOperations:
         self._change(name, "pause", self._by)
         return self.get(name)
 
-    def resume(self, name: str) -> ScheduleStatus:
-        self._change(name, "resume")
-        return self.get(name)
+    def resume(self, name: str) -> ResumedSchedule:
+        before = self._change(name, "resume")
+        return ResumedSchedule(**asdict(self.get(name)), missed_dates=self._missed_in_pause(before))
 
     def remove(self, name: str) -> None:
         if name not in self.names():  # It is not read, so that a damaged one can be removed.
@@ -68,9 +71,27 @@ class ScheduleOperations:
             return found
         raise no_such_schedule(name, self._stored)
 
-    def _change(self, name: str, change: Literal["pause", "resume"], *more: str) -> None:
-        self._read(name)
+    def _change(self, name: str, change: Literal["pause", "resume"], *more: str) -> StoredSchedule:
+        """Returns the schedule as it was."""
+        before = self._read(name)
         self._stored.change(name, change, *more)
+        return before
+
+    def _missed_in_pause(self, stored: StoredSchedule) -> list[str]:
+        """As many of the latest as one backfill takes. A due tick that no manager has seen yet will be missed too."""
+        schedule, now = stored.schedule, self._connection.broker.time()
+        if schedule.paused_by is None or not schedule.rule or not fires_once_a_day(schedule.rule):
+            return []
+        since = max(schedule.created_at, schedule.resumed_at, now - REMEMBERED_DAYS * 86_400_000)
+        due = {tick.date: tick.at for tick in takewhile(lambda tick: tick.at <= now, ticks(schedule.rule, since))}
+        settled = max(stored.progress.through, schedule.rule_since)
+        missed = [
+            date
+            for date, record in DateStore(self._connection.broker).of_name(schedule.name, sorted(due)).items()
+            if (record.tick == "paused" if record.tick else due[date] > settled)
+            and not (record.run or record.skipped or record.asks_to("skip"))
+        ]
+        return [str(date) for date in missed if (missed[-1] - date).days < REMEMBERED_DAYS]
 
     def _next_runs(self, name: str, rule: Rule, now: int, count: int) -> list[NextRun]:
         """A once-a-day rule's tick starts nothing if its date has fired, as by `--instead` or before its time moved."""

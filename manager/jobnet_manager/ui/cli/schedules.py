@@ -1,6 +1,7 @@
 """Commands for schedules and notices."""
 
 import datetime
+import shlex
 import time
 from collections.abc import Iterator
 from contextlib import suppress
@@ -12,7 +13,7 @@ import typer
 from jobnet.client import Client, arguments
 from jobnet.command_line import BrokerOption, tell, warn
 from jobnet.errors import InputError, JobnetError
-from jobnet.text import printable, quoted
+from jobnet.text import listed, printable, quoted
 from jobnet_manager.ui.cli import deploying, options
 from jobnet_manager.ui.cli.options import Date, File, Json, Wait, print_json, print_outcome, print_run_id
 from jobnet_manager.ui.cli.running import wait_and_exit
@@ -49,15 +50,19 @@ def list_(
     json: Json = False,
     broker: BrokerOption = None,
 ) -> None:
-    """Show each schedule's project, version, next run, last run and misses."""
-    schedules = Client(broker).operations.schedules
+    """Show each schedule's project, version, next run, last run and misses.
+
+    With a name, it also shows the holds and skips that are asked for ahead.
+    """
+    operations = Client(broker).operations
+    schedules = operations.schedules
     found = schedules.all(misses=10 if json else 1) if name is None else [schedules.get(name)]
     if json:
         return print_json(found)
     from jobnet_manager.ui.terminal.schedules import detail_lines, schedule_lines
     from jobnet_manager.ui.terminal.screen import show
 
-    show(schedule_lines(found) if name is None else detail_lines(found[0]))
+    show(schedule_lines(found) if name is None else detail_lines(found[0], operations.dates.orders_ahead(name)))
 
 
 @schedule.command("show")
@@ -148,8 +153,16 @@ def pause(name: Name, json: Json = False, broker: BrokerOption = None) -> None:
 
 @schedule.command()
 def resume(name: Name, json: Json = False, broker: BrokerOption = None) -> None:
-    """Start runs again, from the next tick."""
-    _say(Client(broker).operations.schedules.resume(name), "is active", json)
+    """Start runs again, from the next tick.
+
+    For a rule with one tick a day, it names the dates that were missed, and the command that runs them.
+    """
+    resumed = Client(broker).operations.schedules.resume(name)
+    _say(resumed, "is active", json)
+    if (dates := resumed.missed_dates) and not json:
+        backfill = shlex.join(["jobnet", "schedule", "run", name, "--from", dates[0], "--to", dates[-1]])
+        print(f"Missed in the pause: {listed(dates, 10)}.")
+        print(printable(f"To run {'them' if dates[1:] else 'it'}: {backfill}"))
 
 
 @schedule.command()

@@ -58,7 +58,8 @@ def runs(
     day, most = options.business_date(date), limit or (None if json else 50)
     if since is not None:
         options.duration_ms("--since", since, may_be_zero=True)  # So that an error names the option.
-    found = Client(broker).runs(
+    client = Client(broker)
+    found = client.runs(
         name=name, state=states or None, date=day, wrong=wrong, since=since, project=project, limit=most
     )
     if json:
@@ -67,7 +68,7 @@ def runs(
     from jobnet_manager.ui.terminal.screen import plain, show
 
     more = [plain("There may be more: raise --limit.", "dim")] if len(found) == most else []
-    show([*run_lines(found), *more] if found else [plain("No runs.")])
+    show([*run_lines(found, client.operations.runs.held(found)), *more] if found else [plain("No runs.")])
 
 
 @commands.command()

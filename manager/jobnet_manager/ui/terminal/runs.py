@@ -1,6 +1,6 @@
 """Runs, their jobs and their histories."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from itertools import groupby
 
 from rich.text import Text
@@ -26,8 +26,9 @@ def headline(run: RunSummary) -> Text:
     return Text("  ").join(part for part in [*parts, Text("late" if run.late else "", "red")] if part)
 
 
-def _run_state(run: RunSummary) -> Text:
-    return state_text(run.state).append(", set aside" if run.set_aside else "", "red")
+def _run_state(run: RunSummary, is_held: bool = False) -> Text:
+    state = state_text(run.state).append(", held" if is_held else "", "not dim yellow")
+    return state.append(", set aside" if run.set_aside else "", "red")
 
 
 def _job_state(job: JobStatus) -> Text:
@@ -35,12 +36,12 @@ def _job_state(job: JobStatus) -> Text:
     return state_text(job.state).append(to_skip).append(", overdue" if job.overdue else "", "red")
 
 
-def run_lines(runs: Sequence[RunSummary]) -> list[Text]:
+def run_lines(runs: Sequence[RunSummary], held: Container[str]) -> list[Text]:
     rows: Iterator[list[Cell]] = (
         [
             run.id,
             run.name,
-            _run_state(run).append(", late" if run.late else "", "red"),
+            _run_state(run, run.id in held).append(", late" if run.late else "", "red"),
             run.date,
             local_time(run.submitted_at, "%Y-%m-%d %H:%M"),
             _seconds(run.worked_so_far()),

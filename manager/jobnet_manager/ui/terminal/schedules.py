@@ -1,13 +1,16 @@
 """Schedules, their coming runs and their misses. Times are in each schedule's own zone."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
+from itertools import chain, groupby
 from zoneinfo import ZoneInfo
 
 from rich.text import Text
 
 from jobnet.client.schedule_status import NextRun, ScheduleStatus
-from jobnet.text import printable
+from jobnet.model.messages import Order
+from jobnet.model.orders_ahead import subject_of
+from jobnet.text import counted, printable
 from jobnet_manager.ui.terminal.screen import Cell, columns, plain, state_text
 
 
@@ -37,7 +40,7 @@ def schedule_lines(schedules: Sequence[ScheduleStatus]) -> Iterator[Text]:
         yield plain("`jobnet schedule list NAME` says why a tick was missed.", "dim")
 
 
-def detail_lines(schedule: ScheduleStatus) -> Iterator[Text]:
+def detail_lines(schedule: ScheduleStatus, orders_ahead: Mapping[str, Sequence[Order]]) -> Iterator[Text]:
     zone = schedule.timezone
     yield Text.assemble(
         plain(schedule.name, "bold"), plain(f"  {schedule.rule}  {'' if schedule.on_demand else zone}".rstrip())
@@ -51,10 +54,14 @@ def detail_lines(schedule: ScheduleStatus) -> Iterator[Text]:
     if not schedule.on_demand:
         yield Text()
         yield from next_lines(schedule.next_runs, zone)
+    if orders_ahead:
+        yield Text()
+        orders = chain.from_iterable(orders_ahead.values())
+        rows = ([f"{order.action} {subject_of(order)}", order.by, order.note] for order in orders)
+        yield from columns(["ASKED AHEAD", "BY", ""], rows)
     if schedule.misses:
         yield Text()
-        rows = ([zoned(miss.at, zone), miss.date, miss.message] for miss in schedule.misses)
-        yield from columns(["MISSED", "DATE", "WHY"], rows)
+        yield from columns(["MISSED", "DATE", "WHY"], _miss_rows(schedule))
     if earlier := schedule.missed - len(schedule.misses):
         yield plain(f"And {earlier:,} before these.", "dim")
 
@@ -62,6 +69,14 @@ def detail_lines(schedule: ScheduleStatus) -> Iterator[Text]:
 def next_lines(runs: Sequence[NextRun], timezone: str) -> list[Text]:
     rows = ([zoned(run.at, timezone), f"{run.at:%Y-%m-%d %H:%M}", str(run.date), _why_moved(run)] for run in runs)
     return columns(["NEXT", "UTC", "DATE", ""], rows) if runs else [plain("It fires no more.")]
+
+
+def _miss_rows(schedule: ScheduleStatus) -> Iterator[list[Cell]]:
+    """Misses in a row that have one date and one cause share a line."""
+    for (date, why), alike in groupby(schedule.misses, lambda miss: (miss.date, miss.message)):
+        last, *earlier = (zoned(miss.at, schedule.timezone) for miss in alike)
+        more = f" Also {counted(len(earlier), 'earlier tick')}, from {earlier[-1]}." if earlier else ""
+        yield [last, date, why + more]
 
 
 def _why_moved(run: NextRun) -> str:

@@ -10,7 +10,7 @@ from pydantic import Field
 from jobnet.client.backfills import DatedRun, LeftOut
 from jobnet.client.deploy_status import DeployReport, ScheduleVersion
 from jobnet.client.deploying import deploy_jobnets
-from jobnet.client.schedule_status import ScheduleStatus
+from jobnet.client.schedule_status import ResumedSchedule, ScheduleStatus
 from jobnet.errors import InputError
 from jobnet.files.folder import parse_folder
 from jobnet.model.deploys import Deploy, GitCommit
@@ -131,7 +131,7 @@ def pause_schedule(client: Caller, name: str) -> Json:
     return Json(client.operations.schedules.pause(name))
 
 
-@router.post("/schedules/{name}/resume", **answers(ScheduleStatus))
+@router.post("/schedules/{name}/resume", **answers(ResumedSchedule))
 def resume_schedule(client: Caller, name: str) -> Json:
     return Json(client.operations.schedules.resume(name))
 

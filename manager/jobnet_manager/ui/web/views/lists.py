@@ -36,9 +36,9 @@ def runs(client: Client, name: str, state: str, date: str, project: str, page: i
     only, day = None if state in ("", "wrong") else states_named(state), business_date(date or None, "The filter")
     wanted = RunFilter(states=only, date=day.isoformat() if day else None, search=name.strip(), wrong=state == "wrong")
     wanted.project = project.strip() or None
-    matching = client.operations.runs.find(wanted, page * PAGE_SIZE + 1)
+    shown = paged(client.operations.runs.find(wanted, page * PAGE_SIZE + 1), page)
     filters = {"name": name, "state": state, "date": date, "project": project}
-    return "runs.html", {"runs": paged(matching, page), "filters": filters}
+    return "runs.html", {"runs": shown, "held": client.operations.runs.held(shown.rows), "filters": filters}
 
 
 def schedules(client: Client, page: int) -> Shown:
