@@ -9,6 +9,7 @@ from statistics import median
 
 import psutil
 
+from jobnet.broker.keys import HostKey
 from jobnet.broker.stores.schedules import ScheduleStore
 from jobnet.model.deploys import Definition, Deploy
 from jobnet.model.plan import Plan, Step
@@ -22,10 +23,14 @@ CALENDAR = Calendar("JP", ("Saturday", "Sunday"))
 
 
 def add(cluster, rules):
-    """Each has one job, for a host with no agent: this measures the manager alone."""
+    """Each has one job, for a host with no agent: this measures the manager alone.
+
+    Sets of different sizes have different names, because a name that has run today would not run again.
+    """
     stored = ScheduleStore(cluster.broker)
     job = (Step("job", command="true"),)
-    definitions = [Definition(Plan(Step(f"s{n}", steps=job, size=2)), rule) for n, rule in enumerate(rules)]
+    plans = (Plan(Step(f"s{len(rules)}-{n}", steps=job, size=2)) for n in range(len(rules)))
+    definitions = list(map(Definition, plans, rules))
     for start in range(0, len(definitions), 1000):
         cluster.client.operations.deploys.deploy(Deploy(definitions[start : start + 1000]))
     eventually(lambda: not stored.changes(1))
@@ -33,14 +38,14 @@ def add(cluster, rules):
 
 def idle_share(cluster):
     hour = (datetime.now(UTC).hour + 12) % 24
-    add(cluster, (Rule("UTC", f"{n % 60} {hour} * * *", calendar=CALENDAR) for n in range(SCHEDULES)))
+    add(cluster, [Rule("UTC", f"{n % 60} {hour} * * *", calendar=CALENDAR) for n in range(SCHEDULES)])
     manager = psutil.Process(cluster.manager.pid)
     return manager.cpu_percent(IDLE_S)
 
 
 def delays_ms(cluster, count, lead_s):
     """From one second that this many schedules share, until the broker has each one's job for its host."""
-    redis, inbox = cluster.redis.client, "jobnet:host:{agent1}:inbox"
+    redis, inbox = cluster.redis.client, HostKey.INBOX.of("agent1")
     due = int(time.time()) + lead_s
     add(cluster, [Rule("UTC", f"{datetime.fromtimestamp(due, UTC):%S %M %H} * * *")] * count)
     assert time.time() < due, "Adding them took too long."
