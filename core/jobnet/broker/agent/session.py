@@ -11,7 +11,8 @@ from typing import Any, NamedTuple
 import msgspec
 
 from jobnet.broker.keys import HostKey, host_prefix
-from jobnet.broker.stores.hosts import ONLINE_MS, limit_fields
+from jobnet.broker.stores.heartbeats import ONLINE_MS
+from jobnet.broker.stores.hosts import limit_fields
 from jobnet.broker.transport.connection import Argument, Broker, Entry
 from jobnet.errors import JobnetError
 from jobnet.model.admission import HostLimits

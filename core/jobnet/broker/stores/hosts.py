@@ -7,7 +7,6 @@ from msgspec import Struct
 
 from jobnet.broker.keys import HostKey, Key, host_prefix
 from jobnet.broker.stores.heartbeats import FIELDS, parse_heartbeat
-from jobnet.broker.stores.heartbeats import ONLINE_MS as ONLINE_MS
 from jobnet.broker.transport.connection import Argument, Broker, as_dict
 from jobnet.model.admission import Limits, Load
 from jobnet.model.messages import Refusal

@@ -14,7 +14,7 @@ local successor = last[1] and last[1] ~= identity
 if successor and ARGV[8] == '1' and last[5] == identity then
   return {'replaced', last[2]}
 end
-if successor and not last[4] and now - (tonumber(last[3]) or 0) < tonumber(ARGV[7]) then
+if successor and not last[4] and math.abs(now - (tonumber(last[3]) or 0)) < tonumber(ARGV[7]) then
   return {'taken', last[2]}
 end
 
