@@ -89,7 +89,7 @@ class Agent:
     def _serve_until_interrupted(self) -> None:
         try:
             attachment = self._attach()
-            with closing(InboxReader(self._session, attachment.reconcile(), self._wakeup.wake)) as inbox:
+            with closing(InboxReader(self._session, attachment.reconcile())) as inbox:
                 self._log_attached()
                 self._serve(attachment, inbox)
         except Stale:
@@ -152,7 +152,9 @@ class Agent:
         was_ready = keeper.is_ready
         try:
             while True:
-                self._wait(attachment.idle_ms() / 1000)
+                if not attachment.undecided:
+                    inbox.read_on()
+                self._wait(attachment.idle_ms() / 1000, *inbox.descriptors)
                 if self._open.may_heal and time.monotonic() > self._opened_at + _REOPEN_S:
                     self._open_again()
                 if self._must_leave or keeper.is_ready != was_ready:
@@ -162,8 +164,6 @@ class Agent:
                     self._reload(attachment)
                 attachment.step(inbox.take(), self._files.take_ended())
                 self._log_trouble(attachment.trouble)
-                if not attachment.undecided:
-                    inbox.read_on()
         except Rejected as error:
             log.warning("%s", error)  # If it lasts, attaching again ends the agent with this error.
             self._pause(RETRY_S)
@@ -187,9 +187,9 @@ class Agent:
         while (left := until - time.monotonic()) > 0:
             self._wait(left)
 
-    def _wait(self, seconds: float) -> None:
+    def _wait(self, seconds: float, *descriptors: int) -> None:
         keeper, wakeup = self._keeper, self._wakeup
-        if wakeup.wait(keeper.link, seconds) and isinstance(keeper, KeeperProcess):
+        if wakeup.wait(keeper.link, seconds, *descriptors) and isinstance(keeper, KeeperProcess):
             keeper.listen()
         if signal.SIGTERM in wakeup.signals or signal.SIGINT in wakeup.signals:
             raise _ShutDown

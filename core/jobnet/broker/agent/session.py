@@ -13,7 +13,8 @@ import msgspec
 from jobnet.broker.keys import HostKey, host_prefix
 from jobnet.broker.stores.heartbeats import ONLINE_MS
 from jobnet.broker.stores.hosts import limit_fields
-from jobnet.broker.transport.connection import Argument, Broker, Entry
+from jobnet.broker.transport.connection import Argument, Broker, Command, Entry, as_entries, reading
+from jobnet.broker.transport.pending_call import PendingCall
 from jobnet.errors import JobnetError
 from jobnet.model.admission import HostLimits
 from jobnet.model.messages import Attempt, Ended, Event, Waiting
@@ -81,6 +82,7 @@ class HostSession:
     def __init__(self, broker: Broker, host: str) -> None:
         self._broker = broker
         self._host = host
+        self._streams = {key.of(host): key for key in (HostKey.STOPS, HostKey.WITHDRAWN, HostKey.INBOX)}
         self._token = ""
         self._turn = 0
         self._held_before = False
@@ -134,11 +136,17 @@ class HostSession:
 
     def read(self, positions: Mapping[HostKey, bytes], block_ms: int = 0) -> Delivery:
         """What follows these positions in the streams of stops, and the start of the inbox."""
-        streams = {key.of(self._host): key for key in (HostKey.STOPS, HostKey.WITHDRAWN, HostKey.INBOX)}
-        found = self._broker.read_after({name: positions.get(key, b"0") for name, key in streams.items()}, 32, block_ms)
+        return self.delivery_from(self._broker.call(*self._reading(positions, block_ms)))
+
+    def begin_read(self, positions: Mapping[HostKey, bytes], block_ms: int) -> PendingCall:
+        """`read` without the wait. Pass its reply to `delivery_from`."""
+        return PendingCall(self._broker, self._reading(positions, block_ms))
+
+    def delivery_from(self, reply: Any) -> Delivery:
+        found = as_entries(reply)
         inbox = found.pop(HostKey.INBOX.of(self._host), [])
         return Delivery(
-            [Stops(streams[name], entry[0], _ends(entry)) for name in found for entry in found[name]],
+            [Stops(self._streams[name], entry[0], _ends(entry)) for name in found for entry in found[name]],
             [Arrivals(entry, attempts.decode(errors="replace").split("\n")) for entry, attempts in inbox],
         )
 
@@ -168,6 +176,9 @@ class HostSession:
         keep = self._broker.call("HGET", HostKey.AGENT.of(self._host), "keep")
         runs = self._broker.call("SMEMBERS", HostKey.RUNS.of(self._host))
         return {run.decode(errors="replace") for run in runs}, int(keep) if keep and keep.isdigit() else None
+
+    def _reading(self, positions: Mapping[HostKey, bytes], block_ms: int) -> Command:
+        return reading({name: positions.get(key, b"0") for name, key in self._streams.items()}, 32, block_ms)
 
     def _take_turn(self, name: str, *arguments: Argument) -> Turn:
         self._turn += 1

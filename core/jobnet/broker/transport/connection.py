@@ -21,7 +21,7 @@ Command = Sequence[Argument]
 Entry = tuple[bytes, bytes]
 """A stream entry's id, and the value of its one field."""
 
-_pack: Callable[[Any], bytes] = hiredis.pack_command
+pack: Callable[[Any], bytes] = hiredis.pack_command
 TIMEOUT_S = 5
 _PASSING_TROUBLE = ("MISCONF", "BUSY", "READONLY", "MASTERDOWN", "NOREPLICAS", "LOADING", "UNBLOCKED")
 _DENIED_IN_SCRIPT = ("The user executing the script", "ACL failure in script")
@@ -62,7 +62,7 @@ class Broker:
 
     def call(self, *command: Argument) -> Any:
         with self.connection() as connection:
-            connection.send_packed_command([_pack(command)])
+            connection.send_packed_command([pack(command)])
             return connection.read_response()
 
     def call_each(self, commands: Sequence[Command]) -> list[Any]:
@@ -70,7 +70,7 @@ class Broker:
         if not commands:
             return []
         with self.connection() as connection:
-            connection.send_packed_command([b"".join(_pack(tuple(command)) for command in commands)])
+            connection.send_packed_command([b"".join(pack(tuple(command)) for command in commands)])
             return [self._reply_unless_wrong_type(connection) for _ in commands]
 
     def run(self, name: str, *arguments: Argument) -> Any:
@@ -78,10 +78,10 @@ class Broker:
         source, sha = script(name)
         with self.connection() as connection:
             try:
-                connection.send_packed_command([_pack(("EVALSHA", sha, 0, *arguments))])
+                connection.send_packed_command([pack(("EVALSHA", sha, 0, *arguments))])
                 return connection.read_response()
             except exceptions.NoScriptError:
-                connection.send_packed_command([_pack(("EVAL", source, 0, *arguments))])
+                connection.send_packed_command([pack(("EVAL", source, 0, *arguments))])
                 return connection.read_response()
 
     def read(self, streams: Sequence[str], count: int, block_ms: int = 0) -> dict[str, list[Entry]]:
@@ -89,9 +89,7 @@ class Broker:
         return self.read_after(dict.fromkeys(streams, b"0"), count, block_ms)
 
     def read_after(self, positions: dict[str, bytes], count: int, block_ms: int = 0) -> dict[str, list[Entry]]:
-        block = ("BLOCK", block_ms) if block_ms > 0 else ()
-        reply = self.call("XREAD", "COUNT", count, *block, "STREAMS", *positions, *positions.values())
-        return {stream.decode(): [(entry, fields[1]) for entry, fields in entries] for stream, entries in reply or ()}
+        return as_entries(self.call(*reading(positions, count, block_ms)))
 
     def scan_hash(self, key: str) -> Iterator[dict[bytes, bytes]]:
         """A large hash in pieces, so that no one call holds the broker up. A field may come twice."""
@@ -164,6 +162,17 @@ class Broker:
         if "No such file" in said:
             return BrokerAway(f"{where} is not there. Start it with `jobnet up`, or name another with --broker.")
         return BrokerAway(f"{where} does not answer: {shown}")
+
+
+def reading(positions: dict[str, bytes], count: int, block_ms: int) -> Command:
+    """The command that reads what follows a position in each of these streams."""
+    block = ("BLOCK", block_ms) if block_ms > 0 else ()
+    return ("XREAD", "COUNT", count, *block, "STREAMS", *positions, *positions.values())
+
+
+def as_entries(reply: Any) -> dict[str, list[Entry]]:
+    """The reply to XREAD, by stream."""
+    return {stream.decode(): [(entry, fields[1]) for entry, fields in entries] for stream, entries in reply or ()}
 
 
 def as_dict(flat: Sequence[bytes]) -> dict[bytes, bytes]:
