@@ -5,7 +5,7 @@ from jobnet.broker.manager.commit import Commit
 from jobnet.errors import BrokerError
 from jobnet.model.plan import Plan
 from jobnet.model.records import RunRecord
-from jobnet.model.states import ENDED
+from jobnet.model.states import ENDED, State
 from jobnet_manager.engine import RunFault
 from jobnet_manager.service.context import Context
 from jobnet_manager.service.set_aside import set_aside
@@ -23,6 +23,8 @@ class Loader:
     def load(self, record: RunRecord, commit: Commit, new_plan: Plan | None = None) -> None:
         """Open a run, or set it aside in `commit`. A run keeps the local host of the first manager that loads it."""
         engine = self._context.engine
+        # Every commit that stores a unit also stores the run's record, and with it the local host.
+        has_no_units = record.state is State.PENDING and not record.local_host
         record.local_host = record.local_host or self._context.local_host
         if not record.set_aside and (cause := self.faults.get(record.id) or self._count_try(record)):
             set_aside(commit, record, cause)
@@ -33,14 +35,15 @@ class Loader:
         elif new_plan:
             engine.open(record, new_plan)
         else:
-            self._open_stored(record)
+            self._open_stored(record, has_no_units)
         if record.job_count > _LARGE_RUN:
             self._commit_now("HDEL", Key.LEADER, _tries_field(record))
 
-    def _open_stored(self, record: RunRecord) -> None:
+    def _open_stored(self, record: RunRecord, has_no_units: bool) -> None:
         runs = self._context.runs
         try:
-            units = {index: unit for piece in runs.all_units(record.id) for index, unit in piece.items()}
+            pieces = () if has_no_units else runs.all_units(record.id)
+            units = {index: unit for piece in pieces for index, unit in piece.items()}
             plan = runs.plan(record.id)
         except BrokerError:
             raise

@@ -131,12 +131,15 @@ class RunStore:
 
     def all_units(self, run: str) -> Iterator[dict[int, UnitRecord]]:
         """A run's records by index, some at a time. A unit that nothing has happened to has no record."""
-        key, loose = RunKey.PACKED.of(run), set[int]()
-        for piece in self._broker.scan_hash(RunKey.UNITS.of(run)):
-            records = {int(index): _UNIT.decode(record) for index, record in piece.items()}
+        key, loose, cursor = RunKey.PACKED.of(run), set[int](), None
+        while cursor != b"0":
+            # The chunks are listed after every page, so that most runs take one round trip. The last list counts.
+            scan = ("HSCAN", RunKey.UNITS.of(run), cursor or 0, "COUNT", 2000)
+            page, fields = self._read_while_kept(run, [scan, ("HKEYS", key)])
+            cursor, flat = page or self._broker.call(*scan)  # Asked alone, a key of the wrong type raises its error.
+            records = {int(index): _UNIT.decode(record) for index, record in as_dict(flat).items()}
             loose.update(records)
             yield records
-        [fields] = self._read_while_kept(run, [("HKEYS", key)])
         for field in fields:
             if field.startswith(packed.UNITS_FIELD.encode()):
                 chunk = packed.unpack_units(*self._read_while_kept(run, [("HGET", key, field)]))

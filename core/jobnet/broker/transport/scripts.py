@@ -26,13 +26,16 @@ def script(name: str) -> Script:
     body = file.read_text("utf-8")
     uses = re.search(r"^-- Uses: +(.*)$", body, re.MULTILINE)
     shared = [(_FOLDER / "shared" / f"{part}.lua").read_text("utf-8") for part in (uses[1] if uses else "").split()]
-    source = "\n".join([_constants(), *shared, body])
+    code = "\n".join([*shared, body])
+    source = f"{_constants(code)}\n{code}"
     return Script(source, sha1(source.encode(), usedforsecurity=False).hexdigest())
 
 
-def _constants() -> str:
-    keys = ", ".join(f"{key.name.lower()} = '{key}'" for key in Key)
-    name_keys = ", ".join(f"{key.name.lower()} = '{key}'" for key in NameKey)
+def _constants(code: str) -> str:
+    """Redis builds these tables anew at each call, so `KEY` and `NAME_KEY` have only what the code names."""
+    named = {name.upper() for name in re.findall(r"KEY\.(\w+)", code)}
+    keys = ", ".join(f"{key.name.lower()} = '{key}'" for key in Key if key.name in named)
+    name_keys = ", ".join(f"{key.name.lower()} = '{key}'" for key in NameKey if key.name in named)
     host_keys = ", ".join(f"{key.name.lower()} = prefix .. '{key}'" for key in HostKey)
     return (
         f"local KEY = {{{keys}}}\n"
