@@ -4,7 +4,6 @@ import os
 import signal
 import socket
 import time
-from contextlib import suppress
 from itertools import groupby
 
 import msgspec
@@ -98,9 +97,7 @@ class Keeper:
 
     def _tend(self) -> None:
         self._relay.pump()
-        with suppress(BlockingIOError):
-            os.read(self._ended_children, 128)
-        for event in self._processes.reap():
+        for event in self._processes.reap(self._take_child_signal()):
             self._end(event)
         while self._relay.warnings:
             self._link.send(LogWarning(self._relay.warnings.pop()))
@@ -120,6 +117,13 @@ class Keeper:
         if self._writer.due_ms and now_ms >= self._writer.due_ms:
             self._link.flush()
             self._writer.write()
+
+    def _take_child_signal(self) -> bool:
+        """Whether a child has ended since the last call."""
+        try:
+            return bool(os.read(self._ended_children, 128))
+        except BlockingIOError:
+            return False
 
     def _is_shutting_down(self, now_ms: int) -> bool:
         """Stopping the agent's service leaves the keeper alone, so a TERM or HUP for the keeper is one for everyone."""

@@ -91,9 +91,9 @@ class RunningProcesses:
         times += [queue[0][0] for queue in (self._deadlines, self._in_doubt) if queue]
         return min(times, default=None)
 
-    def reap(self) -> Iterator[Ended]:
+    def reap(self, any_ended: bool) -> Iterator[Ended]:
         """Take note of the processes that have started or ended, and yield the attempts that are over."""
-        exits = _ended_children()
+        exits = _ended_children() if any_ended else []
         earlier: list[_Exit] = []
         for process, error in self._spawner.advance():
             if not process.pid:
