@@ -1,26 +1,40 @@
 """The `jobnet-agent` command."""
 
+import os
+import pickle
+import signal
+import sys
+from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 import platformdirs
 import typer
 
 from jobnet.broker.transport.address import Address, find_url
 from jobnet.broker.transport.connection import Broker
-from jobnet.command_line import BrokerOption, host_or_this_machine, log_to_stderr, new_app, run_app
-from jobnet.errors import InputError
-from jobnet.files.agent_file import AgentFile
-from jobnet.files.validation import load
-from jobnet.text import suggestion
+from jobnet.command_line import BrokerOption, host_or_this_machine, log_to_stderr, new_app, run_app, tell
+from jobnet.errors import InputError, JobnetError
+from jobnet_agent.rules.config import HostConfig
 from jobnet_agent.service.agent import Agent
+from jobnet_agent.service.config_process import read_config, read_config_apart
 from jobnet_agent.state.folder import StateFolder
 
-app = new_app()
+_NAME = "jobnet-agent"
 
 
-@app.command()
+class _Settings(NamedTuple):
+    host: str
+    folder: StateFolder
+    broker: str
+    files: tuple[Path | None, Path | None]
+    """From --config and --cluster."""
+    config: HostConfig
+    throwaway: bool
+
+
 def agent(
+    context: typer.Context,
     host: Annotated[
         str | None, typer.Option(help="The name that jobs are sent to.", show_default="this machine's")
     ] = None,
@@ -41,23 +55,46 @@ def agent(
     """Admit and run the jobs of one host. Running jobs outlive the agent, and the next one takes them over."""
     name = host_or_this_machine(host)
     folder = StateFolder((state_dir or platformdirs.user_state_path("jobnet") / name).absolute())
-    log_to_stderr(name)
-    connection = Broker(Address.parse(find_url(broker)))
-    Agent(connection, name, folder, lambda: _read_config(name, config, cluster), throwaway).run()
+    settings = _Settings(
+        name, folder, find_url(broker), (config, cluster), read_config(name, config, cluster), throwaway
+    )
+    with os.fdopen(context.obj, "wb") as pipe:
+        pickle.dump(settings, pipe)
 
 
-def _read_config(host: str, config: Path | None, cluster: Path | None) -> AgentFile:
-    if not cluster:
-        return load(AgentFile, config) if config else AgentFile()
-    if config:
-        raise InputError("Pass --config or --cluster, not both.")
-    from jobnet.files.cluster_file import ClusterFileForAgent
+def _settings_from_a_child() -> _Settings:
+    """Checking options and files loads libraries that the agent would otherwise hold for life, on every host.
 
-    hosts = load(ClusterFileForAgent, cluster).hosts
-    if host not in hosts:
-        raise InputError(f"{cluster} has no host {host}.{suggestion(host, hosts) or ' Add it to `hosts`.'}")
-    return hosts[host]
+    If the child has shown the help or an error in place of answering, this process ends as that one did.
+    """
+    signal.signal(signal.SIGCHLD, signal.SIG_DFL)  # If it were ignored, the kernel would discard the child's status.
+    ours, theirs = os.pipe()
+    if not (child := os.fork()):
+        os.close(ours)
+        app = new_app()
+        app.command(context_settings={**(app.info.context_settings or {}), "obj": theirs})(agent)
+        run_app(app, _NAME)
+        sys.exit()
+    os.close(theirs)
+    with os.fdopen(ours, "rb") as pipe:
+        answer = pipe.read()
+    status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+    if status or not answer:
+        sys.exit(status if status >= 0 else 128 - status)
+    settings: _Settings = pickle.loads(answer)
+    return settings
 
 
 def main() -> None:
-    run_app(app, "jobnet-agent")
+    settings = _settings_from_a_child()
+    log_to_stderr(settings.host)
+    reread = partial(read_config_apart, settings.host, *settings.files)
+    try:
+        broker = Broker(Address.parse(settings.broker))
+        Agent(broker, settings.host, settings.folder, settings.config, reread, settings.throwaway).run()
+    except JobnetError as error:
+        tell(str(error))
+        sys.exit(error.exit_status)
+    except OSError as error:
+        tell(f"{_NAME}: {error}")
+        os._exit(InputError.exit_status)

@@ -12,12 +12,12 @@ from typing import Protocol
 
 from jobnet.broker.agent.session import Arrivals, Delivery, HostSession, Stale, Stops, Turn
 from jobnet.broker.keys import HostKey
-from jobnet.files.agent_file import AgentFile
 from jobnet.model.messages import HEARTBEAT_MS, Attempt, Ended, Event
 from jobnet.model.states import Reason
 from jobnet.text import quoted
 from jobnet_agent.link.messages import Checkpoint, Configure, End, Recall, Spawn, Stop
 from jobnet_agent.rules.books import Books
+from jobnet_agent.rules.config import HostConfig
 from jobnet_agent.rules.job_log import log_attempts
 from jobnet_agent.rules.keeper_view import KeeperView
 
@@ -65,10 +65,10 @@ class Attachment:
         """Why the host cannot start jobs, or nothing."""
         return self.journal.trouble or self.keeper.trouble(self.now_ms())
 
-    def configure(self, config: AgentFile) -> None:
+    def configure(self, config: HostConfig) -> None:
         self._users, self._turn_began_ms = config.users, self.now_ms()
         self.keeper.tell([Configure(config.max_output)])
-        self._act_on(self.session.configure(config.limits()))
+        self._act_on(self.session.configure(config.limits))
 
     def reconcile(self) -> dict[HostKey, bytes]:
         """Bring the broker and the journal into agreement. Returns how far the streams of stops have been read."""

@@ -15,11 +15,11 @@ from jobnet.broker.preflight import require_known_format, require_password
 from jobnet.broker.transport.connection import Broker, Rejected
 from jobnet.broker.transport.outage import RETRY_S, Outage
 from jobnet.errors import BrokerAway, BrokerError, JobnetError
-from jobnet.files.agent_file import AgentFile
 from jobnet.log import log
 from jobnet_agent.keeper.procfs import uptime_ms
 from jobnet_agent.link.wakeup import Wakeup
 from jobnet_agent.rules.attachment import Attachment
+from jobnet_agent.rules.config import HostConfig
 from jobnet_agent.service import output_server, retention
 from jobnet_agent.service.file_watch import FileWatch
 from jobnet_agent.service.inbox_reader import InboxReader
@@ -43,15 +43,21 @@ class _KeeperDied(Exception):
 
 class Agent:
     def __init__(
-        self, broker: Broker, host: str, folder: StateFolder, read_config: Callable[[], AgentFile], throwaway: bool
+        self,
+        broker: Broker,
+        host: str,
+        folder: StateFolder,
+        config: HostConfig,
+        read_config: Callable[[], HostConfig],
+        throwaway: bool,
     ) -> None:
-        """A `throwaway` agent's jobs are killed when it stops."""
+        """`read_config` is for SIGHUP. A `throwaway` agent's jobs are killed when it stops."""
         self._broker, self._host, self._folder = broker, host, folder
         self._read_config, self._throwaway = read_config, throwaway
         self._description = f"process {os.getpid()} on {socket.gethostname()} with state folder {folder.path}"
         self._outage = Outage()
         self._has_served = self._must_leave = False
-        self._config = read_config()
+        self._config = config
         self._trouble = ""
         self._open = OpenFolder(folder, host, self._description)
         self._keeper = self._new_keeper()

@@ -28,6 +28,7 @@ from jobnet_agent.link.messages import (
 )
 from jobnet_agent.rules.attachment import STALE_GRANT_MS, Attachment
 from jobnet_agent.rules.books import COMPARE_MS
+from jobnet_agent.rules.config import HostConfig
 from jobnet_agent.rules.keeper_view import PING_MS, STUCK_MS, KeeperView
 from tests.support.redis_server import RedisServer
 
@@ -62,7 +63,7 @@ class HostModel:
         self.keeper.hear(Hello(self.keeper.running))
         self.session.attach(identity, "an agent", self.keeper.running)
         self.rules = Attachment(self.session, self.keeper, self.files, self.journal, self._look_at_clock)
-        self.rules.configure(AgentFile(max_running=1, max_waiting=1, users=["batch"]))
+        self.rules.configure(HostConfig(AgentFile(max_running=1, max_waiting=1).limits(), ["batch"], None))
         self.positions = self.rules.reconcile()
 
     def restart(self, identity="state folder"):
