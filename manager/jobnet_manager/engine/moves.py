@@ -101,11 +101,12 @@ def unblock_successors(ended: Unit) -> None:
 def _recount(job: Unit, before: State, state: State) -> None:
     """Every group above a job counts its jobs by state, so that no question has to read them all."""
     touched, group = job.run.engine.touched[job.run], job.parent
+    was_counted, is_counted = before is not State.PENDING, state is not State.PENDING
     while group:
         counts = group.record.counts = group.record.counts or {}
-        if before is not State.PENDING and (left := counts.pop(before) - 1):
+        if was_counted and (left := counts.pop(before) - 1):
             counts[before] = left
-        if state is not State.PENDING:
+        if is_counted:
             counts[state] = counts.get(state, 0) + 1
         touched.add(group)
         group = group.parent

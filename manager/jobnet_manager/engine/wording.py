@@ -29,6 +29,8 @@ def accepted(late_message: str | None) -> str:
 def ending(job: Unit, host: str, state: State, event: Ended) -> str | None:
     class_name = job.record.class_name or ""
     match event.reason:
+        case None:
+            pass  # The usual case, which need not be compared with each reason.
         case Reason.CLASS_WAITING_FULL | Reason.HOST_WAITING_FULL if load := event.load:
             full = refusing_limit(Placement(host, class_name), event.reason)
             return (
