@@ -13,8 +13,7 @@ import typer
 
 from jobnet.broker.transport.address import Address, find_url
 from jobnet.broker.transport.connection import Broker
-from jobnet.command_line import BrokerOption, host_or_this_machine, log_to_stderr, new_app, run_app, tell
-from jobnet.errors import InputError, JobnetError
+from jobnet.command_line import BrokerOption, exit_on_error, host_or_this_machine, log_to_stderr, new_app, run_app
 from jobnet_agent.rules.config import HostConfig
 from jobnet_agent.service.agent import Agent
 from jobnet_agent.service.config_process import read_config, read_config_apart
@@ -89,12 +88,6 @@ def main() -> None:
     settings = _settings_from_a_child()
     log_to_stderr(settings.host)
     reread = partial(read_config_apart, settings.host, *settings.files)
-    try:
+    with exit_on_error(_NAME):
         broker = Broker(Address.parse(settings.broker))
         Agent(broker, settings.host, settings.folder, settings.config, reread, settings.throwaway).run()
-    except JobnetError as error:
-        tell(str(error))
-        sys.exit(error.exit_status)
-    except OSError as error:
-        tell(f"{_NAME}: {error}")
-        os._exit(InputError.exit_status)

@@ -9,7 +9,8 @@ import socket
 import sys
 import time
 from collections import Counter
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from typing import Annotated, Any
 
 import typer
@@ -71,8 +72,15 @@ def run_app(app: typer.Typer, name: str) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # A terminal that is not UTF-8 lacks some of the characters shown.
     _refuse_repeats(app)
-    try:
+    with exit_on_error(name):
         app(prog_name=name)
+
+
+@contextmanager
+def exit_on_error(name: str) -> Iterator[None]:
+    """With one line and the right exit status, in place of a traceback."""
+    try:
+        yield
     except JobnetError as error:
         tell(str(error))
         sys.exit(error.exit_status)
