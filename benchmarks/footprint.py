@@ -68,7 +68,7 @@ def status_command(cluster):
 
 def main():
     heading("Footprint")
-    memory(200, 60)
+    memory(200, 55)
     memory(2000, 100)
     with cluster_of({"agent1": {}}) as cluster:
         status_command(cluster)
