@@ -9,6 +9,7 @@ import psutil
 
 from benchmarks.report import chain, cluster_of, fan_out, figure, heading, timed_run, wide_join
 from jobnet.broker.agent.session import HostSession
+from jobnet.broker.keys import Key
 from jobnet.broker.manager.commit import Commit
 from jobnet.broker.manager.leader import Leader
 from jobnet.model.admission import Limits
@@ -61,7 +62,10 @@ def seconds_to_free_a_slot(waiting):
 
 
 def cost_of_draining(count):
-    """The bytes that the broker appends to its file, and the manager's CPU seconds, while a queue of runs drains."""
+    """The bytes that the broker appends to its file, and the manager's CPU seconds, while a queue of runs drains.
+
+    Packing counts too. A short queue would otherwise be gone before the manager begins that, and a long one would not.
+    """
     with cluster_of({"agent1": {}}) as cluster:
         redis, manager = cluster.redis.client, psutil.Process(cluster.manager.pid)
         redis.config_set("auto-aof-rewrite-percentage", 0)
@@ -77,6 +81,7 @@ def cost_of_draining(count):
         before = spent()
         cluster.client.release(first, "job")
         assert cluster.client.wait(runs[-1]).ended_well
+        eventually(lambda: not redis.exists(Key.RUNS_TO_PACK))
         return [end - start for start, end in zip(before, spent(), strict=True)]
 
 
