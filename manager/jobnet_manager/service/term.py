@@ -34,7 +34,8 @@ class Term:
         self._loader, self._outboxes = Loader(context), Outboxes()
         self._intake, self._ticker = Intake(context, self._loader), Ticker(context, self._loader)
         self._notice_worker = Supervisor(context.broker.address, context.options)
-        self._duties_are_due = True
+        self._due_duties = DUTIES
+        """Those that may have more to do. They follow the next cycle, and all others wait for the next second."""
         self._quiet_cycles = 0
 
     def serve(self) -> NoReturn:
@@ -67,14 +68,16 @@ class Term:
         announcer = Announcer(context.notifier, context.broker)
         while True:
             self._cycle(announcer)
-            if context.lease.renew_if_due() or self._duties_are_due:
+            if context.lease.renew_if_due():
+                self._due_duties = DUTIES
+            if self._due_duties:
                 self._do_duties()
 
     def _cycle(self, announcer: Announcer) -> None:
         """Read, decide and commit. What was read is deleted in the same commit, so it counts exactly once."""
         context, engine, now = self._context, self._context.engine, self._clock.now()
         wake_at = min(filter(None, [engine.next_wake(), self._ticker.wake_at, now + context.lease.due_in_ms]))
-        block_ms = 0 if self._duties_are_due or context.verdicts.is_behind else wake_at - now
+        block_ms = 0 if self._due_duties or context.verdicts.is_behind else wake_at - now
         inbound = self._leader.read(*self._outboxes.choose(context.hosts, now, block_ms))
         commit = Commit()
         engine.set_time(now := self._clock.now())
@@ -109,11 +112,11 @@ class Term:
         context.read_memory()
         context.verdicts.look_for_changes()
         self._notice_worker.keep_running(self._clock.now())
-        self._duties_are_due = False
-        for duty in DUTIES:
+        due, self._due_duties = self._due_duties, []
+        for duty in due:
             if commit := self._try(duty):
                 self._leader.commit(commit)
-                self._duties_are_due = True
+                self._due_duties.append(duty)
 
     def _try(self, duty: Duty) -> Commit | None:
         """A duty that fails becomes a problem for `jobnet health`, and the rest go on."""

@@ -12,6 +12,7 @@ from jobnet.model.diagnosis import diagnose
 from jobnet.model.messages import Order
 from jobnet_manager.service.clock import Clock
 from jobnet_manager.service.context import Context
+from jobnet_manager.service.duties import DUTIES
 from jobnet_manager.service.notices.announcer import Announcer
 from jobnet_manager.service.options import Options
 from jobnet_manager.service.term import Term
@@ -37,14 +38,18 @@ class SteppedTerm:
         self.context.hosts = {"h", "g"}
 
     def cycle(self):
-        self.term._duties_are_due = True  # So that the read does not wait.
+        self.term._due_duties = DUTIES  # So that the read does not wait.
         self.context.lease.renew_if_due()
         self.term._cycle(Announcer(self.context.notifier, self.cluster.broker))
 
     def go(self):
         for _ in range(4):
             self.cycle()
-            self.term._do_duties()
+            self.do_duties()
+
+    def do_duties(self):
+        self.term._due_duties = DUTIES
+        self.term._do_duties()
 
     def do(self, paced_duty):
         self.leader.commit(paced_duty.__wrapped__(self.context, self.context.clock.now()))

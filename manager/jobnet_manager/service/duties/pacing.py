@@ -8,7 +8,7 @@ from jobnet.broker.manager.commit import Commit
 from jobnet_manager.service.context import Context
 
 Duty = Callable[[Context, int], Commit]
-"""Given the time, returns one commit's worth of writes. If there are any, the duties come round again at once."""
+"""Given the time, returns one commit's worth of writes. If there are any, it comes round again at once."""
 
 
 def every(period_ms: int) -> Callable[[Duty], Duty]:

@@ -36,7 +36,7 @@ def test_a_failover_in_the_midst_of_retiring_holds_nothing_up(term, cluster, pas
     begin_retiring(cluster.broker, "h")
     for _ in range(passes):
         term.cycle()
-        term.term._do_duties()
+        term.do_duties()
     term.fail_over()
     term.go()
     assert (term.state(queued), term.redis.smembers(Key.HOSTS)) == ("sent", {b"g"})
@@ -45,7 +45,7 @@ def test_a_failover_in_the_midst_of_retiring_holds_nothing_up(term, cluster, pas
 def test_an_agent_that_comes_back_just_after_its_jobs_were_released_has_its_result_shown(term, cluster):
     term.lose(run := term.submit())
     begin_retiring(cluster.broker, "h")
-    term.term._do_duties()
+    term.do_duties()
     term.cycle()
     assert not term.context.runs.get(run).lost_jobs
     term.hear(cluster.broker.time())
