@@ -79,6 +79,8 @@ class Step(Struct, omit_defaults=True, gc=False):
     offset: int = 0
     """How many nodes its earlier siblings have."""
     items: Numbers | tuple[str, ...] | None = None
+    items_from: str = ""
+    """For `for_each: {output: NAME}`: that name. Its items are known only once a job upstream has written them."""
     after: tuple[int, ...] = ()
     """The positions, among its siblings, of the steps that it comes after."""
     when: When = "succeeded"
@@ -98,6 +100,10 @@ class Step(Struct, omit_defaults=True, gc=False):
     user: str = ""
     command: str = ""
     wait_file: str = ""
+    wait_glob: str = ""
+    wait_new: bool = False
+    settle_ms: int | None = None
+    """These are as in `Attempt`."""
     wait_jobnet: str = ""
     awaited_dates: AwaitedDates | None = None
     """None in a wait that format 1 stored, for which any run of the same date that ended well will do."""
@@ -112,6 +118,8 @@ class Step(Struct, omit_defaults=True, gc=False):
     is_script: bool = False
     nice: int | None = None
     """These three are as in `Attempt`. Only jobs have them, with what they inherit already worked out."""
+    priority: int = 0
+    """Likewise only of jobs, with what they inherit."""
 
     @property
     def success_codes(self) -> Codes:
