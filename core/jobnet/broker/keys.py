@@ -2,7 +2,7 @@
 
 from enum import StrEnum, auto
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 PREFIX = "jobnet:"
 FILE_WAIT = "!file"
 """Marks a sent file wait in a host's `PHASES`. It stands where a command has its class, which cannot hold a `!`."""
@@ -160,7 +160,7 @@ class HostKey(StrEnum):
     """Hash: the limits in the agent's file, by "max_running CLASS" and "max_waiting CLASS". Empty if left out."""
     OVERRIDES = auto()
     """Hash: the limits that an operator has set, by the same fields."""
-    INBOX = "inbox:2"  # An agent of format 1 reads "inbox", and so gets no job that it would misread.
+    INBOX = "inbox:3"  # An older agent reads another key, and so gets no job that it would misread.
     """Stream: attempts sent and not yet decided. An entry holds the ids of those sent together."""
     OUTBOX = auto()
     """Stream: `Event`s that no manager has handled yet, a list to an entry."""
@@ -171,7 +171,10 @@ class HostKey(StrEnum):
     JOBS = auto()
     """Hash: each live `Attempt`, by id."""
     PHASES = "places"  # The stored name, which older agents use too.
-    """Hash: "PHASE CLASS" for each live attempt: sent, waiting, running, or watching for a file."""
+    """Hash: "PHASE CLASS" for each live attempt: sent, waiting, running, or watching for a file.
+
+    A sent one is stored as "offered", because an agent of format 2 admits whatever it finds here as "sent".
+    """
     RUNNING = auto()
     """Set: the slot holders. With ":CLASS" after it, those of one class."""
     WAITING = auto()

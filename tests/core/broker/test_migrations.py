@@ -61,7 +61,7 @@ def test_only_the_migrations_that_are_owed_run(cluster):
     assert (redis.lrange("three", 0, -1), redis.get(Key.FORMAT)) == ([b"moves"], b"3")
 
 
-def test_format_2_moves_inboxes_and_lines_up_what_was_kept_however_often_it_is_begun(cluster):
+def test_migrating_moves_inboxes_and_lines_up_what_was_kept_however_often_it_is_begun(cluster):
     redis, broker = cluster.redis.client, cluster.broker
     restore_broker(cluster, read_sample(1))
     redis.delete(Key.LEADER)
@@ -75,7 +75,7 @@ def test_format_2_moves_inboxes_and_lines_up_what_was_kept_however_often_it_is_b
     sizes = []
     for _ in range(2):
         redis.set(Key.FORMAT, 1)
-        migrate(broker, leader, target=2)
+        migrate(broker, leader)
         sizes.append(cached_bytes(broker))
 
     assert not redis.exists(old_inbox) and redis.xrange(HostKey.INBOX.of("agent1"))[0][0] == entry

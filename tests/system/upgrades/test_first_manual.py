@@ -13,7 +13,7 @@ from jobnet.client.schedules import Schedules
 from tests.support.processes import BIN
 from tests.support.waiting import eventually
 from tests.system.install.environments import run
-from tests.system.upgrades.first_release import unpack_first_release
+from tests.system.upgrades.releases import unpack_release
 
 # For each example: its options, how many jobs succeed, and why each of the others fails to start.
 EXAMPLES = {
@@ -29,7 +29,7 @@ EXAMPLES = {
 
 @pytest.fixture
 def old(folder):
-    return unpack_first_release(folder / "0.1.0", "docs", "examples")
+    return unpack_release(1, folder / "0.1.0", "docs", "examples")
 
 
 def blocks(page, language):

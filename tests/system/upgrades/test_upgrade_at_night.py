@@ -13,7 +13,7 @@ import pytest
 from tests.support.processes import CHECKOUT, clean_environment
 from tests.support.waiting import PATIENCE_S, eventually
 from tests.system.install.environments import borrowing_environment, install, start_service
-from tests.system.upgrades.first_release import unpack_first_release
+from tests.system.upgrades.releases import unpack_release
 
 OUTPUT = "It went on."
 
@@ -192,7 +192,7 @@ def can_run_the_first_release():
 @pytest.mark.skipif(not can_run_the_first_release(), reason="Release 0.1.0 cannot start jobs on this Python.")
 @pytest.mark.timeout(400)  # Four installations, which fetch packages once the pins have moved on.
 def test_a_night_begun_on_the_first_release_goes_on_through_the_upgrade(cluster, folder):
-    old_clone = unpack_first_release(folder / "0.1.0")
+    old_clone = unpack_release(1, folder / "0.1.0")
     control, host = Machine(cluster, "control", old_clone), Machine(cluster, "host1", old_clone)
     old_manager, old_agent = control.start_manager("old-manager"), host.start_agent("old-agent")
     night = Night(cluster, control)

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 
-from jobnet.broker.keys import HostKey, Key, RunKey, host_prefix
+from jobnet.broker.keys import Key, RunKey
 from jobnet.broker.manager.commit import Commit
 from jobnet.broker.manager.format_2_dates import build_record_of_dates
+from jobnet.broker.manager.inboxes import move_inboxes
 from jobnet.broker.manager.tails import forget_tails, put_in_line
 from jobnet.broker.stores.runs import RunStore
 from jobnet.broker.transport.connection import Broker
@@ -15,19 +16,10 @@ _MOST_ARGUMENTS = 2000
 
 
 def migrate_to_format_2(broker: Broker) -> Iterator[Commit]:
-    yield from _move_inboxes(broker)
+    yield from move_inboxes(broker, "inbox", "inbox:2")
     yield from _index_runs(broker)
     yield from build_record_of_dates(broker)
     yield from _delete_notice_queues(broker)
-
-
-def _move_inboxes(broker: Broker) -> Iterator[Commit]:
-    """What an old agent has not admitted yet waits for the new one. COPY, unlike RENAME, passes over a missing key."""
-    for host in map(bytes.decode, broker.call("SMEMBERS", Key.HOSTS)):
-        commit, old = Commit(when_full=True), host_prefix(host) + "inbox"
-        commit.add("COPY", old, HostKey.INBOX.of(host))
-        commit.add("UNLINK", old)
-        yield commit
 
 
 def _index_runs(broker: Broker) -> Iterator[Commit]:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Mapping
 from jobnet.broker.keys import FORMAT_VERSION, Key
 from jobnet.broker.manager.commit import Commit
 from jobnet.broker.manager.format_2 import migrate_to_format_2
+from jobnet.broker.manager.format_3 import migrate_to_format_3
 from jobnet.broker.manager.leader import Leader
 from jobnet.broker.preflight import MIGRATING, stored_format
 from jobnet.broker.transport.connection import Broker
@@ -13,7 +14,7 @@ from jobnet.log import log
 Migration = Callable[[Broker], Iterator[Commit]]
 """Yields short commits. After a crash it starts again from the top, so it must pass over what it has done."""
 
-MIGRATIONS: dict[int, Migration] = {2: migrate_to_format_2}
+MIGRATIONS: dict[int, Migration] = {2: migrate_to_format_2, 3: migrate_to_format_3}
 """By the format that each one leads to."""
 
 

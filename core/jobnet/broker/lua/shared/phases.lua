@@ -3,7 +3,8 @@
 
 -- The attempt's phase and class, or nothing if it is not live.
 local function phase_of(key, id)
-  return string.match(call('HGET', key.phases, id) or '', '^(%a+) (.*)$')
+  local phase, class = string.match(call('HGET', key.phases, id) or '', '^(%a+) (.*)$')
+  return phase == 'offered' and 'sent' or phase, class
 end
 
 local function leave_queue(key, id, class)

@@ -1,4 +1,4 @@
-"""Release 0.1.0, taken from the project's own git history."""
+"""Earlier releases, taken from the project's own git history."""
 
 import subprocess
 
@@ -6,15 +6,16 @@ import pytest
 
 from tests.support.processes import CHECKOUT
 
-COMMIT = "96b4d73fa641a7610bd0e663a058473be4c54d23"
+COMMITS = {1: "96b4d73fa641a7610bd0e663a058473be4c54d23", 2: "0c5b71e9a8522faafdebbe1b0a6cd8165031c653"}
+"""By the format that each one stores. The first is 0.1.0."""
 
 
-def unpack_first_release(folder, *paths):
+def unpack_release(version, folder, *paths):
     """Writes these paths of the release into a new folder, or all of it if none is named."""
-    archive = subprocess.run(["git", "-C", CHECKOUT, "archive", COMMIT, *paths], capture_output=True)
+    archive = subprocess.run(["git", "-C", CHECKOUT, "archive", COMMITS[version], *paths], capture_output=True)
     if archive.returncode:
         pytest.fail(
-            f"This test needs release 0.1.0, commit {COMMIT}, from the git history of {CHECKOUT}. "
+            f"This test needs commit {COMMITS[version]} from the git history of {CHECKOUT}. "
             f"In a shallow clone, run `git fetch --unshallow`. git said: {archive.stderr.decode()}",
             pytrace=False,
         )
