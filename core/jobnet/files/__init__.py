@@ -6,8 +6,9 @@ A jobnet's text becomes a `Plan` in four steps, which `compiler.Draft` takes in 
    `includes` puts in the keys of included files. Every file that a key names is read through `sources`.
 2. `validation` checks each unit against its pydantic model in `jobnet_file`, whose kinds of value are in `fields`.
 3. `steps` copies each unit into a `Step`, and `dependencies` turns the names in `after` into positions.
-   `commands` gives each job the `shell` and `nice` that it inherits.
+   `commands` gives each job the `shell`, `nice` and `priority` that it inherits.
 4. `references` checks that every `${NAME}` will have a value, and `unreplaced` finds what only looks like a reference.
+   `item_sources` checks that a `for_each` over an output has one job to write it.
 
 Every step adds what it finds wrong to one `Problems`, so the user hears of all of it at once, with lines. The other
 kinds of file (`agent_file`, `manager_file`, `cluster_file`) need only the first two steps, through `validation.load`.

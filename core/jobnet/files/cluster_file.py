@@ -6,7 +6,7 @@ from pydantic import Field, SecretStr, ValidationInfo, field_validator
 
 from jobnet.files.agent_file import AgentFile
 from jobnet.files.fields import HostName, Name
-from jobnet.files.manager_file import ManagerFile
+from jobnet.files.manager_file import ManagerFile, refuse_respelled
 from jobnet.text import quoted, suggestion
 
 
@@ -28,10 +28,21 @@ class ClusterFile(ManagerFile):
         if isinstance(hosts, dict):
             if not hosts:
                 raise ValueError("is empty. Name at least one host.")
-            spelled: dict[str, str] = {}
-            for name in hosts:
-                if (first := spelled.setdefault(name.lower(), name)) != name:
-                    raise ValueError(f"has {quoted(first)} and {quoted(name)}, which are one host. Rename one.")
+            refuse_respelled(hosts, "host")
+        return hosts
+
+    @field_validator("hosts")
+    @classmethod
+    def _hosts_fit_groups(cls, hosts: dict[str, AgentFile], info: ValidationInfo) -> dict[str, AgentFile]:
+        for group, members in info.data.get("groups", {}).items():
+            if group in hosts:
+                raise ValueError(
+                    f"has {quoted(group)}, which is also in `groups`. "
+                    "A name is a host or a group, never both: rename one."
+                )
+            for name in (member for member in members if member not in hosts):
+                fix = suggestion(name, hosts) or " Add it, or take it out of the group."
+                raise ValueError(f"lacks {quoted(name)}, a member of the group {quoted(group)}.{fix}")
         return hosts
 
     @field_validator("local")

@@ -1,4 +1,4 @@
-"""How each job's command is run: by which program, and how nicely."""
+"""How each job's command is run: by which program, how nicely, and how soon."""
 
 import shlex
 from collections.abc import Iterator
@@ -29,6 +29,7 @@ def _shell(text: str) -> tuple[str, ...]:
 
 Shell = Annotated[tuple[str, ...], *from_text(_shell, {"type": "string"})]
 Nice = Annotated[int, *whole_number(-20, 19)]
+Priority = Annotated[int, *whole_number(-100, 100)]
 
 
 def units_in(jobnet: Step, data: FileMapping) -> Iterator[tuple[Step, FileMapping]]:
@@ -38,31 +39,32 @@ def units_in(jobnet: Step, data: FileMapping) -> Iterator[tuple[Step, FileMappin
 
 
 def settle_commands(jobnet: Step, data: FileMapping, problems: Problems, has_shell: bool = False) -> None:
-    """Move `shell` and `nice` from the jobnet down to its commands, and give each command its program."""
-    has_shell = has_shell or _names_shell(data)
+    """Move `shell`, `nice` and `priority` from the jobnet down to its commands, and give each its program."""
+    has_shell = has_shell or _has(data, "shell")
     tested = {earlier for step in jobnet.steps if step.when == "exit_code" for earlier in step.after}
     tested_names = {jobnet.steps[position].name for position in tested}
     for step, own in units_in(jobnet, data):
         step.shell = step.shell or jobnet.shell
         step.nice = jobnet.nice if step.nice is None else step.nice
+        step.priority = step.priority if _has(own, "priority") else jobnet.priority
         if step.steps:
             settle_commands(step, own, problems, has_shell)
         elif not step.command:
-            step.shell, step.nice = (), None
+            step.shell, step.nice, step.priority = (), None, 0
         elif step.command.lstrip().startswith("#!"):
             _make_script(step, own.line_of("command"), problems)
-        elif "\n" in step.command.strip() and not (has_shell or _names_shell(own)):
+        elif "\n" in step.command.strip() and not (has_shell or _has(own, "shell")):
             step.shell = _SH, "-e"
             if step.success is not None or step.warning:
                 _ask_for_shell(step, "`exit_codes`", own.line_of("exit_codes"), problems)
             elif step.name in tested_names:
                 _ask_for_shell(step, "`when: {exit_code: …}`", own.line_of("command"), problems)
-    jobnet.shell, jobnet.nice = (), None
+    jobnet.shell, jobnet.nice, jobnet.priority = (), None, 0
 
 
-def _names_shell(data: FileMapping) -> bool:
-    """Asks the keys and not the step, which has no shell if another of the unit's keys is wrong."""
-    return not isinstance(data.get("shell", Blank()), Blank)
+def _has(data: FileMapping, key: str) -> bool:
+    """Asks the keys and not the step, which cannot tell 0 from nothing, and is empty if another key is wrong."""
+    return not isinstance(data.get(key, Blank()), Blank)
 
 
 def _make_script(job: Step, line: int, problems: Problems) -> None:

@@ -11,6 +11,7 @@ from jobnet.files.commands import settle_commands
 from jobnet.files.document import FileMapping, parse, read_bytes
 from jobnet.files.included_vars import included_vars
 from jobnet.files.includes import Includes
+from jobnet.files.item_sources import check_item_sources
 from jobnet.files.jobnet_file import JobnetFile
 from jobnet.files.problems import Problems
 from jobnet.files.references import all_units, check_names_exist, check_references, defined_names
@@ -102,6 +103,7 @@ class Draft:
         problems.raise_any()
         assert file
         dependencies.check_links(root, document.line_of("jobs"), problems)
+        check_item_sources(root, document, problems)
         overrides = _overrides(settable_names(root, declared), variables, only_declared)
         check_references(root, document, declared | overrides, problems)
         problems.raise_any()

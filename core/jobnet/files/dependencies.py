@@ -94,7 +94,7 @@ def check_conditions(units: FileMapping, steps: Sequence[Step], order: Sequence[
 
 def _check_exit_code(step: Step, steps: Sequence[Step], line: int, problems: Problems) -> None:
     tested = steps[step.after[0]] if len(step.after) == 1 else None
-    if tested is None or not tested.command or tested.items is not None:
+    if tested is None or not tested.command or tested.items is not None or tested.items_from:
         problems.error(line, "`when: {exit_code: …}` needs exactly one job in `after`, with no `for_each`.")
         return
     good = tested.success_codes + tested.warning

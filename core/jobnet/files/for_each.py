@@ -1,7 +1,8 @@
-"""The items of a `for_each`: a range, a list or the lines of a file, checked to be usable in a unit's path."""
+"""The items of a `for_each`: a range, a list or a file's lines, checked to be usable in a path, or an output's name."""
 
 import re
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
@@ -13,10 +14,18 @@ from jobnet.files.fields import ANY_SCALAR, no_reference, one_key_schema
 from jobnet.files.problems import Problems
 from jobnet.files.sources import Sources
 from jobnet.model.plan import Numbers
+from jobnet.model.variables import variable_name
 from jobnet.text import quoted
 
 _RANGE = re.compile(r"([0-9]{1,18}) *\.\. *([0-9]{1,18})")
 _ITEM = re.compile(r"[^\[\]\x00-\x1f\x7f-\x9f]{1,1024}")
+
+
+@dataclass(frozen=True)
+class FromOutput:
+    """`{output: NAME}`, whose items only the run can know."""
+
+    name: str
 
 
 def read_items(path: Path, sources: Sources) -> tuple[str, ...]:
@@ -54,7 +63,7 @@ def _distinct(numbered: Iterable[tuple[int, object]], where: str) -> tuple[str, 
     return tuple(seen)
 
 
-def _parse(value: object) -> Numbers | tuple[str, ...] | Path:
+def _parse(value: object) -> Numbers | tuple[str, ...] | Path | FromOutput:
     match value:
         case [str(only)] if _RANGE.fullmatch(only):
             raise ValueError(f"would make one copy, for the text {quoted(only)}. Write a range without the brackets.")
@@ -62,17 +71,22 @@ def _parse(value: object) -> Numbers | tuple[str, ...] | Path:
             return tuple(map(no_reference, _distinct(enumerate(value, 1), "item")))
         case {"file": str(name), **others} if name and "\0" not in name and not others:
             return Path(no_reference(name))
+        case {"output": str(name), **others} if name and not others:
+            return FromOutput(variable_name(name))
         case str() if found := _RANGE.fullmatch(value):
             first, last = int(found[1]), int(found[2])
             if first > last:
                 raise ValueError(f"counts upwards only. Write {found[2]}..{found[1]}, or a list.")
             return Numbers(first, last, len(found[1]) if found[1][0] == "0" else 0)
-    raise ValueError("must be a range like 1..16, a list like [tokyo, osaka], or {file: stores.txt}.")
+    raise ValueError("must be a range like 1..16, a list like [tokyo, osaka], {file: stores.txt} or {output: FILES}.")
 
 
 _FORMS = [
     {"type": "string", "pattern": r"^[0-9]+ *\.\. *[0-9]+$"},
     {"type": "array", "items": ANY_SCALAR, "minItems": 1},
     one_key_schema("file", {"type": "string"}),
+    one_key_schema("output", {"type": "string"}),
 ]
-ForEach = Annotated[Numbers | tuple[str, ...] | Path, PlainValidator(_parse), WithJsonSchema({"anyOf": _FORMS})]
+ForEach = Annotated[
+    Numbers | tuple[str, ...] | Path | FromOutput, PlainValidator(_parse), WithJsonSchema({"anyOf": _FORMS})
+]

@@ -16,7 +16,7 @@ from pydantic import (
 )
 
 from jobnet.files import fields
-from jobnet.files.commands import Nice, Shell
+from jobnet.files.commands import Nice, Priority, Shell
 from jobnet.files.fields import (
     ClockTime,
     Count,
@@ -118,7 +118,7 @@ class _SharedKeys(FileModel):
     """Values for the `vars` of the included file, for this unit alone."""
     defaults: DefaultKeys | None = None
     exec_agent: Annotated[Text, AfterValidator(_exec_agent)] = ""
-    """Where the unit runs: `host`, or on a job `host!class` or `!class`. Default: its jobnet's host."""
+    """Where the unit runs: a host or a group, or on a job `host!class` or `!class`. Default: its jobnet's."""
     env: dict[VariableName, Text] | None = None
     """Environment variables. They pass down, and the nearest wins. `PATH: /opt/bin:${PATH}` extends one."""
     workdir: Text = ""
@@ -129,6 +129,8 @@ class _SharedKeys(FileModel):
     """The program that runs commands, with its options. It is inherited. Default: sh, and sh -e for several lines."""
     nice: Nice | None = None
     """The jobs' CPU priority, from -20 (the most) to 19. Units inside inherit it. Default: the agent's own."""
+    priority: Priority | None = None
+    """From -100 to 100: of the jobs that wait for a slot or a resource, the highest go first. Inherited. Default: 0."""
     max_parallel: Count | None = None
     """How many of the copies of a `for_each`, or else of a jobnet's units, may be under way at once."""
     hold: bool = False
@@ -164,7 +166,7 @@ class UnitKeys(_SharedKeys):
     when: Condition | None = None
     """How the units in `after` must have ended. Default: well."""
     for_each: ForEach | None = None
-    """One copy for each item, side by side, with the item in JOBNET_ITEM."""
+    """One copy for each item, side by side, with the item in JOBNET_ITEM. `{output: NAME}` takes a job's lines."""
     outputs: OneOrMany[VariableName] | None = None
     """The names that the job may pass on by writing NAME=value lines to $JOBNET_OUTPUT."""
     exit_codes: ExitCodeKeys | None = None

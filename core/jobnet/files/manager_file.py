@@ -1,12 +1,14 @@
-"""The keys of the manager's file: resources, and where notices go."""
+"""The keys of the manager's file: resources, host groups, and where notices go."""
 
 import logging
 import re
+from collections import Counter
+from collections.abc import Iterable
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, Field, SecretStr, ValidationInfo, WithJsonSchema, field_validator
 
-from jobnet.files.fields import ANY_SCALAR, Limit, Name, OneOrMany, unit_name
+from jobnet.files.fields import ANY_SCALAR, HostName, Limit, Name, OneOrMany, unit_name
 from jobnet.files.validation import FileModel
 from jobnet.text import quoted, suggestion
 
@@ -40,6 +42,24 @@ def _channel_url(url: SecretStr) -> SecretStr:
     return url
 
 
+def refuse_respelled(names: Iterable[str], kind: str) -> None:
+    """Case does not count in the name of a host or a group, so a second spelling would silently replace the first."""
+    spelled: dict[str, str] = {}
+    for name in names:
+        if (first := spelled.setdefault(name.lower(), name)) != name:
+            raise ValueError(f"has {quoted(first)} and {quoted(name)}, which are one {kind}. Rename one.")
+
+
+def _members(hosts: list[str]) -> list[str]:
+    if not hosts:
+        raise ValueError("has no members. List its hosts, like [app1, app2].")
+    for host, count in Counter(hosts).items():
+        if count > 1:
+            raise ValueError(f"has {quoted(host)} twice. Remove one.")
+    return hosts
+
+
+Members = Annotated[OneOrMany[HostName], AfterValidator(_members)]
 ChannelName = Annotated[str, AfterValidator(channel_name), WithJsonSchema(ANY_SCALAR)]
 
 
@@ -61,10 +81,29 @@ class ManagerFile(FileModel):
 
     resources: dict[Name, Limit] = Field(default_factory=dict)
     """How many jobs, over all hosts and runs, may have each name in `uses` at once."""
+    groups: dict[HostName, Members] = Field(default_factory=dict)
+    """Sets of hosts. A job whose `exec_agent` names a group runs on whichever member has room."""
     channels: dict[Name, Annotated[SecretStr, AfterValidator(_channel_url)]] = Field(default_factory=dict)
     """Where notices go: an apprise URL for each name. The URLs never reach the broker or a log."""
     notify: OneOrMany[ManagerNotifyKeys] = Field(default_factory=list)
     """Notices for all runs, schedules and hosts, besides those that a jobnet asks for."""
+
+    @field_validator("groups", mode="before")
+    @classmethod
+    def _distinct_groups(cls, groups: Any) -> Any:
+        refuse_respelled(groups if isinstance(groups, dict) else (), "group")
+        return groups
+
+    @field_validator("groups")
+    @classmethod
+    def _no_group_is_a_member(cls, groups: dict[str, list[str]]) -> dict[str, list[str]]:
+        for group, members in groups.items():
+            for name in filter(groups.__contains__, members):
+                raise ValueError(
+                    f"has {quoted(name)} both as a group and as a member of {quoted(group)}. "
+                    "A name is a host or a group, never both: rename the group, or list its hosts in its place."
+                )
+        return groups
 
     @field_validator("channels", mode="before")
     @classmethod

@@ -82,7 +82,7 @@ def _check(
     `known` has every name with a value here, and `fixed` the values that the file alone settles. `from_host` has
     the names whose value holds one of the host's own variables, each with that variable.
     """
-    if step.items is not None:
+    if step.items is not None or step.items_from:
         known |= {"JOBNET_ITEM"}
     for file, keys in zip(step.included_vars, variable_keys(data), strict=True):
         _check_given(file, keys, known, problems)

@@ -7,7 +7,7 @@ from pydantic import ValidationError
 from jobnet.files import dependencies
 from jobnet.files.document import MAX_UNITS, TOO_MANY_UNITS, FileMapping, Value
 from jobnet.files.fields import no_reference, unit_name
-from jobnet.files.for_each import read_items
+from jobnet.files.for_each import FromOutput, read_items
 from jobnet.files.included_vars import check_own_outputs_win, included_vars
 from jobnet.files.jobnet_file import DefaultKeys, JobnetFile, UnitKeys
 from jobnet.files.problems import Problems
@@ -76,7 +76,9 @@ class StepBuilder:
             _copy_own(unit, step)
             if step.wait_file and looks_like_pattern(step.wait_file):
                 self._problems.warn(data.line_of("wait_for"), f"{quoted(step.wait_file)}: {NOT_A_PATTERN}")
-            if unit.for_each is not None:
+            if isinstance(unit.for_each, FromOutput):
+                step.items_from = unit.for_each.name
+            elif unit.for_each is not None:
                 step.items = self._items(unit.for_each, data.line_of("for_each"))
         step.included_vars = included_vars(step, data, self._problems)
         return step.copies * (1 + inside)
@@ -115,6 +117,7 @@ def copy_shared(unit: UnitKeys | JobnetFile, step: Step, data: FileMapping, prob
     step.description, step.exec_agent, step.env = unit.description, unit.exec_agent, unit.env or None
     step.workdir, step.user, step.max_parallel = unit.workdir, unit.user, unit.max_parallel
     step.shell, step.nice = unit.shell or (), unit.nice
+    step.priority = unit.priority or 0
     step.hold, step.not_before_minute = unit.hold, unit.not_before
     step.deadline_ms, step.deadline_minute = unit.deadline or (None, None)
     if step.steps and "${" not in step.exec_agent and parse_exec_agent(step.exec_agent).class_name:
