@@ -25,6 +25,7 @@ from jobnet.files.fields import ClockTime, FixedText, OneOrMany, from_text
 from jobnet.files.problems import Problems
 from jobnet.files.sources import Sources
 from jobnet.files.validation import FileModel, load_bytes
+from jobnet.files.wait_keys import OnFileKeys
 from jobnet.model.business_days import day_name, end_of_holidays, missing_region, public_holidays, why_closed
 from jobnet.model.cron import cron_line, surprises
 from jobnet.model.schedule import WEEKDAYS, WEEKEND, BusinessDays, Calendar, CatchUp, OnClosedDay, Rule
@@ -148,8 +149,10 @@ class ScheduleKeys(FileModel):
     """In place of `cron`: which open day of each month, where -1 is the last; or a list of them; or every."""
     at: ClockTime | None = None
     """The time for `business_day`. Hours from 24 to 47 fall on the next day, and keep the business date."""
+    on_file: OnFileKeys | None = None
+    """In place of `cron`: start a run for each file that arrives, with its path in JOBNET_FILE."""
     timezone: Zone
-    """Such as Asia/Tokyo."""
+    """Such as Asia/Tokyo. A file's run is dated the day on which the file was seen there."""
     calendar: CalendarOrFile | None = None
     on_closed_day: OnClosedDay = "skip"
     """Leave a closed day's ticks out, or move them to the open day before or after."""
@@ -158,8 +161,13 @@ class ScheduleKeys(FileModel):
 
     @model_validator(mode="after")
     def _one_kind_of_rule(self) -> Self:
-        if (self.cron is None) == (self.business_day is None):
-            raise ValueError("takes one of `cron` and `business_day`.")
+        if [self.cron, self.business_day, self.on_file].count(None) != 2:
+            raise ValueError("takes one of `cron` and `business_day`, or else `on_file`.")
+        if self.on_file and (for_ticks := sorted(self.model_fields_set - {"on_file", "timezone"})):
+            raise ValueError(
+                f"has `{for_ticks[0]}`, which does not go with `on_file`: each file starts a run, whenever it comes "
+                "and however long it had to wait. Remove it."
+            )
         if self.cron and self.at is not None:
             raise ValueError("has `at`, which goes with `business_day`. Put the time in the `cron` line.")
         if self.business_day and self.at is None:
@@ -169,6 +177,8 @@ class ScheduleKeys(FileModel):
 
 def compile_rule(keys: ScheduleKeys, line: int, sources: Sources | None, problems: Problems) -> Rule | None:
     """The schedule as it is stored, with its calendar read in. Without `sources`, no calendar file is read."""
+    if keys.on_file:
+        return Rule(keys.timezone, on_file=keys.on_file.stored())
     try:
         days = _read_calendar(keys.calendar, line, sources)
     except InputError as error:

@@ -1,4 +1,4 @@
-"""The `wait_for` of a unit."""
+"""What a jobnet file can wait for: the `wait_for` of a unit, and the `on_file` of a schedule."""
 
 import re
 from typing import Annotated, Self
@@ -6,9 +6,12 @@ from typing import Annotated, Self
 from msgspec.structs import replace
 from pydantic import AfterValidator, model_validator
 
-from jobnet.files.fields import Text, from_text
+from jobnet.files.fields import Duration, FixedText, Text, from_text
 from jobnet.files.validation import FileModel
-from jobnet.model.plan import AwaitedDates
+from jobnet.model.patterns import checked_pattern
+from jobnet.model.placement import host_name
+from jobnet.model.plan import AwaitedDates, Step
+from jobnet.model.schedule import Existing, OnFile
 from jobnet.text import quoted
 
 _MOST_DAYS_BACK = 366
@@ -36,12 +39,30 @@ def _unit_path(text: str) -> str:
     return text
 
 
+def _watched_host(text: str) -> str:
+    if "!" in text:
+        raise ValueError(f"is {quoted(text)}, but watching takes no slot of any class. Write the host's name alone.")
+    return host_name(text)
+
+
+def _watched_pattern(text: str) -> str:
+    if not checked_pattern(text).startswith("/"):
+        raise ValueError(f"must start with /, as a watch has no working folder, which {quoted(text)} does not.")
+    return text
+
+
 _DATES_SCHEMA = {"type": ["string", "integer"], "pattern": f"^(previous|{_DAYS})$", "maximum": 0}
 
 
 class WaitForKeys(FileModel):
     file: Text = ""
     """The exact name of a file on the job's host, which must exist and stop growing."""
+    glob: Annotated[Text, AfterValidator(checked_pattern)] = ""
+    """A pattern like /in/*.csv. A file must match, and all that do must stop changing. The job's output lists them."""
+    new: bool = False
+    """Files that were there when the wait began count only once they change."""
+    settle: Duration | None = None
+    """How long a file must stay unchanged. Default: 3s."""
     jobnet: Text = ""
     """A jobnet whose run must end well."""
     date: Annotated[AwaitedDates, *from_text(_dates, _DATES_SCHEMA)] | None = None
@@ -51,11 +72,42 @@ class WaitForKeys(FileModel):
 
     @model_validator(mode="after")
     def _one_thing(self) -> Self:
-        if bool(self.file) == bool(self.jobnet):
-            raise ValueError("takes one of `file` and `jobnet`.")
-        if self.file and (self.date or self.unit):
+        if sum(map(bool, (self.file, self.glob, self.jobnet))) != 1:
+            raise ValueError("takes one of `file` and `jobnet`, or else a `glob`.")
+        if not self.jobnet and (self.date or self.unit):
             raise ValueError("takes `date` and `unit` only with `jobnet`. A file's name can hold ${JOBNET_DATE}.")
+        if self.jobnet and (self.new or self.settle is not None):
+            raise ValueError("takes `new` and `settle` only with `file` or `glob`. Remove that.")
         return self
+
+    def fill(self, step: Step) -> None:
+        step.wait_file, step.wait_glob, step.wait_new, step.settle_ms = self.file, self.glob, self.new, self.settle
+        step.wait_jobnet = self.jobnet
+        step.awaited_dates = self.awaited_dates()
 
     def awaited_dates(self) -> AwaitedDates | None:
         return replace(self.date or AwaitedDates(), unit=self.unit) if self.jobnet else None
+
+
+class OnFileKeys(FileModel):
+    host: Annotated[FixedText, AfterValidator(_watched_host)]
+    """The host whose agent watches. It cannot be a group."""
+    glob: Annotated[FixedText, AfterValidator(_watched_pattern)]
+    """A pattern like /in/*.csv."""
+    existing: Existing
+    """Whether the files that are there at the first deploy each start a run too."""
+    settle: Duration = 30_000
+    """How long a file must stay unchanged. Default: 30s."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _existing_is_chosen(cls, keys: object) -> object:
+        if isinstance(keys, dict) and {"host", "glob"} <= keys.keys() <= {"host", "glob", "settle"}:
+            raise ValueError(
+                "needs `existing`, for the files that are there at the first deploy. "
+                "Add `existing: run` to start a run for each, or `existing: ignore` to leave them."
+            )
+        return keys
+
+    def stored(self) -> OnFile:
+        return OnFile(self.host, self.glob, self.existing, self.settle)

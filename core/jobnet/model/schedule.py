@@ -6,11 +6,14 @@ from msgspec import Struct
 
 from jobnet.model.times import format_clock_time
 
+FILE_VARIABLE = "JOBNET_FILE"
+"""Holds the path of the file that started a run. A plan with `on_file` has it among its `vars`, with no value."""
 WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 WEEKEND = "weekend"
 """In `Calendar.closed`: the weekend of its `holidays`, less the days that are worked to make up for a holiday."""
 OnClosedDay = Literal["skip", "before", "after"]
 CatchUp = Literal["latest", "none", "all"]
+Existing = Literal["run", "ignore"]
 BusinessDays = int | tuple[int, ...] | Literal["every"]
 MissReason = Literal["manager_away", "paused", "overlap", "cluster_paused", "moved"]
 
@@ -23,8 +26,18 @@ class Calendar(Struct, frozen=True, omit_defaults=True, cache_hash=True):
     open: tuple[str, ...] = ()
 
 
+class OnFile(Struct, frozen=True):
+    """The files that each start a run."""
+
+    host: str
+    glob: str
+    existing: Existing
+    """What becomes of the files that are there when the watch begins."""
+    settle_ms: int
+
+
 class Rule(Struct, frozen=True, omit_defaults=True):
-    """When a schedule fires. A rule has either `cron` or `business_day`."""
+    """When a schedule fires. A rule has one of `cron`, `business_day` and `on_file`, which has no ticks."""
 
     timezone: str
     cron: str | tuple[str, ...] = ""
@@ -35,12 +48,15 @@ class Rule(Struct, frozen=True, omit_defaults=True):
     calendar: Calendar = Calendar()
     on_closed_day: OnClosedDay = "skip"
     catch_up: CatchUp = "latest"
+    on_file: OnFile | None = None
 
     @property
     def cron_lines(self) -> tuple[str, ...]:
         return tuple(self.cron.splitlines()) if isinstance(self.cron, str) else self.cron
 
     def __str__(self) -> str:
+        if self.on_file:
+            return f"on file {self.on_file.host}:{self.on_file.glob}"
         if self.cron:
             return "; ".join(self.cron_lines)
         days, at = self.business_day, format_clock_time(self.at_minute)

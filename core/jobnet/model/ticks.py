@@ -53,12 +53,12 @@ def require_known(rule: Rule) -> None:
 
 def fires_once_a_day(rule: Rule) -> bool:
     """Whether each business date has at most one tick."""
-    return cron.names_one_time_a_day(rule.cron_lines)
+    return not rule.on_file and cron.names_one_time_a_day(rule.cron_lines)
 
 
 def earliest_minute(rule: Rule) -> int:
     """The earliest clock time that the rule names."""
-    return min(_times(rule, line).seconds[0] for line in _lines(rule)) // 60
+    return min((_times(rule, line).seconds[0] for line in _lines(rule)), default=0) // 60
 
 
 def ticks(rule: Rule, after: int) -> Iterator[Tick]:
@@ -66,7 +66,7 @@ def ticks(rule: Rule, after: int) -> Iterator[Tick]:
     # Two days back, because `at` reaches to 47:59.
     day = datetime.fromtimestamp(after // 1000, ZoneInfo(rule.timezone)).date() - timedelta(2)
     give_up = day.year + HORIZON_YEARS
-    while day.year <= give_up:
+    while day.year <= give_up and not rule.on_file:
         if due := _due_on(rule, day):
             give_up = day.year + HORIZON_YEARS
             for tick in _ticks_of_day(rule, day, due, after):
@@ -114,7 +114,7 @@ def clock_instant(timezone: str, business_date: date, minute: int) -> int:
 
 def _lines(rule: Rule) -> tuple[str, ...]:
     """The rule's cron lines. An empty one stands for its `business_day`."""
-    return rule.cron_lines or ("",)
+    return () if rule.on_file else rule.cron_lines or ("",)
 
 
 def _due_on(rule: Rule, day: date) -> dict[str, date]:

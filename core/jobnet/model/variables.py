@@ -11,7 +11,7 @@ MAX_VALUE_BYTES = 100 * 1024
 _NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]{0,254}")
 NOT_A_PATTERN = (
     "`file` is one exact name, not a glob: *, ? and [ ] match only themselves. "
-    "To wait for any file that matches, use a command such as `until ls /in/*.csv; do sleep 10; done`."
+    "To wait for the files that match, write `glob` in place of `file`."
 )
 _REFERENCE = re.compile(r"\$\$\{|\$\{([^}]*)(\}?)")
 
