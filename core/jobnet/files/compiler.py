@@ -22,7 +22,7 @@ from jobnet.files.unreplaced import Unreplaced
 from jobnet.files.validation import validate
 from jobnet.model.plan import Node, Plan, Step, Subscription
 from jobnet.model.resolution import settable_names
-from jobnet.model.schedule import Rule
+from jobnet.model.schedule import FILE_VARIABLE, Rule
 from jobnet.model.variables import process_text
 from jobnet.text import listed, quoted, suggestion
 
@@ -100,6 +100,8 @@ class Draft:
         rule, timezone = self._read_root(file, root, document) if file else (None, "")
         settle_commands(root, document, problems)
         declared = _settle_texts(root, file.vars if file else {}, document, problems)
+        if rule and rule.on_file:
+            declared[FILE_VARIABLE] = ""
         problems.raise_any()
         assert file
         dependencies.check_links(root, document.line_of("jobs"), problems)
@@ -122,6 +124,9 @@ class Draft:
         root.name = file.name or root.name
         copy_shared(file, root, document, problems)
         rule = compile_rule(schedule, document.line_of("schedule"), self._sources, problems) if schedule else None
+        if rule and rule.on_file and file.overlap == "skip":
+            fix = "Use `queue` to take them one at a time, or `allow`."
+            problems.error(document.line_of("overlap"), f"`overlap: skip` would lose the files of `on_file`. {fix}")
         timezone = file.timezone or (schedule.timezone if schedule else "")
         check_clock_times(root, document, timezone, rule, problems)
         return rule, timezone

@@ -160,7 +160,7 @@ class UnitKeys(_SharedKeys):
     command: Text | None = None
     """Run by the `shell`, or by the program on a first line of `#!`."""
     wait_for: WaitForKeys | None = None
-    """A file or a jobnet to wait for, in place of a command. The wait holds no slot."""
+    """A file, the files of a pattern or a jobnet to wait for, in place of a command. The wait holds no slot."""
     after: OneOrMany[Name] | None = None
     """Siblings that must end first."""
     when: Condition | None = None
@@ -188,6 +188,10 @@ class UnitKeys(_SharedKeys):
             raise ValueError(f"A unit cannot have both {_keys(kinds)}. Split it in two.")
         if "jobs" in kinds and (misplaced := given & _ONLY_FOR_JOBS):
             raise ValueError(f"A jobnet cannot have {_keys(misplaced)}. Move that to its jobs.")
+        if self.wait_for and self.wait_for.glob:
+            if len(self.outputs or ()) > 1:
+                raise ValueError("A wait for a `glob` has one output, the list of its files. Keep one name.")
+            given = given - {"outputs"}
         if "wait_for" in kinds and (misplaced := given & _ONLY_FOR_COMMANDS):
             raise ValueError(f"`wait_for` runs no command, so it cannot have {_keys(misplaced)}. Remove that.")
         if "defaults" in given and "jobs" not in kinds:

@@ -11,6 +11,7 @@ from jobnet.files.includes import variable_keys
 from jobnet.files.problems import Problems
 from jobnet.model.placement import parse_exec_agent
 from jobnet.model.plan import Step
+from jobnet.model.schedule import FILE_VARIABLE
 from jobnet.model.variables import IncludedVars, references, substitute
 from jobnet.text import quoted, suggestion
 
@@ -31,6 +32,9 @@ def defined_names(root: Step, data: FileMapping) -> frozenset[str]:
         for given in [*map(own.get, ("vars", "env", "outputs")), *(keys.get("vars") for keys in variable_keys(own))]:
             if given:
                 names.update(name for name in ([given] if isinstance(given, str) else given) if isinstance(name, str))
+    match data.get("schedule"):
+        case {"on_file": _}:
+            names.add(FILE_VARIABLE)
     return frozenset(names)
 
 
@@ -57,7 +61,7 @@ def _templates(step: Step) -> Iterator[tuple[tuple[str, ...], str]]:
     """Each text that holds a reference, with the path of its key."""
     texts: list[tuple[tuple[str, ...], str]] = [(("env", name), text) for name, text in (step.env or {}).items()]
     texts += [(("exec_agent",), step.exec_agent), (("workdir",), step.workdir)]
-    texts += [(("wait_for",), step.wait_file or step.wait_jobnet)]
+    texts += [(("wait_for",), step.wait_file or step.wait_glob or step.wait_jobnet)]
     return ((key, text) for key, text in texts if "${" in text)
 
 

@@ -135,8 +135,7 @@ def _copy_own(unit: UnitKeys, step: Step) -> None:
     if unit.when:
         step.when, step.when_codes = unit.when
     if unit.wait_for:
-        step.wait_file, step.wait_jobnet = unit.wait_for.file, unit.wait_for.jobnet
-        step.awaited_dates = unit.wait_for.awaited_dates()
+        unit.wait_for.fill(step)
     if unit.exit_codes:
         step.success, step.warning = unit.exit_codes.success, unit.exit_codes.warning or ()
     if unit.retry:

@@ -46,6 +46,7 @@ class Unreplaced:
             step.env = {name: self._read(text, data, "env", name) for name, text in step.env.items()}
         step.workdir = self._read(step.workdir, data, "workdir")
         step.wait_file = self._read(step.wait_file, data, "wait_for")
+        step.wait_glob = self._read(step.wait_glob, data, "wait_for")
         step.wait_jobnet = self._read(step.wait_jobnet, data, "wait_for")
 
     def in_vars(self, values: dict[str, str], data: FileMapping) -> dict[str, str]:
