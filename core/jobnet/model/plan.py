@@ -81,6 +81,8 @@ class Step(Struct, omit_defaults=True, gc=False):
     items: Numbers | tuple[str, ...] | None = None
     items_from: str = ""
     """For `for_each: {output: NAME}`: that name. Its items are known only once a job upstream has written them."""
+    items_source: str = ""
+    """That job: the names of the steps from below the root down to it, joined by slashes."""
     after: tuple[int, ...] = ()
     """The positions, among its siblings, of the steps that it comes after."""
     when: When = "succeeded"
@@ -108,6 +110,8 @@ class Step(Struct, omit_defaults=True, gc=False):
     awaited_dates: AwaitedDates | None = None
     """None in a wait that format 1 stored, for which any run of the same date that ended well will do."""
     outputs: tuple[str, ...] = ()
+    lists: tuple[str, ...] = ()
+    """Those of its outputs that some `for_each` takes its items from."""
     success: Codes | None = None
     warning: Codes = ()
     timeout_ms: int | None = None
