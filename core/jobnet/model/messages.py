@@ -38,12 +38,6 @@ class Attempt(Struct, omit_defaults=True, gc=False):
     command: str = ""
     wait_file: str = ""
     """In place of a command. The attempt then holds no slot, and ends once this file has stopped growing."""
-    wait_glob: str = ""
-    """Likewise, for the files that match a pattern."""
-    wait_new: bool = False
-    """Files that were there when the wait began count only once they change."""
-    settle_ms: int | None = None
-    """How long an awaited file must stay unchanged. None means 3 s."""
     env: dict[str, str] = {}
     workdir: str = ""
     user: str = ""
@@ -55,6 +49,12 @@ class Attempt(Struct, omit_defaults=True, gc=False):
     """The shell is from a `#!` line, and so takes a file that holds the command, where any other takes `-c`."""
     nice: int | None = None
     priority: int = 0
+    wait_glob: str = ""
+    """Like `wait_file`, for the files that match a pattern."""
+    wait_new: bool = False
+    """Files that were there when the wait began count only once they change."""
+    settle_ms: int | None = None
+    """How long an awaited file must stay unchanged. None means 3 s."""
 
 
 class _Event(Struct, tag_field="is", tag=str.lower, omit_defaults=True, gc=False):
