@@ -108,6 +108,8 @@ class RunKey(StrEnum):
     """Hash: each `UnitRecord`, by the unit's index, until it is packed."""
     PACKED = auto()
     """Hash: the records and history of a run that has ended, compressed. See `stores/packed.py`."""
+    LISTS = auto()
+    """Hash: the pieces of the lists that its jobs wrote for a `for_each`, by `StoredList.field`."""
     TAILS = auto()
     """Hash: the last output of each attempt, by its id, while the broker has room for it."""
     GOOD_TAILS = "tails:good"

@@ -11,6 +11,7 @@ TAIL_BYTES = 2048
 OUTPUT_LOST = b"\njobnet: output is missing. "
 """Starts the last line of a tail if its host could not write all of the output."""
 HEARTBEAT_MS = 1000
+PIECE_BYTES = 256 * 1024
 _Span = Annotated[int, Meta(ge=0, le=10**12)]
 _Pid = Annotated[int, Meta(gt=0, lt=2**31)]
 
@@ -43,6 +44,8 @@ class Attempt(Struct, omit_defaults=True, gc=False):
     user: str = ""
     timeout_ms: int | None = None
     outputs: tuple[str, ...] = ()
+    lists: tuple[str, ...] = ()
+    """Those of its outputs of which a `for_each` needs every value."""
     shell: tuple[str, ...] = ()
     """The program that runs the command, with its options. Empty means `/bin/sh`."""
     is_script: bool = False
@@ -55,6 +58,8 @@ class Attempt(Struct, omit_defaults=True, gc=False):
     """Files that were there when the wait began count only once they change."""
     settle_ms: int | None = None
     """How long an awaited file must stay unchanged. None means 3 s."""
+    from_group: bool = False
+    """The host was chosen from a host group. If the attempt cannot start at once it is handed back, and never waits."""
 
 
 class _Event(Struct, tag_field="is", tag=str.lower, omit_defaults=True, gc=False):
@@ -89,11 +94,21 @@ class Ended(_Event):
     """How long before this event the attempt ended. Not a time, because hosts' clocks need not agree."""
     tail: Annotated[bytes, Meta(max_length=TAIL_BYTES)] = b""
     outputs: dict[str, str] = {}
+    lists: dict[str, bytes] = {}
+    """Packed, as in `item_lists`. In a report they are empty, as they have gone ahead in `ListPiece`s."""
     cpu_ms: _Span | None = None
     max_rss_bytes: Annotated[int, Meta(ge=0, lt=2**53)] | None = None
 
 
-Event = Waiting | Running | Ended
+class ListPiece(_Event):
+    """A part of one of the lists of an attempt whose end follows. The largest list that is allowed has 65."""
+
+    output: Annotated[str, Meta(max_length=255)]
+    number: Annotated[int, Meta(ge=0, lt=70)]
+    data: Annotated[bytes, Meta(max_length=PIECE_BYTES)]
+
+
+Event = Waiting | Running | ListPiece | Ended
 
 
 class Refusal(Struct):
@@ -127,7 +142,7 @@ class Order(Struct, tag=True, omit_defaults=True):
     """An operator's command for a run. No path means the whole run."""
 
     run: str
-    action: Literal["kill", "rerun", "mark", "hold", "release", "skip"]
+    action: Literal["kill", "rerun", "mark", "hold", "release", "skip", "priority"]
     paths: tuple[str, ...] = ()
     force: bool = False
     state: State | None = None
@@ -137,6 +152,7 @@ class Order(Struct, tag=True, omit_defaults=True):
     at: int = 0
     """When it was asked for, if that was before its run existed."""
     correction: Correction | None = None
+    priority: int = 0
 
 
 class PausesChanged(Struct, tag=True):

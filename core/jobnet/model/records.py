@@ -9,6 +9,28 @@ from jobnet.model.messages import Order
 from jobnet.model.states import UNDER_WAY, Reason, State
 
 
+class StoredList(Struct, frozen=True, array_like=True):
+    """Names the list that one attempt wrote for one output, among the run's stored pieces."""
+
+    job: int
+    """The index of the job."""
+    attempt: int
+    output: str
+    pieces: int
+
+    def field(self, number: int) -> str:
+        """Where one of its pieces is in `RunKey.LISTS`."""
+        return f"{self.job} {self.attempt} {self.output} {number}"
+
+
+class Batch(Struct, frozen=True, array_like=True):
+    """The copies that a `for_each` made from one list. See `model/copies.py`."""
+
+    source: StoredList
+    first_index: int
+    """Of the first copy whose item no earlier batch has."""
+
+
 class UnitRecord(Struct, omit_defaults=True, gc=False):
     """A unit's present state. A unit with no stored record has these defaults."""
 
@@ -24,6 +46,14 @@ class UnitRecord(Struct, omit_defaults=True, gc=False):
     started_at: int | None = None
     ended_at: int | None = None
     outputs: dict[str, str] | None = None
+    lists: tuple[StoredList, ...] = ()
+    """Of a job whose outputs a `for_each` takes its items from: those that it wrote."""
+    batches: tuple[Batch, ...] = ()
+    """Of a `for_each` over an output: one for each list that it has made copies from, oldest first."""
+    copy_count: int = 0
+    """Of the same: how many copies it has, which are those of its last batch. With none it counts as one job."""
+    added_jobs: int = 0
+    """Of a group: how many more jobs it has than its plan tells, through the copies that were made at run time."""
     cpu_ms: int | None = None
     max_rss_bytes: int | None = None
     awaited: str | None = None
@@ -67,6 +97,10 @@ class UnitRecord(Struct, omit_defaults=True, gc=False):
     held_back_for: str | None = None
     """The host of a ready job that is not sent yet, as that host's attempts have their share of the broker's memory."""
     held_back_at: int | None = None
+    host_group: str | None = None
+    """The host group that the job waits for, or from which its host was chosen."""
+    awaits_member_since: int | None = None
+    """Since when the pending job has been in its host group's line."""
 
     @property
     def outcome(self) -> State:
@@ -76,7 +110,8 @@ class UnitRecord(Struct, omit_defaults=True, gc=False):
     @property
     def has_permit(self) -> bool:
         """Whether it counts against its parent's `max_parallel`: it is under way, or in line for a resource or host."""
-        return self.state in UNDER_WAY or self.queued_at is not None or self.held_back_for is not None
+        is_in_line = (self.queued_at, self.held_back_for, self.awaits_member_since) != (None, None, None)
+        return self.state in UNDER_WAY or is_in_line
 
     @property
     def may_still_run(self) -> bool:
@@ -91,7 +126,9 @@ class UnitRecord(Struct, omit_defaults=True, gc=False):
 
     def for_another_go(self) -> "UnitRecord":
         """A new record with what lasts through a retry or a rerun. It is still in this one's state."""
-        return UnitRecord(self.state, held=self.held, skip=self.skip, overdue=self.overdue)
+        record = UnitRecord(self.state, held=self.held, skip=self.skip, overdue=self.overdue)
+        record.batches, record.copy_count, record.added_jobs = self.batches, self.copy_count, self.added_jobs
+        return record
 
     def worked_ms(self, now: int) -> int | None:
         return _worked_ms(self, now)
@@ -136,6 +173,8 @@ class RunRecord(Struct, omit_defaults=True):
     """Such runs of one name go one at a time, oldest date first, and behind its ticks."""
     orders_ahead: list[Order] = []
     """Holds, releases and skips that were asked for before the run existed, until the engine has applied them."""
+    priorities: dict[str, int] = {}
+    """What `jobnet priority` has set, as `model.priorities` keeps it. It is replaced, and never changed in place."""
     set_aside: str | None = None
     """Why the manager cannot handle the run. It then does nothing for it but kill or purge it."""
 
@@ -178,3 +217,4 @@ class ManagerSettings(Struct):
     resources: dict[str, int] = {}
     channels: list[str] = []
     """Their names only: their URLs are secrets."""
+    host_groups: dict[str, list[str]] = {}

@@ -31,6 +31,8 @@ class Reason(StrEnum):
     REQUESTED = "requested"
     TIMEOUT = "timeout"
     PROCESS_GONE = "process_gone"
+    HANDED_BACK = "handed_back"
+    """A member of a host group did not take the attempt. Its job is pending again, so no job ends for this reason."""
 
 
 NO_WAITING_PLACE = frozenset({Reason.CLASS_WAITING_FULL, Reason.HOST_WAITING_FULL})
