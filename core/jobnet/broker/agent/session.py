@@ -192,7 +192,8 @@ class HostSession:
 
 
 def _phase(stored: bytes) -> str:
-    return stored.partition(b" ")[0].decode(errors="replace")
+    phase = stored.partition(b" ")[0].decode(errors="replace")
+    return "sent" if phase == "offered" else phase
 
 
 def _ends(entry: Entry) -> list[Ended]:

@@ -93,7 +93,7 @@ end
 function steps.send(first, last)
   local key, ids = host_keys(ARGV[first]), {}
   for i = first + 1, last, 3 do
-    call('HSETNX', key.phases, ARGV[i], 'sent ' .. ARGV[i + 1])
+    call('HSETNX', key.phases, ARGV[i], 'offered ' .. ARGV[i + 1])
     call('HSET', key.jobs, ARGV[i], ARGV[i + 2])
     ids[#ids + 1] = ARGV[i]
   end
