@@ -88,7 +88,7 @@ function steps.forget_host(first)
   redis.call('SREM', KEY.offline_hosts, ARGV[first + 1])
 end
 
--- send PREFIX (ID CLASS ATTEMPT)...
+-- send PREFIX (ID CLASS_AND_TERMS ATTEMPT)...
 -- After a restore the attempt may already hold a slot, which it keeps.
 function steps.send(first, last)
   local key, ids = host_keys(ARGV[first]), {}
@@ -98,6 +98,25 @@ function steps.send(first, last)
     ids[#ids + 1] = ARGV[i]
   end
   call('XADD', key.inbox, '*', 'attempts', table.concat(ids, '\n'))
+end
+
+-- reorder PREFIX (ID PRIORITY)...
+-- A waiting attempt keeps its number of arrival. One that gave its slot back has none, and stays ahead of all.
+function steps.reorder(first, last)
+  local key = host_keys(ARGV[first])
+  for i = first + 1, last, 2 do
+    local id, priority = ARGV[i], ARGV[i + 1]
+    local phase, class, terms = phase_of(key, id)
+    if phase == 'sent' and terms ~= 'now' then
+      call('HSET', key.phases, id, 'offered ' .. class .. ' ' .. priority)
+    elseif phase == 'waiting' then
+      local queue = key.waiting .. ':' .. class
+      local arrival = (tonumber(call('ZSCORE', queue, id)) or -1) % PRIORITY_STEP
+      if arrival < PRIORITY_STEP / 2 then
+        call('ZADD', queue, digits(arrival - priority * PRIORITY_STEP), id)
+      end
+    end
+  end
 end
 
 -- Delete the oldest entries while none of their attempts is live. An absent agent would let them pile up.
