@@ -71,6 +71,8 @@ class Key(StrEnum):
     """Sorted set: schedules, by the time of their next tick."""
     SCHEDULES_PROGRESS = PREFIX + "schedules:progress"
     """Hash: each schedule's `Progress`, by name."""
+    WATCHES = PREFIX + "watches"
+    """Hash: the `Watch` of each schedule that starts on files, by its name."""
     LAST_DEPLOY = PREFIX + "last-deploy"
     """String: the id of the last deploy or removal. A deploy is stored only if none came while it was checked."""
     NOTICES = PREFIX + "notices"
@@ -165,7 +167,7 @@ class HostKey(StrEnum):
     INBOX = "inbox:3"  # An older agent reads another key, and so gets no job that it would misread.
     """Stream: attempts sent and not yet decided. An entry holds the ids of those sent together."""
     OUTBOX = auto()
-    """Stream: `Event`s that no manager has handled yet, a list to an entry."""
+    """Stream: `Event`s that no manager has handled yet, a list to an entry; and `Arrived` files."""
     STOPS = auto()
     """Stream: slot holders to kill, or not to start after all. An empty list only wakes the agent."""
     WITHDRAWN = auto()
@@ -192,6 +194,20 @@ class HostKey(StrEnum):
 
     def of(self, host: str) -> str:
         return host_prefix(host) + self
+
+
+class WatchKey(StrEnum):
+    """The keys of a host's watches. They are as little trusted as its others, and outlast its retirement."""
+
+    WATCHES = auto()
+    """Hash: the host's share of `Key.WATCHES`."""
+    REPORTS = "watches:reports"
+    """Hash: the `WatchReport` of each of those, by its schedule's name."""
+    FILES = "watches:files:"
+    """With a schedule's name after it, a hash: each `KnownFile`, by its path. It expires once the watch has ended."""
+
+    def of(self, host: str, schedule: str = "") -> str:
+        return host_prefix(host) + self + schedule
 
 
 def host_prefix(host: str) -> str:

@@ -54,12 +54,17 @@ class Attempt(Struct, omit_defaults=True, gc=False):
     priority: int = 0
     wait_glob: str = ""
     """Like `wait_file`, for the files that match a pattern."""
-    wait_new: bool = False
-    """Files that were there when the wait began count only once they change."""
+    new_since: int = 0
+    """For `new`: when the wait began, by the broker's clock. Files that were there then count only once they change."""
     settle_ms: int | None = None
     """How long an awaited file must stay unchanged. None means 3 s."""
     from_group: bool = False
     """The host was chosen from a host group. If the attempt cannot start at once it is handed back, and never waits."""
+
+    @property
+    def awaited(self) -> str:
+        """The file or pattern of a wait. Empty for a command."""
+        return self.wait_file or self.wait_glob
 
 
 class _Event(Struct, tag_field="is", tag=str.lower, omit_defaults=True, gc=False):

@@ -173,6 +173,8 @@ class RunRecord(Struct, omit_defaults=True):
     """Such runs of one name go one at a time, oldest date first, and behind its ticks."""
     orders_ahead: list[Order] = []
     """Holds, releases and skips that were asked for before the run existed, until the engine has applied them."""
+    file: bytes = b""
+    """The path of the file that an `on_file` schedule started it for. A file's name need not be text."""
     priorities: dict[str, int] = {}
     """What `jobnet priority` has set, as `model.priorities` keeps it. It is replaced, and never changed in place."""
     set_aside: str | None = None
