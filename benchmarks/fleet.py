@@ -1,19 +1,12 @@
 """Many hosts: 100 real agents, and the ceiling of one manager and one Redis."""
 
-import multiprocessing
-
 import psutil
 
 from benchmarks.report import cluster_of, figure, heading, timed_run
-from jobnet.broker.agent.session import HostSession
-from jobnet.broker.transport.address import Address
-from jobnet.broker.transport.connection import Broker
-from jobnet.model.admission import Limits
-from jobnet.model.messages import Ended
-from tests.support.waiting import eventually
+from benchmarks.stand_ins import stand_ins
 
 AGENTS, JOBS = 100, 20_000
-HOLLOW_AGENTS, HOLLOW_JOBS = 4, 100_000
+FEW_HOSTS, FEW_HOSTS_JOBS = 4, 100_000
 
 
 def spread(jobs, hosts):
@@ -44,33 +37,13 @@ def real_agents():
     figure("  µs of CPU for a job", ", ".join(f"{name} {used:.0f}" for name, used in micros.items()))
 
 
-def hollow_agent(url, host):
-    """It takes the real turns, 64 slots at a time, and reports each job as ended without running it."""
-    session = HostSession(Broker(Address.parse(url)), host)
-    session.attach(host, host, {})
-    turn = session.configure({"": Limits(64)})
-    while True:
-        for arrivals in session.read({}, 500).arrivals:
-            turn = session.admit([arrivals.entry], arrivals.attempts)
-            while turn.granted:
-                turn = session.report([Ended(attempt.id, exit_code=0, ran_ms=0) for attempt in turn.granted])
-        session.report()
-
-
 def ceiling():
-    hosts = [f"host{number}" for number in range(HOLLOW_AGENTS)]
+    hosts = [f"host{number}" for number in range(FEW_HOSTS)]
     with cluster_of() as cluster:
         cluster.manager = cluster.start_manager()
-        agents = [multiprocessing.Process(target=hollow_agent, args=(cluster.url, host)) for host in hosts]
-        try:
-            for agent in agents:
-                agent.start()
-            eventually(lambda: len(cluster.client.hosts()) == len(hosts))
-            seconds, micros = run_and_account(cluster, HOLLOW_JOBS, hosts, {})
-        finally:
-            for agent in agents:
-                agent.kill()
-    figure("One manager, agents that skip the spawn", f"{HOLLOW_JOBS / seconds:,.0f} jobs/s")
+        with stand_ins(cluster, hosts, slots=64, to_a_process=1):
+            seconds, micros = run_and_account(cluster, FEW_HOSTS_JOBS, hosts, {})
+    figure(f"One manager, {FEW_HOSTS} hosts that skip the spawn", f"{FEW_HOSTS_JOBS / seconds:,.0f} jobs/s")
     figure("  µs of CPU for a job", f"manager {micros['manager']:.0f}, Redis {micros['Redis']:.0f}")
 
 

@@ -2,6 +2,7 @@
 
 import os
 import platform
+import re
 import subprocess
 import tempfile
 import time
@@ -59,6 +60,11 @@ def timed_run(cluster, file):
     seconds = time.perf_counter() - began
     assert all(job.exit_code == 0 for job in status.jobs), status.counts
     return seconds
+
+
+def peak_mb(service):
+    peak = re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{service.pid}/status").read_text())
+    return int(peak[1]) * 1024 / 1e6
 
 
 def fan_out(count, exec_agent=""):

@@ -1,6 +1,8 @@
 """Hosts, as operators see and steer them."""
 
+from collections.abc import Sequence
 from datetime import datetime
+from typing import Any
 
 import msgspec
 from msgspec import Struct
@@ -14,6 +16,7 @@ from jobnet.model.placement import NO_CLASS, is_class_name
 from jobnet.model.times import instant
 
 _LOAD = msgspec.json.Decoder(Load)
+_HOSTS_TO_A_CALL = 100
 
 
 class HostStatus(Struct):
@@ -53,6 +56,33 @@ def limit_fields(class_name: str, limits: Limits, only_given: bool = False) -> l
     return fields
 
 
+def _status(host: str, reply: Any, now: int) -> HostStatus | None:
+    try:
+        agent, flat, overrides = reply
+        loads = {name.decode(): _LOAD.decode(load) for name, load in sorted(as_dict(flat).items())}
+    except (ValueError, msgspec.DecodeError):
+        return None
+    if (beat := parse_heartbeat(agent, now, now)).silent_ms is None:
+        return None
+    own = loads.pop(NO_CLASS)
+    fields = (field.decode(errors="replace").partition(" ") for field in sorted(overrides))
+    return HostStatus(
+        host,
+        beat.online,
+        own.max_running,
+        own.max_waiting,
+        own.running,
+        own.waiting,
+        {name: load for name, load in loads.items() if is_class_name(name)},
+        beat.drained,
+        instant(beat.heard_at) if beat.heard_at else None,
+        beat.holder,
+        [f"{name}.{kind}" if name else kind for kind, _, name in fields],
+        beat.trouble,
+        beat.warning,
+    )
+
+
 class HostStore:
     def __init__(self, broker: Broker) -> None:
         self._broker = broker
@@ -61,34 +91,19 @@ class HostStore:
         return sorted(name.decode() for name in self._broker.call("SMEMBERS", Key.HOSTS))
 
     def all(self) -> list[HostStatus]:
-        return [status for name in self.names() if (status := self.describe(name))]
+        return self.describe_each(self.names())
 
     def describe(self, host: str) -> HostStatus | None:
-        """None if the host has never had an agent, or if what its agent wrote makes no sense."""
-        try:
-            now, agent, flat, overrides = self._broker.run("describe", host_prefix(host), *FIELDS)
-            loads = {name.decode(): _LOAD.decode(load) for name, load in sorted(as_dict(flat).items())}
-        except (TypeError, ValueError, msgspec.DecodeError):
-            return None
-        if (beat := parse_heartbeat(agent, int(now), int(now))).silent_ms is None:
-            return None
-        own = loads.pop(NO_CLASS)
-        fields = (field.decode(errors="replace").partition(" ") for field in sorted(overrides))
-        return HostStatus(
-            host,
-            beat.online,
-            own.max_running,
-            own.max_waiting,
-            own.running,
-            own.waiting,
-            {name: load for name, load in loads.items() if is_class_name(name)},
-            beat.drained,
-            instant(beat.heard_at) if beat.heard_at else None,
-            beat.holder,
-            [f"{name}.{kind}" if name else kind for kind, _, name in fields],
-            beat.trouble,
-            beat.warning,
-        )
+        return next(iter(self.describe_each([host])), None)
+
+    def describe_each(self, hosts: Sequence[str]) -> list[HostStatus]:
+        """It leaves out a host that has never had an agent, and one whose agent wrote what makes no sense."""
+        found: list[HostStatus | None] = []
+        for first in range(0, len(hosts), _HOSTS_TO_A_CALL):
+            some = hosts[first : first + _HOSTS_TO_A_CALL]
+            now, *replies = self._broker.run("describe", " ".join(FIELDS), *map(host_prefix, some))
+            found += (_status(host, reply, int(now)) for host, reply in zip(some, replies, strict=True))
+        return [status for status in found if status]
 
     def override(self, host: str, class_name: str, limits: Limits) -> bool:
         """Set the limits that are given or, with none, reset both. False if the host has no such class."""

@@ -1,16 +1,27 @@
--- describe: a host's agent, limits and counts at one instant.
+-- describe: some hosts' agents, limits and counts at one instant.
 -- Uses:    basics phases limits
--- ARGV:    the host's prefix; then the fields of its `agent` hash to read.
--- Replies: {the time, those fields' values, {class, its Load, ...},
---          the overridden fields}; or nothing, until the host's first agent has stored its limits.
-local key = host_keys(ARGV[1])
-local agent = call('HMGET', key.agent, unpack(ARGV, 2))
-if call('HGET', key.agent, 'joining') and call('EXISTS', key.configured) == 0 then
-  return false
+-- ARGV:    the fields of an `agent` hash to read, space-separated; then each host's prefix.
+-- Replies: {the time, then for each host {those fields' values, {class, its Load, ...}, the overridden fields}}.
+--          A host has {} until its first agent has stored its limits.
+local fields = {}
+for field in string.gmatch(ARGV[1], '%S+') do
+  fields[#fields + 1] = field
 end
-local loads = {}
-for class, limit in pairs(limits_of(key)) do
-  loads[#loads + 1] = class
-  loads[#loads + 1] = load_of(key, class, limit)
+
+local function describe(key)
+  if call('HGET', key.agent, 'joining') and call('EXISTS', key.configured) == 0 then
+    return {}
+  end
+  local loads = {}
+  for class, limit in pairs(limits_of(key)) do
+    loads[#loads + 1] = class
+    loads[#loads + 1] = load_of(key, class, limit)
+  end
+  return {call('HMGET', key.agent, unpack(fields)), loads, call('HKEYS', key.overrides)}
 end
-return {digits(clock()), agent, loads, call('HKEYS', key.overrides)}
+
+local reply = {digits(clock())}
+for i = 2, #ARGV do
+  reply[i] = describe(host_keys(ARGV[i]))
+end
+return reply
