@@ -1,4 +1,7 @@
-"""The check that each `for_each: {output: NAME}` has exactly one job upstream that writes its items."""
+"""The check that each `for_each: {output: NAME}` has exactly one job upstream that writes its items.
+
+The two steps are then tied together, by `Step.items_source` and `Step.lists`.
+"""
 
 from graphlib import TopologicalSorter
 from typing import NamedTuple, cast
@@ -13,6 +16,7 @@ class _Writer(NamedTuple):
     """A job that has an output."""
 
     path: str
+    step: Step
     repeated_by: str = ""
     """The path of a `for_each` that makes several of it."""
 
@@ -50,12 +54,15 @@ class _Check:
         path = prefix + step.name
         if (name := step.items_from) and (fault := self._fault(name, upstream.get(name, ()))):
             self._problems.error(data.line_of("for_each"), f"`for_each` names the output {quoted(name)}, {fault}")
-        own: _Writers = {name: (_Writer(path),) for name in self._wanted.intersection(step.outputs)}
+        elif name:
+            (source,) = upstream[name]
+            step.items_source, source.step.lists = source.path, tuple(sorted({*source.step.lists, name}))
+        own: _Writers = {name: (_Writer(path, step),) for name in self._wanted.intersection(step.outputs)}
         if step.steps:
             own = self.inside(step, data, f"{path}/", upstream)
         if step.items is None and not step.items_from:
             return own
-        return {name: tuple(_Writer(writer.path, path) for writer in writers) for name, writers in own.items()}
+        return {name: tuple(writer._replace(repeated_by=path) for writer in writers) for name, writers in own.items()}
 
     def _fault(self, name: str, writers: tuple[_Writer, ...]) -> str:
         match writers:
@@ -78,7 +85,11 @@ def _joined(parts: list[_Writers]) -> _Writers:
         return filled[0]
     joined: _Writers = {}
     for part in filled:
-        contested = {name: tuple(dict.fromkeys(joined[name] + part[name]))[:2] for name in joined.keys() & part.keys()}
+        contested = {name: _first_two(joined[name] + part[name]) for name in joined.keys() & part.keys()}
         joined |= part
         joined |= contested
     return joined
+
+
+def _first_two(writers: tuple[_Writer, ...]) -> tuple[_Writer, ...]:
+    return tuple({writer.path: writer for writer in writers}.values())[:2]
