@@ -5,7 +5,8 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import date
 
-from jobnet_manager.tools.jp1.unit_reader import UnitReader, shown
+from jobnet_manager.tools.importing.entries import shown
+from jobnet_manager.tools.jp1.unit_reader import UnitReader
 
 WEEKDAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
 WEEKDAY_NUMBERS = {name[:2]: number for number, name in enumerate(WEEKDAYS)}

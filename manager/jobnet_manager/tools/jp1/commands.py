@@ -4,8 +4,9 @@ import re
 from collections.abc import Collection
 
 from jobnet.model.variables import MAX_VALUE_BYTES
+from jobnet_manager.tools.importing.entries import shown
 from jobnet_manager.tools.jp1 import macros
-from jobnet_manager.tools.jp1.unit_reader import UnitReader, shown
+from jobnet_manager.tools.jp1.unit_reader import UnitReader
 
 PLACEHOLDER = "exit 1"
 """For a unit whose work did not come over. If only its mark is removed, it fails instead of passing for done."""

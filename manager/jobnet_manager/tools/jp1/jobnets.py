@@ -6,11 +6,14 @@ from datetime import date
 from typing import NamedTuple
 
 from jobnet.model.jp1 import NOT_SET
-from jobnet_manager.tools.jp1 import commands, jobs, judgments, macros, relations, schedules
+from jobnet_manager.tools.importing.entries import Entry, Problem, shown
+from jobnet_manager.tools.importing.literals import keep_dollars, literal
+from jobnet_manager.tools.importing.naming import Names
+from jobnet_manager.tools.importing.report import Report
+from jobnet_manager.tools.jp1 import commands, jobs, judgments, relations, schedules
 from jobnet_manager.tools.jp1.calendars import Calendar, read_calendar
-from jobnet_manager.tools.jp1.naming import Names
-from jobnet_manager.tools.jp1.unit_reader import UnitReader, shown
-from jobnet_manager.tools.jp1.units import Entry, Jp1Unit, Problem
+from jobnet_manager.tools.jp1.unit_reader import UnitReader
+from jobnet_manager.tools.jp1.units import Jp1Unit
 
 _LONGEST_PATH = 10_000  # Far past any that JP1 allows, and within what a variable may hold.
 
@@ -28,16 +31,14 @@ class _Above(NamedTuple):
 class Import:
     timezone: str | None
     today: date
-    units: int = 0
-    marked_units: int = 0
-    problems: list[Problem] = field(default_factory=list)
+    report: Report
     _names: Names = field(default_factory=Names)
     _first_seen: dict[str, str] = field(default_factory=dict)
 
     def jobnets(self, units: Iterable[Jp1Unit], source: str) -> Iterator[tuple[str, Entry]]:
         """Each root jobnet among these units: its full name in JP1, and what goes in its file."""
         for unit in units:
-            self.units += sum(1 for _ in unit.walk())
+            self.report.units += sum(1 for _ in unit.walk())
             yield from self._descend(unit, source, _Above())
 
     def _descend(self, unit: Jp1Unit, source: str, above: _Above) -> Iterator[tuple[str, Entry]]:
@@ -51,11 +52,11 @@ class Import:
             yield reader.path, reader.entry
         else:
             reader.mark("unit outside any jobnet", f"This {unit.kind} is in no jobnet, so it is in no file.")
-            self._count(reader.problems)
+            self.report.count(reader.problems)
 
     def _group(self, group: UnitReader, above: _Above) -> _Above:
         calendar = read_calendar(group)
-        problems = self._count(group.finish())
+        self.report.count(problems := group.finish())
         described = [f"{group.path}: {text}" for text in [group.entry.keys.get("description")] if text]
         return _Above(
             group.path,
@@ -66,7 +67,7 @@ class Import:
 
     def _root(self, root: UnitReader, above: _Above) -> None:
         keys, location = root.entry.keys, f"{root.source}:{root.unit.line}"
-        root.entry.name = keys["name"] = self._names.new(root.path)
+        root.entry.name = keys["name"] = self._names.new(root.path[1:].replace("/", "."))
         root.entry.comments[:0] = [f"Imported from the JP1/AJS3 jobnet {root.path} ({location}).", *above.comments]
         if root.path in self._first_seen:
             root.mark("name", f"A jobnet of this name is also at {self._first_seen[root.path]}. Keep one.")
@@ -86,12 +87,12 @@ class Import:
         if root.unit.type != "n":
             jobs.give_up_on(root)
         keys["shell"] = "sh"  # JP1 goes on after a line that fails.
-        keys["env"] = {"AJSNETNAME": root.path.replace("${", "$${")}
+        keys["env"] = {"AJSNETNAME": literal(root.path)}
         if root.macros:
             keys["vars"] = dict.fromkeys(sorted(root.macros), NOT_SET)
             root.entry.comments.append(f"Each run needs --set NAME=value for the `vars` that are {NOT_SET}.")
-        macros.keep_dollars(root.entry)
-        self._count(root.finish())
+        keep_dollars(root.entry)
+        self.report.count(root.finish())
 
     def _fill(self, jobnet: UnitReader, has_agent: bool) -> None:
         for sibling in relations.in_order(jobnet):
@@ -102,7 +103,7 @@ class Import:
             else:
                 self._nested(unit, has_agent)
             relations.link(sibling)
-            self._count(unit.finish())
+            self.report.count(unit.finish())
             jobnet.entry.jobs.append(unit.entry)
         if not jobnet.entry.jobs:
             jobnet.mark("empty jobnet", "It holds no units, and a jobnet here needs one.")
@@ -118,8 +119,3 @@ class Import:
         self._fill(unit, has_agent or unit.has("ex"))
         if unit.unit.type != "n":
             jobs.give_up_on(unit)
-
-    def _count(self, problems: list[Problem]) -> list[Problem]:
-        self.problems += problems
-        self.marked_units += bool(problems)
-        return problems

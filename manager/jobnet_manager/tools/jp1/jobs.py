@@ -7,8 +7,9 @@ from jobnet.model.jp1 import NOT_SET
 from jobnet.model.placement import is_class_name, parse_exec_agent
 from jobnet.model.times import format_duration
 from jobnet.model.variables import variable_name
+from jobnet_manager.tools.importing.entries import shown
 from jobnet_manager.tools.jp1 import commands, macros
-from jobnet_manager.tools.jp1.unit_reader import UnitReader, shown
+from jobnet_manager.tools.jp1.unit_reader import UnitReader
 
 ALL_CODES = range(256)
 _MOST_MINUTES = 1440 * 365

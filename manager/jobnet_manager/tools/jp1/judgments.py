@@ -2,10 +2,11 @@
 
 import operator
 
+from jobnet_manager.tools.importing.entries import shown
 from jobnet_manager.tools.jp1 import commands, macros
 from jobnet_manager.tools.jp1.jobs import ALL_CODES, exit_codes
 from jobnet_manager.tools.jp1.relations import Sibling
-from jobnet_manager.tools.jp1.unit_reader import UnitReader, shown
+from jobnet_manager.tools.jp1.unit_reader import UnitReader
 
 _KIND = "judgment job"
 _COMPARISONS = ("gt", "ge", "lt", "le", "eq", "ne")

@@ -1,12 +1,10 @@
 """Macro variables. JP1 pastes `?AJS2NAME?` into a text; we refer to a variable, so a value is never run as code."""
 
 import re
-from collections.abc import Iterator
-from typing import cast
 
-from jobnet.files.unreplaced import escaped
-from jobnet_manager.tools.jp1.unit_reader import UnitReader, shown
-from jobnet_manager.tools.jp1.units import Entry
+from jobnet_manager.tools.importing.entries import shown
+from jobnet_manager.tools.importing.literals import literal
+from jobnet_manager.tools.jp1.unit_reader import UnitReader
 
 MACRO = re.compile(r"\?(AJS2[A-Za-z0-9_.]{0,250})\?")
 _SHELL_PIECE = re.compile(
@@ -17,23 +15,7 @@ _HARD_TO_FOLLOW = re.compile(r"<<|`|\$\(")
 
 def in_setting(text: str, key: str, unit: UnitReader) -> str:
     """For a key in which `${NAME}` is replaced, and so any other `${` must be escaped."""
-    literal = text.replace("${", "$${")
-    return _replace(literal, "${%s}", key, unit) if _can_replace(text, "$", key, unit) else literal
-
-
-def keep_dollars(root: Entry) -> None:
-    """Escape each `$NAME` that the finished file would be refused for. Which those are depends on all of its names."""
-
-    def settings(entry: Entry, keys: tuple[str, ...]) -> Iterator[dict[str, str]]:
-        yield from (cast(dict[str, str], entry.keys[key]) for key in keys if key in entry.keys)
-        for inner in entry.jobs:
-            yield from settings(inner, keys)
-
-    defined = {name for values in settings(root, ("env", "vars")) for name in values}
-    for env in settings(root, ("env",)):
-        env.update({name: escaped(text, name, defined) for name, text in env.items()})
-    for wait in settings(root, ("wait_for",)):
-        wait["file"] = escaped(wait["file"], "wait_for", defined)
+    return _replace(literal(text), "${%s}", key, unit) if _can_replace(text, "$", key, unit) else literal(text)
 
 
 def in_shell(text: str, key: str, unit: UnitReader) -> str:

@@ -90,7 +90,8 @@ class Parser(Transformer[Token, list[Jp1Unit]]):
         if rest.startswith("="):
             self._fail(position, 'This "=" is not after a key. Is the ";" before it, or a quote, missing?')
         wanted = next(words for name, words in _EXPECTED.items() if name in expected)
-        self._fail(position, f"Expected {wanted}, but found {quoted(rest.splitlines()[0])}.")
+        hint = "" if last else " For a crontab, pass --crontab."
+        self._fail(position, f"Expected {wanted}, but found {quoted(rest.splitlines()[0])}.{hint}")
 
     def _on_later_line(self, position: int, last: Token | None) -> bool:
         return last is not None and "\n" in self._text[last.end_pos : position]

@@ -6,7 +6,8 @@ from heapq import heappop, heappush
 from itertools import count
 
 from jobnet.files.fields import unit_name
-from jobnet_manager.tools.jp1.unit_reader import UnitReader, shown
+from jobnet_manager.tools.importing.entries import shown
+from jobnet_manager.tools.jp1.unit_reader import UnitReader
 
 _RELATION = re.compile(r"\(\s*f\s*=([^,]*),\s*t\s*=([^,]*)(?:,\s*(seq|con)\s*)?\)")
 

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from datetime import date
 from typing import NamedTuple
 
+from jobnet_manager.tools.importing.entries import shown
 from jobnet_manager.tools.jp1.calendars import WEEKDAY_NUMBERS, WEEKDAYS, parse_date
-from jobnet_manager.tools.jp1.unit_reader import shown
 
 _START = re.compile(r"(?:(?:([0-9]{4})/)?(0?[1-9]|1[0-2])/)?(.+)")
 _CYCLE = re.compile(r"\(\s*([0-9]{1,2})\s*,\s*([ymwd])\s*\)")

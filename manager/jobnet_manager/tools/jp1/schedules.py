@@ -10,7 +10,6 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from jobnet.errors import InputError
 from jobnet.files.problems import Problems
 from jobnet.files.schedule_keys import ScheduleKeys, compile_rule
 from jobnet_manager.tools.jp1.calendars import Calendar
@@ -45,13 +44,6 @@ def refuse_nested(jobnet: UnitReader) -> None:
     if given := _take(jobnet):
         jobnet.mark("schedule", "It has a schedule of its own, and here runs whenever its root jobnet does.", given[0])
         jobnet.keep_as_comment(given)
-
-
-def zone_name(text: str) -> str:
-    try:
-        return ScheduleKeys.model_validate({"cron": "0 0 * * *", "timezone": text}).timezone
-    except ValidationError as error:
-        raise InputError(f"--timezone: {error.errors()[0]['ctx']['error']}") from None
 
 
 def _take(jobnet: UnitReader) -> list[Parameter]:

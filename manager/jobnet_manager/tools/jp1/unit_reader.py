@@ -5,7 +5,8 @@ from collections.abc import Collection
 
 from jobnet.model.variables import MAX_VALUE_BYTES
 from jobnet.text import listed, printable
-from jobnet_manager.tools.jp1.units import Entry, Jp1Unit, Parameter, Problem
+from jobnet_manager.tools.importing.entries import Entry, Problem, shown
+from jobnet_manager.tools.jp1.units import Jp1Unit, Parameter
 
 _STRING = re.compile(r'"((?:[^"#]++|#.)*+)"', re.DOTALL)
 _NO_EFFECT = {"el", "sz", "rg"}
@@ -14,7 +15,6 @@ _DEFAULTS = {"pr": "1", "eu": "ent", "de": "y", "gty": "n", "ncl": "n", "ncs": "
 _DEFAULTS |= {"ets": "kl", "sdd": "1", "md": "th", "stt": "00:00"}
 """Settings that we lack, each with the value at which it changes nothing."""
 _LONGEST_VALUE = MAX_VALUE_BYTES // 2  # Leaves room for escapes.
-_MOST_REASONS = 10
 _NO_COUNTERPART = "key with no counterpart"
 
 
@@ -102,13 +102,5 @@ class UnitReader:
             keys = listed([shown(parameter) for parameter in unread], 6)
             self.mark(_NO_COUNTERPART, f"There is no counterpart of {keys} on this {self.unit.kind}.", unread[0])
             self.keep_as_comment(unread if len(unread) > 6 or "…" in keys else ())
-        if reasons := list(dict.fromkeys(problem.message for problem in self.problems)):
-            more = [f"And {len(reasons) - _MOST_REASONS:,} more."] if len(reasons) > _MOST_REASONS else []
-            self.entry.keys["unsupported"] = " ".join(reasons[:_MOST_REASONS] + more)
+        self.entry.mark(self.problems)
         return self.problems
-
-
-def shown(thing: object) -> str:
-    """A piece of a definition, short enough for a message."""
-    text = str(thing)
-    return f"`{text[:80]}{'…' if len(text) > 80 else ''}`"

@@ -1,8 +1,8 @@
 """A unit as its definition gives it, and what the import makes of it."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import NamedTuple
 
 _TYPES = {
     "g": "job group",
@@ -69,22 +69,3 @@ class Jp1Unit:
         yield self
         for unit in self.units:
             yield from unit.walk()
-
-
-@dataclass(slots=True)
-class Entry:
-    """A unit of a jobnet file."""
-
-    name: str
-    keys: dict[str, Any] = field(default_factory=dict)
-    comments: list[str] = field(default_factory=list)
-    jobs: "list[Entry]" = field(default_factory=list)
-
-
-class Problem(NamedTuple):
-    unit: str
-    """The unit's full name in JP1."""
-    source: str
-    line: int
-    kind: str
-    message: str

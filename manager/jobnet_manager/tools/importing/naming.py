@@ -8,14 +8,14 @@ _MOST_BYTES = 200
 
 
 class Names:
-    """Schedules and `overlap` go by name, so each holds the jobnet's groups: /sales/daily is sales.daily."""
+    """Schedules and `overlap` go by name, so no two jobnets may share one."""
 
     def __init__(self) -> None:
         self._uses = Counter[str]()
 
-    def new(self, path: str) -> str:
+    def new(self, wanted: str) -> str:
         """A name with no "/" and no leading "." or "-", unlike all earlier ones even where case is ignored."""
-        name = re.sub(r"^[.-]|[^\w.@+-]|^$", "_", path[1:].replace("/", "."))
+        name = re.sub(r"^[.-]|[^\w.@+-]|^$", "_", wanted)
         if len(raw := name.encode()) > _MOST_BYTES:
             name = f"{hashlib.blake2s(raw, digest_size=4).hexdigest()}.{raw[-_MOST_BYTES:].decode(errors='ignore')}"
         self._uses[key := name.casefold()] += 1

@@ -6,11 +6,11 @@ from collections.abc import Iterator
 import yaml
 
 from jobnet.text import printable
-from jobnet_manager.tools.jp1.units import Entry
+from jobnet_manager.tools.importing.entries import Entry
 
-_ORDER = ["name", "description", "unsupported", "schedule", "overlap", "deadline", "vars", "after", "when", "hold"]
-_ORDER += ["exec_agent", "user", "workdir", "shell", "env", "command", "wait_for"]
-_ORDER += ["exit_codes", "timeout", "retry", "estimate"]
+_ORDER = ["name", "description", "unsupported", "schedule", "overlap", "vars", "after", "when", "hold"]
+_ORDER += ["not_before", "deadline", "exec_agent", "user", "nice", "workdir", "shell", "env", "command", "wait_for"]
+_ORDER += ["outputs", "exit_codes", "timeout", "retry", "estimate"]
 _ON_ONE_LINE = {"when", "wait_for", "exit_codes", "retry"}
 _MOST_ON_ONE_LINE = 8
 _NO_FOLDING = 2**30
