@@ -56,7 +56,8 @@ class RunningProcesses:
 
     def start(self, attempt: Attempt, start: StartRecord) -> None:
         """It counts as running at once. Its process is made in the course of `reap`."""
-        self.by_attempt[attempt.id] = process = RunningProcess(attempt.id, start, outputs=attempt.outputs)
+        process = RunningProcess(attempt.id, start, outputs=attempt.outputs, lists=attempt.lists)
+        self.by_attempt[attempt.id] = process
         self._spawner.add(attempt, process)
 
     def add_orphan(self, process: RunningProcess) -> None:
@@ -131,7 +132,7 @@ class RunningProcesses:
             event = self._finish(self._in_doubt.popleft()[1])
             if is_shutting_down:
                 event.state, event.reason, event.detail = "lost", Reason.PROCESS_GONE, _SHUT_DOWN
-                event.exit_code, event.outputs = None, {}
+                event.exit_code, event.outputs, event.lists = None, {}, {}
             yield event
 
     def enforce(self, now_ms: int) -> Iterator[Ended]:

@@ -3,6 +3,7 @@
 import resource
 from dataclasses import dataclass, field
 
+from jobnet.model.item_lists import put_outputs
 from jobnet.model.messages import Ended
 from jobnet.model.states import Reason
 from jobnet_agent.keeper import marks
@@ -23,6 +24,7 @@ class RunningProcess:
     """Of its shell, which is also its session's id."""
     files: JobFiles | None = None
     outputs: tuple[str, ...] = ()
+    lists: tuple[str, ...] = ()
     limit_mark: int = field(init=False)
     slack_mark: int | None = None
     is_orphan: bool = False
@@ -53,7 +55,7 @@ class RunningProcess:
             event.cpu_ms, event.max_rss_bytes = round(self.cpu_s * 1000), self.max_rss_kib * 1024
         if self.files and self.outputs:
             try:
-                event.outputs = read_outputs(self.files.outputs, self.outputs)
+                put_outputs(event, read_outputs(self.files.outputs, self.outputs, self.lists), self.lists)
             except ValueError as error:
                 event.detail = str(error)
         if self.kill_reason:

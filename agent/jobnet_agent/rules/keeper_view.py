@@ -109,7 +109,7 @@ class KeeperView:
             events.append(news.event if isinstance(news, Status) else Waiting(attempt))
             if isinstance(news, Status) and isinstance(news.event, Ended):
                 news.event.ago_ms = min(max(0, now_ms - news.ended_ms), _LONGEST_AGO_MS)
-                characters += sum(map(len, news.event.outputs.values()))
+                characters += sum(map(len, [*news.event.outputs.values(), *news.event.lists.values()]))
             if len(events) == _MOST_EVENTS or characters >= _MOST_OUTPUT_CHARACTERS:
                 break
         for event in events:
