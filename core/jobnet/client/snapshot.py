@@ -1,7 +1,7 @@
 """A stored run, read as far as a question needs, with each unit's state put into words."""
 
 from collections.abc import Iterator, Sequence
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from typing import Protocol
 
 from jobnet.broker.stores.hosts import HostStatus
@@ -13,8 +13,9 @@ from jobnet.model.blockers import Blocker, first_blocker
 from jobnet.model.pauses import Pauses
 from jobnet.model.placement import Placement
 from jobnet.model.plan import Node, Plan
-from jobnet.model.records import RunRecord, UnitRecord
+from jobnet.model.records import RunRecord, StoredList, UnitRecord
 from jobnet.model.states import ENDED, Reason, State
+from jobnet.model.trees import run_tree
 from jobnet.model.unit_times import describe_clock_time
 
 _UNTOUCHED = UnitRecord()
@@ -28,6 +29,7 @@ class RunSource(Protocol):
     def plan(self, run: RunRecord) -> Plan: ...
     def units(self, run: str, indexes: Sequence[int]) -> list[UnitRecord]: ...
     def all_units(self, run: str) -> Iterator[dict[int, UnitRecord]]: ...
+    def read_list(self, run: str, stored: StoredList) -> bytes: ...
     def host(self, name: str) -> HostStatus | None: ...
     def pauses(self) -> Pauses: ...
     def verdict(self, wait: Wait) -> Verdict: ...
@@ -44,7 +46,7 @@ class Snapshot:
     def __init__(self, source: RunSource, run: str | RunRecord) -> None:
         self.run = source.run(run) if isinstance(run, str) else run
         self.plan = source.plan(self.run)
-        self.root = Node(self.plan.root)
+        self.root = run_tree(self.plan, self.record, cache(partial(source.read_list, self.run.id)))
         self._source = source
         self._describe = cache(source.host)
         self._verdicts: dict[Wait, Verdict] = {}
@@ -96,7 +98,7 @@ class Snapshot:
     def counts(self, node: Node) -> dict[State, int]:
         """The jobs at or below the node, by state."""
         record = self.record(node)
-        return {record.state: 1} if node.kind == "job" else with_pending(record.counts, node.job_count())
+        return {record.state: 1} if node.kind == "job" else with_pending(record.counts, node.job_count(record))
 
     def status(self) -> RunStatus:
         self.read_all()
@@ -167,6 +169,8 @@ class Snapshot:
 
     def _why_pending(self, node: Node) -> str:
         skip, blocked = self.record(node).skip, self._what_blocks(node)
+        if node.lacks_copies and not skip:
+            return f"{blocked} It then gets a copy for each {node.step.items_from} that {node.source().path} writes."
         return f"{blocked} In its turn {node.label} is bypassed. {skip}" if skip else blocked
 
     def _what_blocks(self, node: Node) -> str:

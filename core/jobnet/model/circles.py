@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple
 
 from jobnet.model.plan import AwaitedDates, Node, Plan
 from jobnet.model.resolution import CannotStart, resolve, values_before_a_run
+from jobnet.model.trees import sample_tree
 from jobnet.text import printable
 
 _Moment = tuple[str, int, Literal["start", "end"]]
@@ -53,7 +54,7 @@ def jobnet_waits(plan: Plan) -> Iterator[JobnetWait]:
     if not any(step.wait_jobnet for step in plan.root.walk()):
         return
     values = values_before_a_run(plan)
-    for job in _waiting_jobs(Node(plan.root)):
+    for job in _waiting_jobs(sample_tree(plan)):
         dates, awaited = job.step.awaited_dates or AwaitedDates(), job.step.wait_jobnet
         with suppress(CannotStart):  # Such a job ends at once, and waits for nothing.
             awaited = resolve(job, "local", values).awaited if "${" in awaited else awaited
@@ -64,7 +65,7 @@ def find_circle(plans: Iterable[Plan]) -> Circle | None:
     """One circle among these plans, if there is any. Of several plans with one name, the last counts."""
     by_name = {plan.name: plan for plan in plans}
     waits = [wait for plan in by_name.values() for wait in jobnet_waits(plan) if wait.needs_own_date]
-    roots = {name: Node(by_name[name].root) for name in _entangled(waits)}
+    roots = {name: sample_tree(by_name[name]) for name in _entangled(waits)}
     needs: dict[_Moment, list[_Moment]] = defaultdict(list)
     for name, root in roots.items():
         _add_order(name, root, needs)

@@ -58,4 +58,4 @@ def how_it_ended(state: State) -> str:
 
 def tells_of_an_attempt(record: UnitRecord) -> bool:
     """Whether a job's record belongs in the history: the job was sent or refused, and no mark has replaced that."""
-    return not record.marked and (record.sent_at is not None or record.state is State.FAILED_TO_START)
+    return not record.marked and (record.sent_at is not None or record.state in (State.FAILED, State.FAILED_TO_START))

@@ -35,7 +35,7 @@ def _differences(old: Step, new: Step, prefix: str) -> Iterator[str]:
             yield f"has {prefix}{now.name} above {prefix}{was.name}, and the run has it below"
     for was, now in zip(old.steps, new.steps, strict=True):
         path = prefix + was.name
-        if was.items != now.items:
+        if (was.items, was.items_from, was.items_source) != (now.items, now.items_from, now.items_source):
             yield f"changes the `for_each` of {path}"
         if set(was.after) != set(now.after):
             yield f"has {path} after {_after(new, now)}, and the run has it after {_after(old, was)}"

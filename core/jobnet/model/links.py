@@ -6,6 +6,8 @@ come after the same 500 others have 500 links into one join, and every `for_each
 
 from jobnet.model.plan import Step
 
+MAX_LINKS = 5_000_000
+
 
 class Links:
     """The joins of one jobnet. Joins go by number, and units by their position among their siblings."""

@@ -3,16 +3,20 @@
 A `Node` is one unit of a run. A step with a `for_each` stands for many nodes, which are made only when asked for.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 from typing import Literal, Self
 
 from msgspec import Struct
 
 from jobnet.errors import NotFound
+from jobnet.model.copies import Copies
+from jobnet.model.item_lists import item_from_path, item_in_path
 from jobnet.model.records import UnitRecord
 from jobnet.model.variables import IncludedVars
 from jobnet.text import quoted, suggestion
+
+MAX_UNITS = 1_000_000
 
 Codes = tuple[tuple[int, int], ...]
 """Exit codes, as ranges that include both ends."""
@@ -131,17 +135,19 @@ class Step(Struct, omit_defaults=True, gc=False):
 
     @property
     def copies(self) -> int:
-        """One for each item of its `for_each`, or else one."""
+        """One for each item that its `for_each` has in the plan, or else one."""
         return len(self.items) if self.items else 1
 
     @property
     def span(self) -> int:
-        """How many nodes the step has, with all its copies."""
+        """How many nodes the step has, with all the copies that the plan tells of."""
+        if self.items_from:
+            return 1
         return self.size if self.items is None else 1 + len(self.items) * self.size
 
     def job_count(self) -> int:
-        """How many jobs one copy of the step has."""
-        return sum(step.copies * step.job_count() for step in self.steps) if self.steps else 1
+        """How many jobs one copy of the step has. A `for_each` over an output counts as one."""
+        return sum(1 if step.items_from else step.copies * step.job_count() for step in self.steps) or 1
 
     def walk(self) -> "Iterator[Step]":
         yield self
@@ -175,12 +181,22 @@ class Plan(Struct, omit_defaults=True):
 class Node:
     """One unit of the expanded tree: a job, a jobnet, or the group that holds a `for_each`'s copies.
 
-    `index` counts nodes in file order from the root's 0, so a node's descendants follow it without a gap.
+    `index` counts nodes in file order from the root's 0. Copies that are made at run time come after all those, and
+    only a root from `trees` knows of them. A `for_each` that has no copies has the `kind` of a job.
     """
 
-    __slots__ = ("index", "item", "kind", "parent", "path", "step")
+    __slots__ = ("_find_copies", "copies", "index", "item", "kind", "parent", "path", "step")
+    copies: Copies
+    """Only of a `for_each` over an output."""
 
-    def __init__(self, step: Step, parent: Self | None = None, index: int = 0, item: str | None = None) -> None:
+    def __init__(
+        self,
+        step: Step,
+        parent: Self | None = None,
+        index: int = 0,
+        item: str | None = None,
+        find_copies: "Callable[[Node], Copies] | None" = None,
+    ) -> None:
         self.step = step
         self.parent = parent
         self.index = index
@@ -188,13 +204,30 @@ class Node:
         self.path: str
         self.kind: Kind = "jobnet" if step.steps else "job"
         if parent is None:
-            self.path = ""
+            self.path, self._find_copies = "", find_copies
         elif item is not None:
-            self.path = f"{parent.path}[{item}]"
+            self.path = f"{parent.path}[{item_in_path(item) if step.items_from else item}]"
         else:
             self.path = f"{parent.path}/{step.name}" if parent.path else step.name
             if step.items is not None:
                 self.kind = "for_each"
+            elif step.items_from:
+                self.kind = "job"
+                if find_copies := self.lineage()[0]._find_copies:
+                    self.set_copies(find_copies(self))
+
+    def set_copies(self, copies: Copies) -> None:
+        self.copies, self.kind = copies, "for_each" if copies.count else "job"
+
+    @property
+    def lacks_copies(self) -> bool:
+        """Whether this is a `for_each` over an output that has no copies, and so only counts as a job."""
+        return self.kind == "job" and bool(self.step.items_from) and self.item is None
+
+    @property
+    def name(self) -> str:
+        """The last part of its path: its step's name, or a copy's item."""
+        return self.path[len(self.parent.path) + 1 : -1] if self.parent and self.is_copy else self.step.name
 
     @property
     def is_copy(self) -> bool:
@@ -227,28 +260,33 @@ class Node:
 
     @property
     def end(self) -> int:
-        """The first index past its descendants."""
         return self.index + (self.step.size if self.is_copy else self.step.span)
 
     def attempt_prefix(self, run: str) -> str:
         """What the id of every attempt in this group starts with."""
-        follows = "[" if self.kind == "for_each" else "/" if self.path else ""
+        follows = "[" if self.kind == "for_each" or self.lacks_copies else "/" if self.path else ""
         return f"{run}/{self.path}{follows}"
 
-    def job_count(self) -> int:
-        return self.step.job_count() * (self.child_count() if self.kind == "for_each" else 1)
+    def job_count(self, record: UnitRecord) -> int:
+        if self.step.items_from and not self.is_copy:
+            return 1 + record.added_jobs
+        return self.step.job_count() * (self.child_count() if self.kind == "for_each" else 1) + record.added_jobs
 
     def child_count(self) -> int:
-        return len(self.step.items or ()) if self.kind == "for_each" else len(self.step.steps)
+        if self.kind == "for_each":
+            return self.copies.count if self.step.items is None else len(self.step.items)
+        return len(self.step.steps) if self.kind == "jobnet" else 0
 
     def expand(self, positions: Sequence[int] | None = None) -> Iterator[Self]:
         """New nodes for its children, or for those at these positions."""
         step, first = self.step, self.index + 1
         for position in range(self.child_count()) if positions is None else positions:
-            if self.kind == "for_each" and step.items is not None:
+            if self.kind != "for_each":
+                yield type(self)(child := step.steps[position], self, first + child.offset)
+            elif step.items is not None:
                 yield type(self)(step, self, first + position * step.size, step.items[position])
             else:
-                yield type(self)(child := step.steps[position], self, first + child.offset)
+                yield type(self)(step, self, self.copies.indexes[item := self.copies.items[position]], item)
 
     def walk(self) -> Iterator[Self]:
         """This node, and new nodes for all below it, in file order."""
@@ -264,31 +302,56 @@ class Node:
             nodes.append(parent)
         return nodes[::-1]
 
+    def source(self) -> Self:
+        """Of a `for_each` over an output: the job that writes its items, within the same copies as itself."""
+        names, (node, *own) = self.step.items_source.split("/"), self.lineage()
+        for outer in own:
+            if outer.kind != "for_each":
+                if outer.step.name != names[0]:
+                    break
+                node, names = outer, names[1:]
+        return node.locate("/".join(names))
+
     def find(self, path: str) -> Self | None:
         """The node at a path below this one."""
-        node = self
-        while path:
-            try:
-                position, path = node._first_step(path)
-            except ValueError:
-                return None
-            node = next(node.expand([position]))
-        return node
+        node, rest = self._follow(path)
+        return None if rest else node
+
+    def find_or_its_maker(self, path: str) -> Self | None:
+        """`find`, or else the `for_each` with no copies that the path leads into."""
+        node, rest = self._follow(path)
+        return node if not rest or (node.lacks_copies and rest.startswith("[")) else None
 
     def locate(self, path: str) -> Self:
         """`find`, for a path that a user typed."""
         if node := self.find(path):
             return node
-        near = [node.path for node in islice(self.walk(), 1, 2000)]
-        fix = suggestion(path, near) or " `jobnet status` lists the paths."
+        if maker := self.find_or_its_maker(path):
+            fix = f" {maker.path} has no copies: it gets them when it starts, from the output {maker.step.items_from}."
+        else:
+            near = [node.path for node in islice(self.walk(), 1, 2000)]
+            fix = suggestion(path, near) or " `jobnet status` lists the paths."
         raise NotFound(f"{quoted(self.label)} has no unit {quoted(path)}.{fix}")
+
+    def _follow(self, path: str) -> tuple[Self, str]:
+        """The deepest node on a path, and what is left of the path."""
+        node = self
+        while path and node.kind != "job":
+            try:
+                position, path = node._first_step(path)
+            except ValueError:
+                break
+            node = next(node.expand([position]))
+        return node, path
 
     def _first_step(self, path: str) -> tuple[int, str]:
         """Which child the path leads to, and what is left of it."""
-        if self.kind == "for_each" and self.step.items is not None:
+        if self.kind == "for_each":
             if not path.startswith("["):
                 raise ValueError(path)
             item, rest = path[1:].split("]", 1)
+            if self.step.items is None:
+                return self.copies.items.index(item_from_path(item)), rest
             return self.step.items.index(item), rest
         path = path.removeprefix("/")
         name = path.partition("/")[0].partition("[")[0]

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 from jobnet.errors import InputError
 from jobnet.model.corrections import require_same_units
-from jobnet.model.plan import Node, Plan, Step
+from jobnet.model.plan import Plan, Step
 from jobnet.model.states import UNDER_WAY, State
 from jobnet_manager.engine.moves import release_shares
 from jobnet_manager.engine.state import Cache, Run, Unit
@@ -68,13 +68,17 @@ def adopt(run: Run, corrected: Plan) -> None:
 
 
 def _set_plan(run: Run, plan: Plan) -> None:
-    for unit, node in zip(run.units, Node(plan.root).walk(), strict=True):
-        unit.step = node.step
+    for unit, step in _with_steps(run, plan):
+        unit.step = step
     run.set_plan(plan)
     run.cache = Cache()
 
 
 def _changed_jobs(run: Run, corrected: Plan) -> Iterator[tuple[Unit, Step]]:
-    for unit, node in zip(run.units, Node(corrected.root).walk(), strict=True):
-        if unit.kind == "job" and unit.step != node.step:
-            yield unit, node.step
+    return ((unit, step) for unit, step in _with_steps(run, corrected) if unit.kind == "job" and unit.step != step)
+
+
+def _with_steps(run: Run, plan: Plan) -> Iterator[tuple[Unit, Step]]:
+    """Each unit, with the step that it has in another plan."""
+    steps = {id(own): other for own, other in zip(run.plan.root.walk(), plan.root.walk(), strict=True)}
+    return ((unit, steps[id(unit.step)]) for unit in run.units)

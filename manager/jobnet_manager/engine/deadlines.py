@@ -18,7 +18,7 @@ def restore(run: Run) -> None:
 def look_again(unit: Unit) -> None:
     """Have every deadline in a unit watched, as a clock time may come before anything else visits its unit."""
     run = unit.run
-    for inner in run.units[unit.index : unit.end] if run.has_deadlines else ():
+    for inner in unit.walk() if run.has_deadlines else ():
         if inner.record.state not in ENDED and has_deadline(inner, run.plan):
             inner.put_on_agenda()
 

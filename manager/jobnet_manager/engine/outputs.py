@@ -48,9 +48,12 @@ def _parts_upstream(run: Run, start: Join) -> Iterator[Outputs]:
 def _written_in(unit: Unit) -> Outputs:
     known = unit.run.cache.outputs_in
     if (outputs := known.get(unit)) is None:
-        inside = unit.run.units[unit.index : unit.end]
+        inside = list(unit.walk())
         unit.run.engine.effort += len(inside)
-        outputs = {name: (job.index, text) for job in inside for name, text in (job.record.outputs or {}).items()}
+        last = {name: text for job in inside for name, text in (job.record.outputs or {}).items()}
+        # Only units that do not hold each other are compared, so the unit's place stands for its jobs'.
+        place = tuple(outer.step.offset for outer in unit.lineage()) if last else ()
+        outputs = {name: (place, text) for name, text in last.items()}
         if unit.kind != "job":
             known[unit] = outputs
     return outputs

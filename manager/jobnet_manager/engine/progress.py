@@ -9,15 +9,17 @@ from jobnet.model.blockers import Blocker, first_blocker
 from jobnet.model.records import UnitRecord
 from jobnet.model.states import ENDED, Reason, State
 from jobnet.model.unit_times import not_before_at
-from jobnet_manager.engine import deadlines, groups, overlap, results, sending
+from jobnet_manager.engine import copying, deadlines, groups, overlap, results, sending
 from jobnet_manager.engine.moves import move, release_shares, take_permit
 from jobnet_manager.engine.state import EngineState, Unit
 
 
 def visit(unit: Unit) -> None:
     record, parent = unit.record, unit.parent
-    if record.state in ENDED:
+    if record.state in ENDED or unit.is_former:
         return
+    if record.copy_count and record.state is State.PENDING:
+        copying.drop_outdated_copies(unit)
     deadlines.watch(unit, unit.run.engine.now)
     if parent and parent.record.pending_end_state and not record.pending_end_state:
         _end_with_parent(unit, parent, parent.record.pending_end_state)
@@ -115,7 +117,7 @@ def _try_to_start(unit: Unit) -> None:
         _end_as(unit, dismissal.state, dismissal.message)
     elif blocker is None:
         take_permit(unit)
-        (sending.start if unit.kind == "job" else groups.start)(unit)
+        _start(unit)
     elif blocker is Blocker.SKIP:
         _end_as(unit, State.BYPASSED, unit.record.skip or "")
     elif blocker is Blocker.OVERLAP:
@@ -132,6 +134,15 @@ def _try_to_start(unit: Unit) -> None:
         release_shares(unit)
         if blocker is Blocker.NOT_BEFORE:
             unit.wake_at(unit.record.not_before or 0)
+
+
+def _start(unit: Unit) -> None:
+    if unit.kind != "job":
+        groups.start(unit)
+    elif unit.step.items_from and not unit.is_copy:
+        copying.start(unit)
+    else:
+        sending.start(unit)
 
 
 def _earliest_start(unit: Unit) -> int:

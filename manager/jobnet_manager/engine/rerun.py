@@ -64,13 +64,18 @@ def _only_correct(run: Run, corrected_plan: Plan | None) -> str:
 
 
 def _outline(chosen: list[Unit], accepted: list[Unit], lost: list[str]) -> str:
-    jobs, skipped = [], dict[str, None]()
+    jobs, skipped, again = [], dict[str, None](), set(chosen)
+    remade = {group: None for group in chosen if group.record.copy_count and group.source() in again}
     for job in (unit for unit in chosen if unit.kind == "job"):
+        if remade and any(outer in remade for outer in job.lineage()):
+            continue
         if outer := next((unit for unit in job.lineage() if unit.record.skip), None):
             skipped[outer.label] = None
         else:
             jobs.append(job.path)
     sentences = [f"Rerunning {counted(len(jobs), 'job')}: {listed(jobs)}." if jobs else "No job needs to run again."]
+    if remade:
+        sentences.append(f"New copies will be made for {listed([group.path for group in remade])}.")
     if skipped:
         sentences.append(f"Still to be skipped: {listed(list(skipped))}.")
     if accepted:
@@ -143,15 +148,26 @@ def _what_went_wrong(run: Run, accepted: list[Unit]) -> list[Unit]:
     if not (roots or accepted or killed):
         return []
     later = _downstream([*roots, *accepted, *killed])
-    chosen, repeat_until = [], 0
+    chosen, repeated = [], set[Unit | None]()
     for unit in _at_rest(run, {*roots, *later}):
         state = unit.record.state
-        if unit.when == "always" and unit in later:
-            repeat_until = max(repeat_until, unit.end)
-        repeats = unit.index < repeat_until and state in ENDED_WELL and not unit.record.reported_late
+        if unit.parent in repeated or (unit.when == "always" and unit in later):
+            repeated.add(unit)
+        repeats = unit in repeated and state in ENDED_WELL and not unit.record.reported_late
         if repeats or state in NOT_RUN or (unit.kind == "job" and state in ENDED_BADLY):
             chosen.append(unit)
-    return [*killed, *chosen]
+    return [*killed, *_with_outdated_copies(run, chosen)]
+
+
+def _with_outdated_copies(run: Run, chosen: list[Unit]) -> list[Unit]:
+    """A `for_each` that runs again after its source has does so whole, as it gets new items."""
+    reopened = _with_ancestors(chosen)
+    if not (outdated := {group for group in reopened if group.record.copy_count and group.source() in reopened}):
+        return chosen
+    inside = _at_rest(run, outdated)
+    if lost := _lost(inside):
+        raise InputError(f"{listed(lost)} may still be running: {_ABOUT_LOST}")
+    return list(dict.fromkeys([*chosen, *(unit for unit in inside if unit.record.state in ENDED)]))
 
 
 def _needs_another_go(unit: Unit) -> bool:
@@ -174,12 +190,11 @@ def _downstream(units: list[Unit]) -> set[Unit]:
 
 def _at_rest(run: Run, units: set[Unit]) -> list[Unit]:
     """These units and all inside them, in file order. None may be under way, or it would overlap what it depends on."""
-    affected, end = [], 0
-    for unit in run.units:
-        if unit in units:
-            end = max(end, unit.end)
-        if unit.index < end:
-            affected.append(unit)
+    found: dict[Unit, None] = {}
+    for unit in run.root.walk():
+        if unit in units or unit.parent in found:
+            found[unit] = None
+    affected = list(found)
     if live := next((unit for unit in affected if unit.record.state in UNDER_WAY), None):
         raise InputError(
             f"{live.label} is still {live.record.state}, and comes after a unit that would run again. "

@@ -16,11 +16,12 @@ from msgspec.structs import replace
 
 from jobnet.model.awaiting import Wait
 from jobnet.model.conditions import Dismissal, find_dismissal, needs_only_a_rerun
+from jobnet.model.copies import joined
 from jobnet.model.links import Links
 from jobnet.model.messages import attempt_id
 from jobnet.model.pauses import Pauses
 from jobnet.model.plan import Codes, Node, Plan, When
-from jobnet.model.records import RunRecord, UnitRecord
+from jobnet.model.records import RunRecord, StoredList, UnitRecord
 from jobnet.model.states import ENDED, State
 from jobnet_manager.engine.backlog import Backlog
 from jobnet_manager.engine.decisions import Decisions
@@ -29,8 +30,8 @@ from jobnet_manager.engine.own_dates import OwnDates
 from jobnet_manager.engine.resources import Resource
 from jobnet_manager.engine.waits import Waits
 
-Outputs = dict[str, tuple[int, str]]
-"""Each output's value with its writer's index, because the last writer in file order wins."""
+Outputs = dict[str, tuple[tuple[int, ...], str]]
+"""Each output's value with its writer's place in the file, because the last writer in file order wins."""
 
 
 @dataclass
@@ -76,7 +77,11 @@ class Run:
         self.set_plan(plan)
         self.root = Unit(plan.root)
         self.units: list[Unit] = []
-        """By index, which is file order."""
+        """By index. That is file order up to the copies that were made at run time, which include former ones."""
+        self.pieces: dict[str, bytes] = {}
+        """Of the lists that its jobs have written, by `StoredList.field`."""
+        self.copied_links = self.copied_path_characters = 0
+        """What those copies have added to the run, besides units."""
         self.agenda: list[int] = []
         """A heap of the indexes of the units to visit."""
         self.is_stored_as_ended = record.state in ENDED
@@ -142,10 +147,15 @@ class Run:
 
     @cached_property
     def jobs_by_path(self) -> dict[str, Unit]:
+        """Those of former copies too, as a lost attempt of one may yet report."""
         return {unit.path: unit for unit in self.units if unit.kind == "job"}
 
     def unit_at(self, path: str) -> Unit:
-        return self.jobs_by_path.get(path) or self.units[Node(self.plan.root).locate(path).index]
+        job = self.jobs_by_path.get(path)
+        return job if job and job.kind == "job" and not job.is_former else self.root.locate(path)
+
+    def read_list(self, stored: StoredList) -> bytes:
+        return joined(stored, self.pieces)
 
     @property
     def is_open(self) -> bool:
@@ -168,7 +178,7 @@ class Unit(Node):
     """A node of a run in memory, with its record and its links. `moves` changes its state."""
 
     __slots__ = (
-        *("run", "record", "children", "join", "leads_to", "joins", "is_on_agenda", "lost_upstream"),
+        *("run", "record", "children", "join", "leads_to", "joins", "is_on_agenda", "is_former", "lost_upstream"),
         *("open_children", "has_permit", "wants_permit", "permits_taken", "permit_line"),
     )  # fmt: skip
     run: Run
@@ -181,6 +191,8 @@ class Unit(Node):
     joins: Sequence[Join]
     """Those among its children."""
     is_on_agenda: bool
+    is_former: bool
+    """It is, or is in, a copy that its `for_each` has given up. It stays pending, and is never visited."""
     lost_upstream: Unit | None
     """A lost job: the unit itself, or one inside it or upstream of it."""
     open_children: int
@@ -190,6 +202,17 @@ class Unit(Node):
     permits_taken: int
     permit_line: list[int] | None
     """A heap of the indexes of the children that want a permit."""
+
+    def expand(self, positions: Sequence[int] | None = None) -> Iterator[Unit]:  # type: ignore[override]
+        """Its children themselves, so that `find` and `walk` give the run's own units."""
+        return iter(self.children if positions is None else [self.children[position] for position in positions])
+
+    def walk(self) -> Iterator[Unit]:  # type: ignore[override]
+        to_visit = [self]
+        while to_visit:
+            yield (unit := to_visit.pop())
+            if unit.children:
+                to_visit += reversed(unit.children)
 
     @property
     def attempt(self) -> str:
@@ -208,7 +231,7 @@ class Unit(Node):
 
     @property
     def resource(self) -> Resource[Unit] | None:
-        return self.run.engine.resources.get(self.step.uses) if self.kind == "job" else None
+        return self.run.engine.resources.get(self.step.uses) if self.kind == "job" and not self.lacks_copies else None
 
     @property
     def open_upstream(self) -> int:

@@ -14,7 +14,7 @@ def upstream(unit):
 
 
 def jobs_in(unit):
-    return [job for job in unit.run.units[unit.index : unit.end] if job.kind == "job"]
+    return [job for job in unit.walk() if job.kind == "job"]
 
 
 def check_may_start(job):

@@ -49,5 +49,9 @@ def store_end_state(commit: Commit, record: RunRecord, is_open: bool, restarts_k
         commit.add("DEL", signal)
 
 
+def store_piece(commit: Commit, run: str, field: str, data: bytes) -> None:
+    commit.add("HSET", RunKey.LISTS.of(run), field, data)
+
+
 def add_to_history(commit: Commit, run: str, entry: HistoryEntry) -> None:
     commit.add("RPUSH", RunKey.HISTORY.of(run), encode(entry))

@@ -84,7 +84,7 @@ class StoredFacts:
 
     def unit_state(self, run: str, path: str) -> UnitState:
         try:
-            if not (node := Node(self._plan(run).root).find(path)):
+            if not (node := self._runs.tree(run, self._plan(run)).find_or_its_maker(path)):
                 return "no such unit"
             # Until a rerun has reset all its units, their records may still tell of the time before.
             return State.PENDING if self._runs.get(run).reopening else self._runs.units(run, [node.index])[0].outcome
@@ -92,7 +92,7 @@ class StoredFacts:
             return "expired"
 
     def lacks_unit(self, name: str, path: str) -> bool:
-        return (current := self._current(name)) is not None and not Node(current.plan.root).find(path)
+        return (current := self._current(name)) is not None and not Node(current.plan.root).find_or_its_maker(path)
 
 
 def outside_changes(broker: Broker) -> tuple[bytes | None, int]:

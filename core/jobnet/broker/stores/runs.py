@@ -2,6 +2,7 @@
 
 import zlib
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import Any, Literal
 
 import msgspec
@@ -12,13 +13,15 @@ from jobnet.broker.stores.answers import ANSWER_TTL_S
 from jobnet.broker.transport.connection import Argument, Broker, Command, as_dict, as_ms
 from jobnet.errors import BrokerAway, NotFound
 from jobnet.model.messages import Order, RunSubmitted
-from jobnet.model.plan import Plan
-from jobnet.model.records import HistoryEntry, ManagerSettings, PastAttempt, RunRecord, UnitRecord
+from jobnet.model.plan import Node, Plan
+from jobnet.model.records import HistoryEntry, ManagerSettings, PastAttempt, RunRecord, StoredList, UnitRecord
 from jobnet.model.states import ENDED
+from jobnet.model.trees import StoredRun, run_tree
 from jobnet.text import quoted
 
 _CHUNK_BYTES = 512 * 1024
 _UPLOAD_TTL_S = 3600
+_PIECES_A_READ = 16
 _UNREADABLE = "Its stored record cannot be read"
 _RUN = msgspec.json.Decoder(RunRecord)
 _UNIT = msgspec.json.Decoder(UnitRecord)
@@ -155,6 +158,30 @@ class RunStore:
         over = (record for piece in replies[: len(loose)] for record in piece)
         found = (record or under.get(index) for index, record in zip(indexes, over, strict=True))
         return [_UNIT.decode(record) if record else UnitRecord() for record in found]
+
+    def read_list(self, run: str, stored: StoredList) -> bytes:
+        """A packed list, read a piece at a time."""
+        reads: list[Command] = [("HGET", RunKey.LISTS.of(run), stored.field(n)) for n in range(stored.pieces)]
+        return b"".join(self._read_while_kept(run, [read])[0] or b"" for read in reads)
+
+    def tree(self, run: str, plan: Plan) -> Node:
+        """The root of a run, for a look at a few of its units."""
+        return run_tree(plan, lambda group: self.units(run, [group.index])[0], partial(self.read_list, run))
+
+    def whole(self, record: RunRecord) -> StoredRun:
+        """The lists are read last, as a piece is stored before any record that names it."""
+        units = {index: unit for piece in self.all_units(record.id) for index, unit in piece.items()}
+        plan = self.plan(record.id)
+        return StoredRun(record, plan, units, self.pieces(record.id, plan))
+
+    def pieces(self, run: str, plan: Plan) -> dict[str, bytes]:
+        """Of all the run's lists, also those that are still on their way."""
+        pieces: dict[str, bytes] = {}
+        cursor = None if any(step.lists for step in plan.root.walk()) else b"0"
+        while cursor != b"0":
+            cursor, flat = self._broker.call("HSCAN", RunKey.LISTS.of(run), cursor or 0, "COUNT", _PIECES_A_READ)
+            pieces |= {field.decode(): data for field, data in as_dict(flat).items()}
+        return pieces
 
     def history(self, run: str) -> Iterator[HistoryEntry]:
         """Oldest first. Each entry comes once, even if it is packed while this reads."""

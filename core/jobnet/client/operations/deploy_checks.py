@@ -78,7 +78,7 @@ def _about_waits(
     for wait in (wait for plan in plans for wait in jobnet_waits(plan)):
         if wait.awaited not in known and NOT_YET_KNOWN not in wait.awaited:
             waiting[wait.awaited][wait.name] = None
-        elif wait.awaited in others and not Node(others[wait.awaited].root).find(wait.unit):
+        elif wait.awaited in others and not Node(others[wait.awaited].root).find_or_its_maker(wait.unit):
             yield f"{wait}, but the stored {quoted(wait.awaited)} has no such unit."
     for wait in (wait for plan in others.values() for wait in jobnet_waits(plan) if wait.awaited in removed):
         waiting[wait.awaited][wait.name] = None

@@ -13,7 +13,7 @@ from jobnet.errors import NotFound
 from jobnet.model.awaiting import Verdict, Wait
 from jobnet.model.pauses import Pauses
 from jobnet.model.plan import Plan
-from jobnet.model.records import HistoryEntry, RunRecord, UnitRecord
+from jobnet.model.records import HistoryEntry, RunRecord, StoredList, UnitRecord
 
 
 class RecordOperations:
@@ -47,6 +47,9 @@ class RecordOperations:
     def all_units(self, run: str) -> Iterator[dict[int, UnitRecord]]:
         """The records of the units that anything has happened to, by index, some at a time."""
         return self._connection.runs.all_units(run)
+
+    def read_list(self, run: str, stored: StoredList) -> bytes:
+        return self._connection.runs.read_list(run, stored)
 
     def history(self, run: str) -> Iterator[HistoryEntry]:
         """The run's actions and its jobs' earlier attempts, oldest first."""

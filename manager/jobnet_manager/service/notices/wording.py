@@ -13,10 +13,10 @@ from jobnet.model.conditions import how_it_ended
 from jobnet.model.health import Problem
 from jobnet.model.notices import Digest, Notice, Topic
 from jobnet.model.placement import Placement
-from jobnet.model.plan import Node
 from jobnet.model.schedule import Miss, Schedule
 from jobnet.model.states import ENDED_WELL, State
 from jobnet.model.times import format_duration
+from jobnet.model.trees import sample_of
 from jobnet.model.unit_times import describe_deadline
 from jobnet.text import counted, listed, printable
 from jobnet_manager.engine import NoticeCause
@@ -61,7 +61,7 @@ def _failed(cause: NoticeCause) -> Notice:
 
 
 def _late(cause: NoticeCause) -> Notice:
-    node = Node(cause.plan.root).locate(cause.path)
+    node = sample_of(cause.plan, cause.path)
     missed = "ended within" if node.step.deadline_minute is None else "ended by"
     if cause.unit.state is State.PENDING and not cause.unit.retries:
         missed = "even started by"

@@ -5,7 +5,6 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from jobnet.model.messages import attempt_id
-from jobnet.model.plan import Node
 from jobnet.model.records import UnitRecord
 from jobnet.model.states import ENDED_WELL
 from jobnet.model.times import format_clock_time
@@ -62,7 +61,7 @@ def _awaited(job: Unit, playback: Playback) -> Unit | None:
     if not job.step.wait_jobnet or job.record.sent_at is None or job.record.sent_at == _end(job):
         return None
     for run in (run for run in playback.runs if run.record.name == job.wait.name):
-        if (node := Node(run.plan.root).find(job.wait.unit)) and _end(unit := run.units[node.index]) == _end(job):
+        if (unit := run.root.find_or_its_maker(job.wait.unit)) and _end(unit) == _end(job):
             return unit if unit.record.state in ENDED_WELL else None
     return None
 

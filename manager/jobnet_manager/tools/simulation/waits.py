@@ -6,7 +6,6 @@ from collections.abc import Mapping, Sequence
 
 from jobnet.model.awaiting import AwaitedJobnet, UnitState
 from jobnet.model.dates import DateRecord
-from jobnet.model.plan import Node
 from jobnet.model.records import RunRecord
 from jobnet.model.states import ENDED_WELL, State
 from jobnet_manager.engine import Run
@@ -39,8 +38,8 @@ class SimulatedFacts:
 
     def unit_state(self, run: str, path: str) -> UnitState:
         own = self._by_id[run]
-        node = Node(own.plan.root).find(path)
-        return own.units[node.index].record.outcome if node else "no such unit"
+        node = own.root.find_or_its_maker(path)
+        return node.record.outcome if node else "no such unit"
 
     def lacks_unit(self, name: str, path: str) -> bool:
         return False
