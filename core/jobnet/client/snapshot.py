@@ -1,7 +1,7 @@
 """A stored run, read as far as a question needs, with each unit's state put into words."""
 
 from collections.abc import Iterator, Sequence
-from functools import cache, cached_property, partial
+from functools import cache, cached_property
 from typing import Protocol
 
 from jobnet.broker.stores.hosts import HostStatus
@@ -46,7 +46,7 @@ class Snapshot:
     def __init__(self, source: RunSource, run: str | RunRecord) -> None:
         self.run = source.run(run) if isinstance(run, str) else run
         self.plan = source.plan(self.run)
-        self.root = run_tree(self.plan, self.record, cache(partial(source.read_list, self.run.id)))
+        self.root = run_tree(self.plan, self.record, cache(lambda stored: source.read_list(self.run.id, stored)))
         self._source = source
         self._describe = cache(source.host)
         self._verdicts: dict[Wait, Verdict] = {}
