@@ -14,7 +14,10 @@ class Key(StrEnum):
     FORMAT = PREFIX + "format"
     """String: the version of the format of all these keys."""
     LEADER = PREFIX + "leader"
-    """Hash: the leading manager's `token` and `name`, its lease's end `until`, and the id of its last `commit`."""
+    """Hash: the leading manager's `token` and `name`, its lease's end `until`, and the id of its last `commit`.
+
+    `commits` counts those of all leaders, and `lost` is set by a manager that has found that count gone back.
+    """
     SETTINGS = PREFIX + "settings"
     """String: the `ManagerSettings` of the manager that led last."""
     REQUESTS = PREFIX + "requests"
@@ -91,6 +94,14 @@ class Key(StrEnum):
     """Hash: the hosts that `jobnet retire` named and no manager has forgotten yet, each with its last `heard`."""
     PAUSES = PREFIX + "pauses"
     """String: the cluster's `Pauses`."""
+    BREAKS = PREFIX + "breaks"
+    """String: the `Breaks` that managers have noticed."""
+    HOSTS_HEARD = PREFIX + "hosts:heard"
+    """Hash: for each host, the number of the latest break since which it has been heard, or `RETIRED`."""
+    CLAIMS = PREFIX + "claims"
+    """Hash: the host of each claimed attempt whose job is a copy that its `for_each` has yet to make again."""
+    SEALING_KEY = PREFIX + "sealing-key"
+    """String: the secret with which managers seal an `Origin`."""
     RUNS_SET_ASIDE = PREFIX + "runs:set-aside"
     """Set: the runs that the manager cannot handle, and that nobody has killed or purged yet."""
     MANAGER_PROBLEMS = PREFIX + "problems"
@@ -159,6 +170,7 @@ class HostKey(StrEnum):
 
     No job starts while `drained` or `paused` is "1", or while `trouble` says why the host cannot start any.
     `undrained_at` is when one of those last ended. `warning` is for a person, and keeps nothing from starting.
+    Nor does one start while `doubts` has the `turn` to which the broker went back. See `attach.lua`.
     """
     CONFIGURED = auto()
     """Hash: the limits in the agent's file, by "max_running CLASS" and "max_waiting CLASS". Empty if left out."""

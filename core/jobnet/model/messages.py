@@ -60,6 +60,8 @@ class Attempt(Struct, omit_defaults=True, gc=False):
     """How long an awaited file must stay unchanged. None means 3 s."""
     from_group: bool = False
     """The host was chosen from a host group. If the attempt cannot start at once it is handed back, and never waits."""
+    origin: str = ""
+    """Its run's sealed `Origin`, which the host keeps in case the broker forgets the run."""
 
     @property
     def awaited(self) -> str:

@@ -177,6 +177,10 @@ class RunRecord(Struct, omit_defaults=True):
     """The path of the file that an `on_file` schedule started it for. A file's name need not be text."""
     priorities: dict[str, int] = {}
     """What `jobnet priority` has set, as `model.priorities` keeps it. It is replaced, and never changed in place."""
+    due_at: int = 0
+    """Of a tick's or a file's run: when it was first due. Hosts may know its id from before a restore."""
+    forgotten: bool = False
+    """It came back from hosts' journals without its definition, so its plan only lists the jobs that they know."""
     set_aside: str | None = None
     """Why the manager cannot handle the run. It then does nothing for it but kill or purge it."""
 
