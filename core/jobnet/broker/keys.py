@@ -194,7 +194,7 @@ class HostKey(StrEnum):
     RUNNING = auto()
     """Set: the slot holders. With ":CLASS" after it, those of one class."""
     WAITING = auto()
-    """With ":CLASS" after it, a sorted set: that class's waiting attempts, by order of arrival."""
+    """With ":CLASS" after it, a sorted set: that class's waiting attempts, by priority and arrival."""
     QUEUES = auto()
     """Set: the classes in which attempts wait."""
     INHERITED = auto()

@@ -97,6 +97,8 @@ class UnitRecord(Struct, omit_defaults=True, gc=False):
     held_back_for: str | None = None
     """The host of a ready job that is not sent yet, as that host's attempts have their share of the broker's memory."""
     held_back_at: int | None = None
+    priority: int = 0
+    """With which its attempt was sent, or as that has been changed on its host."""
     host_group: str | None = None
     """The host group that the job waits for, or from which its host was chosen."""
     awaits_member_since: int | None = None
