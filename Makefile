@@ -10,12 +10,12 @@ TESTS := --numprocesses 5 --dist worksteal
 
 BIN := $(VENV)/bin
 # Debian's names. Only the tests need them all; a persistent cluster needs redis-server alone.
-SYSTEM_PACKAGES := redis-server iproute2 nftables openssl docker-compose systemd chromium git gcc libc6-dev
+SYSTEM_PACKAGES := redis-server iproute2 nftables openssl docker-compose systemd chromium git gcc libc6-dev spin
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 # Debian 12 has Python 3.11.2, which needs one package more than later ones.
 COMPILE := uv pip compile --quiet --no-header --no-annotate --python-version 3.11.2
 
-.PHONY: demo test pytest lint soak bench lock bytecode system-packages
+.PHONY: demo test pytest lint soak model bench lock bytecode system-packages
 
 demo: $(VENV)/runtime
 	$(BIN)/jobnet demo
@@ -36,6 +36,9 @@ lint: $(VENV)/$(PINS)
 
 soak: $(VENV)/dev system-packages bytecode
 	$(BIN)/python -m tests.system.faults.soak
+
+model: $(VENV)/dev system-packages
+	$(BIN)/python -m model
 
 bench: $(VENV)/bench system-packages bytecode
 	$(BIN)/python -m benchmarks
