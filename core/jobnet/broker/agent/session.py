@@ -16,6 +16,7 @@ from jobnet.broker.stores.hosts import limit_fields
 from jobnet.broker.transport.connection import Argument, Broker, Command, Entry, as_entries, reading
 from jobnet.broker.transport.pending_call import PendingCall
 from jobnet.errors import JobnetError
+from jobnet.model import item_lists
 from jobnet.model.admission import HostLimits
 from jobnet.model.messages import Attempt, Ended, Event, Waiting
 from jobnet.text import printable
@@ -119,15 +120,22 @@ class HostSession:
         """
         arguments: list[Argument] = [checkpoints.get(HostKey.STOPS, b""), checkpoints.get(HostKey.WITHDRAWN, b"")]
         arguments += (text.encode(errors="replace") for text in (trouble, warning))
-        given_back = []
+        given_back, ahead = [], list[Turn]()
         for event in events:
+            if isinstance(event, Ended) and event.lists:
+                # A turn for each piece keeps scripts short. If one is lost, so is the end, and all go again.
+                pieces, event = item_lists.split(event)
+                ahead += (self.report([piece], {}, trouble, warning) for piece in pieces)
             if isinstance(event, Waiting):
                 given_back.append(event.attempt)
             else:
                 arguments += msgspec.json.encode(event), event.attempt if isinstance(event, Ended) else ""
         for attempt in reversed(given_back):
             arguments += "", attempt
-        return self._take_turn("report", *arguments)
+        last = self._take_turn("report", *arguments)
+        for turn in reversed(ahead):
+            last.granted[:0], last.refused[:0] = turn.granted, turn.refused
+        return last
 
     def leave(self) -> None:
         self._turn += 1
