@@ -45,9 +45,10 @@ class Agent(Service):
 
 
 class Cluster:
-    def __init__(self, folder, **redis_options):
+    def __init__(self, folder, redis=None, **redis_options):
+        """`redis` is a running broker of another kind, such as a `Trio`."""
         self.folder = folder
-        self.redis = RedisServer(folder / "redis", **redis_options).start()
+        self.redis = redis or RedisServer(folder / "redis", **redis_options).start()
         self.url = self.redis.url
         self.client = Client(self.url)
         self.broker = Broker(Address.parse(self.url), hides_breaks=True)  # For what no client shows or does.

@@ -46,7 +46,8 @@ def output_reader(broker: Broker, host: str) -> Iterator[Fetch]:
 
         def fetch(attempt: str, offset: int) -> Piece | None:
             ask = msgspec.msgpack.encode(Ask(reader, attempt, offset))
-            if not broker.call("PUBLISH", output_channel(host, database), ask) or not connection.can_read(TIMEOUT_S):
+            is_heard = broker.call("PUBLISH", output_channel(host, database), ask)
+            if not is_heard or not broker.await_message(connection, TIMEOUT_S):
                 return None
             try:
                 return msgspec.msgpack.decode(connection.read_response()[2], type=Piece)
@@ -61,7 +62,7 @@ def serve_output(broker: Broker, host: str, read: Callable[[str, int], Piece]) -
     database = broker.address.database
     with _subscription(broker, output_channel(host, database)) as connection:
         while True:
-            if not connection.can_read(_IDLE_S):
+            if not broker.await_message(connection, _IDLE_S):
                 connection.send_command("PING")  # Finds a connection that died.
             kind, *_, payload = connection.read_response()
             try:

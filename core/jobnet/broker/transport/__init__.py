@@ -1,1 +1,1 @@
-"""How a call reaches Redis: addresses, connections, scripts and outages. Nothing here knows of runs or hosts."""
+"""How a call reaches Redis: addresses, connections, sentinels, scripts and outages. None knows of runs or hosts."""

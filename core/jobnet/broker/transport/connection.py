@@ -1,9 +1,15 @@
-"""Connections to the broker: raw RESP2 replies, no hidden retries, and errors that say what to do."""
+"""Connections to the broker: raw RESP2 replies, no hidden retries, and errors that say what to do.
 
+Under Sentinel, no reply is handed to a caller before a replica has confirmed all that the primary had done when it
+gave that reply. That goes for reads and for repeats that write nothing too, since they may show an earlier write that
+a failover would forget. So whatever a caller acknowledges, starts, kills or sends rests on what two machines hold.
+"""
+
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 import hiredis
 from redis import exceptions
@@ -11,11 +17,16 @@ from redis.backoff import NoBackoff
 from redis.connection import Connection
 from redis.retry import Retry
 
-from jobnet.broker.transport.address import Address
+from jobnet.broker.keys import PREFIX
+from jobnet.broker.transport.address import Address, Endpoint
+from jobnet.broker.transport.outage import RETRY_S
+from jobnet.broker.transport.panel import PANEL_TIMEOUT_S
 from jobnet.broker.transport.scripts import script
+from jobnet.broker.transport.sentinels import NoMajority, Sentinels
 from jobnet.errors import BrokerAway, BrokerError, BrokerFull, BrokerUnfit
 from jobnet.text import printable
 
+T = TypeVar("T")
 Argument = str | bytes | int
 Command = Sequence[Argument]
 Entry = tuple[bytes, bytes]
@@ -23,7 +34,14 @@ Entry = tuple[bytes, bytes]
 
 pack: Callable[[Any], bytes] = hiredis.pack_command
 TIMEOUT_S = 5
+CONFIRMING_CHANNEL = PREFIX + "confirming"
+"""Nobody listens to it. From Redis 7.2, WAIT covers only what came up to its own connection's last write. A PUBLISH
+counts as one, costs no disk, and is allowed in a full broker."""
+_CONFIRM_S = 3
+_CONFIRMATION = pack(("PUBLISH", CONFIRMING_CHANNEL, "")) + pack(("WAIT", 1, _CONFIRM_S * 1000))
+_LONGEST_FAILOVER_S = 20
 _PASSING_TROUBLE = ("MISCONF", "BUSY", "READONLY", "MASTERDOWN", "NOREPLICAS", "LOADING", "UNBLOCKED")
+_DEMOTED = "WAIT cannot be used with replica"
 _DENIED_IN_SCRIPT = ("The user executing the script", "ACL failure in script")
 """As Redis 7.0 words it, and as later ones and Valkey do."""
 _OF_CLUSTER_MODE = (exceptions.ClusterDownError, exceptions.ClusterCrossSlotError, exceptions.AskError)
@@ -34,14 +52,15 @@ class Rejected(BrokerUnfit):
 
 
 class Broker:
-    """A pool of connections to one Redis, safe to share between threads.
+    """A pool of connections to one Redis, or to the primary that sentinels name. It is safe to share between threads.
 
     The pool keeps its own idle connections and packs its own commands, because redis-py's pool and encoder
     cost more than most of our calls do in Redis.
     """
 
-    def __init__(self, address: Address, *, hides_breaks: bool = False) -> None:
-        """With `hides_breaks`, an idle connection that has closed is replaced instead of failing the next call.
+    def __init__(self, address: Address, *, hides_breaks: bool = False, timeout_s: float = TIMEOUT_S) -> None:
+        """With `hides_breaks`, an idle connection that has closed is replaced instead of failing the next call, and a
+        failover that is under way is waited out.
 
         A service must hear of every break: what it read before one may be gone after it, as in a restore.
         """
@@ -49,40 +68,45 @@ class Broker:
         self._hides_breaks = hides_breaks
         options = dict(address.options)
         # redis-py's own retries would run a script twice without a word. Callers decide what is safe to repeat.
-        self._new_connection: Callable[[], Any] = partial(
+        self._new_connection: Callable[..., Any] = partial(
             options.pop("connection_class", Connection),
             **options,
             protocol=2,
             retry=Retry(NoBackoff(), 0),
-            socket_timeout=TIMEOUT_S,
-            socket_connect_timeout=TIMEOUT_S,
+            socket_timeout=timeout_s,
+            socket_connect_timeout=timeout_s,
             driver_info=None,
         )
         self._idle: list[Any] = []
+        member = partial(Broker, hides_breaks=True, timeout_s=PANEL_TIMEOUT_S)
+        self.sentinels = Sentinels(address, member) if address.sentinels else None
+        self._confirmation = _CONFIRMATION if address.sentinels else b""
 
     def call(self, *command: Argument) -> Any:
         with self.connection() as connection:
-            connection.send_packed_command([pack(command)])
-            return connection.read_response()
+            self.send(connection, pack(command))
+            return self.confirmed(connection, connection.read_response())
 
     def call_each(self, commands: Sequence[Command]) -> list[Any]:
         """Run commands in one round trip. A command that meets a key of the wrong type gives None."""
         if not commands:
             return []
         with self.connection() as connection:
-            connection.send_packed_command([b"".join(pack(tuple(command)) for command in commands)])
-            return [self._reply_unless_wrong_type(connection) for _ in commands]
+            self.send(connection, b"".join(pack(tuple(command)) for command in commands))
+            return self.confirmed(connection, [self._reply_unless_wrong_type(connection) for _ in commands])
 
     def run(self, name: str, *arguments: Argument) -> Any:
         """Run a script from `lua/`."""
         source, sha = script(name)
         with self.connection() as connection:
             try:
-                connection.send_packed_command([pack(("EVALSHA", sha, 0, *arguments))])
-                return connection.read_response()
+                self.send(connection, pack(("EVALSHA", sha, 0, *arguments)))
+                reply = connection.read_response()
             except exceptions.NoScriptError:
-                connection.send_packed_command([pack(("EVAL", source, 0, *arguments))])
-                return connection.read_response()
+                self.confirmed(connection, None)
+                self.send(connection, pack(("EVAL", source, 0, *arguments)))
+                reply = connection.read_response()
+            return self.confirmed(connection, reply)
 
     def read(self, streams: Sequence[str], count: int, block_ms: int = 0) -> dict[str, list[Entry]]:
         """The first entries of each stream. Readers delete what they have handled, so none keeps a position."""
@@ -104,25 +128,84 @@ class Broker:
         return as_ms(self.call("TIME"))
 
     def close(self) -> None:
-        idle, self._idle = self._idle, []
-        for connection in idle:
-            connection.disconnect()
+        self._drop_connections()
+        if self.sentinels:
+            self.sentinels.close()
+
+    def send(self, connection: Any, packed: bytes) -> None:
+        """Read the commands' replies, and then pass them through `confirmed`."""
+        connection.send_packed_command([packed + self._confirmation])
+
+    def confirmed(self, connection: Any, reply: T) -> T:
+        """The reply, once no failover can undo what it shows. A confirmation that fails is like a lost reply."""
+        if self.sentinels:
+            connection.read_response()
+            replicas = connection.read_response()
+            self._require_primary(connection)
+            if not replicas:
+                self.sentinels.doubt()
+                raise BrokerAway(
+                    f"{self.address.subject} has no replica that confirms what its primary, {_node_of(connection)}, "
+                    f"holds, so nothing is acknowledged or started. Bring back Redis on another of its machines."
+                )
+        return reply
+
+    def await_message(self, subscription: Any, timeout_s: float) -> bool:
+        """Whether one has come. A primary that was cut off says nothing of its replacement, so the sentinels must."""
+        give_up = time.monotonic() + timeout_s
+        while self.sentinels and give_up - time.monotonic() > 1 and not subscription.can_read(1):
+            self._require_primary(subscription)
+        return bool(subscription.can_read(max(0, give_up - time.monotonic())))
 
     @contextmanager
     def connection(self) -> Iterator[Any]:
-        """A redis-py connection, which connects at its first command."""
-        connection = self._idle_connection() or self._new_connection()
+        """A redis-py connection, which may connect only at its first command."""
+        if self.sentinels:
+            connection = self._connection_to_primary(self.sentinels)
+        else:
+            connection = self._idle_connection() or self._new_connection()
         try:
             yield connection
         except BaseException as error:
             connection.disconnect()  # Replies may be left unread.
             if isinstance(error, exceptions.ConnectionError | exceptions.TimeoutError):
-                self.close()  # The idle ones are dead too, or lead to where the broker was.
+                self._drop_connections()  # The idle ones are dead too, or lead to where the broker was.
             if isinstance(error, exceptions.RedisError):
-                raise self._explain(error) from None
+                raise self._explain(error, connection) from None
             raise
         if connection.is_connected:
             self._idle.append(connection)
+
+    def _connection_to_primary(self, sentinels: Sentinels) -> Any:
+        """Nothing has been sent yet, so trying again here repeats nothing."""
+        give_up = time.monotonic() + (_LONGEST_FAILOVER_S if self._hides_breaks else 0)
+        while True:
+            try:
+                connection = self._idle_connection() or self._new_connection(**sentinels.primary()._asdict())
+                self._require_primary(connection)
+                try:
+                    connection.connect()
+                except exceptions.RedisError as error:
+                    self._drop_connections()
+                    raise self._explain(error, connection) from None
+                return connection
+            except BrokerAway as error:
+                if isinstance(error, NoMajority) or time.monotonic() >= give_up:
+                    raise
+            time.sleep(RETRY_S)
+
+    def _require_primary(self, connection: Any) -> None:
+        if self.sentinels and (primary := self.sentinels.primary()) != _node_of(connection):
+            connection.disconnect()
+            self._drop_connections()
+            raise BrokerAway(f"{self.address.subject} has failed over from {_node_of(connection)} to {primary}.")
+
+    def _drop_connections(self) -> None:
+        idle, self._idle = self._idle, []
+        for connection in idle:
+            connection.disconnect()
+        if self.sentinels:
+            self.sentinels.doubt()
 
     def _idle_connection(self) -> Any:
         with suppress(IndexError, exceptions.ConnectionError):
@@ -140,11 +223,15 @@ class Broker:
                 raise
             return None
 
-    def _explain(self, error: exceptions.RedisError) -> BrokerError:
-        where, said = f"The broker at {self.address}", printable(str(error))
+    def _explain(self, error: exceptions.RedisError, connection: Any) -> BrokerError:
+        where = f"The broker's primary at {_node_of(connection)}" if self.sentinels else self.address.subject
+        said = printable(str(error))
         shown = said.replace(password, "…") if (password := self.address.options.get("password")) else said
         if isinstance(error, exceptions.AuthenticationError):
-            return Rejected(f"{where} refused the login. Check the user and password in its URL.")
+            login = (
+                "sentinel_username and sentinel_password" if self.address.kind == "sentinel" else "user and password"
+            )
+            return Rejected(f"{where} refused the login. Check the {login} in its URL.")
         if isinstance(error, exceptions.OutOfMemoryError) or "OOM command not allowed" in said:
             return BrokerFull(f"{where} is full. Raise its maxmemory, or shorten the manager's --keep.")
         if isinstance(error, exceptions.NoPermissionError) or any(words in said for words in _DENIED_IN_SCRIPT):
@@ -155,13 +242,17 @@ class Broker:
             return BrokerUnfit(
                 f"{where} is not trusted: {shown} Name its authority with ?ssl_ca_certs=FILE in the URL."
             )
-        if isinstance(error, exceptions.ReadOnlyError) or said.startswith(_PASSING_TROUBLE):
+        if isinstance(error, exceptions.ReadOnlyError) or said.startswith((*_PASSING_TROUBLE, _DEMOTED)):
             return BrokerAway(f"{where} cannot serve now: {shown}")
         if isinstance(error, exceptions.ResponseError):
             return Rejected(f"{where} refused a command: {shown}")
         if "No such file" in said:
             return BrokerAway(f"{where} is not there. Start it with `jobnet up`, or name another with --broker.")
         return BrokerAway(f"{where} does not answer: {shown}")
+
+
+def _node_of(connection: Any) -> Endpoint:
+    return Endpoint(connection.host, connection.port)
 
 
 def reading(positions: dict[str, bytes], count: int, block_ms: int) -> Command:

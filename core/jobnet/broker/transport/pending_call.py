@@ -14,13 +14,14 @@ class PendingCall:
     """Sent at once. It holds a connection until `reply` or `cancel`, and fails as `Broker.call` would."""
 
     def __init__(self, broker: Broker, command: Command) -> None:
+        self._broker = broker
         with ExitStack() as held:
             self._connection = connection = held.enter_context(broker.connection())
             if not connection.is_connected:
                 # TLS sends tickets after its handshake. Left unread, they would look like the start of the reply.
                 connection.send_packed_command([pack(("PING",))])
                 connection.read_response()
-            connection.send_packed_command([pack(command)])
+            broker.send(connection, pack(command))
             self._held = held.pop_all()
         self.descriptor: int = connection._sock.fileno()
         """Readable once the reply has come, or the connection has broken."""
@@ -37,7 +38,7 @@ class PendingCall:
 
     def reply(self) -> Any:
         with self._held:
-            return self._connection.read_response()
+            return self._broker.confirmed(self._connection, self._connection.read_response())
 
     def cancel(self) -> None:
         self._connection.disconnect()

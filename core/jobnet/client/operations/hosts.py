@@ -2,7 +2,7 @@
 
 import time
 
-from jobnet.broker.stores.credentials import Login, issue_login, revoke_login
+from jobnet.broker.stores.credentials import Login, hosts_with_logins, issue_login, revoke_login
 from jobnet.broker.stores.hosts import HostStatus
 from jobnet.broker.stores.retiring import begin_retiring, retiring_hosts
 from jobnet.client.operations.connection import Connection
@@ -54,7 +54,8 @@ class HostOperations:
         broker = self._connection.broker
         with as_input_error():
             name = host_name(host)
-        if name not in self._connection.hosts.names():
+        # Asked first, as it fails if a server that may hold the login is away. A login can outlast its host's keys.
+        if not hosts_with_logins(broker, [name]) and name not in self._connection.hosts.names():
             self.get(name)
         if not begin_retiring(broker, name):
             raise InputError(f"{name} is online. Drain it with `jobnet drain {name} --wait`, and stop its agent.")
