@@ -5,6 +5,7 @@ gave that reply. That goes for reads and for repeats that write nothing too, sin
 a failover would forget. So whatever a caller acknowledges, starts, kills or sends rests on what two machines hold.
 """
 
+import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -81,6 +82,7 @@ class Broker:
         member = partial(Broker, hides_breaks=True, timeout_s=PANEL_TIMEOUT_S)
         self.sentinels = Sentinels(address, member) if address.sentinels else None
         self._confirmation = _CONFIRMATION if address.sentinels else b""
+        self._thread = threading.local()
 
     def call(self, *command: Argument) -> Any:
         with self.connection() as connection:
@@ -183,6 +185,7 @@ class Broker:
             try:
                 connection = self._idle_connection() or self._new_connection(**sentinels.primary()._asdict())
                 self._require_primary(connection)
+                self._tell_of_failover(_node_of(connection))
                 try:
                     connection.connect()
                 except exceptions.RedisError as error:
@@ -198,7 +201,16 @@ class Broker:
         if self.sentinels and (primary := self.sentinels.primary()) != _node_of(connection):
             connection.disconnect()
             self._drop_connections()
-            raise BrokerAway(f"{self.address.subject} has failed over from {_node_of(connection)} to {primary}.")
+            raise self._failed_over(_node_of(connection), primary)
+
+    def _tell_of_failover(self, primary: Endpoint) -> None:
+        """Once in each thread, also if another thread has met the break and replaced the connections."""
+        last, self._thread.primary = getattr(self._thread, "primary", primary), primary
+        if last != primary:
+            raise self._failed_over(last, primary)
+
+    def _failed_over(self, old: Endpoint, new: Endpoint) -> BrokerAway:
+        return BrokerAway(f"{self.address.subject} has failed over from {old} to {new}.")
 
     def _drop_connections(self) -> None:
         idle, self._idle = self._idle, []

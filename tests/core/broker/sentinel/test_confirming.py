@@ -6,6 +6,7 @@ from jobnet.broker.keys import Key, asked_key
 from jobnet.broker.transport import connection
 from jobnet.broker.transport.connection import reading
 from jobnet.broker.transport.pending_call import PendingCall
+from jobnet.broker.transport.scripts import script
 from jobnet.errors import BrokerAway
 from tests.support.waiting import eventually
 
@@ -24,8 +25,9 @@ def test_what_is_acknowledged_is_on_a_replica_and_one_replica_is_enough(trio, co
 
 def test_a_write_that_no_replica_has_is_neither_acknowledged_nor_shown(trio, connect, monkeypatch):
     """The repeat and the reads come on new connections, and write nothing. From Redis 7.2 a bare WAIT passes them."""
-    monkeypatch.setattr(connection, "_CONFIRMATION", connection._CONFIRMATION.replace(b"3000", b"0050"))
+    monkeypatch.setattr(connection, "_CONFIRMATION", connection._CONFIRMATION.replace(b"$4\r\n3000", b"$2\r\n50"))
     broker = connect(trio.url)
+    trio.client.script_load(script("order").source)
     order_is_read = reading({Key.REQUESTS: b"0"}, 1, 1000)
     for replica in trio.replicas:
         replica.freeze()

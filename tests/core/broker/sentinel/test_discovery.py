@@ -1,6 +1,7 @@
 """Finding the primary, and following it."""
 
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 import pytest
@@ -54,7 +55,9 @@ def test_a_client_waits_out_a_failover_and_a_service_hears_of_it(make_trio, conn
     assert service.call("GET", "key") == b"1"
     old.kill()
     assert eventually(lambda: client.call("GET", "key")) == b"1"
-    with pytest.raises(BrokerAway):
+    with ThreadPoolExecutor() as other_thread:  # It meets the broken connection, and leaves a sound one.
+        other_thread.submit(eventually, lambda: service.call("PING")).result()
+    with pytest.raises(BrokerAway, match="has failed over"):
         service.call("GET", "key")
     assert eventually(lambda: service.call("GET", "key")) == b"1"
 
