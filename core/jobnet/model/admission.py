@@ -4,9 +4,9 @@ The Lua scripts decide for real hosts. This is the same rule for simulation and 
 and a property test holds the two together.
 """
 
-from collections import OrderedDict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from heapq import heappop, heappush
 from itertools import count
 from typing import Literal, NamedTuple
 
@@ -69,6 +69,9 @@ def refusing_limit(sent_to: Placement, reason: Reason) -> Placement:
 
 
 Verdict = Literal[State.RUNNING, State.WAITING] | Reason
+_Place = tuple[float, int]
+"""In a queue the lowest leaves first: the attempt's priority negated, and its number of arrival."""
+_AHEAD_OF_ALL = float("-inf")
 
 
 @dataclass
@@ -83,20 +86,25 @@ class HostModel:
     """Its agent cannot start jobs, which wait as they do while it is drained."""
     running: dict[str, str] = field(default_factory=dict)
     """The class of each attempt that holds a slot."""
-    _queues: dict[str, OrderedDict[str, int]] = field(default_factory=dict)
+    _waiting: dict[str, tuple[str, _Place]] = field(default_factory=dict)
+    """The class and the place of each attempt that waits."""
+    _queues: dict[str, list[tuple[_Place, str]]] = field(default_factory=dict)
+    """A heap for each class. The entry of an attempt that has left or moved stays until it comes to the front."""
     _arrivals: "count[int]" = field(default_factory=count)
 
-    def arrive(self, attempt: str, class_name: str) -> Verdict:
-        if class_name not in self.loads:
-            return Reason.UNKNOWN_CLASS
-        if self._fits(class_name):
+    def arrive(self, attempt: str, class_name: str, priority: int = 0, from_group: bool = False) -> Verdict:
+        if class_name in self.loads and self._fits(class_name):
             self._hold_slot(attempt, class_name)
             return State.RUNNING
+        if from_group:
+            return Reason.HANDED_BACK
+        if class_name not in self.loads:
+            return Reason.UNKNOWN_CLASS
         if not self.paused and class_name != NO_CLASS and not self.loads[class_name].can_wait:
             return Reason.CLASS_WAITING_FULL
         if not self.paused and not self.loads[NO_CLASS].can_wait:
             return Reason.HOST_WAITING_FULL
-        self._enqueue(attempt, class_name, next(self._arrivals))
+        self._enqueue(attempt, class_name, (-priority, next(self._arrivals)))
         return State.WAITING
 
     def restore(self, running: Mapping[str, str], waiting: Mapping[str, str]) -> None:
@@ -104,34 +112,38 @@ class HostModel:
         for attempt, class_name in running.items():
             self._hold_slot(attempt, class_name)
         for attempt, class_name in waiting.items():
-            self._enqueue(attempt, class_name, next(self._arrivals))
+            self._enqueue(attempt, class_name, (0, next(self._arrivals)))
+
+    def reorder(self, attempt: str, priority: int) -> None:
+        """Change the priority of an attempt, if it waits. It keeps its age."""
+        if attempt in self._waiting and self._waiting[attempt][1][0] != _AHEAD_OF_ALL:
+            class_name, (_, arrival) = self._waiting[attempt]
+            self.leave(attempt)
+            self._enqueue(attempt, class_name, (-priority, arrival))
 
     def give_slot_back(self, attempt: str) -> None:
         """Put a slot holder that could not be started ahead of all that wait."""
         class_name = self.running[attempt]
         self.leave(attempt)
-        self._enqueue(attempt, class_name, -1 - next(self._arrivals))
-        self._queues[class_name].move_to_end(attempt, last=False)
+        self._enqueue(attempt, class_name, (_AHEAD_OF_ALL, -next(self._arrivals)))
 
     def leave(self, attempt: str) -> None:
         """Free the slot or the waiting place of an attempt that has ended."""
         if attempt in self.running:
             for load in self._counted_against(self.running.pop(attempt)):
                 load.running -= 1
-            return
-        for class_name, queue in self._queues.items():
-            if queue.pop(attempt, None) is not None:
-                for load in self._counted_against(class_name):
-                    load.waiting -= 1
+        elif attempt in self._waiting:
+            for load in self._counted_against(self._waiting.pop(attempt)[0]):
+                load.waiting -= 1
 
     def promote(self) -> list[str]:
-        """Start the oldest waiting attempts that fit."""
+        """Start the waiting attempts that fit: highest priority first, then oldest."""
         started = []
-        while heads := [
-            (next(iter(queue.values())), name) for name, queue in self._queues.items() if queue and self._fits(name)
-        ]:
-            _, class_name = min(heads)
-            attempt = next(iter(self._queues[class_name]))
+        while self._waiting and (
+            heads := [head for name in self._queues if self._fits(name) and (head := self._head(name))]
+        ):
+            attempt = min(heads)[1]
+            class_name = self._waiting[attempt][0]
             self.leave(attempt)
             self._hold_slot(attempt, class_name)
             started.append(attempt)
@@ -140,14 +152,16 @@ class HostModel:
     def configure(self, limits: HostLimits) -> list[str]:
         """Change the limits. Returns the waiting attempts that fail because their class is gone."""
         loads = empty_loads(limits)
-        orphans = [attempt for name in self._queues.keys() - loads.keys() for attempt in self._queues.pop(name)]
+        orphans = [attempt for attempt, (name, _) in self._waiting.items() if name not in loads]
+        self._waiting = {attempt: own for attempt, own in self._waiting.items() if own[0] in loads}
+        self._queues = {name: queue for name, queue in self._queues.items() if name in loads}
         self.loads = loads
         for class_name in self.running.values():
             for load in self._counted_against(class_name):
                 load.running += 1
-        for class_name, queue in self._queues.items():
+        for class_name, _ in self._waiting.values():
             for load in self._counted_against(class_name):
-                load.waiting += len(queue)
+                load.waiting += 1
         return orphans
 
     def _counted_against(self, class_name: str) -> list[Load]:
@@ -158,8 +172,15 @@ class HostModel:
         starts_jobs = not (self.drained or self.paused or self.in_trouble)
         return starts_jobs and self.loads[NO_CLASS].can_run and self.loads[class_name].can_run
 
-    def _enqueue(self, attempt: str, class_name: str, rank: int) -> None:
-        self._queues.setdefault(class_name, OrderedDict())[attempt] = rank
+    def _head(self, class_name: str) -> tuple[_Place, str] | None:
+        queue = self._queues[class_name]
+        while queue and self._waiting.get(queue[0][1]) != (class_name, queue[0][0]):
+            heappop(queue)
+        return queue[0] if queue else None
+
+    def _enqueue(self, attempt: str, class_name: str, place: _Place) -> None:
+        self._waiting[attempt] = class_name, place
+        heappush(self._queues.setdefault(class_name, []), (place, attempt))
         for load in self._counted_against(class_name):
             load.waiting += 1
 

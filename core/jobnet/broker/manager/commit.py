@@ -64,8 +64,11 @@ class Commit:
         self.add("add_host", host_prefix(host), host)
         self.add("HSET", HostKey.AGENT.of(host), "keep", keep_ms)
         self.add_many("SADD", HostKey.RUNS.of(host), list({run_of(attempt.id) for attempt in attempts}))
-        parts = ((one.id, FILE_WAIT if one.wait_file else one.class_name, encode(one)) for one in attempts)
+        parts = ((one.id, _class_and_terms(one), encode(one)) for one in attempts)
         self.add("send", host_prefix(host), *(part for triple in parts for part in triple))
+
+    def reorder(self, host: str, priorities: Sequence[tuple[str, int]]) -> None:
+        self.add("reorder", host_prefix(host), *(part for pair in priorities for part in pair))
 
     def marker(self, host: str, prefix: str, stands: bool) -> None:
         self.add("SADD" if stands else "SREM", HostKey.MARKERS.of(host), prefix)
@@ -76,6 +79,14 @@ class Commit:
     def give_up(self, host: str, attempts: Sequence[str], last_heard: bytes, detail: str) -> None:
         unstarted = [Ended(attempt, "failed_to_start", Reason.HOST_UNREACHABLE, detail) for attempt in attempts]
         self.add("give_up", host_prefix(host), host, last_heard, detail, *_with_ids(unstarted))
+
+
+def _class_and_terms(attempt: Attempt) -> str:
+    """As `phases.lua` reads them."""
+    if not attempt.command:
+        return FILE_WAIT
+    terms = "now" if attempt.from_group else attempt.priority
+    return f"{attempt.class_name} {terms}" if terms else attempt.class_name
 
 
 def _with_ids(ends: Sequence[Ended]) -> list[Argument]:

@@ -15,11 +15,13 @@ local function store_condition(trouble, warning)
   agent.trouble = trouble
 end
 
+local MOST_PRIORITY = 100
+
 -- It has had its turn, so it waits ahead of all others, and needs no free waiting place.
 local function give_slot_back(id, class)
   call('SREM', key.running, id)
   call('SREM', key.running .. ':' .. class, id)
-  enqueue(id, class, -call('HINCRBY', key.agent, 'arrivals', 1))
+  enqueue(id, class, -call('HINCRBY', key.agent, 'arrivals', 1) - (MOST_PRIORITY + 1) * PRIORITY_STEP)
 end
 
 if not begin_turn() then

@@ -1,10 +1,14 @@
 -- Where each live attempt stands on a host. `key` is the table of that host's keys.
 -- Counts are the sizes of the sets here, so they cannot drift from their holders.
 
--- The attempt's phase and class, or nothing if it is not live.
+-- A waiting attempt's score is its number of arrival, less this much for each step of its priority.
+local PRIORITY_STEP = 2 ^ 44
+
+-- The attempt's phase, class and terms, or nothing if it is not live. Only one that is `sent` has terms:
+-- its priority, unless that is 0, or "now" if it is to be handed back rather than wait.
 local function phase_of(key, id)
-  local phase, class = string.match(call('HGET', key.phases, id) or '', '^(%a+) (.*)$')
-  return phase == 'offered' and 'sent' or phase, class
+  local phase, class, terms = string.match(call('HGET', key.phases, id) or '', '^(%a+) (%S*) ?(.*)$')
+  return phase == 'offered' and 'sent' or phase, class, terms
 end
 
 local function leave_queue(key, id, class)

@@ -15,13 +15,15 @@ local agent, limits, markers
 
 -- False if this is not the turn that the broker expects. Otherwise the turn counts as a heartbeat.
 local function begin_turn()
-  local stored = call('HMGET', key.agent, 'token', 'turn', 'drained', 'paused', 'trouble', 'warning')
+  local stored = call('HMGET', key.agent, 'token', 'turn', 'drained', 'paused', 'trouble', 'warning', 'doubts')
   if stored[1] ~= ARGV[2] or tonumber(stored[2]) ~= ARGV[3] - 1 then
     return false
   end
   go_on_when_full(ARGV[1])
   call('HSET', key.agent, 'turn', ARGV[3], 'heard', digits(clock()))
-  agent = {drained = stored[3] == '1', paused = stored[4] == '1', trouble = stored[5] or '', warning = stored[6] or ''}
+  -- A host that has seen the broker lose writes grants nothing until the manager has read its claims.
+  local paused = stored[4] == '1' or stored[7] ~= false
+  agent = {drained = stored[3] == '1', paused = paused, trouble = stored[5] or '', warning = stored[6] or ''}
   return true
 end
 
@@ -78,26 +80,26 @@ end
 -- Give the attempt a waiting place. Those of the lowest rank leave first.
 local function enqueue(id, class, rank)
   call('HSET', key.phases, id, 'waiting ' .. class)
-  call('ZADD', key.waiting .. ':' .. class, rank, id)
+  call('ZADD', key.waiting .. ':' .. class, digits(rank), id)
   call('SADD', key.queues, class)
   events[#events + 1] = event('waiting', id)
 end
 
--- The oldest waiting attempt that can leave its queue: it fits, or its class is gone.
+-- The first waiting attempt that can leave its queue: it fits, or its class is gone.
 -- Only the head of each class's queue is looked at, however many wait.
 local function next_to_leave()
-  local oldest, oldest_class, oldest_rank
+  local first, first_class, first_rank
   local queues = call('SMEMBERS', key.queues)
   local host_has_slot = #queues > 0 and has_slot('')
   for _, class in ipairs(queues) do
     if not limit_of(class) or (host_has_slot and (class == '' or has_slot(class))) then
       local head = call('ZRANGE', key.waiting .. ':' .. class, 0, 0, 'WITHSCORES')
-      if head[1] and (not oldest or tonumber(head[2]) < oldest_rank) then
-        oldest, oldest_class, oldest_rank = head[1], class, tonumber(head[2])
+      if head[1] and (not first or tonumber(head[2]) < first_rank) then
+        first, first_class, first_rank = head[1], class, tonumber(head[2])
       end
     end
   end
-  return oldest, oldest_class
+  return first, first_class
 end
 
 -- Start the waiting attempts that fit. False if there were too many for one script.
