@@ -59,6 +59,8 @@ class Decisions:
     """By host, in the order in which they must arrive."""
     stops: defaultdict[str, list[Ended]] = field(default_factory=lambda: defaultdict(list))
     """By host: attempts to kill, each as it ends if it has not started. The host's keys settle whether it has."""
+    reorders: defaultdict[str, list[tuple[str, int]]] = field(default_factory=lambda: defaultdict(list))
+    """By host: attempts that may still wait there, each with its new priority."""
     markers: list[KillMarker] = field(default_factory=list)
     history: list[tuple[str, HistoryEntry]] = field(default_factory=list)
     tails: list[Tail] = field(default_factory=list)
@@ -69,5 +71,5 @@ class Decisions:
     verdicts_used: dict[Wait, Verdict] = field(default_factory=dict)
     """Those on which waits have ended well. Store nothing if one of their dates has since had a new run."""
     messages: int = 0
-    """Sends and stops."""
+    """Sends, stops and reorders."""
     message_bytes: int = 0

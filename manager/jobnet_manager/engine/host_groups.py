@@ -70,6 +70,10 @@ class HostGroups(Generic[Job]):
             elif reading.fresh_until is not None:
                 yield reading.fresh_until, group
 
+    def waiting(self) -> Iterator[tuple[str, Job]]:
+        """The jobs in line, each with its group. A job may come more than once."""
+        return ((need.group, job) for need, line in self.lines.items() for job in line)
+
     def tell(self, group: str, reading: GroupReading, now: int) -> list[Job]:
         """Returns the jobs that their members have not started and will not: those are to be taken back."""
         self.readings[group] = reading

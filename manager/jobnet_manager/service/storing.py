@@ -25,5 +25,7 @@ def store(decisions: Decisions, commit: Commit, keep_ms: int) -> None:
         commit.marker(*marker)
     for host, attempts in decisions.sends.items():
         commit.send(host, attempts, keep_ms)
+    for host, priorities in decisions.reorders.items():
+        commit.reorder(host, priorities)
     for host, stops in decisions.stops.items():
         commit.stop(host, stops)

@@ -1,46 +1,34 @@
-"""Reading a host group: how each member stands, and its limits and counts."""
+"""Reading a host group: how each member stands, with its limits and counts."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Mapping, Sequence
 
-import msgspec
-
-from jobnet.broker.keys import host_prefix
-from jobnet.broker.stores.heartbeats import FIELDS, Heartbeat, parse_heartbeat
-from jobnet.broker.transport.connection import Broker
-from jobnet.model.admission import Load
+from jobnet.broker.stores.hosts import HostStatus, HostStore
 from jobnet.model.host_groups import GroupReading, Member, Standing
 from jobnet.model.messages import HEARTBEAT_MS
+from jobnet.model.placement import NO_CLASS
 
 _SILENT_MS = 4 * HEARTBEAT_MS
 """A member is passed over well before it counts as offline, as another can take the job."""
-_HOSTS_A_SCRIPT = 100
-_LOADS = msgspec.json.Decoder(dict[str, Load])
 
 
-def read_group(broker: Broker, group: str, members: Sequence[str]) -> GroupReading:
-    (own, _), *found = _read(broker, [group, *members])
-    return GroupReading(
-        {host: _member(heartbeat, loads) for host, (heartbeat, loads) in zip(members, found, strict=True)},
-        is_also_a_host=bool(own.heard),
-    )
+def read_group(hosts: HostStore, group: str, members: Sequence[str], now: int) -> GroupReading:
+    return as_reading(group, members, {status.host: status for status in hosts.describe_each([group, *members])}, now)
 
 
-def _read(broker: Broker, hosts: Sequence[str]) -> Iterator[tuple[Heartbeat, bytes]]:
-    for start in range(0, len(hosts), _HOSTS_A_SCRIPT):
-        now, found = broker.run("members", " ".join(FIELDS), *map(host_prefix, hosts[start : start + _HOSTS_A_SCRIPT]))
-        yield from ((parse_heartbeat(fields, int(now), int(now)), loads) for fields, loads in found)
+def as_reading(group: str, members: Sequence[str], hosts: Mapping[str, HostStatus], now: int) -> GroupReading:
+    """`hosts` has at least those of these names that an agent has ever served."""
+    found = {name: _member(hosts[name], now) if name in hosts else Member() for name in members}
+    return GroupReading(found, is_also_a_host=group in hosts)
 
 
-def _member(heartbeat: Heartbeat, loads: bytes) -> Member:
-    try:
-        return Member(_standing(heartbeat), _LOADS.decode(loads))
-    except (msgspec.DecodeError, UnicodeDecodeError):  # A host may have written anything as its limits.
-        return Member()
+def _member(host: HostStatus, now: int) -> Member:
+    return Member(_standing(host, now), {NO_CLASS: host.own_load, **host.classes})
 
 
-def _standing(heartbeat: Heartbeat) -> Standing:
-    if heartbeat.drained:
+def _standing(host: HostStatus, now: int) -> Standing:
+    if host.drained:
         return "drained"
-    if heartbeat.trouble:
+    if host.trouble:
         return "in trouble"
-    return "ready" if heartbeat.online and (heartbeat.silent_ms or 0) < _SILENT_MS else "offline"
+    is_heard = host.last_heard_at is not None and now - host.last_heard_at.timestamp() * 1000 < _SILENT_MS
+    return "ready" if host.online and is_heard else "offline"
