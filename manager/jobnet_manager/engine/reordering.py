@@ -1,6 +1,5 @@
 """`jobnet priority`: giving the jobs that have not started a new place in whichever line they stand."""
 
-from collections.abc import Iterator
 from heapq import heapify
 
 from jobnet.errors import InputError
@@ -15,7 +14,7 @@ _UNSTARTED = (State.PENDING, State.SENT, State.WAITING)
 
 def set_priority(unit: Unit, order: Order) -> str:
     """Jobs that wait on hosts move as each is visited, since there may be too many for one set of decisions."""
-    run, live = unit.run, list(_live(unit))
+    run, live = unit.run, [own for own in unit.walk() if own.record.state not in ENDED]
     jobs = [job for job in live if job.kind == "job" and job.step.command and job.record.state in _UNSTARTED]
     if not jobs and not any(own.step.items_from and own.record.state is State.PENDING for own in live):
         what = "has no command left to start" if unit.kind != "job" else f"is {unit.record.state}"
@@ -47,10 +46,3 @@ def follow_priority(job: Unit) -> None:
         job.touch()
         decisions.reorders[record.host].append((job.attempt, record.priority))
         decisions.messages += 1
-
-
-def _live(unit: Unit) -> Iterator[Unit]:
-    if unit.record.state not in ENDED:
-        yield unit
-        for child in unit.children:
-            yield from _live(child)
