@@ -2,7 +2,7 @@
 
 `progress` visits a unit and starts it, through `sending` or `groups`. `results` takes what hosts report, and
 `orders` what operators ask. All of them change `state` through `moves`. What runs share is a `Resource`,
-the `Lineup` of their name, and the `Backlog` of their hosts.
+the `Lineup` of their name, the `Backlog` of their hosts, and the lines of `HostGroups`.
 """
 
 from jobnet_manager.engine.decisions import Decisions, NoticeCause

@@ -1,21 +1,25 @@
 """All runs in memory. The manager feeds it from the broker, and the simulator from a virtual clock."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from heapq import heappop
 from itertools import count
+from operator import attrgetter
 
 from msgspec.structs import replace
 
 from jobnet.errors import InputError
 from jobnet.model.awaiting import Verdict, Wait
+from jobnet.model.host_groups import GroupReading
 from jobnet.model.messages import Ended, Event, Order, run_of, split_attempt_id
 from jobnet.model.pauses import Pauses
 from jobnet.model.plan import Plan
 from jobnet.model.records import RunRecord, UnitRecord
 from jobnet.model.states import ENDED, State
-from jobnet_manager.engine import groups, holding, linking, orders, progress, rerun, results
+from jobnet_manager.engine import groups, holding, linking, orders, progress, rerun, results, sending
 from jobnet_manager.engine.decisions import Decisions, RunChange
 from jobnet_manager.engine.faults import RunFault
+from jobnet_manager.engine.group_doubts import Doubts
+from jobnet_manager.engine.host_groups import HostGroups, Offer
 from jobnet_manager.engine.resources import Resource
 from jobnet_manager.engine.state import EngineState, Run, Unit
 
@@ -30,10 +34,20 @@ _WAVE_EFFORT = 1_000_000
 class Engine:
     """`open`, `observe`, `carry_out` and `advance` raise RunFault for any exception that one run causes."""
 
-    def __init__(self, resources: Mapping[str, int], known_hosts: Collection[str] | None = None) -> None:
-        """With `known_hosts`, a job for any other host fails at once instead of waiting for an agent."""
+    def __init__(
+        self,
+        resources: Mapping[str, int],
+        known_hosts: Collection[str] | None = None,
+        host_groups: Mapping[str, Sequence[str]] = {},
+        host_timeout_ms: int | None = None,
+    ) -> None:
+        """With `known_hosts`, a job for any other host fails at once instead of waiting for an agent.
+
+        A job fails to start once its host group has had no member for it for `host_timeout_ms`.
+        """
         pools = {name: Resource[Unit](size) for name, size in resources.items()}
         self._state = EngineState(pools, None if known_hosts is None else frozenset(known_hosts))
+        self._state.host_groups = HostGroups(host_groups, host_timeout_ms, is_closed=known_hosts is not None)
         self._numbers = count()
         self.runs: dict[str, Run] = {}
         self.set_aside: dict[str, RunRecord] = {}
@@ -46,6 +60,7 @@ class Engine:
         """While the cluster is paused nothing starts, and waits' timeouts stand still. All else goes on."""
         was_paused, self._state.pauses = self._state.pauses.since is not None, pauses
         if was_paused and pauses.since is None:
+            self._state.host_groups.restart_timeouts()
             for run in self.runs.values():
                 while run.paused_units:
                     run.paused_units.pop().put_on_agenda()
@@ -163,12 +178,41 @@ class Engine:
         for job in self._state.waits.tell(wait, verdict):
             job.put_on_agenda()
 
+    @property
+    def host_groups(self) -> HostGroups[Unit]:
+        return self._state.host_groups
+
+    def groups_to_read(self) -> list[str]:
+        """The host groups for which to call `tell_of_group` before the next `advance`."""
+        return [group for stale_at, group in self._state.host_groups.to_be_read() if stale_at <= self._state.now]
+
+    def tell_of_group(self, group: str, reading: GroupReading) -> None:
+        """Read the members after the last decisions were stored, so that their counts include all that was sent."""
+        for job in self._state.host_groups.tell(group, reading, self._state.now):
+            sending.take_back(job)
+
+    def set_doubts(self, doubts: Doubts) -> None:
+        """Call again whenever one of their answers may have changed."""
+        engine = self._state
+        engine.doubts, jobs, engine.jobs_in_doubt = doubts, engine.jobs_in_doubt, {}
+        for job in (job for job in jobs if job.record.state is State.PENDING):
+            job.put_on_agenda()
+
+    def jobs_in_doubt(self) -> list[Unit]:
+        """Those that the doubts keep from their host groups."""
+        return [job for job in self._state.jobs_in_doubt if job.record.awaits_member_since is not None]
+
     def next_wake(self) -> int | None:
         """When `advance` next has something to do, if no event comes first."""
         engine = self._state
         if engine.busy or engine.touched or engine.waits.has_questions:
             return engine.now
-        return engine.timers[0][0] if engine.timers else None
+        wake_at = engine.timers[0][0] if engine.timers else None
+        if engine.host_groups.positions:
+            times = [max(engine.now, stale_at) for stale_at, _ in engine.host_groups.to_be_read()]
+            times += [engine.now] if self._best_offer() else []
+            return min(times if wake_at is None else [wake_at, *times], default=None)
+        return wake_at
 
     def advance(self) -> Decisions:
         """Move units on, by a bounded amount of work, and hand over all that has been decided."""
@@ -179,6 +223,8 @@ class Engine:
                 run.units[index].put_on_agenda()
         for resource in engine.resources.values():
             resource.grant()
+        if len(engine.busy) > 1 and any(run.step_priorities or run.record.priorities for run in engine.busy):
+            engine.busy = dict.fromkeys(sorted(engine.busy, key=lambda run: -run.root.priority))
         visits = engine.effort = 0
         while engine.busy and engine.decisions.messages < WAVE and visits < WAVE and engine.effort < _WAVE_EFFORT:
             run = next(iter(engine.busy))
@@ -189,12 +235,35 @@ class Engine:
             del engine.busy[run]
             if run.agenda:
                 engine.busy[run] = None
+        if engine.host_groups.lines:
+            self._place_jobs()
         decisions, engine.decisions = engine.decisions, Decisions()
+        for attempts in decisions.sends.values():
+            attempts.sort(key=attrgetter("priority"), reverse=True)
         decisions.changed = [_take_change(run, units) for run, units in engine.touched.items()]
         decisions.questions = engine.waits.take_questions()
         engine.touched.clear()
         engine.failing.clear()
         return decisions
+
+    def _best_offer(self) -> Offer[Unit] | None:
+        engine = self._state
+        offer = engine.host_groups.best_offer(engine.now) if engine.pauses.since is None else None
+        return None if offer and offer.job.run.record.reopening else offer
+
+    def _place_jobs(self) -> None:
+        """Offer members' free slots to the jobs in line. This comes last, so that all that became ready compete."""
+        groups = self._state.host_groups
+        for _ in range(WAVE):
+            if self._state.decisions.message_bytes >= _WAVE_BYTES or not (offer := self._best_offer()):
+                break
+            groups.lines[offer.need].pop()
+            groups.offer = offer
+            try:
+                progress.visit(offer.job)
+            except Exception as error:
+                raise RunFault(offer.job.run.record.id) from error
+        groups.offer = None
 
     def _wave(self, run: Run) -> int:
         """Visit a run's units until it has sent WAVE messages of its own. Returns the visits, or WAVE if cut short."""
@@ -215,7 +284,7 @@ class Engine:
                 or self._state.effort >= last_effort
             ):
                 return WAVE
-            unit = run.units[heappop(run.agenda)]
+            unit = run.unit_of(heappop(run.agenda))
             unit.is_on_agenda = False
             progress.visit(unit)
             visits += 1

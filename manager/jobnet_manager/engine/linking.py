@@ -133,6 +133,8 @@ def _restore_open(unit: Unit) -> None:
     if record.host and record.state in UNDER_WAY and unit.attempt not in engine.under_way[record.host]:
         engine.under_way[record.host][unit.attempt] = unit
         engine.backlog.add(unit, record.host)
+        engine.host_groups.count(unit, record.host)
+        engine.host_groups.watch(unit)
     if record.held_back_for:
         engine.backlog.join_line(unit)
     if record.has_permit:

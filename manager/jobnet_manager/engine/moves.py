@@ -25,7 +25,7 @@ def move(unit: Unit, state: State, reason: Reason | None = None, message: str | 
         unit.run.engine.waits.unit_ended(unit.run.record, unit.path)
     if unit.kind == "job" and State.LOST in (before, state):
         recount_lost(unit)
-    if state in ENDED or state is State.PENDING:
+    if state in ENDED or (state is State.PENDING and record.awaits_member_since is None):
         release_shares(unit)
     if state in ENDED and before not in ENDED:
         if not unit.open_upstream:
@@ -60,6 +60,7 @@ def take_permit(unit: Unit) -> None:
 def release_shares(unit: Unit) -> None:
     """Give up the unit's permit, resource and place in lines. A lost job keeps the resource, which it may be using."""
     unit.run.engine.backlog.leave_line(unit)
+    unit.run.engine.host_groups.leave_line(unit)
     if unit.record.queued_at is not None:
         unit.record.queued_at = None
         unit.touch()

@@ -6,7 +6,7 @@ from jobnet.model.plan import Plan
 from jobnet.model.records import Action
 from jobnet.model.states import ENDED, Reason, State
 from jobnet.text import counted
-from jobnet_manager.engine import groups, holding, progress, rerun, results, sending
+from jobnet_manager.engine import groups, holding, progress, reordering, rerun, results, sending
 from jobnet_manager.engine.linking import relink
 from jobnet_manager.engine.moves import move
 from jobnet_manager.engine.state import Cache, Run, Unit
@@ -29,6 +29,8 @@ def carry_out(run: Run, order: Order, corrected_plan: Plan | None) -> str:
             done = holding.release(unit, order)
         case "skip":
             done = holding.skip(unit, order)
+        case "priority":
+            done = reordering.set_priority(unit, order)
     action = Action(run.engine.now, order.by, _as_typed(order), tuple(filter(None, order.paths)), order.note)
     run.engine.decisions.history.append((run.record.id, action))
     return done
@@ -38,6 +40,8 @@ def _as_typed(order: Order) -> str:
     words: list[str] = [order.action, order.state] if order.state else [order.action]
     if order.action == "rerun" and "" in order.paths:
         words.append("--all")
+    if order.action == "priority":
+        words.append(f"--to {order.priority}")
     if order.force:
         words.append("--force")
     return " ".join(words)

@@ -9,7 +9,7 @@ from jobnet.model.blockers import Blocker, first_blocker
 from jobnet.model.records import UnitRecord
 from jobnet.model.states import ENDED, Reason, State
 from jobnet.model.unit_times import not_before_at
-from jobnet_manager.engine import copying, deadlines, groups, overlap, results, sending
+from jobnet_manager.engine import copying, deadlines, groups, overlap, reordering, results, sending
 from jobnet_manager.engine.moves import move, release_shares, take_permit
 from jobnet_manager.engine.state import EngineState, Unit
 
@@ -27,7 +27,9 @@ def visit(unit: Unit) -> None:
         _try_to_start(unit)
     elif unit.kind != "job":
         _tend_group(unit)
-    elif not unit.step.command and not record.pending_end_state:
+    elif unit.step.command:
+        reordering.follow_priority(unit)
+    elif not record.pending_end_state:
         sending.keep_waiting(unit)
 
 
@@ -68,7 +70,7 @@ def _tend_group(group: Unit) -> None:
     if not group.open_children:
         groups.end(group)
     while group.permit_line and group.permits_taken < (group.max_parallel or 0):
-        child = group.run.units[heappop(group.permit_line)]
+        child = group.run.unit_of(heappop(group.permit_line))
         child.wants_permit = False
         if child.record.state is State.PENDING and not child.has_permit:
             take_permit(child)
@@ -180,13 +182,14 @@ def _queue_for_permit(unit: Unit) -> None:
     if unit.parent and not unit.wants_permit:
         unit.wants_permit = True
         unit.parent.permit_line = unit.parent.permit_line or []
-        heappush(unit.parent.permit_line, unit.index)
+        heappush(unit.parent.permit_line, unit.turn)
 
 
 def _queue_for_resource(job: Unit) -> None:
     """The job holds its permit while it is in line, and is visited again once it holds the resource."""
     take_permit(job)
     job.run.engine.backlog.leave_line(job)  # Or it could keep back the very job that holds the resource.
+    job.run.engine.host_groups.leave_line(job)
     if job.record.queued_at is None and (resource := job.resource):
         job.record.queued_at = job.run.engine.now
         job.touch()

@@ -23,9 +23,16 @@ def observe(job: Unit, host: str, event: Event, at: int) -> None:
     """An event for the attempt that is under way."""
     record = job.record
     if isinstance(event, Ended):
-        job.run.engine.under_way[host].pop(event.attempt, None)
-        job.run.engine.backlog.remove(job, host)
-        end_attempt(job, host, event, at)
+        engine, is_handed_back = job.run.engine, record.host_group is not None and _is_handed_back(record, event)
+        engine.under_way[host].pop(event.attempt, None)
+        engine.backlog.remove(job, host)
+        engine.host_groups.note_end(job, host, is_handed_back, engine.now)
+        if not is_handed_back:
+            end_attempt(job, host, event, at)
+        elif record.pending_end_state:
+            end_attempt(job, host, Ended(event.attempt, "killed", Reason.REQUESTED), at)
+        else:
+            _return_to_line(job)
         return
     state = State.RUNNING if isinstance(event, Running) else State.WAITING
     # A host that cannot record a start hands the slot back. The attempt has had no process, and waits again.
@@ -33,9 +40,27 @@ def observe(job: Unit, host: str, event: Event, at: int) -> None:
         record.started_at = at if state is State.RUNNING else None
         move(job, state)
         deadlines.watch(job, at)
+        if state is State.WAITING:
+            job.run.engine.host_groups.watch(job)
     if isinstance(event, Running) and event.pid:
         record.pid = event.pid
         job.touch()
+
+
+def _is_handed_back(record: UnitRecord, event: Ended) -> bool:
+    """Whether a member of a host group has not taken the attempt, or was given up on before it had."""
+    never_heard_of_it = event.reason is Reason.HOST_UNREACHABLE and record.state is not State.RUNNING
+    return event.state == "failed_to_start" and (event.reason is Reason.HANDED_BACK or never_heard_of_it)
+
+
+def _return_to_line(job: Unit) -> None:
+    """The job keeps its age, its permit and its resource. Nothing has failed, so nothing is counted or told."""
+    record = job.record
+    record.awaits_member_since, record.queued_at = record.sent_at, record.sent_at if job.resource else None
+    record.host = record.sent_at = record.started_at = record.awaited = None
+    record.env_bytes = 0
+    move(job, State.PENDING)
+    job.put_on_agenda()
 
 
 def observe_late(job: Unit, number: int, host: str, event: Ended, at: int) -> None:

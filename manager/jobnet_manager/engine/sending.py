@@ -5,7 +5,7 @@ from jobnet.model.resolution import CannotStart, ResolvedJob, resolve_in_run
 from jobnet.model.states import Reason, State
 from jobnet.model.variables import without_host_values
 from jobnet.text import listed, quoted
-from jobnet_manager.engine import outputs, results
+from jobnet_manager.engine import outputs, placing, results
 from jobnet_manager.engine.backlog import SMALL_ENV_BYTES
 from jobnet_manager.engine.moves import move
 from jobnet_manager.engine.state import EngineState, Unit
@@ -14,27 +14,36 @@ from jobnet_manager.engine.waits import lacks_earlier_date
 
 def start(job: Unit) -> None:
     record, engine = job.record, job.run.engine
-    # A job that was held back has waited for its host since then, and a silent host gets no new time for it.
-    ready_at = record.held_back_at or engine.now
-    record.queued_at = record.not_before = None
-    engine.backlog.leave_line(job)
+    record.not_before = None
     try:
         resolved = _resolve(job)
     except CannotStart as refusal:
+        engine.host_groups.leave_line(job)
         if placement := refusal.placement:
             record.host, record.class_name = placement.host, placement.class_name or None
         results.note_refusal(job, refusal.reason)
         results.end_job(job, State.FAILED_TO_START, refusal.reason, str(refusal))
         return
+    # A job that was held back has waited for its host since then, and a silent host gets no new time for it.
+    ready_at = record.held_back_at or engine.now
+    engine.backlog.leave_line(job)
+    if resolved.placement.host not in engine.host_groups.positions or job.step.wait_jobnet:
+        engine.host_groups.leave_line(job)
+        record.paused_ms = 0 if job.step.command else engine.pauses.total_ms
+    elif member := placing.choose_member(job, resolved.placement):
+        resolved.placement = resolved.placement._replace(host=member)
+        ready_at, record.awaits_member_since = record.awaits_member_since or 0, None
+    else:
+        return
     record.attempt += 1
-    record.sent_at = ready_at
+    record.sent_at, record.queued_at = ready_at, None
     if job.step.wait_jobnet:
         record.started_at = engine.now
         move(job, State.RUNNING)
     else:
         _send(job, resolved)
     if not job.step.command:
-        record.awaited, record.paused_ms = without_host_values(resolved.awaited), engine.pauses.total_ms
+        record.awaited = without_host_values(resolved.awaited)
         job.put_on_agenda()
 
 
@@ -82,6 +91,16 @@ def stop(job: Unit, reason: Reason) -> None:
         results.end_attempt(job, "", Ended(job.attempt, "killed", reason), engine.now)
 
 
+def take_back(job: Unit) -> None:
+    """Ask for an attempt back from a member that does not start it. If it has started after all, it goes on."""
+    record, engine, run = job.record, job.run.engine, job.run.record
+    assert record.host and record.host_group
+    if engine.doubts.may_have_started(run, record.host_group):
+        engine.host_groups.watch(job)
+    elif engine.doubts.next_claim(run, job.path, record.attempt - 1) != (record.attempt, record.host):
+        stop_attempt(engine, record.host, Ended(job.attempt, "failed_to_start", Reason.HANDED_BACK))
+
+
 def stop_attempt(engine: EngineState, host: str, end_if_unstarted: Ended) -> None:
     engine.decisions.stops[host].append(end_if_unstarted)
     engine.decisions.messages += 1
@@ -103,7 +122,8 @@ def _check_known(job: Unit, resolved: ResolvedJob) -> None:
             f"The manager defines no resource {quoted(job.step.uses)}. Add it to its `resources`, then rerun.",
             resolved.placement,
         )
-    if engine.known_hosts is not None and host not in engine.known_hosts and not job.step.wait_jobnet:
+    needs_a_host = not job.step.wait_jobnet and host not in engine.host_groups.positions
+    if engine.known_hosts is not None and host not in engine.known_hosts and needs_a_host:
         raise CannotStart(
             Reason.HOST_UNREACHABLE,
             f"The cluster has no host {host}, only {listed(sorted(engine.known_hosts))}. Add it to `hosts`.",
@@ -119,11 +139,16 @@ def _send(job: Unit, resolved: ResolvedJob) -> None:
         attempt = Attempt(job.attempt, class_name, step.command, "", resolved.env, resolved.workdir, resolved.user)
         attempt.timeout_ms, attempt.outputs = step.timeout_ms, step.outputs
         attempt.shell, attempt.is_script, attempt.nice = step.shell, step.is_script, step.nice
+        attempt.priority = record.priority = job.priority
         env_bytes = len("".join([*resolved.env, *resolved.env.values(), resolved.workdir]).encode())
         record.env_bytes = env_bytes if env_bytes > SMALL_ENV_BYTES else 0
     else:
         attempt = Attempt(job.attempt, wait_file=resolved.awaited, workdir=resolved.workdir)
     move(job, State.SENT)
+    engine.host_groups.count(job, host)
+    if record.host_group:
+        attempt.from_group = True
+        engine.host_groups.watch(job)
     if host not in job.run.hosts:
         job.run.hosts.add(host)
         job.run.record.hosts.append(host)

@@ -21,10 +21,13 @@ from jobnet.model.links import Links
 from jobnet.model.messages import attempt_id
 from jobnet.model.pauses import Pauses
 from jobnet.model.plan import Codes, Node, Plan, When
+from jobnet.model.priorities import highest_priorities, ordered_priority
 from jobnet.model.records import RunRecord, StoredList, UnitRecord
 from jobnet.model.states import ENDED, State
 from jobnet_manager.engine.backlog import Backlog
 from jobnet_manager.engine.decisions import Decisions
+from jobnet_manager.engine.group_doubts import Doubts
+from jobnet_manager.engine.host_groups import HostGroups
 from jobnet_manager.engine.lineup import Lineup
 from jobnet_manager.engine.own_dates import OwnDates
 from jobnet_manager.engine.resources import Resource
@@ -32,6 +35,7 @@ from jobnet_manager.engine.waits import Waits
 
 Outputs = dict[str, tuple[tuple[int, ...], str]]
 """Each output's value with its writer's place in the file, because the last writer in file order wins."""
+_TURNS_A_PRIORITY = 2**40
 
 
 @dataclass
@@ -49,6 +53,10 @@ class EngineState:
     under_way: defaultdict[str, dict[str, Unit]] = field(default_factory=lambda: defaultdict(dict))
     """The jobs that hosts have yet to end, by host and attempt id, oldest first."""
     backlog: Backlog = field(default_factory=Backlog)
+    host_groups: HostGroups[Unit] = field(default_factory=HostGroups)
+    doubts: Doubts = field(default_factory=Doubts)
+    jobs_in_doubt: dict[Unit, None] = field(default_factory=dict)
+    """To visit again when the doubts change."""
     pauses: Pauses = field(default_factory=Pauses)
     lineups: defaultdict[str, Lineup] = field(default_factory=lambda: defaultdict(Lineup))
     """By the name of their runs."""
@@ -83,7 +91,7 @@ class Run:
         self.copied_links = self.copied_path_characters = 0
         """What those copies have added to the run, besides units."""
         self.agenda: list[int] = []
-        """A heap of the indexes of the units to visit."""
+        """A heap of the turns of the units to visit."""
         self.is_stored_as_ended = record.state in ENDED
         self.deadline_timers: dict[int, int] = {}
         """The deadline for which a unit will be visited, by its index."""
@@ -103,6 +111,7 @@ class Run:
     def set_plan(self, plan: Plan) -> None:
         self.plan, steps = plan, list(plan.root.walk())
         self.has_outputs = any(step.outputs for step in steps)
+        self.step_priorities = highest_priorities(steps)
         self._own_dates = OwnDates(plan.name, steps)
         self.may_give_way = self._own_dates.may_be_awaited
         """Whether it may come to wait for an earlier date of its own jobnet."""
@@ -149,6 +158,9 @@ class Run:
     def jobs_by_path(self) -> dict[str, Unit]:
         """Those of former copies too, as a lost attempt of one may yet report."""
         return {unit.path: unit for unit in self.units if unit.kind == "job"}
+
+    def unit_of(self, turn: int) -> Unit:
+        return self.units[turn % _TURNS_A_PRIORITY]
 
     def unit_at(self, path: str) -> Unit:
         job = self.jobs_by_path.get(path)
@@ -201,7 +213,7 @@ class Unit(Node):
     wants_permit: bool
     permits_taken: int
     permit_line: list[int] | None
-    """A heap of the indexes of the children that want a permit."""
+    """A heap of the turns of the children that want a permit."""
 
     def expand(self, positions: Sequence[int] | None = None) -> Iterator[Unit]:  # type: ignore[override]
         """Its children themselves, so that `find` and `walk` give the run's own units."""
@@ -228,6 +240,19 @@ class Unit(Node):
     def rank(self) -> tuple[int, int]:
         """Orders the jobs that join a line in the same millisecond."""
         return self.run.record.sequence, self.index
+
+    @property
+    def priority(self) -> int:
+        """A group has the highest of its jobs', so that it starts before any job that those are to go ahead of."""
+        ordered = ordered_priority(self, self.run.record.priorities)
+        return self.run.step_priorities.get(id(self.step), 0) if ordered is None else ordered
+
+    @property
+    def turn(self) -> int:
+        """Orders a run's units by priority, and then as in the file."""
+        if self.run.step_priorities or self.run.record.priorities:
+            return self.index - self.priority * _TURNS_A_PRIORITY
+        return self.index
 
     @property
     def resource(self) -> Resource[Unit] | None:
@@ -270,7 +295,7 @@ class Unit(Node):
         """Put the unit on the agenda, for the engine to visit."""
         if not self.is_on_agenda:
             self.is_on_agenda = True
-            heappush(self.run.agenda, self.index)
+            heappush(self.run.agenda, self.turn)
             self.run.engine.busy[self.run] = None
 
     def wake_at(self, time: int) -> None:
