@@ -8,6 +8,7 @@ from jobnet.model.placement import Placement
 from jobnet.model.plan import Node, Plan
 from jobnet.model.resolution import NOT_YET_KNOWN, CannotStart, resolve, values_before_a_run
 from jobnet.model.states import Reason
+from jobnet.model.trees import sample_tree
 from jobnet.text import quoted
 
 Cluster = Mapping[str, Mapping[str, Load]]
@@ -30,14 +31,15 @@ class Route(NamedTuple):
         """The job's path, with `*` in place of the item wherever all copies take this route."""
         path = ""
         for node in self.job.lineage()[1:]:
-            path += f"[{node.item if _hosts_may_differ(node) else '*'}]" if node.is_copy else f"/{node.step.name}"
+            item = node.item if _hosts_may_differ(node) and not node.step.items_from else "*"
+            path += f"[{item}]" if node.is_copy else f"/{node.step.name}"
         return path[1:]
 
 
 def routes(plan: Plan, local_host: str, cluster: Cluster | None) -> Iterator[Route]:
     """The plan's routes, in file order. The copies of a `for_each` share a route unless their hosts may differ."""
     values = values_before_a_run(plan)
-    for job, count in _representatives(Node(plan.root), 1):
+    for job, count in _representatives(sample_tree(plan), 1):
         yield _route(job, count, local_host, values, cluster)
 
 

@@ -67,6 +67,8 @@ def first_blocker(node: N, facts: RunFacts[N]) -> Blocker | None:
         return Blocker.SKIP
     if parent and parent.max_parallel and facts.waits_for_permit(node):
         return Blocker.PERMIT
+    if node.step.items_from and node.lacks_copies:  # What follows is for its copies.
+        return None
     if node.step.uses and node.kind == "job" and facts.waits_for_resource(node):
         return Blocker.RESOURCE
     if is_command and facts.waits_for_backlog(node):

@@ -39,6 +39,14 @@ class Tail(NamedTuple):
     at: int
 
 
+class Piece(NamedTuple):
+    """A piece of a list that a job has written for a `for_each`."""
+
+    run: str
+    field: str
+    data: bytes
+
+
 class NoticeCause(NamedTuple):
     """Something that a `notify` may ask to hear of. The unit is the one that failed or is overdue, or else the root."""
 
@@ -64,6 +72,7 @@ class Decisions:
     markers: list[KillMarker] = field(default_factory=list)
     history: list[tuple[str, HistoryEntry]] = field(default_factory=list)
     tails: list[Tail] = field(default_factory=list)
+    pieces: list[Piece] = field(default_factory=list)
     refusals: list[Refusal] = field(default_factory=list)
     notice_causes: list[NoticeCause] = field(default_factory=list)
     questions: list[Wait] = field(default_factory=list)

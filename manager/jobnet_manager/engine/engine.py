@@ -10,12 +10,12 @@ from msgspec.structs import replace
 from jobnet.errors import InputError
 from jobnet.model.awaiting import Verdict, Wait
 from jobnet.model.host_groups import GroupReading
-from jobnet.model.messages import Ended, Event, Order, run_of, split_attempt_id
+from jobnet.model.messages import Ended, Event, ListPiece, Order, run_of, split_attempt_id
 from jobnet.model.pauses import Pauses
 from jobnet.model.plan import Plan
 from jobnet.model.records import RunRecord, UnitRecord
 from jobnet.model.states import ENDED, State
-from jobnet_manager.engine import groups, holding, linking, orders, progress, rerun, results, sending
+from jobnet_manager.engine import groups, holding, linking, lists, orders, progress, rerun, results, sending
 from jobnet_manager.engine.decisions import Decisions, RunChange
 from jobnet_manager.engine.faults import RunFault
 from jobnet_manager.engine.group_doubts import Doubts
@@ -69,11 +69,18 @@ class Engine:
         """Keep a job pending while its host has this many bytes of attempts under way. An idle host always gets one."""
         self._state.backlog.set_limit(most)
 
-    def open(self, record: RunRecord, plan: Plan, records: Mapping[int, UnitRecord] | None = None) -> Run:
+    def open(
+        self,
+        record: RunRecord,
+        plan: Plan,
+        records: Mapping[int, UnitRecord] | None = None,
+        pieces: Mapping[str, bytes] | None = None,
+    ) -> Run:
         """Take in a new run, or one as it was stored. Open stored ones oldest first, and all before `advance`."""
         record.sequence = next(self._numbers)
         try:
             run = self.runs[record.id] = Run(self._state, record, plan)
+            run.pieces.update(pieces or {})
             linking.build(run, records or {})
             linking.relink(run)
             holding.apply_orders_ahead(run)
@@ -135,7 +142,10 @@ class Engine:
     def observe(self, host: str, event: Event, at: int) -> None:
         """Only an event for an attempt that was sent to this host has any effect."""
         try:
-            if job := self._state.under_way[host].get(event.attempt):
+            if isinstance(event, ListPiece):
+                if run := self.runs.get(run_of(event.attempt)):
+                    lists.keep_piece(run, host, event)
+            elif job := self._state.under_way[host].get(event.attempt):
                 results.observe(job, host, event, at)
             elif isinstance(event, Ended):
                 self._observe_late(host, event, at)

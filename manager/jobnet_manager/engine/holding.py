@@ -2,7 +2,6 @@
 
 from jobnet.errors import InputError
 from jobnet.model.messages import Order
-from jobnet.model.plan import Node
 from jobnet.model.records import Action
 from jobnet.model.states import ENDED, NOT_RUN, State
 from jobnet.text import listed
@@ -88,8 +87,8 @@ def apply_orders_ahead(run: Run) -> None:
     for order in orders:
         _add_to_history(run, order.at, order.by, order.action, order.paths, order.note)
         for path in order.paths or ("",):
-            if node := Node(run.plan.root).find(path):
-                _apply(run.units[node.index], order)
+            if unit := run.root.find(path):
+                _apply(unit, order)
             elif order.action == "release":
                 unmet.pop(path, None)
             else:

@@ -49,11 +49,13 @@ def _as_typed(order: Order) -> str:
 
 def _kill(unit: Unit, order: Order) -> str:
     run, lost_attempts = unit.run, 0
-    for job in run.units[unit.index : unit.end]:
+    for job in unit.walk() if unit.parent else run.units:  # A former copy may have one too.
         for number, host in (job.record.lost_attempts or {}).items():
             end_if_unstarted = Ended(attempt_id(run.record.id, job.path, number), "killed", Reason.REQUESTED)
             sending.stop_attempt(run.engine, host, end_if_unstarted)
             lost_attempts += 1
+    if unit.lacks_copies:
+        groups.set_markers(unit, stands=False)  # The client may have seen copies that it has since given up.
     if unit.record.state in ENDED:
         if unit.kind != "job":
             groups.set_markers(unit, stands=False)  # The client set them, with the order.

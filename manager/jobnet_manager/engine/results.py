@@ -11,7 +11,7 @@ from jobnet.model.plan import includes
 from jobnet.model.records import PastAttempt, UnitRecord
 from jobnet.model.states import ENDED_WELL, HOST_MOVES, WENT_WRONG, Reason, State
 from jobnet.model.variables import process_text
-from jobnet_manager.engine import deadlines, wording
+from jobnet_manager.engine import deadlines, lists, wording
 from jobnet_manager.engine.decisions import Tail
 from jobnet_manager.engine.moves import announce, move, recount_lost, release_shares
 from jobnet_manager.engine.state import Cache, Run, Unit
@@ -185,6 +185,8 @@ def _fill_in(job: Unit, record: UnitRecord, event: Ended, at: int) -> State:
     for name in job.step.outputs:
         with suppress(KeyError, ValueError):
             record.outputs = (record.outputs or {}) | {name: process_text(event.outputs[name])}
+    if event.lists:
+        lists.note_lists(job, record, event)
     if event.tail:
         engine = job.run.engine
         engine.decisions.tails.append(Tail(event.attempt, event.tail, state in ENDED_WELL, engine.now))

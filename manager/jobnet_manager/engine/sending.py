@@ -144,6 +144,7 @@ def _send(job: Unit, resolved: ResolvedJob) -> None:
         record.env_bytes = env_bytes if env_bytes > SMALL_ENV_BYTES else 0
     else:
         attempt = Attempt(job.attempt, wait_file=resolved.awaited, workdir=resolved.workdir)
+    attempt.lists = step.lists
     move(job, State.SENT)
     engine.host_groups.count(job, host)
     if record.host_group:

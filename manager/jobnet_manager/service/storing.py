@@ -16,6 +16,8 @@ def store(decisions: Decisions, commit: Commit, keep_ms: int) -> None:
         writes.store_changes(commit, change.record, change.units)
         if change.had_ended or change.record.state in ENDED:
             writes.store_end_state(commit, change.record, change.is_open, restarts_keep=bool(change.units))
+    for piece in decisions.pieces:
+        writes.store_piece(commit, *piece)
     for run_id, entry in decisions.history:
         writes.add_to_history(commit, run_id, entry)
     store_tails(commit, decisions.tails)
