@@ -31,7 +31,8 @@ class Context:
 
     def new_engine(self) -> None:
         """Begin with no run in memory."""
-        self.engine = Engine(self.options.config.resources, self.options.known_hosts)
+        options, config = self.options, self.options.config
+        self.engine = Engine(config.resources, options.known_hosts, config.groups, options.host_timeout_ms)
         self.engine.set_time(self.clock.now())
         self.verdicts = Verdicts(self.broker, self.engine)
         self.read_pauses()

@@ -15,6 +15,7 @@ from jobnet_manager.engine.faults import describe
 from jobnet_manager.service.context import Context
 from jobnet_manager.service.duties import DUTIES
 from jobnet_manager.service.duties.pacing import Duty
+from jobnet_manager.service.host_groups import read_host_groups
 from jobnet_manager.service.intake import Intake
 from jobnet_manager.service.loading import Loader
 from jobnet_manager.service.notices.announcer import Announcer
@@ -57,7 +58,7 @@ class Term:
 
     def _load_and_work(self) -> NoReturn:
         context, config, commit = self._context, self._context.options.config, Commit(when_full=True)
-        commit.settings(ManagerSettings(context.local_host, config.resources, list(config.channels)))
+        commit.settings(ManagerSettings(context.local_host, config.resources, list(config.channels), config.groups))
         self._ticker.begin(commit, self._clock.now())
         self._leader.commit(commit)
         for record in context.runs.open():
@@ -84,6 +85,7 @@ class Term:
         self._intake.requests(inbound.requests, commit)
         self._intake.events(inbound.outboxes, commit)
         self._ticker.fire(commit, now)
+        read_host_groups(context)
         decisions = engine.advance()
         store(decisions, commit, context.options.keep_ms)
         announcer.announce(decisions, commit, now)
