@@ -23,7 +23,7 @@ class JobOutput:
 
     def __init__(self, operations: Operations, run: str, path: str, number: int | None) -> None:
         snapshot = Snapshot(operations.records, run)
-        job = snapshot.root.locate(path)
+        job = snapshot.locate_even_if_former(path)
         if job.kind != "job":
             raise InputError(f"{job.label} is not a job, and has no output of its own. Name a job in it.")
         self._operations, self._run, self._job = operations, snapshot.run.id, job

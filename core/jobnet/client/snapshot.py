@@ -10,6 +10,7 @@ from jobnet.client.upstream import Upstream
 from jobnet.model.awaiting import Verdict, Wait
 from jobnet.model.awaiting_words import still_waiting
 from jobnet.model.blockers import Blocker, first_blocker
+from jobnet.model.copies import Copies, ReadList
 from jobnet.model.pauses import Pauses
 from jobnet.model.placement import Placement
 from jobnet.model.plan import Node, Plan
@@ -46,7 +47,8 @@ class Snapshot:
     def __init__(self, source: RunSource, run: str | RunRecord) -> None:
         self.run = source.run(run) if isinstance(run, str) else run
         self.plan = source.plan(self.run)
-        self.root = run_tree(self.plan, self.record, cache(lambda stored: source.read_list(self.run.id, stored)))
+        self.read_list: ReadList = cache(lambda stored: source.read_list(self.run.id, stored))
+        self.root = run_tree(self.plan, self.record, self.read_list)
         self._source = source
         self._describe = cache(source.host)
         self._verdicts: dict[Wait, Verdict] = {}
@@ -75,6 +77,15 @@ class Snapshot:
         if wait not in self._verdicts:
             self._verdicts[wait] = self._source.verdict(wait)
         return self._verdicts[wait]
+
+    def locate_even_if_former(self, path: str) -> Node:
+        """Also finds what is in a copy that a rerun has given up, whose attempts still have their output."""
+        if node := self.root.find(path):
+            return node
+        every = Node(
+            self.plan.root, find_copies=lambda at: Copies(self.record(at), at.step.size, self.read_list).with_former()
+        )
+        return every.find(path) or self.root.locate(path)
 
     def read_all(self) -> None:
         """Read every unit's record now, which is quicker than reading many one by one."""

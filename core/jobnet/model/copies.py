@@ -6,6 +6,7 @@ ever used twice. The copies of items that the last batch lacks are *former* copi
 """
 
 from collections.abc import Callable, Mapping, Sequence
+from copy import copy
 from functools import cached_property
 
 from jobnet.model.item_lists import unpack_items
@@ -41,3 +42,9 @@ class Copies:
             new = [item for item in items if item not in indexes]
             indexes.update((item, batch.first_index + number * self._size) for number, item in enumerate(new))
         return indexes
+
+    def with_former(self) -> "Copies":
+        every = copy(self)
+        every.indexes = self.indexes
+        every.items, every.count = list(self.indexes), len(self.indexes)
+        return every

@@ -225,6 +225,17 @@ class Node:
         return self.kind == "job" and bool(self.step.items_from) and self.item is None
 
     @property
+    def pattern(self) -> str:
+        """Its path with `*` for each item that is known only at run time, which is the same from run to run."""
+        if not any(node.step.items_from for node in self.lineage()):
+            return self.path
+        parts = (
+            f"[{'*' if node.step.items_from else node.item}]" if node.is_copy else f"/{node.step.name}"
+            for node in self.lineage()[1:]
+        )
+        return "".join(parts)[1:]
+
+    @property
     def name(self) -> str:
         """The last part of its path: its step's name, or a copy's item."""
         return self.path[len(self.parent.path) + 1 : -1] if self.parent and self.is_copy else self.step.name
@@ -257,10 +268,6 @@ class Node:
         if record.held is not None:
             return record.held
         return self.step.hold and not self.is_copy
-
-    @property
-    def end(self) -> int:
-        return self.index + (self.step.size if self.is_copy else self.step.span)
 
     def attempt_prefix(self, run: str) -> str:
         """What the id of every attempt in this group starts with."""

@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Callable
-from functools import partial
 from typing import NamedTuple
 
 from jobnet.model.copies import Copies, ReadList, joined
+from jobnet.model.item_lists import unpack_items
 from jobnet.model.plan import Node, Plan
-from jobnet.model.records import RunRecord, UnitRecord
+from jobnet.model.records import RunRecord, StoredList, UnitRecord
 from jobnet.model.resolution import NOT_YET_KNOWN
+from jobnet.model.states import State
 
 
 def run_tree(plan: Plan, record_of: Callable[[Node], UnitRecord], read_list: ReadList) -> Node:
@@ -27,10 +28,26 @@ class StoredRun(NamedTuple):
 
     @property
     def root(self) -> Node:
-        return run_tree(self.plan, self.record_of, partial(joined, pieces=self.pieces))
+        return run_tree(self.plan, self.record_of, self.read_list)
+
+    def read_list(self, stored: StoredList) -> bytes:
+        return joined(stored, self.pieces)
 
     def record_of(self, node: Node) -> UnitRecord:
         return self.units.get(node.index) or UnitRecord()
+
+
+def lists_written(job: Node, record: UnitRecord, read_list: ReadList) -> dict[str, list[str]]:
+    """The items of each list of a job that ran and ended well. One that was refused is left out."""
+    if not job.step.lists or job.lacks_copies or record.marked or record.state not in (State.SUCCEEDED, State.WARNING):
+        return {}
+    lists: dict[str, list[str]] = {name: [] for name in job.step.lists}
+    for stored in record.lists:
+        try:
+            lists[stored.output] = unpack_items(read_list(stored))
+        except ValueError:
+            del lists[stored.output]
+    return lists
 
 
 def sample_tree(plan: Plan) -> Node:

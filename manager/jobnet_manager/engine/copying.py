@@ -28,7 +28,7 @@ def start(group: Unit) -> None:
         new = [item for item in items if item not in group.copies.indexes]
         _check_size(group, new)
     except ValueError as error:
-        fix = f"Mend that, and write it again with: jobnet rerun {run.record.id} {source.path}"
+        fix = f"Mend that, and rerun {source.path}."
         results.end_job(group, State.FAILED, None, f"The list {stored.output} of {source.path} {error}. {fix}")
         return
     group.record.batches += (Batch(stored, len(run.units)),)

@@ -1,6 +1,7 @@
 """The engine on a bench: no broker and no hosts, but everything that it decides is stored as JSON."""
 
 import json
+from collections import defaultdict
 from types import SimpleNamespace
 
 import msgspec
@@ -9,11 +10,13 @@ import yaml
 from jobnet.client.snapshot import Snapshot
 from jobnet.files.compiler import parse_jobnet
 from jobnet.model.awaiting import Verdict, judge
+from jobnet.model.copies import joined
+from jobnet.model.item_lists import put_outputs, split
 from jobnet.model.messages import Ended, Order, split_attempt_id
 from jobnet.model.pauses import Pauses
-from jobnet.model.plan import Node
 from jobnet.model.records import Action, RunRecord, UnitRecord
 from jobnet.model.states import Reason, State
+from jobnet.model.trees import StoredRun, run_tree
 from jobnet_manager.engine import Engine
 from tests.support.awaited import KnownFacts
 
@@ -43,6 +46,7 @@ class Bench:
         self.resources, self.known_hosts = resources or {}, known_hosts
         self.now = 1_000_000
         self.plans, self.stored_runs, self.stored_units, self.open_runs = {}, {}, {}, set()
+        self.pieces = defaultdict(dict)
         self.rules = {}
         """Those of the jobnets that have one, by name."""
         self.sent = {}
@@ -63,11 +67,12 @@ class Bench:
 
     def load(self, run):
         if run not in self.engine.runs:
-            units = {
-                index: msgspec.json.decode(text, type=UnitRecord) for index, text in self.stored_units[run].items()
-            }
-            self.engine.open(self.summary(run), self.plans[run], units)
+            self.engine.open(*self.stored(run))
         return self.engine.runs[run]
+
+    def stored(self, run):
+        units = {index: msgspec.json.decode(text, type=UnitRecord) for index, text in self.stored_units[run].items()}
+        return StoredRun(self.summary(run), self.plans[run], units, self.pieces[run])
 
     def summary(self, run):
         return msgspec.json.decode(self.stored_runs[run], type=RunRecord)
@@ -93,6 +98,8 @@ class Bench:
             self.stored_runs[record.id] = msgspec.json.encode(record)
             self.stored_units[record.id] |= {index: msgspec.json.encode(unit) for index, unit in units.items()}
             (self.open_runs.add if is_open else self.open_runs.discard)(record.id)
+        for run, field, data in decisions.pieces:
+            self.pieces[run][field] = data
         for host, jobs in decisions.sends.items():
             for job in jobs:
                 assert job.id not in self.sent
@@ -158,7 +165,9 @@ class Bench:
 
     def report(self, event, host=None):
         self.load(event.attempt.partition("/")[0])
-        self.engine.observe(host or self.sent[event.attempt][0], event, self.now)
+        pieces, event = split(event) if isinstance(event, Ended) else ((), event)
+        for part in (*pieces, event):
+            self.engine.observe(host or self.sent[event.attempt][0], part, self.now)
 
     def carry_out(self, order, corrected_plan=None):
         self.load(order.run)
@@ -174,8 +183,18 @@ class Handle:
         self.bench, self.id = bench, run
 
     def record(self, path=""):
-        stored = self.bench.stored_units[self.id].get(Node(self.bench.plans[self.id].root).locate(path).index)
+        return self._record_of(self.root.locate(path))
+
+    @property
+    def root(self):
+        return run_tree(self.bench.plans[self.id], self._record_of, self._read_list)
+
+    def _record_of(self, node):
+        stored = self.bench.stored_units[self.id].get(node.index)
         return msgspec.json.decode(stored, type=UnitRecord) if stored else UnitRecord()
+
+    def _read_list(self, stored):
+        return joined(stored, self.bench.pieces[self.id])
 
     def __getitem__(self, path):
         return self.record(path).state
@@ -193,12 +212,12 @@ class Handle:
 
     def snapshot(self):
         """The run as a client would read it, in a cluster with no hosts."""
-        bench, stored = self.bench, self.bench.stored_units[self.id]
-        units = {index: msgspec.json.decode(text, type=UnitRecord) for index, text in stored.items()}
+        bench, units = self.bench, self.bench.stored(self.id).units
         source = SimpleNamespace(
             plan=lambda _: bench.plans[self.id],
             all_units=lambda _: [units],
             units=lambda _, indexes: [units.get(index, UnitRecord()) for index in indexes],
+            read_list=lambda _, stored: self._read_list(stored),
             host=lambda _: None,
             pauses=lambda: bench.pauses,
             verdict=bench.verdict,
@@ -233,6 +252,11 @@ class Handle:
 
     def end(self, path, code=0, **outputs):
         self.report(self.exit(path, code, **outputs))
+
+    def write(self, path, code=0, **values):
+        """End a job that wrote these values, a list for each output."""
+        put_outputs(event := self.exit(path, code), values, self.job(path).lists)
+        self.report(event)
 
     def end_as(self, path, state, reason):
         self.report(Ended(self.attempt(path), state, Reason(reason)))

@@ -16,9 +16,10 @@ from jobnet.errors import NotFound
 from jobnet.model import catch_up
 from jobnet.model.dates import DateRecord
 from jobnet.model.plan import Node, Plan
-from jobnet.model.records import ManagerSettings, RunRecord, UnitRecord
+from jobnet.model.records import ManagerSettings, RunRecord
 from jobnet.model.schedule import Miss, Schedule
 from jobnet.model.states import State
+from jobnet.model.trees import StoredRun, lists_written
 
 _SAMPLES, _MOST_RUNS_SAMPLED = 5, 20
 _WORKED = frozenset({State.SUCCEEDED, State.WARNING})
@@ -32,17 +33,13 @@ class Timetable(NamedTuple):
     misses: list[Miss]
 
 
-class StoredRun(NamedTuple):
-    record: RunRecord
-    plan: Plan
-    units: dict[int, UnitRecord]
-
-
 class Usual(NamedTuple):
     """How a job has gone lately."""
 
     ms: int
     outputs: dict[str, str] | None
+    lists: dict[str, list[str]]
+    """For each output that a `for_each` takes: the list of the middle length."""
 
 
 class OutlookOperations(StoredFacts):
@@ -82,24 +79,32 @@ class OutlookOperations(StoredFacts):
         return [*found.values(), *self._store.records([run for run in known if run not in found])]
 
     def whole_run(self, record: RunRecord) -> StoredRun:
-        units = {index: unit for piece in self._store.all_units(record.id) for index, unit in piece.items()}
-        return StoredRun(record, self._store.plan(record.id), units)
+        return self._store.whole(record)
 
     def usual(self, name: str) -> dict[str, Usual]:
-        """By path: the median of each job's latest times at which it ran and ended well, and its newest outputs."""
-        times, outputs = defaultdict[str, list[int]](list), dict[str, dict[str, str]]()
-        root, paths = None, dict[int, str]()
-        for _, plan, units in self._recent_runs(name):
-            if plan.root != root:
-                root = plan.root
-                paths = {node.index: node.path for node in Node(root).walk() if node.kind == "job"}
-            for index, unit in units.items():
-                started_at, ended_at, path = unit.started_at, unit.ended_at, paths.get(index)
-                if path and started_at and ended_at and unit.state in _WORKED and not unit.marked:
-                    times[path].append(ended_at - started_at)
+        """By pattern: the median of each job's latest times at which it ran and ended well, and its newest outputs."""
+        times, outputs = defaultdict[str, list[float]](list), dict[str, dict[str, str]]()
+        lists = defaultdict[str, list[dict[str, list[str]]]](list)
+        root, jobs = None, dict[int, tuple[Node, str]]()
+        for run in self._recent_runs(name):
+            if run.pieces or run.plan.root != root:
+                root = None if run.pieces else run.plan.root  # A run that has made copies has a tree of its own.
+                jobs = {node.index: (node, node.pattern) for node in run.root.walk() if node.kind == "job"}
+            in_run = defaultdict[str, list[int]](list)
+            for index, unit in run.units.items():
+                if index in jobs and unit.started_at and unit.ended_at and unit.state in _WORKED and not unit.marked:
+                    job, pattern = jobs[index]
+                    in_run[pattern].append(unit.ended_at - unit.started_at)
                     if unit.outputs:
-                        outputs.setdefault(path, unit.outputs)
-        return {path: Usual(round(median(own[:_SAMPLES])), outputs.get(path)) for path, own in times.items()}
+                        outputs.setdefault(pattern, unit.outputs)
+                    if job.step.lists and len(lists[pattern]) < _SAMPLES:
+                        lists[pattern].append(lists_written(job, unit, run.read_list))
+            for pattern, own in in_run.items():
+                times[pattern].append(median(own) if len(own) > 1 else own[0])
+        return {
+            pattern: Usual(round(median(own[:_SAMPLES])), outputs.get(pattern), _middle_lists(lists.get(pattern, [])))
+            for pattern, own in times.items()
+        }
 
     def _recent_runs(self, name: str) -> Iterator[StoredRun]:
         """Newest first. Runs that failed may not have reached every job, so they make the search go further back."""
@@ -111,3 +116,9 @@ class OutlookOperations(StoredFacts):
                     yield self.whole_run(record)
             if (complete := complete + (record.state in _WORKED)) == _SAMPLES:
                 return
+
+
+def _middle_lists(samples: list[dict[str, list[str]]]) -> dict[str, list[str]]:
+    names = {name for sample in samples for name in sample}
+    by_length = {name: sorted((sample[name] for sample in samples if name in sample), key=len) for name in names}
+    return {name: own[len(own) // 2] for name, own in by_length.items()}

@@ -103,6 +103,8 @@ class Why:
             yield from self._about_lost(record, unit)
         elif waits_for_a_rerun(self._snapshot, node):
             yield f"Nothing keeps it back any more. To go on from here: jobnet rerun {run}"
+        elif node.lacks_copies and record.state in (State.FAILED, State.FAILED_TO_START) and not record.marked:
+            yield f"To have its list written again: jobnet rerun {shlex.join([run, node.source().path])}"
         elif record.reported_late or record.state in ENDED_BADLY:
             yield from self._about_output(node, record, unit)
             yield from self._about_refusal(record)

@@ -20,7 +20,7 @@ def label(run: RunRecord) -> str:
 
 
 def find_obstacle(run: Run, projection: Projection) -> str:
-    live = [unit for unit in run.units if unit.record.state not in ENDED]
+    live = [unit for unit in run.root.walk() if unit.record.state not in ENDED]
     reached = (unit for unit in live if not unit.parent or unit.parent.record.state is State.RUNNING)
     if held := next(filter(_is_held, reached), None):
         release = shlex.join(filter(None, ["jobnet", "release", label(run.record), held.path]))

@@ -2,19 +2,20 @@
 
 import datetime
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 
 from msgspec.structs import replace
 
 from jobnet.client import Client, arguments
-from jobnet.client.operations.outlook import StoredRun, Timetable
+from jobnet.client.operations.outlook import Timetable
 from jobnet.errors import InputError, NotFound
 from jobnet.model.records import ManagerSettings, RunRecord
 from jobnet.model.schedule import Miss
 from jobnet.model.states import ENDED, State
 from jobnet.model.ticks import clock_instant, fires_once_a_day, require_known
 from jobnet.model.times import instant
+from jobnet.model.trees import StoredRun
 from jobnet.text import counted, listed
 from jobnet_manager.engine import Run
 from jobnet_manager.tools.planning import choosing, rows
@@ -23,14 +24,17 @@ from jobnet_manager.tools.planning.date_plan import ChosenAs, DatePlan, PlannedR
 from jobnet_manager.tools.planning.facts import ProjectedFacts
 from jobnet_manager.tools.planning.obstacles import CLUSTER_PAUSED
 from jobnet_manager.tools.planning.projection import Present, Projection
+from jobnet_manager.tools.simulation.lists import parse_counts
 
 _EARLY_MS = 3 * 86_400_000
 """The search for a date's ended runs goes back this far before it. A schedule's newest is found in any case."""
 _YEARS = range(1971, 9000)
 
 
-def plan_date(client: Client, date: datetime.date | str | None = None) -> DatePlan:
+def plan_date(client: Client, date: datetime.date | str | None = None, items: Mapping[str, int] = {}) -> DatePlan:
     """What has become of a business date, and what will. It changes nothing, and needs no manager.
+
+    `items` says, by output, how many items to assume for the lists that jobs have yet to write for a `for_each`.
 
     >>> plan_date(Client()).ends_at
     """
@@ -38,13 +42,13 @@ def plan_date(client: Client, date: datetime.date | str | None = None) -> DatePl
         raise InputError(f"`date` must be date or str or None, not {type(date).__name__}.")
     if (asked := arguments.business_date(date)) and asked.year not in _YEARS:
         raise InputError(f"There can be no plan for {asked}. Check the year.")
-    return _Planner(client, asked).result()
+    return _Planner(client, asked, parse_counts([f"{name}={count}" for name, count in items.items()])).result()
 
 
 class _Planner:
     """Reads schedules, then dates, then runs. So a tick that fires meanwhile is seen as coming, or as a run too."""
 
-    def __init__(self, client: Client, asked: datetime.date | None) -> None:
+    def __init__(self, client: Client, asked: datetime.date | None, item_counts: Mapping[str, int]) -> None:
         operations = client.operations
         self._stored = stored = operations.outlook
         self._notes: list[str] = []
@@ -64,7 +68,7 @@ class _Planner:
         settings = settings or ManagerSettings("the manager's host")
         facts = ProjectedFacts(stored, self._coming.unplayed, {own.name for own in schedules if own.paused_by})
         present = Present(now, settings, operations.records.pauses(), hosts)
-        self._projection = Projection(present, self._date, stored, facts)
+        self._projection = Projection(present, self._date, stored, facts, item_counts)
 
     def _is_known(self, timetable: Timetable) -> bool:
         try:
@@ -107,7 +111,7 @@ class _Planner:
             made_at=made_at,
             ends_at=None,
             runs=runs,
-            notes=[*self._notes, *self._about_the_cluster()],
+            notes=[*self._notes, *self._about_the_cluster(), *self._projection.lists.sentences()],
         )
         if not any(run.stuck for run in plan.batch):
             plan.ends_at = max((run.ends_at for run in plan.batch if run.ends_at), default=None)

@@ -2,12 +2,12 @@
 
 import datetime
 from collections import Counter, deque
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import cache, partial
 from typing import NamedTuple
 
 from jobnet.client import HostStatus
-from jobnet.client.operations.outlook import OutlookOperations, StoredRun
+from jobnet.client.operations.outlook import OutlookOperations
 from jobnet.model import catch_up
 from jobnet.model.admission import Limits
 from jobnet.model.awaiting import Wait, judge
@@ -18,11 +18,13 @@ from jobnet.model.records import ManagerSettings, RunRecord
 from jobnet.model.runs import new_run, tick_run_id
 from jobnet.model.schedule import Miss
 from jobnet.model.states import ENDED, UNDER_WAY, Reason, State
+from jobnet.model.trees import StoredRun
 from jobnet_manager.engine import Decisions, Engine, Run, Unit
 from jobnet_manager.tools.planning.coming import ComingTick
 from jobnet_manager.tools.planning.facts import ProjectedFacts
 from jobnet_manager.tools.simulation.agent import VirtualAgent
 from jobnet_manager.tools.simulation.durations import ending_after
+from jobnet_manager.tools.simulation.lists import AssumedLists
 from jobnet_manager.tools.simulation.virtual_cluster import VirtualCluster
 
 _LOOK_MS = 15 * 60_000
@@ -42,13 +44,21 @@ class Present(NamedTuple):
 class Projection(VirtualCluster):
     """A host that is offline has no agent here, so what is sent to it never ends."""
 
-    def __init__(self, present: Present, date: datetime.date, stored: OutlookOperations, facts: ProjectedFacts) -> None:
+    def __init__(
+        self,
+        present: Present,
+        date: datetime.date,
+        stored: OutlookOperations,
+        facts: ProjectedFacts,
+        item_counts: Mapping[str, int],
+    ) -> None:
         super().__init__(Engine(present.settings.resources), present.now)
         self.present, self.facts = present, facts
         self.engine.set_pauses(present.pauses)
         self.agents = {name: self._agent(host) for name, host in present.hosts.items() if host.online}
         self.settled: list[tuple[ComingTick, Run | Miss | None]] = []
         """What became of each of the date's ticks. None if the cluster's pause keeps it from firing."""
+        self.lists = AssumedLists(self.engine, item_counts)
         self.untimed: set[Unit] = set()
         self.overrunning: set[Unit] = set()
         self._date, self._usual, self.current_plan = date, cache(stored.usual), cache(stored.current_plan)
@@ -182,11 +192,11 @@ class Projection(VirtualCluster):
         return Miss(tick.at, str(tick.date), "overlap", "An earlier run will still be live, and `overlap` is skip.")
 
     def ending(self, job: Unit) -> Ended:
-        if usual := self._usual(job.run.record.name).get(job.path):
-            return ending_after(job, usual.ms, usual.outputs)
+        if usual := self._usual(job.run.record.name).get(job.pattern):
+            return self.lists.add_to(ending_after(job, usual.ms, usual.outputs), job, usual.lists)
         if job.step.estimate_ms is None:
             self.untimed.add(job)
-        return ending_after(job, job.step.estimate_ms or 0, None)
+        return self.lists.add_to(ending_after(job, job.step.estimate_ms or 0, None), job, {})
 
     def follow_up(self, decisions: Decisions) -> None:
         if decisions.questions:

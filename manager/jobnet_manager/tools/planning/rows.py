@@ -3,13 +3,13 @@
 from collections.abc import Iterable
 from typing import cast
 
-from jobnet.client.operations.outlook import StoredRun
 from jobnet.model.dates import DateRecord
 from jobnet.model.plan import Node
 from jobnet.model.records import RunRecord, UnitRecord
 from jobnet.model.schedule import Miss, Schedule
 from jobnet.model.states import ENDED, ENDED_WELL, WENT_WRONG, State
 from jobnet.model.times import instant
+from jobnet.model.trees import StoredRun
 from jobnet.model.unit_times import deadline_at
 from jobnet_manager.engine import Run
 from jobnet_manager.tools.planning.date_plan import PlannedRun, Stage
@@ -31,7 +31,7 @@ def of_record(record: RunRecord) -> PlannedRun:
 
 
 def of_ended(stored: StoredRun) -> PlannedRun:
-    row, nodes = of_record(stored.record), Node(stored.plan.root).walk()
+    row, nodes = of_record(stored.record), stored.root.walk()
     _name_units(row, ((node, stored.units[node.index]) for node in nodes if node.index in stored.units))
     return row
 
@@ -41,7 +41,7 @@ def of_projected(run: Run, stored: RunRecord | None, projection: Projection) -> 
     row, root = of_record(run.summary()), run.root
     row.id, row.state = (stored.id, cast(Stage, stored.state.value)) if stored else (None, "planned")
     row.deadline_at = instant(deadline_at(root, root.record, run.plan, run.record.date))
-    _name_units(row, ((unit, unit.record) for unit in run.units))
+    _name_units(row, ((unit, unit.record) for unit in root.walk()))
     row.untimed_paths = [unit.path for unit in run.units if unit in projection.untimed]
     row.overrunning_paths = [unit.path for unit in run.units if unit in projection.overrunning]
     if root.record.state not in ENDED:

@@ -10,6 +10,7 @@ from jobnet.model.messages import Ended
 from jobnet.model.plan import Node, Plan
 from jobnet.model.records import UnitRecord
 from jobnet.model.states import ENDED_WELL, Reason
+from jobnet.model.trees import lists_written, sample_tree
 from jobnet.text import counted, quoted
 from jobnet_manager.engine import Run, Unit
 from jobnet_manager.tools.simulation.scenario import Scenario
@@ -38,11 +39,11 @@ def position_of(run: Run) -> int:
 def ending_after(job: Unit, ms: int, outputs: Mapping[str, str] | None) -> Ended:
     """How an attempt ends that needs this long: well, unless it reaches its timeout. `outputs` are earlier ones."""
     step = job.step
-    if not step.command:
-        return Ended(job.attempt, ran_ms=ms)
-    if step.timeout_ms and ms >= step.timeout_ms:
+    if step.command and step.timeout_ms and ms >= step.timeout_ms:
         return Ended(job.attempt, "killed", Reason.TIMEOUT, ran_ms=step.timeout_ms)
-    ended = Ended(job.attempt, exit_code=0 if not step.success else min(step.success)[0], ran_ms=ms)
+    ended = Ended(job.attempt, ran_ms=ms)
+    if step.command:
+        ended.exit_code = min(step.success)[0] if step.success else 0
     if step.outputs:
         known = {**job.run.plan.vars, **(outputs or {})}
         ended.outputs = {name: known.get(name, UNKNOWN_OUTPUT) for name in step.outputs}
@@ -74,7 +75,7 @@ class Durations:
 
     def _choose(self, job: Unit) -> tuple[Basis, int]:
         """The time of a job that failed says little of one that succeeds, so an estimate beats it."""
-        earlier, took = self.earlier_records[job.run].get(job.path), None
+        earlier, took = self._earlier(job), None
         if earlier and earlier.started_at is not None and earlier.ended_at is not None:
             took = earlier.ended_at - earlier.started_at
             if earlier.state in ENDED_WELL and not earlier.marked:
@@ -87,8 +88,12 @@ class Durations:
             return Basis.DEFAULT, self._default
         return Basis.MISSING, 0
 
+    def _earlier(self, job: Unit) -> UnitRecord | None:
+        records = self.earlier_records[job.run]
+        return (records.get(job.path) or records.get(job.pattern)) if records else None
+
     def ending(self, job: Unit) -> Ended:
-        earlier = self.earlier_records[job.run].get(job.path) if job.step.outputs else None
+        earlier = self._earlier(job) if job.step.outputs else None
         return ending_after(job, self.duration(job), earlier.outputs if earlier else None)
 
     def require_durations(self) -> None:
@@ -115,13 +120,8 @@ def read_earlier_records(plans: Sequence[Plan], runs: Sequence[Snapshot]) -> lis
     names = {plan.name for plan in plans}
     for run in runs:
         run.read_all()
-        started = {job.path: run.record(job) for job in _jobs(run.plan) if run.record(job).started_at is not None}
-        shared = [
-            {job.path: started[job.path] for job in _jobs(plan) if job.path in started}
-            if plan.name == run.plan.name or run.plan.name not in names
-            else {}
-            for plan in plans
-        ]
+        started = [job for job in _jobs(run.root) if run.record(job).started_at is not None]
+        shared = [_records_for(plan, run, started) if _serves(run, plan, names) else {} for plan in plans]
         if not any(shared):
             raise InputError(
                 f"--from-run: run {run.run.id} of {quoted(run.plan.name)} started none of these jobs. "
@@ -132,5 +132,40 @@ def read_earlier_records(plans: Sequence[Plan], runs: Sequence[Snapshot]) -> lis
     return earlier_records
 
 
-def _jobs(plan: Plan) -> list[Node]:
-    return [node for node in Node(plan.root).walk() if node.kind == "job"]
+def read_earlier_lists(plans: Sequence[Plan], runs: Sequence[Snapshot]) -> list[dict[str, dict[str, list[str]]]]:
+    """For each plan, what its jobs wrote for a `for_each` in these runs."""
+    names = {plan.name for plan in plans}
+    return [
+        {
+            job.path: lists
+            for run in runs
+            if _serves(run, plan, names)
+            for job in _jobs(run.root)
+            if (lists := lists_written(job, run.record(job), run.read_list))
+        }
+        if any(step.lists for step in plan.root.walk())
+        else {}
+        for plan in plans
+    ]
+
+
+def _serves(run: Snapshot, plan: Plan, names: set[str]) -> bool:
+    return plan.name == run.plan.name or run.plan.name not in names
+
+
+def _records_for(plan: Plan, run: Snapshot, started: list[Node]) -> dict[str, UnitRecord]:
+    """A copy that the earlier run did not have goes by the middle one of those that it had."""
+    wanted, alike = {job.pattern for job in _jobs(sample_tree(plan))}, defaultdict[str, list[UnitRecord]](list)
+    records = {}
+    for job in started:
+        if (pattern := job.pattern) in wanted:
+            records[job.path] = record = run.record(job)
+            if pattern != job.path and record.state in ENDED_WELL and not record.marked:
+                alike[pattern].append(record)
+    for pattern, copies in alike.items():
+        records[pattern] = sorted(copies, key=lambda record: record.worked_ms(0) or 0)[len(copies) // 2]
+    return records
+
+
+def _jobs(root: Node) -> list[Node]:
+    return [node for node in root.walk() if node.kind == "job"]

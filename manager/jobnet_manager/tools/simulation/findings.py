@@ -39,7 +39,7 @@ def headline(playback: Playback) -> Finding:
     if playback.makespan is None:
         return Finding("The batch never ends.", "bad")
     counts = sum((Counter(run.root.record.counts) for run in playback.runs), Counter[State]())
-    undone = counts[State.FAILED_TO_START] + counts[State.KILLED]
+    undone = counts[State.FAILED] + counts[State.FAILED_TO_START] + counts[State.KILLED]
     trouble = [f"{undone:,} of its {counts.total():,} jobs {'fails' if undone == 1 else 'fail'}"] if undone else []
     if any(run.record.late for run in playback.runs):
         trouble.append("it misses a deadline")
@@ -108,6 +108,8 @@ def _trouble(job: Unit, playback: Playback) -> tuple[str, str] | None:
     match record.state:
         case State.FAILED_TO_START:
             return "fail to start", record.message or ""
+        case State.FAILED:
+            return "fail", record.message or ""
         case State.KILLED:
             return "be killed", f"The timeout is {format_duration(job.step.timeout_ms or 0)}."
         case State.WAITING:
@@ -137,6 +139,7 @@ def assumptions(prediction: Prediction) -> list[str]:
         told.append(f"The batch starts at {unbounded.scenario.start}. --start and --date change that.")
     if Basis.MEASURED in used:
         told.append(f"The time of {counted(len(used[Basis.MEASURED]), 'job')} is that of the earlier run.")
+    told += unbounded.lists.sentences()
     assumed: dict[str, Collection[Unit]] = {
         "Timed by `estimate`, as the earlier run gives no time to go by": (
             used.get(Basis.ESTIMATED, ()) if any(unbounded.durations.earlier_records.values()) else ()

@@ -13,9 +13,10 @@ from jobnet.model.records import PastAttempt, UnitRecord
 from jobnet.model.runs import new_run
 from jobnet.model.states import NO_WAITING_PLACE, State
 from jobnet.model.unit_times import deadline_at, not_before_at
-from jobnet_manager.engine import Decisions, Engine, Unit
+from jobnet_manager.engine import Decisions, Engine, Run, Unit
 from jobnet_manager.tools.simulation.agent import VirtualAgent
 from jobnet_manager.tools.simulation.durations import UNKNOWN_OUTPUT, Durations, position_of
+from jobnet_manager.tools.simulation.lists import AssumedLists
 from jobnet_manager.tools.simulation.scenario import Scenario, Submission
 from jobnet_manager.tools.simulation.virtual_cluster import VirtualCluster
 from jobnet_manager.tools.simulation.waits import SimulatedFacts
@@ -30,10 +31,12 @@ class Playback(VirtualCluster):
         super().__init__(Engine(scenario.resources, scenario.hosts), scenario.start.at)
         self.scenario = scenario
         self.durations = Durations(scenario)
+        self.lists = AssumedLists(self.engine, scenario.item_counts)
         self.agents = {name: VirtualAgent(name, limits, self.on_event) for name, limits in scenario.hosts.items()}
         self.refused: Counter[Placement] = Counter()
         """Attempts that each limit had no room for."""
         self.held: list[Unit] = []
+        self._units_seen: Counter[Run] = Counter()
         self.facts = SimulatedFacts(scenario.start.date)
         self._names = {submission.plan.name for submission in scenario.submissions}
         self._retried: defaultdict[tuple[str, str], list[UnitRecord]] = defaultdict(list)
@@ -54,7 +57,7 @@ class Playback(VirtualCluster):
         return max(ends) if len(ends) == len(self.runs) else None
 
     def jobs(self) -> Iterator[Unit]:
-        return (unit for run in self.runs for unit in run.units if unit.kind == "job")
+        return (unit for run in self.runs for unit in run.root.walk() if unit.kind == "job")
 
     def attempts(self, job: Unit) -> list[UnitRecord]:
         return [*self._retried.get((job.run.record.id, job.path), ()), job.record]
@@ -97,15 +100,27 @@ class Playback(VirtualCluster):
         run = self.engine.open(record, submission.plan)
         self.facts.add(run)
         self.durations.earlier_records[run] = submission.earlier
-        for unit in run.units:
+        self._release_holds(run)
+
+    def _release_holds(self, run: Run) -> None:
+        """Of the units that the run has gained since the last call."""
+        for unit in run.units[self._units_seen[run] :]:
             if unit.is_held(unit.record):
                 unit.record.held = False
+                unit.put_on_agenda()
                 self.held.append(unit)
+        self._units_seen[run] = len(run.units)
 
     def ending(self, job: Unit) -> Ended:
-        return self.durations.ending(job)
+        ended = self.durations.ending(job)
+        if not job.step.lists:
+            return ended
+        earlier = self.scenario.submissions[position_of(job.run)].earlier_lists
+        return self.lists.add_to(ended, job, earlier.get(job.path, {}))
 
     def follow_up(self, decisions: Decisions) -> None:
+        for change in decisions.changed:
+            self._release_holds(self.engine.runs[change.record.id])
         for refusal in decisions.refusals:
             self._note_refusal(refusal)
         for run_id, entry in decisions.history:

@@ -21,7 +21,9 @@ class Submission(NamedTuple):
     plan: Plan
     at: int = 0
     earlier: Mapping[str, UnitRecord] = {}
-    """How the plan's jobs went in an earlier run, by path."""
+    """How the plan's jobs went in an earlier run, by path. A pattern has the middle one of its copies."""
+    earlier_lists: Mapping[str, Mapping[str, Sequence[str]]] = {}
+    """What those jobs wrote for a `for_each`, by path and output."""
 
 
 @dataclass(frozen=True)
@@ -32,11 +34,13 @@ class Scenario:
     resources: Mapping[str, int] = field(default_factory=dict)
     default_estimate_ms: int | None = None
     start: Start = field(default_factory=lambda: Start(datetime.date.today()))
+    item_counts: Mapping[str, int] = field(default_factory=dict)
+    """How many items to give each list of these outputs."""
 
     def labels(self) -> list[str]:
         """A name for each submission that no other has: `night`, `night@10m`, and `night@10m#2` for a twin."""
         seen, labels = Counter[str](), []
-        for plan, at, _ in self.submissions:
+        for plan, at, *_ in self.submissions:
             label = f"{plan.name}@{format_duration(at)}" if at else plan.name
             seen[label] += 1
             labels.append(label if seen[label] == 1 else f"{label}#{seen[label]}")

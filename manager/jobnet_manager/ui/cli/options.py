@@ -81,6 +81,10 @@ Host = Annotated[str, typer.Argument(metavar="HOST", help="A host's name.", auto
 Cluster = Annotated[
     Path | None, typer.Option("--cluster", metavar="FILE", help="A cluster file: hosts and their limits.")
 ]
+ItemCounts = Annotated[
+    list[str] | None,
+    typer.Option("--items", metavar="NAME=N", help="Assume N items in this output's list. May be repeated."),
+]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON value, and nothing else, to standard output.")]
 Wait = Annotated[bool, typer.Option("--wait", help="Follow the run to its end, and exit 1 unless it ends well.")]
 Set = Annotated[

@@ -9,7 +9,7 @@ import typer
 from jobnet.client import Client
 from jobnet.command_line import BrokerOption
 from jobnet_manager.ui.cli.html_option import check_page_path, write_page
-from jobnet_manager.ui.cli.options import Json, business_date, print_json
+from jobnet_manager.ui.cli.options import ItemCounts, Json, business_date, print_json
 
 commands = typer.Typer()
 
@@ -21,6 +21,7 @@ def plan(
         str | None,
         typer.Option(metavar="YYYY-MM-DD", help="The business date. Default: last night's until noon, then tonight's."),
     ] = None,
+    items: ItemCounts = None,
     html: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write the plan as a web page.")] = None,
     json: Json = False,
     broker: BrokerOption = None,
@@ -31,6 +32,7 @@ def plan(
     or else its `estimate`, and succeeds.
     """
     from jobnet_manager.tools.planning import plan_date
+    from jobnet_manager.tools.simulation.lists import parse_counts
     from jobnet_manager.ui.plan_report.report import report_lines
     from jobnet_manager.ui.terminal.screen import show
 
@@ -38,7 +40,7 @@ def plan(
     gc.disable()  # A large night is millions of objects that stay until the command ends.
     context.call_on_close(gc.enable)
     context.call_on_close(gc.freeze)  # Or the exit would take them apart one by one.
-    found = plan_date(Client(broker), business_date(date))
+    found = plan_date(Client(broker), business_date(date), parse_counts(items or ()))
     if html:  # First, because a reader such as `head` can end this command while it prints.
         from jobnet_manager.ui.plan_report.page import render_page
 

@@ -20,7 +20,7 @@ from jobnet.model.times import parse_clock_time
 from jobnet.text import listed, quoted, suggestion
 from jobnet_manager.ui.cli import options
 from jobnet_manager.ui.cli.html_option import check_page_path, write_page
-from jobnet_manager.ui.cli.options import Json, Set, duration_ms, print_json
+from jobnet_manager.ui.cli.options import ItemCounts, Json, Set, duration_ms, print_json
 
 if TYPE_CHECKING:
     from jobnet.files.compiler import Jobnet
@@ -42,6 +42,7 @@ def simulate(
     default_estimate: Annotated[
         str | None, typer.Option(metavar="DURATION", help="The time of jobs that have no other.")
     ] = None,
+    items: ItemCounts = None,
     sweep: Annotated[
         str | None, typer.Option(metavar="HOST[!CLASS]=2..32", help="Try each of these values of max_running.")
     ] = None,
@@ -63,8 +64,9 @@ def simulate(
     """
     from jobnet.files.cluster_file import ClusterFile
     from jobnet.files.validation import load
-    from jobnet_manager.tools.simulation.durations import read_earlier_records
+    from jobnet_manager.tools.simulation.durations import read_earlier_lists, read_earlier_records
     from jobnet_manager.tools.simulation.findings import goes_well
+    from jobnet_manager.tools.simulation.lists import parse_counts, require_lists
     from jobnet_manager.tools.simulation.prediction import predict
     from jobnet_manager.tools.simulation.scenario import Scenario, Submission
     from jobnet_manager.tools.simulation.start import choose_start
@@ -86,13 +88,16 @@ def simulate(
         minute = None if start is None else parse_clock_time(start)
     timed = list(zip(jobnets, starts, strict=True))
     chosen = choose_start(timed, options.business_date(date), minute, int(time.time() * 1000))
-    earlier_records = read_earlier_records(plans, [Client(broker).snapshot(run) for run in from_run or ()])
-    submissions = list(map(Submission, plans, starts, earlier_records))
+    require_lists(counts := parse_counts(items or ()), plans)
+    runs = [Client(broker).snapshot(run) for run in from_run or ()]
+    earlier = read_earlier_records(plans, runs), read_earlier_lists(plans, runs)
+    submissions = list(map(Submission, plans, starts, *earlier))
 
     gc.disable()  # A large batch is millions of objects that stay until the command ends.
     context.call_on_close(gc.enable)
     context.call_on_close(gc.freeze)  # Or the exit would take them apart one by one.
-    prediction = predict(Scenario(submissions, hosts, config.local_host, config.resources, default, chosen), swept)
+    scenario = Scenario(submissions, hosts, config.local_host, config.resources, default, chosen, item_counts=counts)
+    prediction = predict(scenario, swept)
     if html:  # First, because a reader such as `head` can end this command while it prints.
         from jobnet_manager.ui.simulation_report.page import render_page
 

@@ -49,7 +49,7 @@ def _run(run: Run, playback: Playback) -> dict[str, object]:
         "overdue": [unit.path for unit in run.units[1:] if unit.record.overdue] if run.record.late else [],
         "start_s": _seconds(root.started_at),
         "end_s": _seconds(root.ended_at),
-        "jobs": [_job(unit, playback) for unit in run.units if unit.kind == "job"],
+        "jobs": [_job(unit, playback) for unit in run.root.walk() if unit.kind == "job"],
     }
 
 
