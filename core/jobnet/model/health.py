@@ -36,6 +36,14 @@ class Replica(Struct):
     lag_seconds: int
 
 
+class Failover(Struct):
+    """A broker under Sentinel."""
+
+    primary: str
+    sentinels: dict[str, bool]
+    """Whether each answers, by its address."""
+
+
 class Health(Struct):
     ok: bool
     problems: list[Problem]
@@ -49,3 +57,5 @@ class Health(Struct):
     """How many have had an agent."""
     hosts_online: int
     paused: bool
+    failover: Failover | None = None
+    """None for one Redis."""

@@ -13,6 +13,7 @@ def facts(health: Health) -> dict[str, str]:
         "Managers": f"{health.manager or 'None'} leads. {standbys}",
         "Memory": _memory(health),
         "Replicas": _replicas(health),
+        **_sentinels(health),
         "Hosts": f"{health.hosts_online:,} of {health.hosts:,} online.",
     }
 
@@ -32,6 +33,13 @@ def _replicas(health: Health) -> str:
         f"{replica.address} is {f'{replica.lag_seconds}s behind' if replica.online else 'taking its first copy'}."
         for replica in health.replicas
     )
+
+
+def _sentinels(health: Health) -> dict[str, str]:
+    if not (failover := health.failover):
+        return {}
+    answering = sum(failover.sentinels.values())
+    return {"Sentinels": f"{answering} of {len(failover.sentinels)} answer. The primary is {failover.primary}."}
 
 
 def by_urgency(health: Health, run: str | None = None) -> list[Problem]:

@@ -5,23 +5,25 @@ from collections.abc import Iterator
 from jobnet.broker.transport.address import Address, Endpoint
 from jobnet.broker.transport.connection import Broker
 from jobnet.broker.transport.panel import replies_in
-from jobnet.broker.transport.sentinels import Sentinels
+from jobnet.broker.transport.sentinels import Opinion, Sentinels
 from jobnet.errors import BrokerError
-from jobnet.model.health import Problem
+from jobnet.model.health import Failover, Problem
 from jobnet.text import listed
 
 _AT_RISK = "Until then, losing one more machine may stop the cluster."
 
 
-def failover_problems(broker: Broker) -> list[Problem]:
-    """None for one Redis."""
-    if not broker.sentinels:
-        return []
-    return [*_of_sentinels(broker.address, broker.sentinels), *_of_nodes(broker.address, broker.sentinels)]
+def read_failover(broker: Broker) -> tuple[Failover | None, list[Problem]]:
+    """How it stands, and what is wrong with it. One Redis has neither."""
+    if not (sentinels := broker.sentinels):
+        return None, []
+    address, opinions = broker.address, sentinels.opinions()
+    failover = Failover(str(sentinels.primary()), {str(each): each in opinions for each in address.sentinels})
+    return failover, [*_of_sentinels(address, opinions), *_of_nodes(address, sentinels)]
 
 
-def _of_sentinels(address: Address, sentinels: Sentinels) -> Iterator[Problem]:
-    opinions, others = sentinels.opinions(), len(address.sentinels) - 1
+def _of_sentinels(address: Address, opinions: dict[Endpoint, Opinion]) -> Iterator[Problem]:
+    others = len(address.sentinels) - 1
     for sentinel in address.sentinels:
         subject, opinion = address.of_sentinel(sentinel).subject, opinions.get(sentinel)
         if not opinion:
