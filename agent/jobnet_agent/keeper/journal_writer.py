@@ -1,7 +1,7 @@
 """The keeper's writes to the journal.
 
-Each write is a sync, so writes are batched. A new start is written at once, because its process must wait for that.
-Anything else is only noted, and goes with the next start or within 50 ms.
+Each write is a sync, so writes are batched. A new start is synced at once, because its process must wait for that.
+Anything else is only noted. Within 50 ms one commit has it all, with the starts that went to the start file.
 """
 
 import time
@@ -13,9 +13,11 @@ from jobnet.model.states import Reason
 from jobnet_agent.keeper.procfs import boot_id, uptime_ms
 from jobnet_agent.link.messages import Checkpoint, DiskWarning, FromKeeper, Trouble
 from jobnet_agent.state import troubles
-from jobnet_agent.state.journal import JOURNAL_ERRORS, EndRecord, Journal, StartRecord, is_damage
+from jobnet_agent.state.journal import JOURNAL_ERRORS, EndRecord, Journal, StartRecord, Starts, is_damage
 
 _SOON_MS = 50
+_EARLY_MS = 25
+"""A start that comes this shortly before a commit is due brings that forward, and so shares its sync."""
 _RETRY_MS = 1000
 _UNREADABLE = "This host cannot read its record of the job, so it cannot tell how the job ended."
 
@@ -26,7 +28,9 @@ class JournalWriter:
     def __init__(self, journal: Journal, send: Callable[[FromKeeper], None]) -> None:
         self.journal = journal
         self._send = send
-        self._starts: dict[str, StartRecord] = {}
+        self._starts = journal.uncommitted()
+        """For the next commit. At first, what the last keeper left in the start file."""
+        self._has_lock = True
         self.unwritten_kills: dict[str, Reason] = {}
         self._ends: dict[str, EndRecord] = {}
         self._checkpoints: list[Checkpoint] = []
@@ -37,6 +41,8 @@ class JournalWriter:
         self._folder = journal.path.parent
         self._is_unsure = False
         """The journal may not know all that has started. That is for good: this keeper starts nothing more."""
+        if self._starts != Starts():
+            self._write_soon()
 
     @contextmanager
     def reading(self) -> Iterator[None]:
@@ -47,7 +53,7 @@ class JournalWriter:
             self._distrust(troubles.unreadable(self._folder, error))
 
     def known(self, attempts: Collection[str]) -> set[str]:
-        known = self._ends.keys() & attempts
+        known = {attempt for attempt in attempts if attempt in self._ends or attempt in self._starts.attempts}
         with self.reading():
             known |= self.journal.known(attempts)
         return known
@@ -68,8 +74,13 @@ class JournalWriter:
 
     def note_start(self, attempt: str, start: StartRecord) -> None:
         """Update the record of a start that is already on the disk."""
-        self._starts[attempt] = start
+        self._starts.attempts[attempt] = start
         self._write_soon()
+
+    def note_position(self, turn: int, origins: dict[str, str]) -> None:
+        self._starts.add(Starts({}, turn, origins))
+        if origins:
+            self._write_soon()
 
     def note_kill(self, attempt: str, reason: Reason) -> None:
         self.unwritten_kills.setdefault(attempt, reason)
@@ -83,13 +94,24 @@ class JournalWriter:
         self._checkpoints.append(checkpoint)
         self._write_soon()
 
-    def write(self, starts: Mapping[str, StartRecord] = {}) -> bool:
-        """True once the starts, and all noted before them, are on the disk. Under trouble no start is written."""
+    def write_starts(self, starts: dict[str, StartRecord]) -> bool:
+        """True once they are on the disk. Under trouble no start is written."""
         self._check_place()
-        if self.error and starts:
+        if self.error:
             return False
+        is_due = self.due_ms and uptime_ms() >= self.due_ms - _EARLY_MS
+        if is_due or not self.journal.write_quickly(Starts(starts, self._starts.turn, self._starts.origins)):
+            return self.write(starts)
+        self._starts.attempts |= starts
+        self._write_soon()
+        return True
+
+    def write(self, starts: Mapping[str, StartRecord] = {}) -> bool:
+        """Commit the starts and all that was noted before them. False if that failed."""
+        self._check_place()
+        noted, ends = self._starts, list(self._ends.values())
         try:
-            self.journal.write({**self._starts, **starts}, self.unwritten_kills, list(self._ends.values()))
+            self.journal.write({**noted.attempts, **starts}, self.unwritten_kills, ends, noted.turn, noted.origins)
             self._forget_written()
             if self.error and not self._is_unsure:
                 self.journal.try_writing()
@@ -100,18 +122,24 @@ class JournalWriter:
             return False
         return True
 
-    def forget_unstarted(self) -> None:
-        """Drop the unwritten ends of attempts that never started, before the lock passes to the next keeper.
+    def hand_over(self) -> None:
+        """Call before the lock, and the start file with it, passes to the next keeper.
 
-        That keeper cannot see these ends and may start the attempts. Written later, they would replace the true ones.
+        Ends of attempts that never started are dropped if they cannot be written now. That keeper cannot see them and
+        may start the attempts. Written later, they would replace the true ones.
         """
-        with self.reading():
-            self._ends = {attempt: self._ends[attempt] for attempt in self.journal.known(self._ends)}
+        if not self.write():
+            with self.reading():
+                started = self.journal.known(self._ends) | self._starts.attempts.keys()
+                self._ends = {attempt: end for attempt, end in self._ends.items() if attempt in started}
+        self._has_lock = False
 
     def _forget_written(self) -> None:
         for checkpoint in self._checkpoints:
             self._send(checkpoint)
-        self._starts, self.unwritten_kills, self._ends, self._checkpoints = {}, {}, {}, []
+        if self._has_lock and not self._is_unsure:
+            self.journal.clear_start_file()
+        self._starts, self.unwritten_kills, self._ends, self._checkpoints = Starts(turn=self._starts.turn), {}, {}, []
         self.due_ms = None
 
     def _check_place(self) -> None:

@@ -153,8 +153,7 @@ class Keeper:
         """The agent is gone. Orphans pass to the next keeper, and this one's own children stay with it."""
         self._takeover.watched.clear()
         self._processes.release_orphans()
-        if not self._writer.write():
-            self._writer.forget_unstarted()
+        self._writer.hand_over()
         os.close(self._lock)
         if self._throwaway:
             self._processes.grace_ms = 1000
@@ -177,6 +176,8 @@ class Keeper:
                         self._stop(ended)
                     case messages.Checkpoint():
                         self._writer.note_checkpoint(message)
+                    case messages.Position(turn, origins):
+                        self._writer.note_position(turn, origins)
                     case messages.Ping():
                         self._writer.check_folder()
                         self._link.send(message)
@@ -191,10 +192,12 @@ class Keeper:
         for attempt_id in known:
             self._recall(attempt_id)
         fresh = {attempt.id: attempt for attempt in attempts if attempt.id not in known}.values()
+        if not fresh:
+            return
         assert self._id
         now_ms = procfs.uptime_ms()
         starts = {a.id: StartRecord(a.class_name, procfs.boot_id(), self._id, now_ms, a.timeout_ms) for a in fresh}
-        is_journalled = self._writer.write(starts)
+        is_journalled = self._writer.write_starts(starts)
         for attempt in fresh:
             if is_journalled:
                 self._processes.start(attempt, starts[attempt.id])

@@ -43,6 +43,13 @@ class Checkpoint(Struct, tag=True):
     entry: bytes
 
 
+class Position(Struct, tag=True):
+    """The broker's latest confirmed turn, and the origins of runs. They are journalled no later than the next start."""
+
+    turn: int
+    origins: dict[str, str] = {}
+
+
 class Configure(Struct, tag=True):
     """What the keeper needs of the agent's file. None takes the default."""
 
@@ -97,5 +104,5 @@ class DiskWarning(Struct, tag=True):
     message: str
 
 
-ToKeeper = Spawn | End | Stop | Recall | Checkpoint | Configure | Ping
+ToKeeper = Spawn | End | Stop | Recall | Checkpoint | Position | Configure | Ping
 FromKeeper = Hello | Status | Checkpoint | LogWarning | Ping | Unstarted | Trouble | HostWarning | DiskWarning

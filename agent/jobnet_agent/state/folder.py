@@ -65,6 +65,15 @@ def journal_reserve(disk: int) -> int:
     return min(64 * 2**20, disk // 4)
 
 
+def sync_directory(path: Path) -> None:
+    """Make the names in it survive a power cut."""
+    directory = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(directory)
+    finally:
+        os.close(directory)
+
+
 def try_lock(path: Path) -> int | None:
     """A descriptor that holds the lock until it is closed or this process ends."""
     descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)

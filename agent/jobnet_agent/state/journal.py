@@ -2,6 +2,8 @@
 
 The broker alone cannot promise a single start, because a restore brings old entries back. A start is on
 this disk before its process exists, and stays until its run has expired.
+
+The journal is a SQLite database, and a start file that holds the newest starts until the next commit.
 """
 
 import os
@@ -17,10 +19,13 @@ from msgspec.json import encode
 
 from jobnet.model.messages import Ended, run_of
 from jobnet.model.states import Reason
+from jobnet_agent.state.start_file import StartFile
 
 _SCHEMA = """
-CREATE TABLE IF NOT EXISTS folder (id TEXT NOT NULL, host TEXT NOT NULL);
-CREATE TABLE IF NOT EXISTS runs (id TEXT PRIMARY KEY, expired_at REAL) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS folder (id TEXT NOT NULL, host TEXT NOT NULL, turn INTEGER NOT NULL DEFAULT 0);
+CREATE TABLE IF NOT EXISTS runs (
+    id TEXT PRIMARY KEY, expired_at REAL, turn INTEGER NOT NULL DEFAULT 0, origin TEXT NOT NULL DEFAULT ''
+) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS attempts (id TEXT NOT NULL UNIQUE, at REAL NOT NULL, process BLOB, stop TEXT, result BLOB);
 CREATE INDEX IF NOT EXISTS unfinished ON attempts (id) WHERE result IS NULL;
 """
@@ -61,6 +66,22 @@ class EndRecord(Struct, tag="Result"):
     uptime_ms: int
 
 
+class Starts(Struct, omit_defaults=True):
+    """Attempts that start together, with what tells whether the broker has since forgotten them."""
+
+    attempts: dict[str, StartRecord] = {}
+    turn: int = 0
+    """The latest that the broker has confirmed."""
+    origins: dict[str, str] = {}
+    """For each run that is new here, the text from which a broker that has lost it can bring it back."""
+
+    def add(self, later: "Starts") -> None:
+        self.attempts |= later.attempts
+        self.turn = max(self.turn, later.turn)
+        self.origins |= {run: origin for run, origin in later.origins.items() if origin}
+
+
+_STARTS = msgspec.json.Decoder(Starts)
 _START = msgspec.json.Decoder(StartRecord)
 _END = msgspec.json.Decoder(EndRecord)
 
@@ -93,6 +114,8 @@ class Journal:
         self.path, self._log = path, Path(f"{path}-wal")
         self._db = connect(path)
         self._inode = path.stat().st_ino
+        self._start_file = StartFile(path.with_suffix(".starts"))
+        self._in_start_file: set[str] = set()
 
     def is_in_place(self) -> bool:
         """False once its files have been deleted or replaced. Writes then still succeed, but nobody will find them."""
@@ -111,7 +134,7 @@ class Journal:
         """Make the tables and give the folder an id, unless that has been done. Returns the id."""
         self._db.executescript(f"PRAGMA journal_mode = WAL; BEGIN; {_SCHEMA} COMMIT")
         if not (row := self._db.execute("SELECT id, host FROM folder").fetchone()):
-            self._db.execute("INSERT INTO folder VALUES (?, ?)", row := (os.urandom(12).hex(), host))
+            self._db.execute("INSERT INTO folder (id, host) VALUES (?, ?)", row := (os.urandom(12).hex(), host))
         return str(row[0])
 
     def host(self) -> str:
@@ -119,9 +142,26 @@ class Journal:
 
     def close(self) -> None:
         self._db.close()
+        self._start_file.close()
+
+    def uncommitted(self) -> Starts:
+        """What the start file has and the tables lack. Call this before reading the tables, as starts move there."""
+        found = Starts()
+        for entry in self._start_file.read():
+            found.add(_STARTS.decode(entry))
+        self._in_start_file = set(found.attempts)
+        for attempt in self._in_tables(found.attempts):
+            del found.attempts[attempt]
+        return found
 
     def known(self, attempts: Collection[str]) -> set[str]:
-        """The attempts that must not be started: they are recorded, or their run's records have expired."""
+        """The attempts that must not be started: they are recorded, or their run's records have expired.
+
+        This is on the path of every job, so it takes the start file as `uncommitted` last found it.
+        """
+        return self._in_tables(attempts) | self._in_start_file.intersection(attempts)
+
+    def _in_tables(self, attempts: Collection[str]) -> set[str]:
         rows = self._db.execute(
             "SELECT value FROM json_each(?) WHERE value IN (SELECT id FROM attempts WHERE id = value) OR EXISTS "
             "(SELECT 1 FROM runs WHERE id = substr(value, 1, instr(value, '/') - 1) AND expired_at IS NOT NULL)",
@@ -135,24 +175,69 @@ class Journal:
 
     def unfinished(self) -> dict[str, tuple[StartRecord, Reason | None]]:
         """Each attempt that has started and not ended, with the reason for which it is being killed, if it is."""
+        newest = {attempt: (start, None) for attempt, start in self.uncommitted().attempts.items()}
         rows = self._db.execute("SELECT id, process, stop FROM attempts WHERE result IS NULL")
-        return {attempt: (_START.decode(start), kill and Reason(kill)) for attempt, start, kill in rows}
+        return newest | {attempt: (_START.decode(start), kill and Reason(kill)) for attempt, start, kill in rows}
 
     def kill_reasons(self) -> dict[str, str | None]:
         """Like `unfinished` without the start records, and so cheap enough to poll."""
-        return dict(self._db.execute("SELECT id, stop FROM attempts WHERE result IS NULL"))
+        newest = dict.fromkeys(self.uncommitted().attempts)
+        return newest | dict(self._db.execute("SELECT id, stop FROM attempts WHERE result IS NULL"))
 
-    def write(self, starts: Mapping[str, StartRecord], kills: Mapping[str, Reason], ends: Sequence[EndRecord]) -> None:
+    def last_turn(self) -> int:
+        """The latest turn that the broker is known to have confirmed."""
+        return max(self.uncommitted().turn, int(self._db.execute("SELECT turn FROM folder").fetchone()[0]))
+
+    def runs_since(self, turn: int) -> list[tuple[str, str]]:
+        """Each run that has had a record written at this turn or later, and its origin if that is known."""
+        newest = self.uncommitted()
+        touched = {*map(run_of, newest.attempts), *newest.origins} if newest.turn >= turn else set()
+        origins = dict.fromkeys(touched, "")
+        for run, origin, its_turn in self._db.execute("SELECT id, origin, turn FROM runs WHERE expired_at IS NULL"):
+            if its_turn >= turn or run in touched:
+                origins[run] = origin
+        return [(run, newest.origins.get(run, origins[run])) for run in sorted(origins)]
+
+    def attempts_of(self, run: str, after: str, most: int) -> list[tuple[str, EndRecord | None]]:
+        """A page of a run's attempts in the order of their ids, each with its end if it has one."""
+        found = dict.fromkeys(each for each in self.uncommitted().attempts if run_of(each) == run and each > after)
+        query = "SELECT id, result FROM attempts WHERE id > ? AND id < ? ORDER BY id LIMIT ?"
+        found |= self._db.execute(query, [max(after, f"{run}/"), f"{run}0", most])
+        return [(attempt, _END.decode(end) if end else None) for attempt, end in sorted(found.items())[:most]]
+
+    def write_quickly(self, starts: Starts) -> bool:
+        """Sync starts to the start file, if that can take them. The caller must pass them to a `write` as well."""
+        return self._start_file.add(encode(starts))
+
+    def clear_start_file(self) -> None:
+        """For the keeper that holds the lock, once it has passed all that is `uncommitted` to a `write`."""
+        self._start_file.clear()
+
+    def write(
+        self,
+        starts: Mapping[str, StartRecord],
+        kills: Mapping[str, Reason],
+        ends: Sequence[EndRecord],
+        turn: int = 0,
+        origins: Mapping[str, str] = {},
+    ) -> None:
         """Write all or none, and sync it. An attempt keeps its first reason for a kill, and its first end."""
         now = time.time()
-        runs = {run_of(attempt) for attempt in (*starts, *(end.event.attempt for end in ends))}
+        ended = {end.event.attempt for end in ends}
+        runs = {*map(run_of, ended | starts.keys()), *origins}
         with self._db:
             self._db.execute("BEGIN IMMEDIATE")
-            self._db.executemany("INSERT OR IGNORE INTO runs (id) VALUES (?)", [(run,) for run in runs])
+            self._db.execute("UPDATE folder SET turn = ?1 WHERE turn < ?1", [turn])
+            self._db.executemany(
+                "INSERT INTO runs (id, origin, turn) VALUES (?1, ?2, (SELECT turn FROM folder)) ON CONFLICT (id) "
+                "DO UPDATE SET turn = excluded.turn, origin = coalesce(nullif(?2, ''), origin) "
+                "WHERE expired_at IS NULL",
+                [(run, origins.get(run, "")) for run in runs],
+            )
             self._db.executemany(
                 "INSERT INTO attempts (id, at, process) VALUES (?, ?, ?) "
                 "ON CONFLICT (id) DO UPDATE SET process = excluded.process WHERE result IS NULL",
-                [(attempt, now, encode(start)) for attempt, start in starts.items()],
+                [(attempt, now, encode(start)) for attempt, start in starts.items() if attempt not in ended],
             )
             if kills:
                 self._db.executemany("UPDATE attempts SET stop = ?2 WHERE id = ?1 AND stop IS NULL", kills.items())
@@ -189,7 +274,7 @@ class Journal:
     def expire(self, run: str) -> None:
         """Delete a run's records. Its id stays for 400 days, so that a very old backup cannot start its jobs again."""
         now = time.time()
-        self._db.execute("UPDATE runs SET expired_at = ? WHERE id = ?", [now, run])
+        self._db.execute("UPDATE runs SET expired_at = ?, origin = '' WHERE id = ?", [now, run])
         self._db.execute("DELETE FROM runs WHERE expired_at < ?", [now - _TOMBSTONE_S])
         some = f"DELETE FROM attempts WHERE id IN (SELECT id FROM attempts WHERE {_OF_RUN} LIMIT 1000)"
         while self._db.execute(some, {"run": run}).rowcount:

@@ -17,7 +17,7 @@ from contextlib import closing
 
 from jobnet.errors import InputError
 from jobnet.text import printable
-from jobnet_agent.state.folder import StateFolder
+from jobnet_agent.state.folder import StateFolder, sync_directory
 from jobnet_agent.state.journal import connect
 
 Migration = Callable[[StateFolder, sqlite3.Connection], None]
@@ -27,7 +27,14 @@ def _allow_cut_output(folder: StateFolder, journal: sqlite3.Connection) -> None:
     """Nothing stored changes. But an output may now go on beside its file, which format 1 takes for the whole."""
 
 
-MIGRATIONS: Sequence[Migration] = (_allow_cut_output,)
+def _add_turns_and_origins(folder: StateFolder, journal: sqlite3.Connection) -> None:
+    """From here on a start may also be in the start file alone, where format 2 would miss it."""
+    journal.execute("ALTER TABLE folder ADD COLUMN turn INTEGER NOT NULL DEFAULT 0")
+    journal.execute("ALTER TABLE runs ADD COLUMN turn INTEGER NOT NULL DEFAULT 0")
+    journal.execute("ALTER TABLE runs ADD COLUMN origin TEXT NOT NULL DEFAULT ''")
+
+
+MIGRATIONS: Sequence[Migration] = (_allow_cut_output, _add_turns_and_origins)
 """The first leads from format 1 to format 2, and so on."""
 FORMAT_VERSION = 1 + len(MIGRATIONS)
 _STAMP = "format"
@@ -55,6 +62,8 @@ def migrate(folder: StateFolder, migrations: Sequence[Migration] = MIGRATIONS) -
             for number in range((found or 1) + 1, newest + 1):
                 _apply(migrations[number - 2], number, folder, journal)
                 _write_stamp(folder, number)
+        else:
+            journal.execute(f"PRAGMA user_version = {newest}")  # In case the stamp is ever lost.
     if _stored_format(folder, newest) != newest:
         _write_stamp(folder, newest)
 
@@ -89,8 +98,4 @@ def _write_stamp(folder: StateFolder, number: int) -> None:
         file.write(b"%d\n" % number)
         os.fsync(file.fileno())
     draft.replace(folder.path / _STAMP)
-    directory = os.open(folder.path, os.O_RDONLY)
-    try:
-        os.fsync(directory)
-    finally:
-        os.close(directory)
+    sync_directory(folder.path)

@@ -13,6 +13,7 @@ from jobnet_agent.state import migrations
 from jobnet_agent.state.folder import StateFolder
 from jobnet_agent.state.journal import EndRecord, Journal, ProcessId, StartRecord, connect
 from jobnet_agent.state.migrations import migrate
+from tests.system.upgrades.capture import read_sample
 
 ATTEMPT = "run/job#1"
 
@@ -97,6 +98,22 @@ def test_a_migration_is_resumed_after_a_crash_and_takes_effect_once(state, momen
     migrate(state, [add_column, double_it])
 
     assert (stamp(state), costs(state)) == ("3\n", {ATTEMPT: 2})
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_released_journal_gains_turns_and_origins_while_its_keeper_writes(folder, version):
+    state, statements = StateFolder(folder), read_sample(version)["journal"]
+    (folder / "format").write_text(f"{version}\n")
+    with closing(connect(state.journal)) as keepers:
+        keepers.executescript("\n".join(["PRAGMA journal_mode = WAL;", *statements]))
+        migrate(state)
+        keepers.execute("INSERT OR IGNORE INTO runs (id) VALUES ('late')")
+
+    with closing(Journal(state.journal)) as journal:
+        assert (stamp(state), journal.last_turn()) == ("3\n", 0)
+        assert ("late", "") in journal.runs_since(0)
+        journal.write({}, {}, [], 7, {"late": "its origin"})
+        assert journal.runs_since(7) == [("late", "its origin")]
 
 
 def test_an_earlier_keeper_goes_on_writing_to_the_migrated_journal(state):
