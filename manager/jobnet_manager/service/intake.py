@@ -1,6 +1,7 @@
 """Feeds the engine: operators' requests and hosts' events."""
 
-import random
+from collections import defaultdict
+from collections.abc import Iterable
 
 from jobnet.broker.keys import HostKey, Key, correction_key
 from jobnet.broker.manager.commit import Commit
@@ -46,17 +47,15 @@ class Intake:
                         break  # The next order would read the run's record before this commit has changed it.
         commit.handled(Key.REQUESTS, handled)
 
-    def events(self, outboxes: dict[str, list[Entry]], commit: Commit) -> None:
-        """Up to a commit's worth. Hosts come in random order, so that a noisy one cannot starve the rest."""
-        room = _MOST_EVENTS
-        for host in random.sample(list(outboxes), len(outboxes)):
-            handled = []
-            for entry in outboxes[host]:
-                if room <= 0:
-                    break
-                room -= self._observe(host, entry, commit)
-                handled.append(entry[0])
-            commit.handled(HostKey.OUTBOX.of(host), handled)
+    def events(self, entries: Iterable[tuple[str, Entry]], commit: Commit) -> None:
+        """Entries of hosts' outboxes, up to a commit's worth."""
+        room, handled = _MOST_EVENTS, defaultdict[str, list[bytes]](list)
+        for host, entry in entries:
+            handled[host].append(entry[0])
+            if (room := room - self._observe(host, entry, commit)) <= 0:
+                break
+        for host, ids in handled.items():
+            commit.handled(HostKey.OUTBOX.of(host), ids)
 
     def _note_time(self, entry: Entry) -> int:
         """Nothing that an entry causes may be dated before it."""

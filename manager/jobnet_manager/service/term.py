@@ -66,7 +66,7 @@ class Term:
             if commit:
                 self._leader.commit(commit)
         context.hosts = set(HostStore(context.broker).names())
-        announcer = Announcer(context.notifier, context.broker)
+        announcer, self._outboxes = Announcer(context.notifier, context.broker), Outboxes()
         while True:
             self._cycle(announcer)
             if context.lease.renew_if_due():
@@ -83,7 +83,7 @@ class Term:
         commit = Commit()
         engine.set_time(now := self._clock.now())
         self._intake.requests(inbound.requests, commit)
-        self._intake.events(inbound.outboxes, commit)
+        self._intake.events(self._outboxes.take(inbound.outboxes), commit)
         self._ticker.fire(commit, now)
         read_host_groups(context)
         decisions = engine.advance()
