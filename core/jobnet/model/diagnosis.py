@@ -1,12 +1,12 @@
 """The one rule for what needs a person. `jobnet health`, the `health` notice and the metrics all follow it."""
 
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from jobnet.model.forecast import DAY_MS, Sample, forecast
-from jobnet.model.health import BrokerMemory, Health, Problem, Replica
+from jobnet.model.health import BrokerMemory, Failover, Health, Problem, Replica
 from jobnet.model.notices import ChannelFailure, Topic
 from jobnet.model.pauses import Pauses
 from jobnet.model.records import RunRecord
@@ -47,6 +47,8 @@ class ServerFacts(NamedTuple):
     replicas: list[Replica] | None = None
     is_replica: bool = False
     disk_fails: bool = False
+    failover: Failover | None = None
+    failover_problems: Sequence[Problem] = ()
 
 
 @dataclass
@@ -82,6 +84,7 @@ def diagnose(facts: Facts) -> Health:
         standbys=facts.standbys,
         memory=memory,
         replicas=facts.server.replicas,
+        failover=facts.server.failover,
         hosts=len(facts.hosts),
         hosts_online=online,
         paused=facts.pauses.since is not None,
@@ -118,11 +121,12 @@ def _server(facts: Facts) -> Iterator[Problem]:
     if facts.server.is_replica:
         message = "The broker is a replica, which takes no writes."
         yield Problem("broker_is_replica", f"{message} Use the primary's address, or promote this one.")
+    yield from facts.server.failover_problems
     if facts.server.replicas is None:
         return
     online = [replica for replica in facts.server.replicas if replica.online]
     had = max((sample.replicas for sample in facts.samples if facts.now - sample.at < DAY_MS), default=0)
-    if len(online) < had:
+    if len(online) < had and not facts.server.failover:  # Sentinels know which nodes there should be.
         message = f"The broker has {counted(len(online), 'replica')} online, and had {had} within the last day."
         yield Problem("replica_missing", f"{message} Start the missing one. If it was removed, this ends in a day.")
     for replica in online:

@@ -10,6 +10,7 @@ from collections.abc import Collection
 import msgspec
 
 from jobnet.broker.keys import Key
+from jobnet.broker.stores.failover_health import read_failover
 from jobnet.broker.stores.heartbeats import ONLINE_MS, read_heartbeats
 from jobnet.broker.stores.hosts import HostStore
 from jobnet.broker.stores.memory import read_memory
@@ -75,7 +76,9 @@ class HealthStore:
             return ServerFacts()
         found = _REPLICA.findall(info)
         replicas = [Replica(f"{ip}:{port}", state == "online", int(lag)) for ip, port, state, lag in found]
-        return ServerFacts(replicas, "role:slave" in info, bool(_DISK_FAILURE.search(info)))
+        return ServerFacts(
+            replicas, "role:slave" in info, bool(_DISK_FAILURE.search(info)), *read_failover(self._broker)
+        )
 
     def samples(self, most: int = 0) -> list[Sample]:
         """Newest first. 0 means all."""
