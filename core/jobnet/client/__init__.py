@@ -11,6 +11,7 @@ from jobnet.broker.stores.hosts import HostStatus
 from jobnet.broker.stores.output import Piece
 from jobnet.client.client import Client
 from jobnet.client.history import ActionEntry, AttemptEntry
+from jobnet.client.operations.host_groups import GroupStatus
 from jobnet.client.snapshot import Snapshot
 from jobnet.client.status import (
     Explanation,
@@ -29,6 +30,7 @@ __all__ = [
     "AttemptEntry",
     "Client",
     "Explanation",
+    "GroupStatus",
     "Health",
     "HostStatus",
     "JobStatus",

@@ -18,6 +18,7 @@ from jobnet.client.history import ActionEntry, AttemptEntry
 from jobnet.client.job_output import JobOutput
 from jobnet.client.operations import Operations
 from jobnet.client.operations.connection import Connection
+from jobnet.client.operations.host_groups import GroupStatus
 from jobnet.client.snapshot import Snapshot
 from jobnet.client.status import JobFilter, PlannedRun, RunFilter, RunJob, RunStatus, RunSummary
 from jobnet.client.waiting import patiently
@@ -213,6 +214,10 @@ class Client:
         """Take back a hold, or a skip that has not applied yet."""
         return self.operations.orders.release(run, path).message
 
+    def priority(self, run: str, path: str = "", *, to: int) -> str:
+        """Change the priority of a unit's jobs, or the run's, that have not started. The highest go first."""
+        return self.operations.orders.priority(run, path, to).message
+
     def manager(self) -> str | None:
         """Which manager leads, if one does."""
         return self.operations.cluster.manager()
@@ -222,6 +227,10 @@ class Client:
 
     def host(self, host: str) -> HostStatus:
         return self.operations.hosts.get(host)
+
+    def groups(self) -> list[GroupStatus]:
+        """The host groups, each with how its members stand."""
+        return self.operations.host_groups.all()
 
     def limit(
         self,

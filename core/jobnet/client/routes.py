@@ -1,9 +1,10 @@
 """Where a jobnet's jobs will go, and which cannot start there, as far as can be told before it runs."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from jobnet.model.admission import Load
+from jobnet.model.host_groups import name_clash
 from jobnet.model.placement import Placement
 from jobnet.model.plan import Node, Plan
 from jobnet.model.resolution import NOT_YET_KNOWN, CannotStart, resolve, values_before_a_run
@@ -25,6 +26,8 @@ class Route(NamedTuple):
     """None if an earlier job's output decides, or if the job runs on no host."""
     reason: Reason | None = None
     problem: str | None = None
+    members: Sequence[str] = ()
+    """Of the host group that the placement names, if it names one."""
 
     @property
     def pattern(self) -> str:
@@ -36,11 +39,13 @@ class Route(NamedTuple):
         return path[1:]
 
 
-def routes(plan: Plan, local_host: str, cluster: Cluster | None) -> Iterator[Route]:
+def routes(
+    plan: Plan, local_host: str, cluster: Cluster | None, groups: Mapping[str, Sequence[str]] = {}
+) -> Iterator[Route]:
     """The plan's routes, in file order. The copies of a `for_each` share a route unless their hosts may differ."""
     values = values_before_a_run(plan)
     for job, count in _representatives(sample_tree(plan), 1):
-        yield _route(job, count, local_host, values, cluster)
+        yield _route(job, count, local_host, values, cluster, groups)
 
 
 def _representatives(node: Node, count: int) -> Iterator[tuple[Node, int]]:
@@ -57,7 +62,14 @@ def _hosts_may_differ(copies: Node) -> bool:
     return any("${" in step.exec_agent for step in copies.step.walk())
 
 
-def _route(job: Node, count: int, local_host: str, values: Mapping[str, str], cluster: Cluster | None) -> Route:
+def _route(
+    job: Node,
+    count: int,
+    local_host: str,
+    values: Mapping[str, str],
+    cluster: Cluster | None,
+    groups: Mapping[str, Sequence[str]],
+) -> Route:
     try:
         placement = resolve(job, local_host, values).placement
     except CannotStart as refusal:
@@ -65,8 +77,23 @@ def _route(job: Node, count: int, local_host: str, values: Mapping[str, str], cl
     host, class_name = placement
     if job.step.wait_jobnet or NOT_YET_KNOWN in str(placement):
         return Route(job, count, None)
+    if cluster is not None and (members := groups.get(host)):
+        return Route(job, count, placement, *_group_problem(job, placement, members, cluster), members)
     if cluster is not None and host not in cluster:
         return Route(job, count, placement, Reason.HOST_UNREACHABLE, f"The cluster has no host {host}.")
     if cluster is not None and class_name not in cluster[host] and job.step.command:
         return Route(job, count, placement, Reason.UNKNOWN_CLASS, f"{host} defines no class {quoted(class_name)}.")
     return Route(job, count, placement)
+
+
+def _group_problem(
+    job: Node, placement: Placement, members: Sequence[str], cluster: Cluster
+) -> tuple[Reason | None, str | None]:
+    group, class_name = placement
+    if group in cluster:
+        return Reason.HOST_UNREACHABLE, name_clash(group)
+    if not (served := [cluster[host] for host in members if host in cluster]):
+        return Reason.HOST_UNREACHABLE, f"No agent has ever served a member of the group {group}."
+    if job.step.command and not any(class_name in loads for loads in served):
+        return Reason.UNKNOWN_CLASS, f"No member of the group {group} defines class {quoted(class_name)}."
+    return None, None

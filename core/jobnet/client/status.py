@@ -30,9 +30,21 @@ class JobStatus(Struct, gc=False):
     """It passed its deadline."""
     skipped: bool = False
     """An operator's `skip` stands. Unlike the state of that name, it makes the job `bypassed`."""
+    group: str | None = None
+    """The host group that it waits for, or from which its host was chosen."""
+    priority: int = 0
 
     @classmethod
-    def of(cls, path: str, record: UnitRecord, reason: Reason | None, message: str | None, **more: Any) -> Self:
+    def of(
+        cls,
+        path: str,
+        record: UnitRecord,
+        reason: Reason | None,
+        message: str | None,
+        priority: int | None = None,
+        **more: Any,
+    ) -> Self:
+        """`priority` is for a job whose record does not have it, as that is of no attempt."""
         return cls(
             path,
             record.state,
@@ -49,6 +61,8 @@ class JobStatus(Struct, gc=False):
             record.max_rss_bytes,
             record.overdue,
             record.skip is not None,
+            record.host_group,
+            record.priority if priority is None else priority,
             **more,
         )
 

@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Generic, NamedTuple
 
-from jobnet.model.host_groups import GroupReading, is_worth_waiting_for
+from jobnet.model.host_groups import GroupReading, Member, is_worth_waiting_for
 from jobnet.model.placement import NO_CLASS
 from jobnet.model.records import UnitRecord
 from jobnet.model.states import State
@@ -70,9 +70,14 @@ class HostGroups(Generic[Job]):
             elif reading.fresh_until is not None:
                 yield reading.fresh_until, group
 
-    def waiting(self) -> Iterator[tuple[str, Job]]:
-        """The jobs in line, each with its group. A job may come more than once."""
-        return ((need.group, job) for need, line in self.lines.items() for job in line)
+    def blocked(self) -> dict[str, list[Job]]:
+        """By group: the jobs that no member will take until one is undrained or mended."""
+        found = defaultdict[str, dict[Job, None]](dict)
+        for need, line in self.lines.items():
+            members = self.readings[need.group].members.values() if need.group in self.readings else ()
+            if is_worth_waiting_for(members, need.class_name) and not any(m.serves(need.class_name) for m in members):
+                found[need.group] |= dict.fromkeys(line)
+        return {group: list(jobs) for group, jobs in found.items() if jobs}
 
     def tell(self, group: str, reading: GroupReading, now: int) -> list[Job]:
         """Returns the jobs that their members have not started and will not: those are to be taken back."""
@@ -87,8 +92,8 @@ class HostGroups(Generic[Job]):
                 self._judge(line, now)
         stranded = []
         for job in self._unstarted.pop(group, ()):
-            member = reading.members.get(job.record.host or "")
-            if job.record.state is State.SENT and member and member.standing == "ready":
+            is_ready = reading.members.get(job.record.host or "", Member()).standing == "ready"
+            if job.record.state is State.SENT and is_ready:
                 self._unstarted[group][job] = None
             elif job.record.state in (State.SENT, State.WAITING):
                 stranded.append(job)

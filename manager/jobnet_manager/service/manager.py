@@ -10,10 +10,12 @@ from jobnet.broker.manager.commit import Commit
 from jobnet.broker.manager.leader import Leader, NotLeading
 from jobnet.broker.manager.migrations import migrate
 from jobnet.broker.preflight import require_durability, require_password, stored_format
+from jobnet.broker.stores.runs import RunStore
 from jobnet.broker.transport.connection import Broker
 from jobnet.broker.transport.outage import RETRY_S, Outage
 from jobnet.errors import BrokerAway, BrokerError, JobnetError
 from jobnet.log import log
+from jobnet.text import listed
 from jobnet_manager.engine.faults import describe
 from jobnet_manager.service.clock import Clock
 from jobnet_manager.service.context import Context
@@ -33,6 +35,7 @@ class Manager:
         self._outage, self._clock = Outage(), Clock()
         self._is_fit = False
         self._role = ""
+        self._differing_groups: list[str] = []
 
     def run(self) -> None:
         """Until KeyboardInterrupt, which may come at any point: nothing counts before it is committed."""
@@ -59,6 +62,7 @@ class Manager:
             self._outage.ended()
             if other.args:
                 self._take_role(f"Standing by: {other.args[0]} leads.")
+                self._compare_groups()
             time.sleep(_STANDBY_S)
         except BrokerAway as error:
             self._is_fit = False
@@ -85,6 +89,19 @@ class Manager:
                 require_durability(self._broker)
         stored_format(self._broker)
         self._is_fit = True
+
+    def _compare_groups(self) -> None:
+        """A failover would put this manager's host groups in place of the leader's, with jobs waiting for them."""
+        with suppress(BrokerError):
+            own, settings = self._options.config.groups, RunStore(self._broker).manager()[1]
+            other = settings.host_groups if settings else own
+            differing = sorted(name for name in {*own, *other} if {*own.get(name, ())} != {*other.get(name, ())})
+            if differing and differing != self._differing_groups:
+                log.warning(
+                    "The leader's file differs from this manager's in the groups %s. Give every manager the same.",
+                    listed(differing),
+                )
+            self._differing_groups = differing
 
     def _take_role(self, role: str) -> None:
         if role != self._role:

@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING
 from jobnet.client.operations.cluster import ClusterOperations
 from jobnet.client.operations.connection import Connection
 from jobnet.client.operations.health import HealthOperations
+from jobnet.client.operations.host_groups import HostGroupOperations
 from jobnet.client.operations.hosts import HostOperations
 from jobnet.client.operations.jobs import JobOperations
 from jobnet.client.operations.orders import OrderOperations
@@ -39,6 +40,7 @@ class Operations:
         self.cluster = ClusterOperations(connection, by)
         self.health = HealthOperations(connection)
         self.hosts = HostOperations(connection)
+        self.host_groups = HostGroupOperations(connection)
         self.output = OutputOperations(connection)
         self.records = RecordOperations(connection)
         self.runs = RunOperations(connection, self.records)

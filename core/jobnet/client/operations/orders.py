@@ -22,6 +22,7 @@ from jobnet.client.status import Done, KilledAll
 from jobnet.client.waiting import patiently
 from jobnet.errors import InputError, NoManager, as_input_error
 from jobnet.model.messages import Answer, Correction, Order
+from jobnet.model.priorities import MOST_PRIORITY
 from jobnet.model.records import RunRecord
 from jobnet.model.states import ENDED, State
 from jobnet.model.variables import process_text
@@ -81,6 +82,11 @@ class OrderOperations:
 
     def skip(self, run: str, path: str, note: str) -> Done:
         return self._now_or_ahead(Order(run, "skip", (path,), note=_checked(note)))
+
+    def priority(self, run: str, path: str, to: int) -> Done:
+        if type(to) is not int or abs(to) > MOST_PRIORITY:
+            raise InputError(f"A priority is a whole number from -{MOST_PRIORITY} to {MOST_PRIORITY}, not {to}.")
+        return self._order(Order(run, "priority", (path,), priority=to))
 
     def _now_or_ahead(self, order: Order) -> Done:
         """Change the run or, for a date whose run is yet to come, have the change wait for it."""

@@ -61,9 +61,17 @@ class SubmissionOperations:
         hosts = {status.host: status for status in self._connection.hosts.all()}
         cluster = {name: {NO_CLASS: status.own_load, **status.classes} for name, status in hosts.items()}
         found = [] if manager else ["No manager is up. The run starts when one is."]
-        for route in routes(plan, settings.local_host if settings else "", cluster):
+        for route in routes(
+            plan, settings.local_host if settings else "", cluster, settings.host_groups if settings else {}
+        ):
             host = route.placement.host if route.placement else ""
-            if host and route.reason is Reason.HOST_UNREACHABLE:
+            if route.members and route.problem:
+                found.append(f"{route.problem} Its jobs fail to start unless that changes in time.")
+            elif route.members and not any(
+                hosts[m].online and not hosts[m].drained for m in route.members if m in hosts
+            ):
+                found.append(f"Every member of the group {host} is drained or offline. Its jobs wait for one.")
+            elif host and route.reason is Reason.HOST_UNREACHABLE:
                 found.append(f"No agent has ever served {host}. Its jobs fail to start unless one does in time.")
             elif host and route.reason is Reason.UNKNOWN_CLASS:
                 found.append(f"{route.problem} Its jobs fail to start.")

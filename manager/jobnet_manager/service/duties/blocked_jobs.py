@@ -1,4 +1,4 @@
-"""The `blocked` notice for jobs that have waited an hour for a host that is drained or in trouble."""
+"""The `blocked` notice for jobs that have waited an hour for a host or a group that is drained or in trouble."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable
@@ -27,13 +27,14 @@ def tell_of_blocked_jobs(context: Context, now: int) -> Commit:
     commit, under_way = Commit(when_full=True), context.engine.under_way
     stored = NoticeStore(context.broker).blocking_hosts()
     hosts = HealthStore(context.broker).hosts([host for host, jobs in under_way.items() if jobs], now)
-    blocking = {name for name, host in hosts.items() if host.drained or host.trouble}
+    blocking = {name: list(under_way[name].values()) for name, host in hosts.items() if host.drained or host.trouble}
+    blocking |= context.engine.host_groups.blocked()
     commit.add_many("HDEL", Key.BLOCKING_HOSTS, list(stored.keys() - blocking))
     blocked = Counter[tuple[str, Run]]()
     for host in sorted(blocking):
         since, told_at = stored.get(host, (now, 0))
-        untold = _unstarted(under_way[host].values(), sent_after=told_at)
-        if any(now - max(since, job.record.sent_at or 0) >= HOUR_MS for job in untold):
+        untold = _unstarted(blocking[host], ready_after=told_at)
+        if any(now - max(since, _ready_at(job)) >= HOUR_MS for job in untold):
             blocked.update((host, job.run) for job in untold)
             told_at = now
         if stored.get(host) != (since, told_at):
@@ -42,8 +43,12 @@ def tell_of_blocked_jobs(context: Context, now: int) -> Commit:
     return commit
 
 
-def _unstarted(jobs: Iterable[Unit], sent_after: int) -> list[Unit]:
-    return [job for job in jobs if job.record.state is not State.RUNNING and (job.record.sent_at or 0) > sent_after]
+def _unstarted(jobs: Iterable[Unit], ready_after: int) -> list[Unit]:
+    return [job for job in jobs if job.record.state is not State.RUNNING and _ready_at(job) > ready_after]
+
+
+def _ready_at(job: Unit) -> int:
+    return job.record.sent_at or job.record.awaits_member_since or 0
 
 
 def _tell(context: Context, blocked: Counter[tuple[str, Run]], commit: Commit, now: int) -> None:

@@ -105,7 +105,7 @@ def _check(jobnet: "Jobnet", cluster: "ClusterFile | None") -> _Checked:
         fix = suggestion(name, cluster.resources) or " Add it to `resources`."
         raise InputError(f"{jobnet.source}: The cluster defines no resource {quoted(name)}.{fix}")
     loads = {name: empty_loads(host.limits()) for name, host in cluster.hosts.items()}
-    found = list(routes(plan, cluster.local_host, loads))
+    found = list(routes(plan, cluster.local_host, loads, cluster.groups))
     failing = [*(route for route in found if route.problem), *overflows(plan, cluster.local_host, loads)]
     return _Checked(jobnet, found, failing)
 
@@ -134,7 +134,7 @@ def _answer(checked: _Checked) -> dict[str, object]:
 
 def _as_json(route: Route) -> dict[str, object]:
     host, class_name = route.placement or (None, None)
-    where = {"host": None if host == _LOCAL else host, "class": class_name or None}
+    where = {"host": None if host == _LOCAL else host, "class": class_name or None, "members": route.members or None}
     return {"path": route.job.path, "jobs": route.jobs, **where, "reason": route.reason, "message": route.problem}
 
 
@@ -142,7 +142,7 @@ def _show(checked: _Checked) -> None:
     from jobnet_manager.ui.terminal.screen import columns, plain, show
 
     plan, found, failing = checked.jobnet.plan, checked.routes, checked.failing
-    rows = [[_name(route), str(route.placement or _nowhere(route))] for route in found[:_MOST_ROUTES]]
+    rows = [[_name(route), _where(route)] for route in found[:_MOST_ROUTES]]
     lines = columns(["JOB", "GOES TO"], rows)
     if len(found) > _MOST_ROUTES:
         lines.append(plain(f"And {len(found) - _MOST_ROUTES:,} more, which --json lists.", "dim"))
@@ -176,5 +176,7 @@ def _name(route: Route) -> str:
     return route.job.path if route.jobs == 1 else f"{route.pattern} x{route.jobs:,}"
 
 
-def _nowhere(route: Route) -> str:
+def _where(route: Route) -> str:
+    if route.placement:
+        return f"{route.placement} (one of {listed(route.members)})" if route.members else str(route.placement)
     return "(waits in the manager)" if route.job.step.wait_jobnet else "(decided as it runs)"

@@ -110,5 +110,20 @@ def release(run: Run, path: OptionalPath = "", json: Json = False, broker: Broke
     _say(Client(broker).operations.orders.release(run, path), json)
 
 
+@commands.command()
+def priority(
+    run: Run,
+    to: Annotated[int, typer.Option(metavar="N", help="From -100 to 100. A job has 0 unless its file says otherwise.")],
+    path: OptionalPath = "",
+    json: Json = False,
+    broker: BrokerOption = None,
+) -> None:
+    """Move jobs that have not started up or down their line.
+
+    Of the jobs that wait for a slot, a group or a resource, the highest priority goes first, and then the oldest.
+    """
+    _say(Client(broker).operations.orders.priority(run, path, to), json)
+
+
 def _say(done: Done, json: bool) -> None:
     print_outcome(done.message, done, json)

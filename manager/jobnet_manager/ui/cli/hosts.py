@@ -16,15 +16,26 @@ commands = typer.Typer()
 
 
 @commands.command()
-def hosts(json: Json = False, broker: BrokerOption = None) -> None:
-    """Show hosts and classes against their limits."""
+def hosts(
+    only_groups: Annotated[bool, typer.Option("--groups", help="Show the host groups alone.")] = False,
+    json: Json = False,
+    broker: BrokerOption = None,
+) -> None:
+    """Show hosts and classes against their limits, and host groups."""
     client = Client(broker)
-    found = client.hosts()
     if json:
-        return print_json(found)
+        return print_json(client.groups() if only_groups else client.hosts())
+    from jobnet_manager.ui.terminal.hosts import group_lines
+    from jobnet_manager.ui.terminal.screen import plain, show
+
     if not client.manager():
         warn("No manager is up.")
-    _show(found)
+    groups = group_lines(client.groups())
+    if only_groups:
+        return show(groups or [plain("No groups. Define them under `groups` in the manager's file.")])
+    _show(client.hosts())
+    if groups:
+        show([plain(""), *groups])
 
 
 @commands.command()

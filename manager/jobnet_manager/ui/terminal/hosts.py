@@ -4,11 +4,14 @@ from collections.abc import Iterator, Sequence
 
 from rich.text import Text
 
-from jobnet.client import HostStatus
+from jobnet.client import GroupStatus, HostStatus
 from jobnet.model.admission import Load
+from jobnet.model.host_groups import name_clash
+from jobnet.text import listed
 from jobnet_manager.ui.terminal.screen import Cell, columns, plain
 
 _GAUGE = 10
+_MOST_MEMBERS = 8
 
 
 def host_lines(hosts: Sequence[HostStatus], gauges: bool = True) -> list[Text]:
@@ -32,6 +35,23 @@ def trouble_lines(hosts: Sequence[HostStatus]) -> Iterator[Text]:
             yield plain(f"{host.host} starts no jobs: {host.trouble}", "red")
         if host.warning:
             yield plain(f"{host.host}: {host.warning}", "yellow")
+
+
+def group_lines(groups: Sequence[GroupStatus]) -> list[Text]:
+    clashes = [plain(name_clash(own.group), "red") for own in groups if own.is_also_a_host]
+    return [*columns(["GROUP", "READY", "RUNNING", "MEMBERS"], map(_group_row, groups)), *clashes] if groups else []
+
+
+def _group_row(group: GroupStatus) -> list[Cell]:
+    """The members that take no jobs come first, so that one among many is seen."""
+    ready = [host for host, standing in group.members.items() if standing == "ready"]
+    others = [f"{host} ({standing})" for host, standing in group.members.items() if standing != "ready"]
+    return [
+        plain(group.group, "bold"),
+        plain(f"{len(ready):,} of {len(group.members):,}", "red" if not ready else "yellow" if others else "green"),
+        f"{group.running:,}/{group.max_running:,}",
+        listed([*others, *ready], _MOST_MEMBERS),
+    ]
 
 
 def _presence(host: HostStatus) -> Text:

@@ -107,7 +107,7 @@ def _seconds(seconds: float | None) -> str:
 
 
 def _where(job: JobStatus) -> str:
-    return str(Placement.of(job.host, job.class_name))
+    return str(Placement.of(job.host or job.group, job.class_name))
 
 
 def _job_row(job: JobStatus) -> list[Cell]:

@@ -3,11 +3,11 @@
 from fastapi import APIRouter
 from pydantic import Field
 
-from jobnet.client import HostStatus
+from jobnet.client import GroupStatus, HostStatus
 from jobnet.errors import InputError
 from jobnet_manager.ui.web.api.common import Body, Caller, Json, Outcome, answers
 
-router = APIRouter(prefix="/api/hosts", tags=["hosts"])
+router = APIRouter(prefix="/api", tags=["hosts"])
 
 
 class Limit(Body):
@@ -17,18 +17,24 @@ class Limit(Body):
     reset: bool = False
 
 
-@router.get("", **answers(list[HostStatus]))
+@router.get("/hosts", **answers(list[HostStatus]))
 def hosts(client: Caller) -> Json:
     """Hosts and their classes, against their limits."""
     return Json(client.hosts())
 
 
-@router.get("/{host}", **answers(HostStatus))
+@router.get("/groups", **answers(list[GroupStatus]))
+def groups(client: Caller) -> Json:
+    """Host groups, each with how its members stand."""
+    return Json(client.groups())
+
+
+@router.get("/hosts/{host}", **answers(HostStatus))
 def host(client: Caller, host: str) -> Json:
     return Json(client.host(host))
 
 
-@router.post("/{host}/limit", **answers(HostStatus))
+@router.post("/hosts/{host}/limit", **answers(HostStatus))
 def limit(client: Caller, host: str, body: Limit) -> Json:
     """Change a host's or a class's limits at once, or `reset` them to the agent's file."""
     if body.reset == (body.max_running is not None or body.max_waiting is not None):
@@ -36,19 +42,19 @@ def limit(client: Caller, host: str, body: Limit) -> Json:
     return Json(client.limit(host, **body.model_dump()))
 
 
-@router.post("/{host}/drain", **answers(HostStatus))
+@router.post("/hosts/{host}/drain", **answers(HostStatus))
 def drain(client: Caller, host: str) -> Json:
     """Stop a host from starting jobs, for maintenance."""
     return Json(client.drain(host))
 
 
-@router.post("/{host}/undrain", **answers(HostStatus))
+@router.post("/hosts/{host}/undrain", **answers(HostStatus))
 def undrain(client: Caller, host: str) -> Json:
     """Let a drained host start jobs again."""
     return Json(client.undrain(host))
 
 
-@router.post("/{host}/retire", **answers(Outcome))
+@router.post("/hosts/{host}/retire", **answers(Outcome))
 def retire(client: Caller, host: str) -> Json:
     """Forget an offline host and its login. Its unstarted jobs fail to start."""
     return Json(Outcome(client.retire(host)))

@@ -56,6 +56,10 @@ class Skip(Target):
     note: str = ""
 
 
+class Priority(Target):
+    to: int
+
+
 class Rerun(Body):
     paths: list[str] = []
     all: bool = False
@@ -254,3 +258,9 @@ def skip(client: Caller, run: str, body: Skip | None = None) -> Json:
 def release(client: Caller, run: str, body: Target | None = None) -> Json:
     """Let a held unit or run go, or take back a skip."""
     return Json(client.operations.orders.release(run, body.path if body else ""))
+
+
+@router.post("/runs/{run}/priority", **answers(Done))
+def priority(client: Caller, run: str, body: Priority) -> Json:
+    """Change the priority of a unit's jobs, or the run's, that have not started."""
+    return Json(client.operations.orders.priority(run, body.path, body.to))

@@ -21,6 +21,7 @@ def hosts(client: Client, name: str, page: int) -> Shown:
     return "hosts.html", {
         "everyone": everyone,
         "hosts": paged(sorted((host for host in everyone if wanted in host.host), key=_is_fine), page),
+        "groups": client.groups(),
         "name": name,
         "refused": refused,
         "refused_lately": {(r.host, name) for r in recent if r.at > since for name in (r.class_name, "")},
