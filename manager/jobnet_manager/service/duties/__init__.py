@@ -9,6 +9,7 @@ from jobnet_manager.service.duties.gone_hosts import forget_mistyped_hosts, forg
 from jobnet_manager.service.duties.held_resources import check_held_resources
 from jobnet_manager.service.duties.manager_problems import store_problems
 from jobnet_manager.service.duties.missed_events import ask_for_missed_events
+from jobnet_manager.service.duties.name_clashes import check_group_names
 from jobnet_manager.service.duties.offline_hosts import tell_of_offline_hosts
 from jobnet_manager.service.duties.old_dates import forget_old_dates
 from jobnet_manager.service.duties.pacing import Duty
@@ -34,6 +35,7 @@ DUTIES: list[Duty] = [
     check_calendars,
     check_orders_ahead,
     check_held_resources,
+    check_group_names,
     sample_broker,
     tell_of_problems,
     tell_of_blocked_jobs,

@@ -9,7 +9,7 @@ _SECTIONS = {
     "Try things out, with no cluster": ["demo", "try", "check", "simulate", "import", "schema"],
     "Start runs": ["submit", "deploy", "schedule"],
     "Watch runs": ["plan", "runs", "jobs", "status", "wait", "logs", "why", "history"],
-    "Steer runs": ["kill", "rerun", "mark", "hold", "skip", "release"],
+    "Steer runs": ["kill", "rerun", "mark", "hold", "skip", "release", "priority"],
     "Watch and steer hosts": ["hosts", "limit", "drain", "undrain", "retire"],
     "Look after the cluster": ["health", "pause", "resume", "purge"],
 }
