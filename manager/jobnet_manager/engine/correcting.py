@@ -30,7 +30,14 @@ def check(run: Run, corrected: Plan, forced: Collection[Unit]) -> None:
 def _changed_key(old: Step, new: Step) -> str | None:
     def by_key(step: Step) -> dict[str, object]:
         return {
-            "wait_for": (step.wait_file, step.wait_jobnet, step.awaited_dates),
+            "wait_for": (
+                step.wait_file,
+                step.wait_glob,
+                step.wait_new,
+                step.settle_ms,
+                step.wait_jobnet,
+                step.awaited_dates,
+            ),
             "uses": step.uses,
             "exit_codes": (step.success_codes, step.warning),
             "outputs": set(step.outputs),

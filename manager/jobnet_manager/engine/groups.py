@@ -17,7 +17,8 @@ def start(group: Unit) -> None:
     move(group, State.RUNNING)
     group.put_on_agenda()
     for child in group.children:
-        if not child.open_upstream and child.record.state not in ENDED:
+        # One that has copies gives them up at once if its source is to run again.
+        if (not child.open_upstream or child.record.copy_count) and child.record.state not in ENDED:
             child.put_on_agenda()
 
 

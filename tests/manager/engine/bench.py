@@ -81,7 +81,9 @@ class Bench:
         run = f"r{len(self.plans) + 1}"
         self.plans[run], self.stored_units[run] = plan, {}
         self.stored_runs[run] = msgspec.json.encode(
-            RunRecord(run, plan.name, date, self.now, by=by, local_host="local", **fields)
+            RunRecord(
+                run, plan.name, date, self.now, by=by, local_host="local", job_count=plan.root.job_count(), **fields
+            )
         )
         self.open_runs.add(run)
         self.load(run)

@@ -40,8 +40,20 @@ def check_condition(unit):
 
 def check_outputs(job, sent):
     writers = [w for unit in job.lineage() for other in upstream(unit) for w in jobs_in(other) if w.record.outputs]
-    last = max(writers, key=lambda writer: writer.index, default=None)
+    last = max(writers, key=list(job.run.root.walk()).index, default=None)
     assert sent.wait_file or sent.env.get("FROM") == (last and last.record.outputs["FROM"])
+
+
+def check_copies(group, lists):
+    """`lists` has what each attempt wrote. A `for_each` starts with exactly the items of its source's last one."""
+    source = next(
+        job
+        for unit in group.lineage()
+        for other in upstream(unit)
+        for job in jobs_in(other)
+        if group.step.items_from in job.step.outputs
+    )
+    assert [copy.item for copy in group.children] == lists[source.attempt]
 
 
 def check_clock_deadline(unit, is_at_rest):
@@ -61,6 +73,7 @@ def check_group(group):
     assert (group.record.counts or {}) == Counter(
         job.record.state for job in jobs_in(group) if job.record.state is not State.PENDING
     )
+    assert group.job_count(group.record) == len(jobs_in(group))
     assert not group.max_parallel or sum(state in UNDER_WAY for state in states) <= group.max_parallel
     if group.record.state in ENDED and not group.run.record.reopening:
         assert ENDED.issuperset(states)

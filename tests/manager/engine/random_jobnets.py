@@ -26,6 +26,20 @@ def random_jobs(chance, depth=0):
     return dict(chance.sample(list(jobs.items()), len(jobs)))
 
 
+def take_items_from_outputs(chance, jobs, names):
+    """Make some units a `for_each` over an output of a job in their `after`."""
+    for unit in jobs.values():
+        take_items_from_outputs(chance, unit.get("jobs", {}), names)
+    tested = {unit["after"][0] for unit in jobs.values() if isinstance(unit.get("when"), dict)}
+    sources = set()
+    for name, unit in jobs.items():
+        plain = [own for own in unit.get("after", ()) if "outputs" in jobs[own] and "for_each" not in jobs[own]]
+        if plain and name not in tested | sources and chance.random() < 0.7:
+            sources.add(source := chance.choice(plain))
+            unit["for_each"] = {"output": (output := next(names))}
+            jobs[source]["outputs"] = [*jobs[source]["outputs"], output]
+
+
 def corrected(chance, jobs):
     """The same units in the same order, some of which do something else."""
     changed = {}

@@ -4,11 +4,13 @@ import os
 import random
 import re
 from collections import Counter
+from itertools import count
 
 import msgspec
 import pytest
 
 from jobnet.errors import InputError
+from jobnet.model.item_lists import pack_items
 from jobnet.model.messages import Ended, Order, Running, Waiting, split_attempt_id
 from jobnet.model.records import UnitRecord
 from jobnet.model.states import (
@@ -25,12 +27,13 @@ from tests.manager.engine.bench import Bench, plan_of
 from tests.manager.engine.checks import (
     check_clock_deadline,
     check_condition,
+    check_copies,
     check_group,
     check_may_start,
     check_outputs,
     jobs_in,
 )
-from tests.manager.engine.random_jobnets import DATE, RESOURCES, corrected, random_jobs
+from tests.manager.engine.random_jobnets import DATE, RESOURCES, corrected, random_jobs, take_items_from_outputs
 
 NIGHTS = int(os.environ.get("ENGINE_NIGHTS", "400"))
 BYTES_FOR_TWO = 1000
@@ -44,12 +47,15 @@ class Night(Bench):
         self.retired, self.told, self.started_runs = set(), set(), set()
         """The attempts whose host was retired, and those whose failure was told; the runs that are running."""
         self.orders_ahead = 0
+        self.has_lists, self.lists, self.batches = seed % 2, {}, {}
         self.worked_ms, self.waited_ms = Counter(), Counter()
         super().__init__(RESOURCES)
 
     def inspect(self, decisions):
         runs = self.engine.runs.values()
-        for unit in (unit for run in runs for unit in run.units):
+        assert all(unit.record.state is State.PENDING for run in runs for unit in run.units if unit.is_former)
+        self.seen["former copies"] += any(unit.is_former for run in runs for unit in run.units)
+        for unit in (unit for run in runs for unit in run.root.walk()):
             stored = self.stored_units[unit.run.record.id].get(unit.index)
             assert unit.record == (msgspec.json.decode(stored, type=UnitRecord) if stored else UnitRecord())
             check_clock_deadline(unit, is_at_rest=not self.is_busy)
@@ -66,7 +72,8 @@ class Night(Bench):
             check_outputs(job, sent)
             self.seen["corrected"] += sent.command == "corrected"
         holding = (*UNDER_WAY, State.LOST)
-        users = Counter(job.step.uses for run in runs for job in jobs_in(run.root) if job.record.state in holding)
+        jobs = (job for run in runs for job in jobs_in(run.root) if job.attempt not in self.retired)
+        users = Counter(job.step.uses for job in jobs if job.record.state in holding)
         assert all(users[name] <= size for name, size in RESOURCES.items())
         started = [run.record.name for run in runs if run.root.record.state is State.RUNNING]
         assert started.count("one") <= 1
@@ -75,6 +82,7 @@ class Night(Bench):
         self._check_failures_are_told(decisions)
         for run in runs:
             self._check_overlap(run)
+            assert self.summary(run.record.id).job_count == len(jobs_in(run.root))
             assert (self.summary(run.record.id).worked_ms(self.now) or 0) == self.worked_ms[run.record.id]
 
     def _check_sends(self, decisions):
@@ -147,10 +155,16 @@ class Night(Bench):
         elif key not in self.running_groups and not group.record.pending_end_state:
             self.running_groups.add(key)
             check_condition(group)
+            if group.record.batches != self.batches.get(key, ()):
+                self.batches[key] = group.record.batches
+                check_copies(group, self.lists)
+                self.seen["copies made again" if group.record.batches[1:] else "copies made"] += 1
 
     def submit_one(self):
         name, overlap = self.chance.choice([("one", "queue"), ("one", "skip"), ("two", "allow")])
         jobs, root = random_jobs(self.chance), {"name": name, "overlap": overlap, "deadline": "20s", "timezone": "UTC"}
+        if self.has_lists:
+            take_items_from_outputs(self.chance, jobs, (f"LIST{number}" for number in count()))
         paths = [self.chance.choice(["", "gone", *jobs]) for _ in range(self.chance.choice([0, 0, 0, 1, 2]))]
         ahead = [Order("", self.chance.choice(["hold", "skip", "release"]), (path,), by="early") for path in paths]
         backfill = name == "one" and self.chance.random() < 0.2
@@ -178,6 +192,12 @@ class Night(Bench):
     def _exit(self, attempt, code):
         return Ended(attempt, exit_code=code, pid=42, ran_ms=5, outputs={"FROM": attempt})
 
+    def report(self, event, host=None):
+        if isinstance(event, Ended) and event.outputs and (names := self.sent[event.attempt][1].lists):
+            items = self.lists[event.attempt] = self.chance.sample(["a", "b/c", "[d]"], self.chance.randint(0, 3))
+            event.lists = dict.fromkeys(names if items else (), pack_items(items))
+        super().report(event, host)
+
     def _end(self, event):
         self.live.pop(event.attempt, None)
         self.lost += [event.attempt] * (event.state == "lost")
@@ -193,8 +213,9 @@ class Night(Bench):
         if self.engine.is_reopening(run.record.id):
             return
         action = chance.choice(["kill", "rerun", "rerun", "rerun", "mark", "mark", "hold", "release", "skip"])
-        held = [unit for unit in run.units if action == "release" and (unit.is_held(unit.record) or unit.record.skip)]
-        unit = chance.choice(held or run.units)
+        units = list(run.root.walk())
+        held = [unit for unit in units if action == "release" and (unit.is_held(unit.record) or unit.record.skip)]
+        unit = chance.choice(held or units)
         paths = () if action in ("kill", "rerun") and chance.random() < 0.5 else (unit.path,)
         state = chance.choice([State.SUCCEEDED, State.FAILED]) if action == "mark" else None
         jobs, root = self.definitions[run.record.id]
@@ -247,7 +268,7 @@ class Night(Bench):
 
     def _clear_the_way(self, settle_lost):
         for run in self.plans if settle_lost else list(self.engine.runs):
-            for unit in self.load(run).units:
+            for unit in self.load(run).root.walk():
                 if unit.record.state is State.PENDING and unit.is_held(unit.record):
                     return self.carry_out(Order(run, "release", (unit.path,)))
                 in_the_way = unit.step.uses or (unit.run.record.name == "one" and unit.record.may_still_run)
@@ -262,6 +283,9 @@ class Night(Bench):
         if self.summary(run).state not in ENDED_WELL and not waits_in_vain:
             self.carry_out(Order(run, "rerun"))
             self.calm_down(settle_lost=False)
+            stored = self.stored(run)
+            if any(unit.lacks_copies and stored.record_of(unit).state in WENT_WRONG for unit in stored.root.walk()):
+                return  # A source that was marked has to be named to run again.
             assert self.summary(run).state in ENDED_WELL
             self.seen["recovered"] += 1
 
@@ -290,6 +314,7 @@ def test_every_rule_holds_through_random_nights(monkeypatch):
     expected = {"kill", "rerun", "mark", "hold", "release", "refused", "late", "recovered"}
     expected |= {"pause", "held back", "retired", "queued behind a lost job"}
     expected |= {"skip", "bypassed on request", "overdue", "corrected"}
+    expected |= {"copies made", "copies made again", "former copies"}
     assert {kind for kind, count in seen.items() if count >= 10} == expected | {
         "failover in a rerun",
         "failover in a kill",
