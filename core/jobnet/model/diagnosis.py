@@ -16,6 +16,7 @@ from jobnet.text import counted, printable, quoted
 ALSO_TOLD_BY: dict[str, Topic] = {"host_offline": "host_offline", "ticks_held": "blocked", "ticks_missed": "missed"}
 """The kinds of problem that have a notice of another topic."""
 RELEASE_A_LOST_JOB = "Bring its host back or retire it, or `jobnet mark` or rerun the job."
+PAUSED_BY_A_RESTORE = "paused:restore"
 _NEARLY_FULL = 0.8
 _FEW_DAYS = 14
 _LONGEST_LAG_S = 30
@@ -95,7 +96,9 @@ def _manager(facts: Facts) -> Iterator[Problem]:
     if not facts.manager:
         message = "No manager leads, so no job is sent, no schedule fires and no notice goes out."
         yield Problem("no_manager", f"{message} Start one with `jobnet manager`.")
-    if (since := facts.pauses.since) is not None:
+    if restore := facts.pauses.restore:
+        yield Problem(PAUSED_BY_A_RESTORE, restore.in_words())
+    elif (since := facts.pauses.since) is not None:
         message = f"{facts.pauses.by or 'Someone'} paused the cluster {format_duration(max(0, facts.now - since))} ago"
         yield Problem("paused", f"{message}, so no job starts and no schedule fires. `jobnet resume` ends that.")
     yield from (Problem(*problem) for problem in sorted(facts.manager_problems.items()))

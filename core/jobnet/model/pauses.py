@@ -2,6 +2,8 @@
 
 from msgspec import Struct
 
+from jobnet.model.breaks import Restore
+
 _PAST_KEPT = 100
 
 
@@ -15,6 +17,8 @@ class Pauses(Struct, omit_defaults=True):
     """The length of all pauses that have ended. A wait's timeout grows by what this has grown since the wait began."""
     past: list[tuple[int, int]] = []
     """The start and end of the latest pauses, oldest first."""
+    restore: Restore | None = None
+    """The lost writes that the present pause is for. They are stored with the `Breaks`."""
 
     def begun(self, now: int, by: str) -> "Pauses":
         return Pauses(now, by, self.total_ms, self.past)
