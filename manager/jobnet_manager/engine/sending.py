@@ -143,7 +143,9 @@ def _send(job: Unit, resolved: ResolvedJob) -> None:
         env_bytes = len("".join([*resolved.env, *resolved.env.values(), resolved.workdir]).encode())
         record.env_bytes = env_bytes if env_bytes > SMALL_ENV_BYTES else 0
     else:
-        attempt = Attempt(job.attempt, wait_file=resolved.awaited, workdir=resolved.workdir)
+        attempt = Attempt(job.attempt, workdir=resolved.workdir, outputs=step.outputs, settle_ms=step.settle_ms)
+        attempt.wait_file, attempt.wait_glob = ("", resolved.awaited) if step.wait_glob else (resolved.awaited, "")
+        attempt.new_since = (record.sent_at or 0) if step.wait_new else 0
     attempt.lists = step.lists
     move(job, State.SENT)
     engine.host_groups.count(job, host)

@@ -69,4 +69,7 @@ def _wait_timed_out(job: Unit) -> str:
     if job.step.wait_jobnet:
         engine = job.run.engine
         return timed_out(job.wait, engine.waits.verdict(job.wait) or Verdict(), engine.now, within)
-    return f"{awaited} did not arrive {within}" + (f" {NOT_A_PATTERN}" if looks_like_pattern(awaited) else "")
+    if job.step.wait_glob:
+        return f"No {'new ' * job.step.wait_new}file fitted {awaited}, or one was still being written, {within}"
+    verb = "did not arrive or change" if job.step.wait_new else "did not arrive"
+    return f"{awaited} {verb} {within}" + (f" {NOT_A_PATTERN}" if looks_like_pattern(awaited) else "")
