@@ -13,7 +13,7 @@ def log_attempts(events: Sequence[Event], started: Sequence[Attempt]) -> None:
 
 
 def _start_line(attempt: Attempt) -> str:
-    return f"{attempt.id} {f'waits for {attempt.wait_file}' if attempt.wait_file else 'starts'}"
+    return f"{attempt.id} {f'waits for {attempt.awaited}' if attempt.awaited else 'starts'}"
 
 
 def _end_line(event: Ended) -> str:

@@ -1,4 +1,4 @@
-"""Watches the files of `wait_for: {file: …}`, from threads, because a look at a network disk can hang.
+"""Looks for the files of `wait_for` with `file` or `glob`, from threads, because a look at a network disk can hang.
 
 One thread looks at all the files in turn, through a `LookProcess`. If a look hangs, the two are left to it and new ones
 take the rest. Only a few are left on any one mount: after that, its files are not looked at until it answers.
@@ -9,30 +9,34 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 
+from jobnet.errors import BrokerError
 from jobnet.log import log
 from jobnet.model.messages import Attempt, Ended
 from jobnet.model.states import Reason
 from jobnet.model.variables import fill_in_host_values
+from jobnet_agent.rules.file_wait import FileWait
+from jobnet_agent.service.clocks import broker_ahead_ms
 from jobnet_agent.service.environment import host_environment
-from jobnet_agent.service.look_process import LookProcess, Seen
+from jobnet_agent.service.look_process import Look, LookProcess
 from jobnet_agent.service.mounts import mount_of
 from jobnet_agent.service.threads import keep_running
 
-STILL_S = 3.0
 MOST_HUNG_ON_A_MOUNT = 3
 _POLL_S = 0.5
 _HUNG_S = 1.0
+_FILES_A_SECOND = 10_000
 
 
 @dataclass
 class _Watch:
-    attempt: str
+    wait: FileWait
+    folder: bytes
     path: bytes
     """In UTF-8 whatever the agent's locale, as a command is."""
-    seen: Seen = None
-    since: float = 0.0
+    rests_until: float = 0.0
 
 
 class _Looker(threading.Thread):
@@ -61,8 +65,8 @@ class _Looker(threading.Thread):
 
 
 class FileWatch:
-    def __init__(self, wake: Callable[[], None]) -> None:
-        self._wake = wake
+    def __init__(self, wake: Callable[[], None], broker_time: Callable[[], int]) -> None:
+        self._wake, self._broker_time = wake, broker_time
         self._watches: dict[str, _Watch] = {}
         self._any = threading.Event()
         self._ended: deque[Ended] = deque()
@@ -75,11 +79,11 @@ class FileWatch:
 
     def watch(self, attempt: Attempt) -> None:
         try:
-            path = os.path.join(_on_this_host(attempt.workdir), _on_this_host(attempt.wait_file))  # noqa: PTH118
+            folder, path = _on_this_host(attempt.workdir), _on_this_host(attempt.awaited)
         except ValueError as error:
             self._end(Ended(attempt.id, "failed_to_start", Reason.SPAWN_ERROR, str(error)[:2000]))
         else:
-            self._watches[attempt.id] = _Watch(attempt.id, path)
+            self._watches[attempt.id] = _Watch(FileWait(attempt), folder, path)
             self._any.set()
 
     def forget(self, attempt_id: str) -> None:
@@ -89,7 +93,7 @@ class FileWatch:
         self._watches.clear()
 
     def take_ended(self) -> list[Ended]:
-        """The waits whose file is there and has stopped growing, and those whose path has no meaning here."""
+        """The waits whose files have settled, and those whose path has no meaning here."""
         return [self._ended.popleft() for _ in range(len(self._ended))]
 
     def _work(self) -> None:
@@ -108,7 +112,13 @@ class FileWatch:
             self._process = None
 
     def _look_at_all(self) -> None:
-        queue = deque(self._watches.copy().values())
+        watches, now = list(self._watches.copy().values()), time.monotonic()
+        if undated := [watch.wait for watch in watches if watch.wait.began_ms is None]:
+            with suppress(BrokerError):
+                ahead_ms = broker_ahead_ms(self._broker_time)
+                for wait in undated:
+                    wait.began_ms = wait.attempt.new_since - ahead_ms
+        queue = deque(watch for watch in watches if watch.wait.began_ms is not None and now >= watch.rests_until)
         while queue:
             self._avoid_what_hangs()
             self._process = self._process or LookProcess(host_environment())
@@ -137,12 +147,15 @@ class FileWatch:
         self._avoided = tuple(avoided)
 
     def _look(self, watch: _Watch, looker: _Looker) -> None:
-        seen = looker.process.look(watch.path, self._avoided, looker.arrive_at)
-        now = time.monotonic()
-        if seen != watch.seen:
-            watch.seen, watch.since = seen, now
-        elif seen and now - watch.since >= STILL_S and self._watches.pop(watch.attempt, None):
-            self._end(Ended(watch.attempt))
+        wait, at = watch.wait, time.monotonic()
+        look = Look(watch.folder, watch.path, bool(wait.attempt.wait_glob), wait.may_be_written(at), self._avoided)
+        if not (found := looker.process.look(look, looker.arrive_at)):
+            return
+        seen, being_written = found
+        wait.see(seen, time.monotonic())
+        watch.rests_until = at + len(seen) / _FILES_A_SECOND
+        if (ended := wait.end(at, being_written)) and self._watches.pop(ended.attempt, None):
+            self._end(ended)
 
     def _end(self, ended: Ended) -> None:
         self._ended.append(ended)

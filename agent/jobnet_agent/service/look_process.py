@@ -8,14 +8,30 @@ import marshal
 import os
 import subprocess
 import sys
-from collections.abc import Callable
+from collections.abc import Iterator
 from contextlib import suppress
-from typing import IO
+from typing import IO, Any, NamedTuple
 
+from jobnet_agent.service import looking
 from jobnet_agent.service.mounts import way_to
 
-Seen = tuple[int, int] | None
-"""A file's size and its time of change, or None if it is not there."""
+Seen = dict[bytes, tuple[str, int]]
+"""The files that are there, each with its stamp and its `there_since`."""
+
+
+class Look(NamedTuple):
+    folder: bytes
+    """From which a relative path counts."""
+    path: bytes
+    is_pattern: bool
+    may_be_written: list[bytes]
+    """The files to look for among those that processes are writing."""
+    avoided: tuple[bytes, ...]
+    """The paths, each with a slash after it, that must not be touched."""
+
+
+class _Avoided(Exception):
+    """The look leads to where it would hang."""
 
 
 class LookProcess:
@@ -30,13 +46,13 @@ class LookProcess:
         self._requests, self._replies = self._process.stdin, self._process.stdout
         marshal.load(self._replies)  # It is ready, so a slow start is not taken for a look that hangs.
 
-    def look(self, path: bytes, avoided: tuple[bytes, ...], before_touching: Callable[[bytes], None]) -> Seen:
-        """A path that leads through one of `avoided` is not looked at, and counts as not there."""
-        _send(self._requests, (path, avoided))
+    def look(self, look: Look, before_touching: looking.Touch) -> tuple[Seen, set[bytes]] | None:
+        """The files, and those that are being written. None if the look leads through a path that is avoided."""
+        _send(self._requests, tuple(look))
         while isinstance(reply := marshal.load(self._replies), bytes):
             before_touching(reply)
-        seen: Seen = reply
-        return seen
+        found: tuple[Seen, set[bytes]] | None = reply
+        return found
 
     def close(self) -> None:
         with suppress(BrokenPipeError):
@@ -45,24 +61,47 @@ class LookProcess:
         self._process.wait()
 
 
-def _send(pipe: IO[bytes], message: Seen | bytes | tuple[bytes, tuple[bytes, ...]]) -> None:
+def _send(pipe: IO[bytes], message: Any) -> None:
     pipe.write(marshal.dumps(message))
     pipe.flush()
 
 
-def _look(path: bytes, avoided: tuple[bytes, ...]) -> Seen:
-    with suppress(OSError):
+def _look(look: Look) -> tuple[Seen, set[bytes]] | None:
+    def touch(path: bytes) -> None:
         for step in way_to(path):
-            if (step + b"/").startswith(avoided):
-                return None
+            if (step + b"/").startswith(look.avoided):
+                raise _Avoided
             _send(sys.stdout.buffer, step)
-        stat = os.stat(path)  # noqa: PTH116
-        return stat.st_size, stat.st_mtime_ns
-    return None
+
+    try:
+        writing = looking.being_written(look.may_be_written, touch)
+        found = _matches(look, touch) if look.is_pattern else _exact(look, touch)
+        return {path: (looking.stamp_of(status), looking.there_since(status)) for path, status in found}, writing
+    except _Avoided:
+        return None
+
+
+def _exact(look: Look, touch: looking.Touch) -> Iterator[tuple[bytes, os.stat_result]]:
+    with suppress(OSError):
+        touch(path := os.path.join(look.folder, look.path))  # noqa: PTH118
+        yield path, os.stat(path)  # noqa: PTH116
+
+
+def _matches(look: Look, touch: looking.Touch) -> Iterator[tuple[bytes, os.stat_result]]:
+    """As in a shell, a folder that cannot be read has no files."""
+    base, between, last = looking.split_pattern(look.path, os.path.join(os.getcwdb(), look.folder))  # noqa: PTH118
+    for folder in looking.folders_in(base, between, touch, on_error=lambda *_: None):
+        with suppress(OSError):
+            for count, entry in enumerate(list(looking.entries_in(folder, last, touch))):
+                if entry.is_symlink() or not count % looking.FILES_A_TOUCH:
+                    touch(entry.path)
+                with suppress(OSError):
+                    if status := looking.regular_file(entry.path):
+                        yield entry.path, status
 
 
 if __name__ == "__main__":
     with suppress(EOFError, BrokenPipeError):
         _send(sys.stdout.buffer, None)
         while True:
-            _send(sys.stdout.buffer, _look(*marshal.load(sys.stdin.buffer)))
+            _send(sys.stdout.buffer, _look(Look(*marshal.load(sys.stdin.buffer))))
