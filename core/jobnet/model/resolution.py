@@ -9,7 +9,7 @@ from jobnet.model.placement import Placement, is_class_name, parse_exec_agent
 from jobnet.model.plan import Node, Plan, Step
 from jobnet.model.records import RunRecord
 from jobnet.model.states import Reason
-from jobnet.model.variables import has_host_value, host_value, substitute, without_host_values
+from jobnet.model.variables import has_host_value, host_value, substitute, with_raw_bytes, without_host_values
 from jobnet.text import quoted
 
 NOT_YET_KNOWN = "unknown.until.it.runs"
@@ -89,7 +89,7 @@ def _inherit(job: Node, local_host: str, env: dict[str, str]) -> tuple[ResolvedJ
             continue
         step = node.step
         if node.item is not None:
-            env["JOBNET_ITEM"] = node.item
+            env["JOBNET_ITEM"] = with_raw_bytes(node.item) if step.items_from else node.item
         for file in step.included_vars:
             env = file.defaults | env | {name: substitute(text, env) for name, text in file.given.items()}
         if step.env:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from urllib.parse import quote, unquote
 
 from msgspec import Struct
 
@@ -13,6 +14,7 @@ NOT_A_PATTERN = (
     "`file` is one exact name, not a glob: *, ? and [ ] match only themselves. "
     "To wait for the files that match, write `glob` in place of `file`."
 )
+_RAW_BYTE = re.compile("[\udc80-\udcff]")
 _REFERENCE = re.compile(r"\$\$\{|\$\{([^}]*)(\}?)")
 
 
@@ -79,14 +81,24 @@ def host_value(name: str) -> str:
     return f"\0{name}\0"
 
 
+def with_raw_bytes(text: str) -> str:
+    """A variable's value for a file's name, whose bytes need not be UTF-8. Its host puts such bytes back."""
+    return _RAW_BYTE.sub(lambda found: host_value(quote(found[0], errors="surrogateescape")), text)
+
+
 def fill_in_host_values(text: str, own: Mapping[str, str]) -> str:
     """Replace each `host_value`, on the host. Raises ValueError for a variable that the host does not have."""
     parts = text.split("\0")
-    for name in parts[1::2]:
-        if name not in own:
-            raise ValueError(f"${{{name}}} has no value: not in an enclosing `env`, an output, `vars` or on this host.")
-    parts[1::2] = [own[name] for name in parts[1::2]]
+    parts[1::2] = [_on_host(name, own) for name in parts[1::2]]
     return "".join(parts)
+
+
+def _on_host(name: str, own: Mapping[str, str]) -> str:
+    if name.startswith("%"):
+        return unquote(name, errors="surrogateescape")
+    if name not in own:
+        raise ValueError(f"${{{name}}} has no value: not in an enclosing `env`, an output, `vars` or on this host.")
+    return own[name]
 
 
 def has_host_value(text: str) -> bool:
@@ -95,7 +107,7 @@ def has_host_value(text: str) -> bool:
 
 def without_host_values(text: str) -> str:
     """The text for people to read, with `${NAME}` in place of each `host_value`."""
-    return re.sub("\0([^\0]*)\0", r"${\1}", text)
+    return re.sub("\0([^\0]*)\0", lambda found: found[1] if found[1][0] == "%" else f"${{{found[1]}}}", text)
 
 
 def looks_like_pattern(path: str) -> bool:
