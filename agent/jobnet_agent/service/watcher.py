@@ -48,7 +48,7 @@ class Watcher:
             try:
                 has_more = self.step()
             except Exception as error:
-                self._touching, self._report = None, WatchReport(trouble=f"Its agent fails to watch: {error!r}"[:1000])
+                self._touching, self._report = None, WatchReport(trouble=f"the agent fails to watch: {error!r}"[:1000])
                 self.stopped.wait(_LONGEST_REST_S)
                 self._scan = FolderScan(self.watch.glob.encode(), self._is_existing, self._touch)
                 self._files, self._is_in_step = WatchedFiles(self.watch), False

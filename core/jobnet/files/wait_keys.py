@@ -83,10 +83,7 @@ class WaitForKeys(FileModel):
     def fill(self, step: Step) -> None:
         step.wait_file, step.wait_glob, step.wait_new, step.settle_ms = self.file, self.glob, self.new, self.settle
         step.wait_jobnet = self.jobnet
-        step.awaited_dates = self.awaited_dates()
-
-    def awaited_dates(self) -> AwaitedDates | None:
-        return replace(self.date or AwaitedDates(), unit=self.unit) if self.jobnet else None
+        step.awaited_dates = replace(self.date or AwaitedDates(), unit=self.unit) if self.jobnet else None
 
 
 class OnFileKeys(FileModel):

@@ -1,5 +1,6 @@
 """Where and how a job runs: what it inherits from its jobnets, with variables replaced."""
 
+import glob
 from collections import ChainMap
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -8,6 +9,7 @@ from jobnet.model.jp1 import with_jp1_variables
 from jobnet.model.placement import Placement, is_class_name, parse_exec_agent
 from jobnet.model.plan import Node, Plan, Step
 from jobnet.model.records import RunRecord
+from jobnet.model.schedule import FILE_VARIABLE
 from jobnet.model.states import Reason
 from jobnet.model.variables import has_host_value, host_value, substitute, with_raw_bytes, without_host_values
 from jobnet.text import quoted
@@ -32,7 +34,7 @@ class ResolvedJob:
     workdir: str
     user: str
     awaited: str
-    """The file or jobnet of its `wait_for`."""
+    """The file, pattern or jobnet of its `wait_for`."""
 
 
 def settable_names(root: Step, declared: Mapping[str, str]) -> list[str]:
@@ -41,15 +43,24 @@ def settable_names(root: Step, declared: Mapping[str, str]) -> list[str]:
     return list(dict.fromkeys([*declared, *included]))
 
 
+def lacks_its_file(plan: Plan) -> bool:
+    """Whether it is a jobnet that starts on files, and `--set` has named none."""
+    return plan.vars.get(FILE_VARIABLE) == ""
+
+
 def values_before_a_run(plan: Plan) -> dict[str, str]:
     """The `values` for `resolve`, as far as the plan alone settles them."""
     outputs = [name for step in plan.root.walk() for name in step.outputs]
-    return plan.vars | dict.fromkeys([*outputs, "JOBNET_DATE", "JOBNET_RUN"], NOT_YET_KNOWN)
+    file = [FILE_VARIABLE] if lacks_its_file(plan) else []
+    return plan.vars | dict.fromkeys([*outputs, *file, "JOBNET_DATE", "JOBNET_RUN"], NOT_YET_KNOWN)
 
 
 def resolve_in_run(job: Node, run: RunRecord, values: dict[str, str]) -> ResolvedJob:
     """`resolve`, with the variables that a real run adds."""
-    resolved = resolve(job, run.local_host, values | {"JOBNET_DATE": run.date, "JOBNET_RUN": run.id})
+    values = values | {"JOBNET_DATE": run.date, "JOBNET_RUN": run.id}
+    if run.file:
+        values[FILE_VARIABLE] = with_raw_bytes(run.file.decode(errors="surrogateescape"))
+    resolved = resolve(job, run.local_host, values)
     try:
         resolved.env = with_jp1_variables(resolved.env, job.path, run)
     except ValueError as error:
@@ -101,8 +112,19 @@ def _inherit(job: Node, local_host: str, env: dict[str, str]) -> tuple[ResolvedJ
             placement = Placement(named.host or local_host, named.class_name)
             if named.class_name and node is not job:
                 classed_jobnet = node
-    awaited = substitute(job.step.wait_file, env) or _for_manager(job.step.wait_jobnet, env)
-    return ResolvedJob(placement, env, workdir, user, awaited), classed_jobnet
+    return ResolvedJob(placement, env, workdir, user, "" if job.step.command else _awaited(job, env)), classed_jobnet
+
+
+def _awaited(job: Node, env: dict[str, str]) -> str:
+    """In a pattern, a name that only the run has found stands for itself, whatever characters it has."""
+    if not job.step.wait_glob:
+        return substitute(job.step.wait_file, env) or _for_manager(job.step.wait_jobnet, env)
+    copies = [node for node in job.lineage() if node.is_copy]
+    found = [FILE_VARIABLE, *(["JOBNET_ITEM"] if copies and copies[-1].step.items_from else [])]
+    pattern = substitute(job.step.wait_glob, env | {name: glob.escape(env[name]) for name in found if name in env})
+    if not pattern:
+        raise ValueError(f"Its `glob`, {quoted(job.step.wait_glob)}, comes to nothing. Give the variable a value.")
+    return pattern
 
 
 def _env_value(name: str, text: str, outer: dict[str, str]) -> str:

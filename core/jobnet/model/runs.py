@@ -23,5 +23,14 @@ def tick_run_id(schedule: str, tick_at: int | datetime.date) -> str:
 
     A tick that was moved into the past goes by its date, as another date's tick may have fired at its time.
     """
-    first, *rest = sha256(f"{schedule}/{tick_at}".encode()).digest()[:14]
+    return _id_from(f"{schedule}/{tick_at}".encode())
+
+
+def file_run_id(schedule: str, path: bytes, stamp: str) -> str:
+    """The id of a file's run, which likewise is the same however often the file is offered."""
+    return _id_from(f"{schedule}/{stamp}/".encode() + path)
+
+
+def _id_from(cause: bytes) -> str:
+    first, *rest = sha256(cause).digest()[:14]
     return _LETTERS[first % len(_LETTERS)] + "".join(_CHARACTERS[byte % len(_CHARACTERS)] for byte in rest)

@@ -14,6 +14,8 @@ from jobnet.model.schedule import OnFile
 
 MOST_OFFERED = 200
 MOST_REPORTED = 20
+MOST_LIVE_RUNS = 20_000
+"""While the manager holds this many, more files wait on their hosts."""
 REPORT_MS = 5000
 _MOST_PATTERNS = 20
 
@@ -37,6 +39,8 @@ class Watch(Struct, frozen=True):
     """Of the schedule, so that one which is removed and added again begins anew."""
     host: str
     settle_ms: int
+    deployed_at: int
+    """Of its last change, from which its host has a while to report."""
     patterns: tuple[Pattern, ...]
     """Those that it has had on this host. The last is the present one."""
 
@@ -55,9 +59,9 @@ def deployed(old: Watch | None, schedule: str, created_at: int, rule: OnFile | N
         return None
     pattern = Pattern(rule.glob, at if rule.existing == "ignore" else 0)
     if not old or (old.created_at, old.host) != (created_at, rule.host):
-        return Watch(schedule, created_at, rule.host, rule.settle_ms, (pattern,))
+        return Watch(schedule, created_at, rule.host, rule.settle_ms, at, (pattern,))
     patterns = old.patterns if old.glob == rule.glob else (*old.patterns[1 - _MOST_PATTERNS :], pattern)
-    return replace(old, settle_ms=rule.settle_ms, patterns=patterns)
+    return replace(old, settle_ms=rule.settle_ms, deployed_at=at, patterns=patterns)
 
 
 class KnownFile(Struct, array_like=True, omit_defaults=True, gc=False):

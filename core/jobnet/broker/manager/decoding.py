@@ -6,9 +6,11 @@ from msgspec import Raw, Struct, field
 from jobnet.broker.transport.connection import Entry
 from jobnet.model.messages import Ended, Event, Request
 from jobnet.model.states import Reason
+from jobnet.model.watches import Arrived
 
 _LARGEST_ENTRY = 64 * 1024 * 1024
 _GARBAGE = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
+_ARRIVED = msgspec.json.Decoder(Arrived)
 _EVENTS = msgspec.json.Decoder(list[Event])
 _EVENT: msgspec.json.Decoder[Event] = msgspec.json.Decoder(Event)
 _REQUEST: msgspec.json.Decoder[Request] = msgspec.json.Decoder(Request)
@@ -22,6 +24,14 @@ class _AnyEvent(Struct):
 def decode_request(entry: Entry) -> Request | None:
     try:
         return _REQUEST.decode(entry[1])
+    except _GARBAGE:
+        return None
+
+
+def decode_arrived(entry: Entry) -> Arrived | None:
+    """None for any other entry. Those of events are lists."""
+    try:
+        return _ARRIVED.decode(entry[1]) if entry[1].startswith(b"{") and len(entry[1]) <= _LARGEST_ENTRY else None
     except _GARBAGE:
         return None
 

@@ -1,1 +1,5 @@
-"""Starting runs by the clock: `ticker` finds the schedules that are due, and `firing` settles their ticks."""
+"""Starting schedules' runs.
+
+`ticker` finds the schedules that are due or changed, and `firing` settles their ticks. `arrivals` takes the files that
+hosts offer. Both make their runs through `new_runs`.
+"""

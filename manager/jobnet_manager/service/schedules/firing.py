@@ -1,64 +1,46 @@
 """Settling due ticks: each starts a run, is recorded as missed, or finds that its date has fired already."""
 
-from dataclasses import dataclass
-from functools import cached_property
-
 from msgspec.structs import replace
 
 from jobnet.broker.keys import Key
 from jobnet.broker.manager import dates
 from jobnet.broker.manager import schedules as writes
 from jobnet.broker.manager.commit import Commit
-from jobnet.broker.stores.dates import DateStore
-from jobnet.broker.stores.runs import unpack_plan
+from jobnet.broker.manager.watches import replace_watch
 from jobnet.broker.stores.schedules import ScheduleStore, StoredSchedule
 from jobnet.errors import BrokerError
 from jobnet.log import log
 from jobnet.model import catch_up
 from jobnet.model.catch_up import Era, Owed
-from jobnet.model.dates import DateRecord
 from jobnet.model.plan import Plan
-from jobnet.model.records import RunRecord
-from jobnet.model.runs import new_run, tick_run_id
+from jobnet.model.runs import tick_run_id
 from jobnet.model.schedule import Miss, Progress, Schedule
 from jobnet.model.ticks import Tick, fires_once_a_day, require_known
+from jobnet.model.watches import Watch, deployed
 from jobnet.text import counted
 from jobnet_manager.engine.faults import describe
 from jobnet_manager.service.clock import JUMP_MS
 from jobnet_manager.service.context import Context
 from jobnet_manager.service.notices import wording
+from jobnet_manager.service.schedules.new_runs import NewRuns, PackedPlan
 
 _RETRY_MS = 60_000
-# What fits in one commit, in units of runs. A run counts for a few besides its own, and a miss for one.
-_ROOM, _RUN_COST, _BYTES_A_UNIT = 5000, 20, 200
-
-
-@dataclass
-class PackedPlan:
-    packed: bytes
-
-    @cached_property
-    def plan(self) -> Plan:
-        """Unpacked only if a tick is due."""
-        return unpack_plan([self.packed])
 
 
 class Firing:
-    """The ticks that fit in one commit."""
+    """The ticks that fit in one commit. Each takes one unit of its room, besides what its run takes."""
 
     def __init__(self, context: Context, commit: Commit, now: int) -> None:
         self._context, self._commit, self._now = context, commit, now
         self._kept_since = context.runs.expired_through()
-        self._dates: dict[tuple[str, str], DateRecord] = {}
-        self.room = _ROOM
-        self.starts: list[tuple[RunRecord, PackedPlan]] = []
+        self.runs = NewRuns(context, commit)
 
-    def settle(self, stored: StoredSchedule, jobnet: PackedPlan) -> None:
+    def settle(self, stored: StoredSchedule, jobnet: PackedPlan, watch: Watch | None) -> None:
         """A schedule that raises is tried again in a minute, from the tick that it had reached."""
         schedule, progress, problems = stored.schedule, stored.progress, self._context.problems
         misses: list[Miss] = []
         try:
-            next_at = self._advance(schedule, progress, jobnet, misses)
+            next_at = self._advance(stored, jobnet, watch, misses)
             self._tell(schedule, jobnet, [miss for miss in misses if miss.reason != "paused"])
             problems.pop(f"schedule:{schedule.name}", None)
         except BrokerError:
@@ -77,11 +59,15 @@ class Firing:
         self._context.problems[f"schedule:{name}"] = problem
         self._commit.add("ZADD", Key.SCHEDULES_DUE, self._now + _RETRY_MS, name)
 
-    def _advance(self, schedule: Schedule, progress: Progress, jobnet: PackedPlan, misses: list[Miss]) -> int | None:
+    def _advance(
+        self, found: StoredSchedule, jobnet: PackedPlan, watch: Watch | None, misses: list[Miss]
+    ) -> int | None:
         """Start a run for each due tick, or add to `misses`. Returns the time of the first tick that is left."""
-        broker = self._context.broker
+        broker, schedule, progress = self._context.broker, found.schedule, found.progress
         is_changed = progress.through <= schedule.rule_since or progress.rule != schedule.rule
         replaced = ScheduleStore(broker).replaced_rules(schedule) if is_changed else []
+        if is_changed or watch:
+            replace_watch(self._commit, watch, _after_deploys(watch, schedule, replaced))
         if progress == Progress(schedule.created_at, schedule.rule, schedule.rule_since):  # This is the first look.
             progress.through, progress.rule = replaced[0] if replaced else (progress.through, progress.rule)
             progress.rule = writes.find_last_rule(broker, schedule.name, schedule.created_at) or progress.rule
@@ -102,31 +88,26 @@ class Firing:
     ) -> Owed | None:
         """Returns the first that is left."""
         for due, following in catch_up.owed(eras):
-            if due.tick.at > self._now or self.room <= 0:
+            if due.tick.at > self._now or self.runs.room <= 0:
                 return due
-            self.room -= 1
-            record = self._record(schedule.name, due.tick)
+            self.runs.room -= 1
+            record = self.runs.date(schedule.name, due.tick.date)
             if not catch_up.is_settled(due, record) and not catch_up.gives_way(due, following, self._now):
+                run_id = tick_run_id(schedule.name, due.tick.date if due.is_overtaken else due.tick.at)
                 miss = catch_up.find_miss(schedule, due, following, self._now, self._context.pauses)
-                if miss := miss or self._overlap(jobnet.plan, due.tick):
+                if not (miss := miss or self._overlap(jobnet.plan, due.tick)):
+                    progress.last_run = self.runs.add(schedule, jobnet, run_id, due.tick.date, due.tick.at).id
+                elif not ScheduleStore(self._context.broker).stored_runs(
+                    [run_id]
+                ):  # Hosts bring runs back to a restore.
                     misses += self._miss(schedule.name, due, following, miss)
-                else:
-                    progress.last_run = self._start(schedule, jobnet, due)
             if not due.is_overtaken:
                 progress.through, progress.rule = due.tick.at, due.rule
         return None
 
-    def _record(self, name: str, tick: Tick) -> DateRecord:
-        """The tick's date as this commit will leave it. The commit fails if an operator changes that date first."""
-        key = name, tick.date.isoformat()
-        if key not in self._dates:
-            self._dates[key] = DateStore(self._context.broker).get(*key)
-            dates.expect(self._commit, *key, self._dates[key])
-        return self._dates[key]
-
     def _miss(self, name: str, due: Owed, following: Tick | None, miss: Miss) -> list[Miss]:
         """The miss, unless its date has one tick and is known to be missed. A skip now counts, if no tick follows."""
-        record = self._record(name, due.tick)
+        record = self.runs.date(name, due.tick.date)
         is_news = not (record.was_missed and fires_once_a_day(due.rule))
         is_skipped = catch_up.skip_counts(due, following, record)
         if not record.tick or is_skipped != record.skipped:
@@ -137,19 +118,8 @@ class Firing:
     def _overlap(self, plan: Plan, tick: Tick) -> Miss | None:
         if plan.overlap != "skip":
             return None
-        starting = (record.id for record, _ in self.starts if record.name == plan.name)
-        live_run = self._context.engine.live_run_named(plan.name) or next(starting, None)
+        live_run = self._context.engine.live_run_named(plan.name) or self.runs.first_named.get(plan.name)
         return catch_up.overlapping(tick, live_run) if live_run else None
-
-    def _start(self, schedule: Schedule, jobnet: PackedPlan, due: Owed) -> str:
-        tick, date = due.tick, self._record(schedule.name, due.tick)
-        run_id = tick_run_id(schedule.name, tick.date if due.is_overtaken else tick.at)
-        record = new_run(jobnet.plan, tick.date, "schedule", run_id=run_id)
-        record.project, record.version, record.orders_ahead = schedule.project, schedule.version, date.orders_ahead
-        date.tick, date.skipped, date.orders_ahead = "used", False, []
-        self.starts.append((record, jobnet))
-        self.room -= _RUN_COST + jobnet.plan.root.size + len(jobnet.packed) // _BYTES_A_UNIT
-        return record.id
 
     def _tell(self, schedule: Schedule, jobnet: PackedPlan, misses: list[Miss]) -> None:
         if misses:
@@ -157,6 +127,13 @@ class Firing:
             notifier = self._context.notifier
             channels = notifier.audience("missed", jobnet.plan.notify)
             notifier.post(wording.missed(schedule, misses), channels, self._commit, self._now)
+
+
+def _after_deploys(watch: Watch | None, schedule: Schedule, replaced: list[Era]) -> Watch | None:
+    """Each deploy counts, also one that the next replaced before any manager looked."""
+    for since, rule in [*replaced, Era(schedule.rule_since, schedule.rule)]:
+        watch = deployed(watch, schedule.name, schedule.created_at, rule.on_file if rule else None, since)
+    return watch
 
 
 def _undo_the_future(schedule: Schedule, progress: Progress, now: int, kept_since: int) -> None:

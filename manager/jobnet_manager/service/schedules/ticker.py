@@ -3,19 +3,23 @@
 Nothing is held in memory but the time to look again, so idle schedules cost nothing.
 """
 
-from msgspec.structs import replace
+from collections.abc import Mapping
+from contextlib import suppress
+from datetime import date, datetime
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from jobnet.broker.keys import Key
 from jobnet.broker.manager import schedules as writes
 from jobnet.broker.manager.commit import Commit
-from jobnet.broker.manager.runs import store_new_run
+from jobnet.broker.manager.watches import replace_watch
 from jobnet.broker.stores.schedules import Damage, ScheduleStore
-from jobnet.log import log
-from jobnet.model.records import RunRecord
+from jobnet.broker.stores.watches import WatchStore
+from jobnet.model.schedule import Schedule
 from jobnet_manager.service.clock import JUMP_MS
 from jobnet_manager.service.context import Context
 from jobnet_manager.service.loading import Loader
-from jobnet_manager.service.schedules.firing import Firing, PackedPlan
+from jobnet_manager.service.schedules.firing import Firing
+from jobnet_manager.service.schedules.new_runs import PackedPlan
 
 _LOOK_MS = 1000
 _MOST_SCHEDULES = 200
@@ -43,34 +47,39 @@ class Ticker:
             self.wake_at = now + _LOOK_MS
             return
         changes, soonest = self._schedules.changes(_MOST_SCHEDULES), self._schedules.soonest(_MOST_SCHEDULES)
-        due = [name for name, at in soonest if at <= now]
+        due = {name: at for name, at in soonest if at <= now}
         names = list(dict.fromkeys([*due, *(name.decode() for _, name in changes)]))
-        settled = self._settle(names, commit, now) if names else set()
+        settled = self._settle(names, due, commit, now) if names else set()
         commit.handled(Key.SCHEDULES_CHANGED, [entry for entry, name in changes if name.decode() in settled])
         self.wake_at = now if names else min([now + _LOOK_MS, *(at for _, at in soonest[:1])])
 
-    def _settle(self, names: list[str], commit: Commit, now: int) -> set[str]:
+    def _settle(self, names: list[str], due: Mapping[str, int], commit: Commit, now: int) -> set[str]:
         """Fire or miss these schedules' due ticks. Returns the names for which this commit had room."""
+        broker = self._context.broker
         settled, damage, firing = set[str](), Damage(), Firing(self._context, commit, now)
-        for name, found in self._schedules.read_with_plans(names, damage).items():
-            if firing.room <= 0:
+        stored, watches = self._schedules.read_with_plans(names, damage), WatchStore(broker).of_schedules(names)
+        days = (_day_of(found[0].schedule, due[name]) for name, found in stored.items() if found and name in due)
+        firing.runs.read_ahead(filter(None, days))
+        for name, found in stored.items():
+            if firing.runs.room <= 0:
                 break
             if found:
-                firing.settle(found[0], PackedPlan(found[1]))
+                firing.settle(found[0], PackedPlan(found[1]), watches.get(name))
             elif name in damage:
                 firing.put_off(name, damage[name])
             else:
-                writes.forget(self._context.broker, commit, name)
+                writes.forget(broker, commit, name)
+                replace_watch(commit, watches.get(name), None)
                 self._context.problems.pop(f"schedule:{name}", None)
             settled.add(name)
-        self._open(firing.starts, commit, now)
+        firing.runs.open(self._loader, now)
         return settled
 
-    def _open(self, starts: list[tuple[RunRecord, PackedPlan]], commit: Commit, now: int) -> None:
-        # A tick has a run already only if the broker's clock went back.
-        taken = self._schedules.stored_runs([record.id for record, _ in starts])
-        for record, jobnet in starts:
-            if record.id not in taken:
-                store_new_run(commit, replace(record, orders_ahead=[]), jobnet.packed, now)
-                log.info("%s (%s) was started by its schedule, for %s.", record.id, record.name, record.date)
-                self._loader.load(replace(record, submitted_at=now), commit, jobnet.plan)
+
+def _day_of(schedule: Schedule, due_at: int) -> tuple[str, date] | None:
+    """The business date of a due tick, unless a closed day has moved it."""
+    with suppress(ZoneInfoNotFoundError, ValueError):
+        if rule := schedule.rule:
+            day = datetime.fromtimestamp(due_at / 1000 - rule.at_minute // 1440 * 86_400, ZoneInfo(rule.timezone))
+            return schedule.name, day.date()
+    return None
