@@ -33,7 +33,7 @@ class _Folder:
     device: int
     inode: int
     changed_ns: int | None = None
-    """Its time of change, once two readings have had the same. One could miss a file from the same tick of the clock."""
+    """Its time of change, once two readings had the same. One could miss a file from the same step of the clock."""
     last_changed_ns: int = 0
     read_at: float = 0
     files: dict[bytes, int] = field(default_factory=dict)
@@ -55,7 +55,7 @@ class FolderScan:
         self.sees_base = False
 
     def look(self, always: Iterable[bytes]) -> Iterator[tuple[bytes, File | None]]:
-        """Files that may have come, changed or gone. Those in `always` are among them, and new ones come oldest first."""
+        """Files that may have come, changed or gone. Those in `always` are among them. New ones come oldest first."""
         self.trouble, now = "", time.monotonic()
         count = len(self._folders) + sum(len(folder.files) for folder in self._folders.values())
         round_s = min(_LONGEST_ROUND_S, count / _FILES_A_SECOND)

@@ -89,7 +89,7 @@ def _exact(look: Look, touch: looking.Touch) -> Iterator[tuple[bytes, os.stat_re
 
 def _matches(look: Look, touch: looking.Touch) -> Iterator[tuple[bytes, os.stat_result]]:
     """As in a shell, a folder that cannot be read has no files."""
-    base, between, last = looking.split_pattern(look.path, os.path.join(os.getcwdb(), look.folder))  # noqa: PTH118
+    base, between, last = looking.split_pattern(look.path, os.path.join(os.getcwdb(), look.folder))  # noqa: PTH109, PTH118
     for folder in looking.folders_in(base, between, touch, on_error=lambda *_: None):
         with suppress(OSError):
             for count, entry in enumerate(list(looking.entries_in(folder, last, touch))):

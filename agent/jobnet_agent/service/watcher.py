@@ -65,7 +65,7 @@ class Watcher:
         return self._report
 
     def step(self) -> bool:
-        """One look, and what follows from it. It looks while the broker is away too. True if it should go on at once."""
+        """One look, also while the broker is away, and what follows from it. True if it should go on at once."""
         with suppress(BrokerError):
             self._get_in_step()
         if self._broker_ahead_ms is None:
@@ -87,7 +87,7 @@ class Watcher:
         return has_more
 
     def _get_in_step(self) -> None:
-        """Also now and then without cause: the manager may have read an earlier agent's offer of a file that is gone."""
+        """Also now and then, as the manager may have taken an earlier agent's offer of a file that is gone."""
         if not self._is_in_step or time.monotonic() > self._learnt_at + _LEARN_ANEW_S:
             self._broker_ahead_ms = broker_ahead_ms(self._broker.time)
             self._files.learn_anew(self._session.all_known(), time.monotonic())

@@ -23,8 +23,11 @@ def store_misses(commit: Commit, name: str, misses: Sequence[Miss], total: int) 
     commit.add("LTRIM", misses_key(name), 0, min(total, MISSES_KEPT) - 1)
 
 
-def store_progress(commit: Commit, name: str, progress: Progress, next_at: int | None) -> None:
+def store_progress(commit: Commit, name: str, progress: Progress) -> None:
     commit.add("HSET", Key.SCHEDULES_PROGRESS, name, encode(progress))
+
+
+def store_next_look(commit: Commit, name: str, next_at: int | None) -> None:
     if next_at is None:
         commit.add("ZREM", Key.SCHEDULES_DUE, name)
     else:

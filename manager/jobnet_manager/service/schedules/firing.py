@@ -2,7 +2,6 @@
 
 from msgspec.structs import replace
 
-from jobnet.broker.keys import Key
 from jobnet.broker.manager import dates
 from jobnet.broker.manager import schedules as writes
 from jobnet.broker.manager.commit import Commit
@@ -52,12 +51,13 @@ class Firing:
         if misses:
             progress.missed += len(misses)
             writes.store_misses(self._commit, schedule.name, misses, progress.missed)
-        writes.store_progress(self._commit, schedule.name, progress, next_at)
+        writes.store_progress(self._commit, schedule.name, progress)
+        writes.store_next_look(self._commit, schedule.name, next_at)
 
     def put_off(self, name: str, problem: str) -> None:
         """For a schedule that cannot even be read. It too is tried again in a minute."""
         self._context.problems[f"schedule:{name}"] = problem
-        self._commit.add("ZADD", Key.SCHEDULES_DUE, self._now + _RETRY_MS, name)
+        writes.store_next_look(self._commit, name, self._now + _RETRY_MS)
 
     def _advance(
         self, found: StoredSchedule, jobnet: PackedPlan, watch: Watch | None, misses: list[Miss]
