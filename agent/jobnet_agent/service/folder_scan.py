@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 
 from jobnet.model.patterns import fits
-from jobnet.model.watches import shown
+from jobnet.model.watches import path_text
 from jobnet_agent.rules.watched_files import File
 from jobnet_agent.service.looking import (
     Touch,
@@ -153,4 +153,4 @@ class FolderScan:
         is_absent = isinstance(error, FileNotFoundError | NotADirectoryError)
         if path == self._base or not (is_absent or b"/lost+found/" in path + b"/"):
             fix = "Make or mount it, or mend the `glob`." if is_absent else "Let the agent's user read it."
-            self.trouble = self.trouble or f"{shown(path)} cannot be read: {error.strerror}. {fix}"
+            self.trouble = self.trouble or f"{path_text(path)} cannot be read: {error.strerror}. {fix}"

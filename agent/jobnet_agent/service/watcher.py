@@ -10,10 +10,10 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
-from jobnet.broker.agent.watches import WatchSession
+from jobnet.broker.stores.watch_session import WatchSession
 from jobnet.broker.transport.connection import Broker
 from jobnet.errors import BrokerError, BrokerFull
-from jobnet.model.watches import MOST_OFFERED, Watch, WatchReport, shown
+from jobnet.model.watches import MOST_OFFERED, Watch, WatchReport, path_text
 from jobnet_agent.rules.watched_files import WatchedFiles
 from jobnet_agent.service.clocks import broker_ahead_ms
 from jobnet_agent.service.folder_scan import FolderScan
@@ -60,7 +60,7 @@ class Watcher:
     def report(self) -> WatchReport | None:
         """None until its first look is over or hangs. Another thread calls this."""
         if (touching := self._touching) and time.monotonic() - touching[1] > HUNG_S:
-            trouble = f"{shown(touching[0])[:900]} does not answer. Check its file server."
+            trouble = f"{path_text(touching[0])[:900]} does not answer. Check its file server."
             return replace(self._report or WatchReport(), trouble=trouble)
         return self._report
 

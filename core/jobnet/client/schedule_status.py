@@ -2,12 +2,14 @@
 
 import datetime
 from collections.abc import Iterator
+from typing import Literal
 
 from msgspec import Struct
 
 from jobnet.client.status import RunSummary
-from jobnet.model.schedule import MissReason, Rule
+from jobnet.model.schedule import Existing, MissReason, Rule
 from jobnet.model.ticks import ticks
+from jobnet.model.watches import Delay
 
 
 class NextRun(Struct):
@@ -26,10 +28,35 @@ class MissedTick(Struct):
     message: str
 
 
+class FileStatus(Struct):
+    """How one file stands with a schedule that starts on files."""
+
+    path: str
+    state: Delay | Literal["started", "ignored", "unmatched", "unseen"]
+    run: str | None
+    message: str
+
+
+class WatchStatus(Struct):
+    """A schedule's `on_file`, and what its host last said of it."""
+
+    host: str
+    glob: str
+    existing: Existing
+    settle_seconds: float
+    trouble: str | None
+    """Why a file that arrives may not be seen."""
+    file_count: int
+    waiting_count: int
+    """How many of those files have yet to start their runs."""
+    waiting: list[FileStatus]
+    """The first of them."""
+
+
 class ScheduleStatus(Struct):
     name: str
     rule: str
-    """The cron line, or words like `business day -1 at 18:00` or `on demand`."""
+    """The cron line, or words like `business day -1 at 18:00`, `on file gw:/in/*.csv` or `on demand`."""
     timezone: str
     """The rule's. UTC if there is no rule."""
     paused: bool
@@ -49,6 +76,7 @@ class ScheduleStatus(Struct):
     project: str | None
     version: int
     """None and 0 for a schedule from before there were projects, until it is deployed."""
+    on_file: WatchStatus | None
 
 
 class ResumedSchedule(ScheduleStatus):

@@ -10,7 +10,7 @@ from jobnet.client import arguments, deploying
 from jobnet.client.backfills import Backfill
 from jobnet.client.client import Client
 from jobnet.client.deploy_status import DeployReport, ScheduleVersion
-from jobnet.client.schedule_status import ResumedSchedule, ScheduleStatus
+from jobnet.client.schedule_status import FileStatus, ResumedSchedule, ScheduleStatus
 from jobnet.log import log
 from jobnet.model.plan import Plan
 from jobnet.model.schedule import Rule
@@ -78,8 +78,12 @@ class Schedules:
         arguments.count(misses, "`misses`")
         return self._operations.get(name, upcoming, misses)
 
+    def why(self, name: str, path: str) -> FileStatus:
+        """Which run a file has started, or why it has started none. The path is that on the schedule's host."""
+        return self._operations.why(name, path)
+
     def pause(self, name: str) -> ScheduleStatus:
-        """Record the schedule's ticks as missed until it is resumed. They are not caught up. Live runs go on."""
+        """Record the schedule's ticks as missed until it is resumed. They are not caught up. Files wait."""
         return self._operations.pause(name)
 
     def resume(self, name: str) -> ResumedSchedule:
@@ -91,14 +95,20 @@ class Schedules:
         self._operations.remove(name)
 
     def run(
-        self, name: str, *, date: datetime.date | str | None = None, instead: bool = False, again: bool = False
+        self,
+        name: str,
+        *,
+        date: datetime.date | str | None = None,
+        instead: bool = False,
+        again: bool = False,
+        file: str | None = None,
     ) -> str:
         """Start a run now, even if paused, and return its id. The default date is today in its zone.
 
         A rule with one tick a day runs each date once. `instead` takes the place of the date's coming tick, and
-        `again` starts a run whatever the date has had.
+        `again` starts a run whatever the date has had. A schedule that starts on files needs a `file`.
         """
-        return self._client.operations.dates.run(name, arguments.business_date(date), instead, again)
+        return self._client.operations.dates.run(name, arguments.business_date(date), instead, again, file)
 
     def backfill(self, name: str, first: datetime.date | str, last: datetime.date | str) -> Backfill:
         """Run each date from `first` to `last` on which the rule ticks and that has no run, one at a time."""

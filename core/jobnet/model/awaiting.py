@@ -43,6 +43,8 @@ class AwaitedJobnet(NamedTuple):
     """When it was first stored, or the cluster was upgraded if that was later."""
     earliest: datetime.date | None = None
     """The earliest business date for which it has had a run."""
+    starts_on_files: bool = False
+    """It then has no `rule`, as a file may come on any day."""
 
 
 class Facts(Protocol):
@@ -105,7 +107,8 @@ class Verdict(NamedTuple):
 
 def judge(wait: Wait, facts: Facts) -> Verdict:
     jobnet, own_date = facts.jobnet(wait.name), datetime.date.fromisoformat(wait.date)
-    any_run_counts = wait.dates is None or bool(jobnet.rule and not fires_once_a_day(jobnet.rule))
+    is_frequent = jobnet.starts_on_files or bool(jobnet.rule and not fires_once_a_day(jobnet.rule))
+    any_run_counts = wait.dates is None or is_frequent
     records = facts.dates(wait.name, needed_dates(wait, jobnet.rule))
     found = (
         _find_missing(wait, date, record, any_run_counts, facts)

@@ -6,8 +6,10 @@ from collections.abc import Iterator
 
 from jobnet.model.awaiting import AwaitedJobnet, Missing, Verdict, Wait
 from jobnet.model.conditions import how_it_ended
+from jobnet.model.plan import Step
 from jobnet.model.states import ENDED, ENDED_BADLY, State
 from jobnet.model.ticks import local_time, tick_on
+from jobnet.model.times import format_duration
 from jobnet.text import counted, listed, printable, quoted
 
 _MOST_NAMED = 7
@@ -77,6 +79,8 @@ def _about_no_run(name: str, missing: Missing, jobnet: AwaitedJobnet, now: int) 
     start, tick = _run_command(name, missing.date, jobnet), rule and tick_on(rule, missing.date)
     if rule and tick and tick.at > now and not record.has_fired:
         return f"{label} is due at {local_time(rule, tick)}."
+    if jobnet.starts_on_files:
+        return f"{label} has had no file: {_command('schedule', 'list', name)}, or {_command('skip', label)}."
     how = "was missed" if record.was_missed else "is not scheduled" if rule and not tick else "has no run"
     return f"{label} {how}: {start}, or {_command('skip', label)}."
 
@@ -86,6 +90,8 @@ def _how_it_stands(state: State) -> str:
 
 
 def _run_command(name: str, date: datetime.date, jobnet: AwaitedJobnet, *options: str) -> str:
+    if jobnet.starts_on_files:
+        return _command("schedule", "run", name, "--date", str(date), "--file", "PATH")
     if jobnet.is_stored:
         return _command("schedule", "run", name, "--date", str(date), *options)
     return _command("submit", "FILE", "--date", str(date))
@@ -93,3 +99,11 @@ def _run_command(name: str, date: datetime.date, jobnet: AwaitedJobnet, *options
 
 def _command(*words: str) -> str:
     return f"`{shlex.join(['jobnet', *words])}`"
+
+
+def waiting_for_files(step: Step, awaited: str, host: str) -> str:
+    """For a wait with `file` or `glob` that is under way."""
+    still = f"stay unchanged for {format_duration(step.settle_ms)}" if step.settle_ms else "stop growing"
+    if step.wait_glob:
+        return f"Waits for a {'new ' * step.wait_new}file on {host} to fit {awaited}, and for all that do to {still}."
+    return f"Waits for {awaited} to {'arrive or change' if step.wait_new else 'exist'} on {host} and {still}."

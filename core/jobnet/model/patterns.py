@@ -15,7 +15,7 @@ _BRACKETS = re.compile(r"\[(\^?)(!?\]?[^\]]*\])")
 _NOT_READ = {
     r"\*\*": "does not reach into folders at any depth. Write one * for each level, as in /in/*/*.csv",
     r"\[:[a-z]+:\]": "is not read as a class of characters. Write a range, as in [0-9]",
-    r"(?<!\$)\{[^{}]*,[^{}]*\}": "is not read as a choice. Use [ ] for one character, or [{] for the brace itself",
+    r"(?<![$\[])\{[^{}]*,[^{}]*\}": "is not read as a choice. Use [ ] for one character, or [{] for the brace itself",
     r"^~[^/]*(?=/)": "is not read as a home folder. Write the whole path",
 }
 

@@ -58,8 +58,10 @@ def values_before_a_run(plan: Plan) -> dict[str, str]:
 def resolve_in_run(job: Node, run: RunRecord, values: dict[str, str]) -> ResolvedJob:
     """`resolve`, with the variables that a real run adds."""
     values = values | {"JOBNET_DATE": run.date, "JOBNET_RUN": run.id}
-    if run.file:
+    if not values.get(FILE_VARIABLE) and run.file:
         values[FILE_VARIABLE] = with_raw_bytes(run.file.decode(errors="surrogateescape"))
+    elif values.get(FILE_VARIABLE) == "":
+        raise CannotStart(Reason.SPAWN_ERROR, f"The run has no file. Rerun it with --set {FILE_VARIABLE}=PATH.")
     resolved = resolve(job, run.local_host, values)
     try:
         resolved.env = with_jp1_variables(resolved.env, job.path, run)

@@ -6,6 +6,7 @@ from hashlib import sha256
 
 from jobnet.model.plan import Plan
 from jobnet.model.records import RunRecord
+from jobnet.model.schedule import FILE_VARIABLE
 
 # An id is short enough to type, and has a letter first so that nothing takes it for a number.
 _LETTERS = "abcdefghjkmnpqrstuvwxyz"
@@ -15,7 +16,9 @@ _CHARACTERS = _LETTERS + "23456789"
 def new_run(plan: Plan, date: datetime.date, by: str, *, run_id: str = "", key: str = "") -> RunRecord:
     """The record of a run that is yet to be stored. The broker's clock dates it when it is."""
     run_id = run_id or secrets.choice(_LETTERS) + "".join(secrets.choice(_CHARACTERS) for _ in range(9))
-    return RunRecord(run_id, plan.name, datetime.date.isoformat(date), by=by, key=key, job_count=plan.root.job_count())
+    record = RunRecord(run_id, plan.name, datetime.date.isoformat(date), by=by, key=key)
+    record.job_count, record.file = plan.root.job_count(), plan.vars.get(FILE_VARIABLE, "").encode()
+    return record
 
 
 def tick_run_id(schedule: str, tick_at: int | datetime.date) -> str:

@@ -102,6 +102,6 @@ class WatchReport(Struct, frozen=True):
     first_delayed: Annotated[tuple[tuple[FilePath, Delay], ...], Meta(max_length=MOST_REPORTED)] = ()
 
 
-def shown(path: bytes) -> str:
+def path_text(path: bytes) -> str:
     """A file's path as text. A byte that is not UTF-8 is written like `\\x8f`."""
     return path.decode(errors="backslashreplace")

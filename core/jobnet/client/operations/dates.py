@@ -20,6 +20,7 @@ from jobnet.client.backfills import Backfill, DatedRun, LeftOut
 from jobnet.client.operations.connection import Connection, until_acknowledged
 from jobnet.client.operations.schedule_names import no_such_schedule
 from jobnet.client.operations.submissions import SubmissionOperations
+from jobnet.client.operations.watches import fitting_path
 from jobnet.errors import BrokerAway, InputError
 from jobnet.model.dates import REMEMBERED_DAYS, DateRecord
 from jobnet.model.messages import Order
@@ -37,16 +38,24 @@ class DateOperations:
     def __init__(self, connection: Connection, submissions: SubmissionOperations, by: str) -> None:
         self._connection, self._submissions, self._by = connection, submissions, by
 
-    def run(self, name: str, date: datetime.date | None = None, instead: bool = False, again: bool = False) -> str:
+    def run(
+        self,
+        name: str,
+        date: datetime.date | None = None,
+        instead: bool = False,
+        again: bool = False,
+        file: str | None = None,
+    ) -> str:
         """Start a run of the schedule, by default for today, and give its id."""
         current, now = self._current(name), self._connection.broker.time()
         rule, is_named, date = current.rule, date is not None, date or _today(current, now)
         self._submissions.require_shared_names(current.plan)
+        path = _path_for(name, rule, file)
         if not rule or not fires_once_a_day(rule):
             if instead:
-                how = "ticks several times a day" if rule else "starts only on demand"
+                how = "starts on files" if path else "ticks several times a day" if rule else "starts only on demand"
                 raise InputError(f"{name} {how}, so there is no one tick to take the place of. Leave out --instead.")
-            return self._start(current, date, "tick")
+            return self._start(current, date, "tick", file=path)
         record = self._dates.get(name, date)
         if not is_named and not again and not record.run:
             _refuse_if_ambiguous(name, rule, date, now, instead)
@@ -75,6 +84,8 @@ class DateOperations:
             raise InputError(f"{first} to {last} is {days} days. One backfill takes {REMEMBERED_DAYS} at most.")
         self._submissions.require_shared_names(current.plan)
         rule, done = current.rule, Backfill([], [])
+        if rule and rule.on_file:
+            raise InputError(f"{name} starts on files, so it has no dates to backfill. Start one file with --file.")
         dates = dates_of(rule, first, last) if rule else [first + datetime.timedelta(day) for day in range(days)]
         if not dates:
             raise InputError(f"{name} has no tick from {first} to {last}. Start one date with --date.")
@@ -140,8 +151,11 @@ class DateOperations:
             return current
         raise no_such_schedule(name, self._schedules)
 
-    def _start(self, current: Current, date: datetime.date, claim: Claim, is_backfill: bool = False) -> str:
+    def _start(
+        self, current: Current, date: datetime.date, claim: Claim, is_backfill: bool = False, file: bytes = b""
+    ) -> str:
         record = new_run(current.plan, date, self._by)
+        record.file = file
         record.project, record.version, record.backfill = current.project, current.version, is_backfill
         in_doubt = f"The run may or may not have started: look for {record.id} in `jobnet runs`."
         run = until_acknowledged(lambda: self._connection.runs.submit(record, current.plan, claim), in_doubt)
@@ -181,6 +195,18 @@ class DateOperations:
     def _store(self, name: str, date: datetime.date, old: DateRecord, new: DateRecord) -> bool:
         in_doubt = "The change may or may not be recorded."
         return until_acknowledged(lambda: self._dates.change_ahead(name, date, old, new), in_doubt)
+
+
+def _path_for(name: str, rule: Rule | None, file: str | None) -> bytes:
+    if rule and rule.on_file and file is not None:
+        return fitting_path(name, rule.on_file, file)
+    if rule and rule.on_file:
+        raise InputError(
+            f"{name} starts on files, so a run needs one. Add --file, with its path on {rule.on_file.host}."
+        )
+    if file is not None:
+        raise InputError(f"{name} does not start on files. Leave out --file.")
+    return b""
 
 
 def _today(current: Current, now: int) -> datetime.date:
@@ -223,6 +249,8 @@ def _reason_to_leave_out(current: Current, date: datetime.date, record: DateReco
 
 def _caveat(name: str, rule: Rule | None, tick: Tick | None) -> str:
     """Which run a change ahead of time reaches, unless that is simply the date's one tick."""
+    if rule and rule.on_file:
+        return f" That is only the run of the day's next file. `jobnet schedule pause {name}` holds them all back."
     if not rule or not tick:
         return " No tick is to come for that date, so this applies when it is run by hand."
     if fires_once_a_day(rule):

@@ -7,7 +7,7 @@ from jobnet.broker.stores.deploys import DeployStore, Upload
 from jobnet.broker.stores.schedules import ScheduleStore
 from jobnet.client.deploy_status import DeployReport, ScheduleVersion, VersionSummary
 from jobnet.client.diffs import diff
-from jobnet.client.operations import deploy_checks
+from jobnet.client.operations import deploy_checks, watches
 from jobnet.client.operations.connection import Connection, until_acknowledged
 from jobnet.client.operations.dates import DateOperations
 from jobnet.client.operations.schedule_names import no_such_schedule
@@ -16,6 +16,7 @@ from jobnet.errors import BrokerAway, InputError, JobnetError, NotFound
 from jobnet.model.deploys import Definition, Deploy, Deployed, Version
 from jobnet.model.projects import project_for
 from jobnet.model.resolution import settable_names
+from jobnet.model.schedule import FILE_VARIABLE
 from jobnet.model.times import instant
 from jobnet.text import counted, listed, quoted
 
@@ -59,9 +60,10 @@ class DeployOperations:
             kept = f"Versions {oldest} to {newest} are" if oldest < newest else f"Only version {newest} is"
             raise NotFound(f"{quoted(name)} has no version {version}. {kept} kept.")
         text, removed = next(iter(source.files.values()), None), not schedules.read([name])
+        values = {name: value for name, value in source.vars.items() if name != FILE_VARIABLE}
         summaries = [_summary(other) for other in versions]
         return ScheduleVersion(
-            name, own.project, own.number, source.vars, source.overrides, text, source.files, summaries, removed
+            name, own.project, own.number, values, source.overrides, text, source.files, summaries, removed
         )
 
     @property
@@ -93,6 +95,7 @@ class DeployOperations:
             )
         plans, staying = [own.plan for own in wanted.values()], set(names).difference(wanted, report.removed)
         report.warnings = deploy_checks.check(self._connection, plans, staying, report.removed)
+        report.warnings += watches.check_deploy(self._connection, list(wanted.values()))
         report.warnings += DateOperations(self._connection, self._submissions, self._by).stranded(plans)
         newest = self._store.newest_numbers(sorted(report.created + report.changed))
         report.versions = {name: number + 1 for name, number in newest.items()}

@@ -26,6 +26,9 @@ def describe_date(
         lines = [f"{subject} is skipped: it has no run, and runs that wait for it go on."]
     elif stored and tick:
         lines = list(_about_the_tick(subject, stored, tick, now))
+    elif stored and stored.schedule.rule and stored.schedule.rule.on_file:
+        files = shlex.join(["jobnet", "schedule", "list", name])
+        lines = [f"{subject} has no run, as no file has started one.", f"To see how its files stand: {files}"]
     else:
         missed = f"Its tick was missed ({record.tick})." if record.was_missed else "No tick is to come for it."
         lines = [f"{subject} has no run. {missed}"]

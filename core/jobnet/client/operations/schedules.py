@@ -12,7 +12,8 @@ from jobnet.client.operations.connection import Connection
 from jobnet.client.operations.deploys import DeployOperations
 from jobnet.client.operations.schedule_names import no_such_schedule
 from jobnet.client.operations.submissions import SubmissionOperations
-from jobnet.client.schedule_status import MissedTick, NextRun, ResumedSchedule, ScheduleStatus, next_runs
+from jobnet.client.operations.watches import WatchFacts
+from jobnet.client.schedule_status import FileStatus, MissedTick, NextRun, ResumedSchedule, ScheduleStatus, next_runs
 from jobnet.client.status import RunSummary
 from jobnet.model.dates import REMEMBERED_DAYS
 from jobnet.model.deploys import Definition, Deploy
@@ -41,11 +42,14 @@ class ScheduleOperations:
         return self._stored.names()
 
     def all(self, upcoming: int = 1, misses: int = 1) -> list[ScheduleStatus]:
-        found, now = self._stored.read(self.names(), damage={}), self._connection.broker.time()
-        return [self._status(stored, now, upcoming, misses) for stored in found.values()]
+        return self._statuses(list(self._stored.read(self.names(), damage={}).values()), upcoming, misses)
 
     def get(self, name: str, upcoming: int = 5, misses: int = MISSES_KEPT) -> ScheduleStatus:
-        return self._status(self._read(name), self._connection.broker.time(), upcoming, misses)
+        return self._statuses([self._read(name)], upcoming, misses)[0]
+
+    def why(self, name: str, path: str) -> FileStatus:
+        schedule = self._read(name).schedule
+        return WatchFacts(self._connection, [schedule], self._connection.broker.time()).about_file(schedule, path)
 
     def pause(self, name: str) -> ScheduleStatus:
         self._change(name, "pause", self._by)
@@ -103,7 +107,14 @@ class ScheduleOperations:
             found += (run for run in more if not records[run.date].has_fired)
         return found
 
-    def _status(self, stored: StoredSchedule, now: int, upcoming: int, most_misses: int) -> ScheduleStatus:
+    def _statuses(self, found: list[StoredSchedule], upcoming: int, misses: int) -> list[ScheduleStatus]:
+        now = self._connection.broker.time()
+        watches = WatchFacts(self._connection, [stored.schedule for stored in found], now)
+        return [self._status(stored, watches, now, upcoming, misses) for stored in found]
+
+    def _status(
+        self, stored: StoredSchedule, watches: WatchFacts, now: int, upcoming: int, most_misses: int
+    ) -> ScheduleStatus:
         schedule, progress, runs = stored.schedule, stored.progress, self._connection.runs
         records = [record for run in (progress.last_run, stored.manual_run) if run and (record := runs.find(run))]
         wanted = min(most_misses, progress.missed)
@@ -123,4 +134,5 @@ class ScheduleOperations:
             schedule.rule is not None and fires_once_a_day(schedule.rule),
             schedule.project or None,
             schedule.version,
+            watches.status(schedule),
         )

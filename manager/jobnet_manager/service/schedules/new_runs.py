@@ -19,7 +19,7 @@ from jobnet.model.plan import Plan
 from jobnet.model.records import RunRecord
 from jobnet.model.runs import new_run
 from jobnet.model.schedule import Schedule
-from jobnet.model.watches import shown
+from jobnet.model.watches import path_text
 from jobnet_manager.service.context import Context
 from jobnet_manager.service.loading import Loader
 
@@ -86,7 +86,7 @@ class NewRuns:
         for record, jobnet in self._runs:
             if record.id not in taken and record.id not in self._context.engine.runs:
                 store_new_run(self._commit, replace(record, orders_ahead=[]), jobnet.packed, now)
-                cause = shown(record.file) or record.date
+                cause = path_text(record.file) or record.date
                 lines.append(f"{record.id} ({record.name}) was started by its schedule, for {cause}.")
                 record.submitted_at = now
                 loader.load(record, self._commit, jobnet.plan)

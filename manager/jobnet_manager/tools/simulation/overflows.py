@@ -47,7 +47,7 @@ def _arrivals(plan: Plan, local_host: str) -> Iterator[tuple[str, list[Unit]]]:
     """
     engine = Engine({step.uses: _MOST_JOBS for step in plan.root.walk()})
     # The run has no id or date yet, so a host or class that is named after them is not known either.
-    record = RunRecord(NOT_YET_KNOWN, plan.name, NOT_YET_KNOWN, 0, local_host=local_host)
+    record = RunRecord(NOT_YET_KNOWN, plan.name, NOT_YET_KNOWN, 0, local_host=local_host, file=NOT_YET_KNOWN.encode())
     for unit in engine.open(record, Plan(_shortened(plan.root), plan.vars)).units:
         unit.record.held = False
     under_way, sent, is_first_wave = deque[Unit](), 0, True

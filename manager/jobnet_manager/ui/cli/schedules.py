@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from jobnet.client.schedule_status import ScheduleStatus
 
 commands = typer.Typer()
-schedule = typer.Typer(help="Store jobnets, to start by the clock and the calendar or on demand.", no_args_is_help=True)
+schedule = typer.Typer(help="Store jobnets, to start by the clock, on files or on demand.", no_args_is_help=True)
 notify = typer.Typer(help="Try out the channels that notices go to.", no_args_is_help=True)
 commands.add_typer(schedule, name="schedule")
 commands.add_typer(notify, name="notify")
@@ -52,7 +52,7 @@ def list_(
 ) -> None:
     """Show each schedule's project, version, next run, last run and misses.
 
-    With a name, it also shows the holds and skips that are asked for ahead.
+    With a name, it also shows the holds and skips that are asked for ahead, and the files that have no run yet.
     """
     operations = Client(broker).operations
     schedules = operations.schedules
@@ -100,6 +100,8 @@ def next_(
     if not (rule := jobnet.rule):
         example = 'schedule: {cron: "30 2 * * *", timezone: Asia/Tokyo}'
         raise InputError(printable(f"{file}:1: This jobnet has no `schedule`. Add one, like `{example}`."))
+    if rule.on_file:
+        raise InputError(printable(f"{file} starts on files, at no set times. `jobnet schedule list` shows those."))
     for warning in jobnet.warnings:
         warn(warning)
     after = int(time.time() if from_ is None else _time(from_, rule.timezone).timestamp()) * 1000
@@ -120,6 +122,7 @@ def run(
     again: Annotated[bool, typer.Option("--again", help="Even if the date has a run, or a tick to come.")] = False,
     from_: Annotated[str | None, typer.Option("--from", metavar="YYYY-MM-DD", help="Backfill from this date.")] = None,
     to: Annotated[str | None, typer.Option("--to", metavar="YYYY-MM-DD", help="Backfill up to this date.")] = None,
+    file: Annotated[str | None, typer.Option(metavar="PATH", help="For `on_file`: the file to run it for.")] = None,
     wait: Wait = False,
     json: Json = False,
     broker: BrokerOption = None,
@@ -132,10 +135,12 @@ def run(
     client = Client(broker)
     first, last = arguments.business_date(from_, "--from"), arguments.business_date(to, "--to")
     if first or last:
-        if not first or not last or date or instead or again:
-            raise InputError("A backfill takes both --from and --to, and none of --date, --instead and --again.")
+        if not first or not last or date or instead or again or file:
+            raise InputError(
+                "A backfill takes both --from and --to, and none of --date, --instead, --again and --file."
+            )
         return _backfill(client, name, first, last, wait, json)
-    started = client.operations.dates.run(name, options.business_date(date), instead, again)
+    started = client.operations.dates.run(name, options.business_date(date), instead, again, file)
     print_run_id(started, json, wait)
     if wait:
         wait_and_exit(client, started, json, to_stderr=True)
@@ -143,10 +148,24 @@ def run(
 
 
 @schedule.command()
+def why(
+    name: Name,
+    path: Annotated[str, typer.Argument(metavar="PATH", help="A file's whole path on the schedule's host.")],
+    json: Json = False,
+    broker: BrokerOption = None,
+) -> None:
+    """Say which run a file has started, or why it has started none."""
+    found = Client(broker).operations.schedules.why(name, path)
+    if json:
+        return print_json(found)
+    print(printable(f"{found.path}: {found.message}"))
+
+
+@schedule.command()
 def pause(name: Name, json: Json = False, broker: BrokerOption = None) -> None:
     """Start no runs until it is resumed.
 
-    The ticks in between are recorded as missed, and are not caught up. Live runs go on.
+    The ticks in between are recorded as missed, and are not caught up. Files wait, and live runs go on.
     """
     _say(Client(broker).operations.schedules.pause(name), "is paused", json)
 

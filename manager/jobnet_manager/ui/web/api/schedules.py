@@ -10,7 +10,7 @@ from pydantic import Field
 from jobnet.client.backfills import DatedRun, LeftOut
 from jobnet.client.deploy_status import DeployReport, ScheduleVersion
 from jobnet.client.deploying import deploy_jobnets
-from jobnet.client.schedule_status import ResumedSchedule, ScheduleStatus
+from jobnet.client.schedule_status import FileStatus, ResumedSchedule, ScheduleStatus
 from jobnet.errors import InputError
 from jobnet.files.folder import parse_folder
 from jobnet.model.deploys import Deploy, GitCommit
@@ -89,6 +89,12 @@ def schedule_source(client: Caller, name: str, version: int | None = None) -> Js
     return Json(client.operations.deploys.show(name, version))
 
 
+@router.get("/schedules/{name}/why", **answers(FileStatus))
+def why_file(client: Caller, name: str, path: str) -> Json:
+    """Which run a file has started, or why it has started none."""
+    return Json(client.operations.schedules.why(name, path))
+
+
 @router.delete("/schedules/{name}", **answers(Outcome))
 def remove_schedule(client: Caller, name: str) -> Json:
     """Its runs stay."""
@@ -103,6 +109,7 @@ def run_schedule(
     date: datetime.date | None = None,
     instead: bool = False,
     again: bool = False,
+    file: Annotated[str | None, Query(description="For a schedule that starts on files: a path on its host.")] = None,
     first: Annotated[datetime.date | None, Query(alias="from")] = None,
     last: Annotated[datetime.date | None, Query(alias="to")] = None,
 ) -> Json:
@@ -111,9 +118,9 @@ def run_schedule(
     The header `Jobnet-Left-Out` then names any dates that were left out, like `2027-03-01..2027-03-05, 2027-03-08`.
     """
     if not first and not last:
-        return Json(Started(client.operations.dates.run(name, date, instead, again)))
-    if not first or not last or date or instead or again:
-        raise InputError("A backfill takes both `from` and `to`, and none of `date`, `instead` and `again`.")
+        return Json(Started(client.operations.dates.run(name, date, instead, again, file)))
+    if not first or not last or date or instead or again or file:
+        raise InputError("A backfill takes both `from` and `to`, and none of `date`, `instead`, `again` and `file`.")
     done = client.operations.dates.backfill(name, first, last)
     return Json(done.started, headers={"Jobnet-Left-Out": _as_ranges(done.left_out)} if done.left_out else None)
 
