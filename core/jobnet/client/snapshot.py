@@ -14,6 +14,7 @@ from jobnet.model.copies import Copies, ReadList
 from jobnet.model.pauses import Pauses
 from jobnet.model.placement import Placement
 from jobnet.model.plan import Node, Plan
+from jobnet.model.priorities import priority_of
 from jobnet.model.records import RunRecord, StoredList, UnitRecord
 from jobnet.model.states import ENDED, Reason, State
 from jobnet.model.trees import run_tree
@@ -124,7 +125,12 @@ class Snapshot:
         return RunStatus.of(self.run, held=held, overdue=own.overdue, skipped=skipped, jobnets=jobnets, jobs=jobs)
 
     def job(self, node: Node) -> JobStatus:
-        return JobStatus.of(node.path, self.record(node), *self.explain(node))
+        return JobStatus.of(node.path, self.record(node), *self.explain(node), self.priority(node))
+
+    def priority(self, job: Node) -> int:
+        """That with which the job was started, or else that which it has now."""
+        record = self.record(job)
+        return record.priority if record.started_at or not job.step.command else priority_of(job, self.run.priorities)
 
     def explain(self, node: Node) -> tuple[Reason | None, str | None]:
         """A unit's reason and message. Until it ends they are worked out afresh, as stored ones would be stale."""
@@ -209,6 +215,9 @@ class Snapshot:
                 return record.message or f"Waits for its turn: {parent.label} has max_parallel {parent.max_parallel}."
             case Blocker.RESOURCE:
                 return f"Waits for room in the resource {node.step.uses}."
+            case None if record.awaits_member_since is not None:
+                room = " with a free slot" if node.step.command else ""
+                return f"Waits for a member of the group {record.host_group}{room}."
             case Blocker.BACKLOG:
                 return (
                     f"Held back to save the broker's memory, until jobs already sent to {record.held_back_for} end. "
@@ -232,7 +241,8 @@ class Snapshot:
         return not self.record(node).has_permit
 
     def waits_for_resource(self, job: Node) -> bool:
-        return self.record(job).queued_at is not None and not self.waits_for_backlog(job)
+        record = self.record(job)
+        return record.queued_at is not None and record.held_back_for is None and record.awaits_member_since is None
 
     def waits_for_backlog(self, job: Node) -> bool:
         return self.record(job).held_back_for is not None

@@ -23,7 +23,7 @@ def observe(job: Unit, host: str, event: Event, at: int) -> None:
     """An event for the attempt that is under way."""
     record = job.record
     if isinstance(event, Ended):
-        engine, is_handed_back = job.run.engine, record.host_group is not None and _is_handed_back(record, event)
+        engine, is_handed_back = job.run.engine, record.host_group is not None and _is_handed_back(event)
         engine.under_way[host].pop(event.attempt, None)
         engine.backlog.remove(job, host)
         engine.host_groups.note_end(job, host, is_handed_back, engine.now)
@@ -47,10 +47,9 @@ def observe(job: Unit, host: str, event: Event, at: int) -> None:
         job.touch()
 
 
-def _is_handed_back(record: UnitRecord, event: Ended) -> bool:
-    """Whether a member of a host group has not taken the attempt, or was given up on before it had."""
-    never_heard_of_it = event.reason is Reason.HOST_UNREACHABLE and record.state is not State.RUNNING
-    return event.state == "failed_to_start" and (event.reason is Reason.HANDED_BACK or never_heard_of_it)
+def _is_handed_back(event: Ended) -> bool:
+    """For a job of a host group: whether its member did not take it, or was given up on with no process started."""
+    return event.state == "failed_to_start" and event.reason in (Reason.HANDED_BACK, Reason.HOST_UNREACHABLE)
 
 
 def _return_to_line(job: Unit) -> None:

@@ -1,6 +1,7 @@
 """Starting a job that is ready: sending it to its host, or beginning to wait for a jobnet."""
 
 from jobnet.model.messages import Attempt, Ended
+from jobnet.model.placement import Placement
 from jobnet.model.resolution import CannotStart, ResolvedJob, resolve_in_run
 from jobnet.model.states import Reason, State
 from jobnet.model.variables import without_host_values
@@ -30,8 +31,8 @@ def start(job: Unit) -> None:
     if resolved.placement.host not in engine.host_groups.positions or job.step.wait_jobnet:
         engine.host_groups.leave_line(job)
         record.paused_ms = 0 if job.step.command else engine.pauses.total_ms
-    elif member := placing.choose_member(job, resolved.placement):
-        resolved.placement = resolved.placement._replace(host=member)
+    elif member := placing.choose_member(job, resolved):
+        resolved.placement = Placement.of(member, record.class_name)
         ready_at, record.awaits_member_since = record.awaits_member_since or 0, None
     else:
         return
@@ -75,7 +76,7 @@ def keep_waiting(job: Unit) -> None:
     if timeout and engine.pauses.since is not None:
         run.paused_units.add(job)
     elif timeout:
-        due = record.sent_at + timeout + max(0, engine.pauses.total_ms - record.paused_ms)
+        due = placing.wait_ends_at(job, record.sent_at, timeout)
         if engine.now >= due:
             stop(job, Reason.TIMEOUT)
         else:

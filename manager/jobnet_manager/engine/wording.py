@@ -31,7 +31,7 @@ def ending(job: Unit, host: str, state: State, event: Ended) -> str | None:
     match event.reason:
         case None:
             pass  # The usual case, which need not be compared with each reason.
-        case _ if host == job.record.host_group:
+        case _ if host == job.record.host_group and event.detail:
             return event.detail  # No member had it, so these are the engine's own words.
         case Reason.CLASS_WAITING_FULL | Reason.HOST_WAITING_FULL if load := event.load:
             full = refusing_limit(Placement(host, class_name), event.reason)

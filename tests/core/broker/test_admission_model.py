@@ -40,7 +40,7 @@ class Twins:
 
     def play(self):
         weights = {self.send: 5, self.admit: 5, self.end: 5, self.kill: 2, self.change_file: 1, self.override: 2}
-        weights |= {self.drain: 1, self.pause: 1, self.trouble: 1, self.restart_agent: 1}
+        weights |= {self.drain: 1, self.pause: 1, self.trouble: 1, self.restart_agent: 1, self.reorder: 2}
         for step in self.dice.choices(list(weights), list(weights.values()), k=STEPS):
             step()
             self.compare()
@@ -49,16 +49,19 @@ class Twins:
     def send(self):
         names = self.dice.choices(CLASSES, k=self.dice.randint(1, 6))
         attempts = [Attempt(attempt_id("run", f"job[{next(self.numbers)}]", 1), name, "true") for name in names]
+        for attempt in attempts:
+            attempt.priority, attempt.from_group = self.some_priority(), self.dice.random() < 0.2
         (commit := Commit()).send(self.name, attempts, keep_ms=1000)
         self.leader.commit(commit)
-        self.sent |= {attempt.id: attempt.class_name for attempt in attempts}
+        self.sent |= {attempt.id: attempt for attempt in attempts}
 
     def admit(self):
         arrivals = self.session.read({}).arrivals
         turn = self.session.admit([own.entry for own in arrivals], [each for own in arrivals for each in own.attempts])
         started = self.promote()
-        for attempt, class_name in self.sent.items():
-            self.expect([attempt], verdict := self.model.arrive(attempt, class_name))
+        for attempt, sent in self.sent.items():
+            verdict = self.model.arrive(attempt, sent.class_name, sent.priority, sent.from_group)
+            self.expect([attempt], verdict)
             started += [attempt] * (verdict is State.RUNNING)
         self.sent.clear()
         assert [attempt.id for attempt in turn.granted] == started
@@ -81,6 +84,17 @@ class Twins:
                 self.sent.pop(attempt, None)
                 self.model.leave(attempt)
                 self.expect([attempt], Reason.REQUESTED)
+
+    def reorder(self):
+        attempts = [*self.some(self.sent), *self.some(sorted(self.waiting)), *self.some(self.model.running)]
+        changes = [(attempt, self.some_priority()) for attempt in attempts]
+        (commit := Commit()).reorder(self.name, changes)
+        self.leader.commit(commit)
+        for attempt, priority in changes:
+            self.model.reorder(attempt, priority)
+            self.seen["reordered"] += attempt in self.waiting
+            if attempt in self.sent:
+                self.sent[attempt].priority = priority
 
     def change_file(self):
         before = self.in_file
@@ -172,6 +186,9 @@ class Twins:
     def some(self, attempts):
         return self.dice.sample(list(attempts), min(len(attempts), self.dice.randint(0, 3)))
 
+    def some_priority(self):
+        return self.dice.choice([0, 0, 0, -100, -1, 1, 100])
+
     def some_limits(self):
         return Limits(*self.dice.choices([None, None, 0, 1, 2, 3, 5], k=2))
 
@@ -194,7 +211,23 @@ def test_the_scripts_agree_with_the_model(broker_and_hosts):
 
     seen = sum((Twins(broker, leader, seed).play() for seed in range(hosts)), Counter())
 
-    refusals = {"unknown_class", "class_waiting_full", "host_waiting_full"}
-    moves = {"promoted", "class removed", "given back"}
+    refusals = {"unknown_class", "class_waiting_full", "host_waiting_full", "handed_back"}
+    moves = {"promoted", "class removed", "given back", "reordered"}
     assert set(seen) == {"running", "waiting", "succeeded", "requested", *moves, *refusals}
     broker.close()
+
+
+def test_attempts_that_waited_before_there_were_priorities_keep_their_order(cluster):
+    (leader := Leader(cluster.broker, "manager")).claim()
+    (session := HostSession(cluster.broker, "h")).attach("one state folder", "an agent", {})
+    session.configure({"": Limits(0)})
+    priorities = {"given back": 0, "older": 0, "newer": 0, "low": -1, "plain": 0, "high": 1}
+    attempts = [Attempt(name, "", "true", priority=priority) for name, priority in priorities.items()]
+    (commit := Commit()).send("h", attempts, keep_ms=1000)
+    leader.commit(commit)
+    session.admit([], list(priorities))
+    cluster.redis.client.zadd(f"{HostKey.WAITING.of('h')}:", {"given back": -3, "older": 1, "newer": 2})
+
+    session.configure({"": Limits(9)})
+
+    assert [attempt.id for attempt in session.report().granted] == ["high", *list(priorities)[:3], "plain", "low"]

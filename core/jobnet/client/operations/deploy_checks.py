@@ -60,9 +60,11 @@ def _about_hosts(connection: Connection, plans: Sequence[Plan]) -> Iterator[str]
     cluster = {own.host: {NO_CLASS: own.own_load, **own.classes} for own in connection.hosts.all()}
     affected = defaultdict[str, dict[str, None]](dict)
     for plan in plans:
-        for route in routes(plan, settings.local_host if settings else "", cluster):
+        for route in routes(
+            plan, settings.local_host if settings else "", cluster, settings.host_groups if settings else {}
+        ):
             host = route.placement.host if route.placement else ""
-            if host and route.reason is Reason.HOST_UNREACHABLE:
+            if host and route.reason is Reason.HOST_UNREACHABLE and not route.members:
                 affected[f"No agent has ever served {host}."][plan.name] = None
             elif host and route.problem:
                 affected[route.problem][plan.name] = None

@@ -66,4 +66,5 @@ class _Search:
             record = snapshot.record(job)
             if self._wanted.host in (None, record.host) and (run.id, job.index) not in self._listed:
                 self._listed.add((run.id, job.index))
-                yield RunJob.of(job.path, record, *snapshot.explain(job), run=run.id, name=run.name, date=run.date)
+                about = *snapshot.explain(job), snapshot.priority(job)
+                yield RunJob.of(job.path, record, *about, run=run.id, name=run.name, date=run.date)

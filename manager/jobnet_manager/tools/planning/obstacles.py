@@ -3,6 +3,7 @@
 import shlex
 
 from jobnet.model.awaiting import Missing, judge
+from jobnet.model.host_groups import is_worth_waiting_for, why_none_can_be_had
 from jobnet.model.placement import NO_CLASS
 from jobnet.model.records import RunRecord
 from jobnet.model.states import ENDED, UNDER_WAY, State
@@ -33,6 +34,8 @@ def find_obstacle(run: Run, projection: Projection) -> str:
     for job in (unit for unit in live if unit.kind == "job"):
         if job.record.state in UNDER_WAY:
             return _about_wait(job, projection) if job.step.wait_jobnet else _about_host(job, projection)
+        if job.record.awaits_member_since is not None:
+            return _about_host_group(job, projection)
         if job.record.queued_at is not None:
             return f"{job.path} waits for the resource {job.step.uses}, which never has room."
     return "Nothing in it can start."
@@ -66,6 +69,16 @@ def _about_host(job: Unit, projection: Projection) -> str:
         return f"{job.path} needs {name}, which is offline. Start jobnet-agent there."
     full = projection.agents[name].full_limit(job.record.class_name or NO_CLASS)
     return f"{job.path} needs {full}, which has a max_running of 0."
+
+
+def _about_host_group(job: Unit, projection: Projection) -> str:
+    group, class_name = job.record.host_group or "", job.record.class_name or NO_CLASS
+    reading, needs = projection.engine.host_groups.readings[group], f"{job.path} needs the group {group}"
+    if reading.is_also_a_host or not is_worth_waiting_for(reading.members.values(), class_name):
+        return f"{needs}. {why_none_can_be_had(group, reading, class_name)[1]}"
+    if any(member.serves(class_name) for member in reading.members.values()):
+        return f"{needs}, whose members have a max_running of 0 for it."
+    return f"{needs}, whose members for it are drained or in trouble. See `jobnet hosts`."
 
 
 def _about_wait(job: Unit, projection: Projection) -> str:

@@ -11,7 +11,7 @@ from jobnet.client.operations.outlook import OutlookOperations
 from jobnet.model import catch_up
 from jobnet.model.admission import Limits
 from jobnet.model.awaiting import Wait, judge
-from jobnet.model.messages import Ended
+from jobnet.model.messages import Attempt, Ended
 from jobnet.model.pauses import Pauses
 from jobnet.model.placement import NO_CLASS
 from jobnet.model.records import ManagerSettings, RunRecord
@@ -52,7 +52,7 @@ class Projection(VirtualCluster):
         facts: ProjectedFacts,
         item_counts: Mapping[str, int],
     ) -> None:
-        super().__init__(Engine(present.settings.resources), present.now)
+        super().__init__(Engine(present.settings.resources, host_groups=present.settings.host_groups), present.now)
         self.present, self.facts = present, facts
         self.engine.set_pauses(present.pauses)
         self.agents = {name: self._agent(host) for name, host in present.hosts.items() if host.online}
@@ -102,9 +102,11 @@ class Projection(VirtualCluster):
                 self.after(0, partial(agent.end, Ended(job.attempt, "killed", Reason.REQUESTED)))
             elif job.record.state is State.RUNNING:
                 self._let_finish(agent, job)
-        agent.take_over(running, waiting)
+        agent.take_over(running, waiting, {job.attempt: job.priority for job in classes if job.priority})
         for job in unseen:
-            agent.receive(job.attempt, job.record.class_name or NO_CLASS, needs_slot=bool(job.step.command))
+            sent = Attempt(job.attempt, job.record.class_name or NO_CLASS, job.step.command, priority=job.priority)
+            sent.from_group = job.record.host_group is not None
+            agent.receive(sent)
 
     def _let_finish(self, agent: VirtualAgent, job: Unit) -> None:
         ended, so_far = self.ending(job), self.now - (job.record.started_at or self.now)
@@ -158,6 +160,9 @@ class Projection(VirtualCluster):
         record = unit.record
         if record.state in UNDER_WAY and (agent := self.agents.get(record.host or "")):
             return record.state is State.RUNNING or agent.host.loads[NO_CLASS].running > 0
+        if record.awaits_member_since is not None:
+            members = self.present.settings.host_groups.get(record.host_group or "", ())
+            return any(self.agents[host].host.running for host in members if host in self.agents)
         return record.state is State.PENDING and (record.not_before or record.queued_at) is not None
 
     def _settle(self, coming: ComingTick) -> None:

@@ -5,7 +5,8 @@ from collections.abc import Callable, Mapping
 from msgspec.structs import replace
 
 from jobnet.model.admission import HostLimits, HostModel, empty_loads, refusing_limit
-from jobnet.model.messages import Ended, Event, Running
+from jobnet.model.host_groups import Member, Standing
+from jobnet.model.messages import Attempt, Ended, Event, Running
 from jobnet.model.placement import NO_CLASS, Placement
 from jobnet.model.states import Reason, State
 
@@ -20,16 +21,24 @@ class VirtualAgent:
         self.queued_for: dict[str, Placement] = {}
         """For each attempt that had to wait, the limit that was full when it came."""
 
-    def take_over(self, running: Mapping[str, str], waiting: Mapping[str, str]) -> None:
+    def take_over(self, running: Mapping[str, str], waiting: Mapping[str, str], priorities: Mapping[str, int]) -> None:
         """Begin with these attempts, each with its class, the oldest first. They may be more than the limits allow."""
         self.host.restore(running, waiting)
+        for attempt, priority in priorities.items():
+            self.host.reorder(attempt, priority)
         self._promote()
 
-    def receive(self, attempt: str, class_name: str, needs_slot: bool) -> None:
-        if not needs_slot:
+    def as_member(self) -> Member:
+        """With no jobs counted, as the engine knows of all that a virtual host has."""
+        standing: Standing = "drained" if self.host.drained else "in trouble" if self.host.in_trouble else "ready"
+        return Member(standing, {name: replace(load, running=0, waiting=0) for name, load in self.host.loads.items()})
+
+    def receive(self, sent: Attempt) -> None:
+        attempt, class_name = sent.id, sent.class_name
+        if not sent.command:
             self._report(self._name, Running(attempt))
             return
-        verdict = self.host.arrive(attempt, class_name)
+        verdict = self.host.arrive(attempt, class_name, sent.priority, sent.from_group)
         if isinstance(verdict, Reason):
             full = refusing_limit(Placement(self._name, class_name), verdict)
             load = self.host.loads.get(full.class_name)

@@ -118,6 +118,8 @@ def _trouble(job: Unit, playback: Playback) -> tuple[str, str] | None:
             return "wait for ever", f"No run of {record.awaited} has a unit {job.wait.unit} that ends well."
         case State.RUNNING:
             return "wait for ever", f"No run of {record.awaited} ends well."
+        case State.PENDING if record.awaits_member_since is not None:
+            return "wait for ever", f"Each member of {record.host_group} that could run them has a max_running of 0."
         case State.PENDING if record.queued_at is not None:
             return "wait for ever", f"The resource {job.step.uses} never has room."
     return None

@@ -28,7 +28,8 @@ class Playback(VirtualCluster):
     """A scenario, played to its end as this object is made. Times are then milliseconds from the scenario's start."""
 
     def __init__(self, scenario: Scenario) -> None:
-        super().__init__(Engine(scenario.resources, scenario.hosts), scenario.start.at)
+        engine = Engine(scenario.resources, scenario.hosts, scenario.host_groups, host_timeout_ms=0)
+        super().__init__(engine, scenario.start.at)
         self.scenario = scenario
         self.durations = Durations(scenario)
         self.lists = AssumedLists(self.engine, scenario.item_counts)

@@ -36,6 +36,7 @@ class Scenario:
     start: Start = field(default_factory=lambda: Start(datetime.date.today()))
     item_counts: Mapping[str, int] = field(default_factory=dict)
     """How many items to give each list of these outputs."""
+    host_groups: Mapping[str, Sequence[str]] = field(default_factory=dict)
 
     def labels(self) -> list[str]:
         """A name for each submission that no other has: `night`, `night@10m`, and `night@10m#2` for a twin."""

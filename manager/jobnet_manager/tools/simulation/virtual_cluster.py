@@ -7,6 +7,7 @@ from heapq import heappop, heappush
 from itertools import count
 
 from jobnet.errors import InputError
+from jobnet.model.host_groups import GroupReading, Member
 from jobnet.model.messages import Ended, Event, Running
 from jobnet.model.records import PastAttempt
 from jobnet_manager.engine import Decisions, Engine, Unit
@@ -45,6 +46,9 @@ class VirtualCluster(ABC):
     def play(self) -> None:
         """Within one instant, all that ends frees its slot before anything that becomes ready asks for one."""
         engine, agenda = self.engine, self._agenda
+        for group, hosts in engine.host_groups.positions.items():
+            members = {host: self.agents[host].as_member() if host in self.agents else Member() for host in hosts}
+            engine.tell_of_group(group, GroupReading(members, is_also_a_host=group in self.agents))
         while times := [time for time in (engine.next_wake(), agenda[0][0] if agenda else None) if time is not None]:
             self.now = now = max(self.now, min(times))
             engine.set_time(now)
@@ -65,7 +69,7 @@ class VirtualCluster(ABC):
         for host, attempts in decisions.sends.items():
             if agent := self.agents.get(host):
                 for attempt in attempts:
-                    agent.receive(attempt.id, attempt.class_name, needs_slot=not attempt.wait_file)
+                    agent.receive(attempt)
         for host, stops in decisions.stops.items():
             end = self.agents[host].end if host in self.agents else partial(self.on_event, host)
             for stop in stops:

@@ -96,7 +96,7 @@ def simulate(
     gc.disable()  # A large batch is millions of objects that stay until the command ends.
     context.call_on_close(gc.enable)
     context.call_on_close(gc.freeze)  # Or the exit would take them apart one by one.
-    scenario = Scenario(submissions, hosts, config.local_host, config.resources, default, chosen, item_counts=counts)
+    scenario = Scenario(submissions, hosts, config.local_host, config.resources, default, chosen, counts, config.groups)
     prediction = predict(scenario, swept)
     if html:  # First, because a reader such as `head` can end this command while it prints.
         from jobnet_manager.ui.simulation_report.page import render_page
