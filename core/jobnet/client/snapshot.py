@@ -21,7 +21,6 @@ from jobnet.model.trees import run_tree
 from jobnet.model.unit_times import describe_clock_time
 
 _UNTOUCHED = UnitRecord()
-_PAUSED = "The cluster is paused. It starts in its turn after `jobnet resume`."
 
 
 class RunSource(Protocol):
@@ -65,6 +64,11 @@ class Snapshot:
     @property
     def is_paused(self) -> bool:
         return self.pauses.since is not None
+
+    @property
+    def _paused(self) -> str:
+        how = "paused itself, as the broker has lost writes" if self.pauses.restore else "is paused"
+        return f"The cluster {how}. It starts in its turn after `jobnet resume`."
 
     @cached_property
     def _now(self) -> int:
@@ -157,7 +161,7 @@ class Snapshot:
         """What keeps a job's host from starting any job."""
         host = self.host(record.host)
         if self.is_paused:
-            return _PAUSED
+            return self._paused
         if host and host.trouble:
             return f"{host.host} cannot start jobs, so this one waits. {host.trouble}"
         if host and host.drained:
@@ -199,7 +203,7 @@ class Snapshot:
         if self.waits_for_its_time(node) and (minute := node.step.not_before_minute) is not None:
             return f"{node.label} does not start before {describe_clock_time(minute, self.plan, self.run.date)}."
         if parent is None:
-            return record.message or (_PAUSED if self.is_paused else "The run waits for a manager to start it.")
+            return record.message or (self._paused if self.is_paused else "The run waits for a manager to start it.")
         match first_blocker(node, self):
             case Blocker.PARENT if self.record(parent).state is State.PENDING:
                 if parent.index not in self._blocker_messages:
@@ -210,7 +214,7 @@ class Snapshot:
             case Blocker.OVERLAP:
                 return self.record(self.root).message or ""
             case Blocker.PAUSE:
-                return _PAUSED
+                return self._paused
             case Blocker.PERMIT:
                 return record.message or f"Waits for its turn: {parent.label} has max_parallel {parent.max_parallel}."
             case Blocker.RESOURCE:

@@ -26,9 +26,6 @@ def choose_member(job: Unit, resolved: ResolvedJob) -> str | None:
         job.touch()
     if not need.needs_slot and _wait_has_timed_out(job, resolved.awaited):
         return None
-    if claim := engine.doubts.next_claim(job.run.record, job.path, record.attempt):
-        record.attempt = claim.number - 1
-        return claim.host
     if engine.doubts.may_have_started(job.run.record, need.group):
         engine.jobs_in_doubt[job] = None
     elif groups.offer and groups.offer.job is job and groups.offer.need == need:

@@ -23,10 +23,8 @@ def observe(job: Unit, host: str, event: Event, at: int) -> None:
     """An event for the attempt that is under way."""
     record = job.record
     if isinstance(event, Ended):
-        engine, is_handed_back = job.run.engine, record.host_group is not None and _is_handed_back(event)
-        engine.under_way[host].pop(event.attempt, None)
-        engine.backlog.remove(job, host)
-        engine.host_groups.note_end(job, host, is_handed_back, engine.now)
+        is_handed_back = record.host_group is not None and _is_handed_back(event)
+        note_ended(job, host, is_handed_back)
         if not is_handed_back:
             end_attempt(job, host, event, at)
         elif record.pending_end_state:
@@ -45,6 +43,14 @@ def observe(job: Unit, host: str, event: Event, at: int) -> None:
     if isinstance(event, Running) and event.pid:
         record.pid = event.pid
         job.touch()
+
+
+def note_ended(job: Unit, host: str, is_handed_back: bool = False) -> None:
+    """The job's attempt is no longer under way on its host."""
+    engine = job.run.engine
+    engine.under_way[host].pop(job.attempt, None)
+    engine.backlog.remove(job, host)
+    engine.host_groups.note_end(job, host, is_handed_back, engine.now)
 
 
 def _is_handed_back(event: Ended) -> bool:

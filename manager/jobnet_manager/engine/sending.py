@@ -98,7 +98,7 @@ def take_back(job: Unit) -> None:
     assert record.host and record.host_group
     if engine.doubts.may_have_started(run, record.host_group):
         engine.host_groups.watch(job)
-    elif engine.doubts.next_claim(run, job.path, record.attempt - 1) != (record.attempt, record.host):
+    else:
         stop_attempt(engine, record.host, Ended(job.attempt, "failed_to_start", Reason.HANDED_BACK))
 
 
@@ -148,15 +148,21 @@ def _send(job: Unit, resolved: ResolvedJob) -> None:
         attempt.wait_file, attempt.wait_glob = ("", resolved.awaited) if step.wait_glob else (resolved.awaited, "")
         attempt.new_since = (record.sent_at or 0) if step.wait_new else 0
     attempt.lists = step.lists
+    attempt.from_group = bool(record.host_group)
+    engine.decisions.sends[host].append(attempt)
+    engine.decisions.messages += 1
+    engine.decisions.message_bytes += note_sent(job, host)
+
+
+def note_sent(job: Unit, host: str) -> int:
+    """The job's attempt is under way on this host. Returns about how many bytes it takes in the broker."""
+    engine = job.run.engine
     move(job, State.SENT)
     engine.host_groups.count(job, host)
-    if record.host_group:
-        attempt.from_group = True
+    if job.record.host_group:
         engine.host_groups.watch(job)
     if host not in job.run.hosts:
         job.run.hosts.add(host)
         job.run.record.hosts.append(host)
-    engine.under_way[host][attempt.id] = job
-    engine.decisions.sends[host].append(attempt)
-    engine.decisions.messages += 1
-    engine.decisions.message_bytes += engine.backlog.add(job, host)
+    engine.under_way[host][job.attempt] = job
+    return engine.backlog.add(job, host)

@@ -10,6 +10,7 @@ from jobnet.client.causes import first_cause, waits_for_a_rerun
 from jobnet.client.operations.connection import Connection
 from jobnet.client.operations.correcting import about_a_newer_version
 from jobnet.client.operations.records import RecordOperations
+from jobnet.client.operations.restores import about_a_forgotten_run, about_a_restore
 from jobnet.client.operations.why_host_group import about_members
 from jobnet.client.snapshot import Snapshot
 from jobnet.model.admission import refusing_limit
@@ -41,11 +42,13 @@ class Why:
     def lines(self, node: Node) -> list[str]:
         if self._snapshot.run.set_aside:
             return [self._headline(node), *_about_set_aside(self._snapshot.run)]
-        cause = first_cause(self._snapshot, node)
-        lines = [self._headline(node)]
+        cause, lines = first_cause(self._snapshot, node), [self._headline(node)]
+        if self._snapshot.run.forgotten and not node.parent:
+            cause, lines = node, [*lines, self._snapshot.run.message or ""]
         if cause.index != node.index:
             lines.append(f"Look at {self._headline(cause)}")
-        lines += self._advice(cause)
+        lines += about_a_forgotten_run(self._snapshot.run) if self._snapshot.run.forgotten else self._advice(cause)
+        lines += about_a_restore(self._snapshot, self._snapshot.record(cause), self._connection)
         lines += self._about_deadlines(node)
         if self._snapshot.run.state not in ENDED and not self._runs.manager()[0]:
             lines.append("No manager is up, so states are out of date and nothing is sent. Start one: jobnet manager")
