@@ -19,6 +19,7 @@ from jobnet_manager.service.duties.purges import purge_runs
 from jobnet_manager.service.duties.silent_hosts import give_up_on_silent_hosts
 from jobnet_manager.service.duties.stranded_orders import check_orders_ahead
 from jobnet_manager.service.duties.tails import drop_tails
+from jobnet_manager.service.duties.watches import check_watches
 
 DUTIES: list[Duty] = [
     tell_of_offline_hosts,
@@ -33,6 +34,7 @@ DUTIES: list[Duty] = [
     drop_tails,
     store_problems,
     check_calendars,
+    check_watches,
     check_orders_ahead,
     check_held_resources,
     check_group_names,
