@@ -360,6 +360,7 @@ class Node:
             if self.step.items is None:
                 return self.copies.items.index(item_from_path(item)), rest
             return self.step.items.index(item), rest
-        path = path.removeprefix("/")
-        name = path.partition("/")[0].partition("[")[0]
-        return [step.name for step in self.step.steps].index(name), path[len(name) :]
+        path, names = path.removeprefix("/"), [step.name for step in self.step.steps]
+        # A run that has no definition lists its jobs under their whole paths.
+        name = path if path in names else path.partition("/")[0].partition("[")[0]
+        return names.index(name), path[len(name) :]

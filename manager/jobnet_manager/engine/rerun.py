@@ -92,14 +92,14 @@ def carry_on(run: Run, most: int) -> None:
         first, end = ranges.pop()
         if first + 1 < end:
             ranges.append((first + 1, end))
-        _reset(run.units[first])
+        reset(run.units[first])
         most -= 1
     run.root.put_on_agenda()
     if not ranges:
         relink(run)
 
 
-def _reset(unit: Unit) -> None:
+def reset(unit: Unit) -> None:
     if unit.kind == "job":
         results.save_record(unit)
         results.reset(unit)
@@ -127,7 +127,7 @@ def _from_named(run: Run, named: list[Unit], force: bool) -> list[Unit]:
             if outer.record.state is not State.BYPASSED:
                 fix = f"jobnet release {run.record.id} {outer.path}".rstrip()
             raise InputError(f"Nothing in {outer.label} runs while its skip stands. To take that back: {fix}")
-    affected, forced = _at_rest(run, {*named, *_downstream(named)}), set(named if force else ())
+    affected, forced = _at_rest(run, {*named, *downstream(named)}), set(named if force else ())
     if lost := _lost(unit for unit in affected if unit not in forced):
         raise InputError(f"{listed(lost)} may still be running: {_ABOUT_LOST}")
     reopened = _with_ancestors(affected)
@@ -147,7 +147,7 @@ def _what_went_wrong(run: Run, accepted: list[Unit]) -> list[Unit]:
     killed = [unit for unit in run.units if unit.kind != "job" and unit.record.state is State.KILLED]
     if not (roots or accepted or killed):
         return []
-    later = _downstream([*roots, *accepted, *killed])
+    later = downstream([*roots, *accepted, *killed])
     chosen, repeated = [], set[Unit | None]()
     for unit in _at_rest(run, {*roots, *later}):
         state = unit.record.state
@@ -176,7 +176,7 @@ def _needs_another_go(unit: Unit) -> bool:
     return unit.needs_only_a_rerun() and not (unit.parent and unit.parent.record.state in NOT_RUN)
 
 
-def _downstream(units: list[Unit]) -> set[Unit]:
+def downstream(units: list[Unit]) -> set[Unit]:
     """All that comes after one of these, or after a jobnet that holds one."""
     found, passed, to_follow = set[Unit](), set[Join](), list(_with_ancestors(units))
     while to_follow:

@@ -125,7 +125,12 @@ class Run:
 
     def update_lineup(self) -> None:
         """Call when its state, its plan, its lost jobs or what keeps it back may have changed."""
-        self.lineup.place(self, self.root.record.state, bool(self.lost_jobs))
+        self.lineup.place(self, self.root.record.state, bool(self.jobs_at_large))
+
+    @property
+    def jobs_at_large(self) -> int:
+        """How many of its jobs may run though it has ended: lost ones, and those of a run with no definition."""
+        return len(self.lost_jobs) + (self.commands_under_way if self.record.forgotten else 0)
 
     def wake(self) -> None:
         self.root.put_on_agenda()
@@ -151,6 +156,8 @@ class Run:
 
     def count_command(self, change: int) -> None:
         self.commands_under_way += change
+        if self.record.forgotten:
+            self.update_lineup()
         if self._waits_for_own_dates and not self.commands_under_way:
             self.lineup.wake_heads()
 
@@ -172,7 +179,7 @@ class Run:
     @property
     def is_open(self) -> bool:
         """Whether the engine needs the run in memory: it is live, or a lost job holds up other runs or a resource."""
-        if self.root.record.state not in ENDED or self.lost_jobs:
+        if self.root.record.state not in ENDED or self.jobs_at_large:
             return True
         return any(holder.run is self for resource in self.engine.resources.values() for holder in resource.holders)
 
@@ -182,7 +189,7 @@ class Run:
         copy = replace(own, hosts=[*own.hosts], reopening=[*own.reopening], being_killed=[*own.being_killed])
         copy.state, copy.message, copy.counts = root.state, root.message, dict(root.counts or {})
         copy.started_at, copy.ended_at = root.started_at, root.ended_at
-        copy.idle_ms, copy.idle_since, copy.lost_jobs = root.idle_ms, root.idle_since, len(self.lost_jobs)
+        copy.idle_ms, copy.idle_since, copy.lost_jobs = root.idle_ms, root.idle_since, self.jobs_at_large
         return copy
 
 
