@@ -76,6 +76,8 @@ def doubts(job: CronJob, root: Entry, timezone: str) -> Iterator[tuple[str, str]
     """The kind and the words of each way in which `root` may not do what the line did."""
     yield from _doubts_of_times(job, timezone)
     yield from _doubts_of_variables(job)
+    if not job.command:
+        yield "refused value", "It has no command before its %."
     try:
         parse_jobnet(as_yaml(root).encode(), "jobnet.yaml")
     except InputError as error:

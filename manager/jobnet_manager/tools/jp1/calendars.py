@@ -31,6 +31,11 @@ class Calendar:
             longest = max(longest, run)
         return longest
 
+    def only_on(self, weekdays: set[int]) -> "Calendar":
+        """This calendar with all other days of the week closed."""
+        own = {day: day in weekdays and self.weekdays.get(day, True) for day in range(7)}
+        return Calendar(own, {day: is_open for day, is_open in self.dates.items() if (day - 1) % 7 in weekdays})
+
     def as_keys(self) -> dict[str, list[str]]:
         closed = [WEEKDAYS[day] for day, is_open in sorted(self.weekdays.items()) if not is_open]
         keys = {"closed": closed}

@@ -1,121 +1,96 @@
-"""The walk from JP1's job groups down to its jobs, which makes a tree of entries for each root jobnet."""
+"""The walk from a root jobnet down to its jobs, which makes the tree of entries for its file."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
-from datetime import date
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from jobnet.model.jp1 import NOT_SET
-from jobnet_manager.tools.importing.entries import Entry, Problem, shown
-from jobnet_manager.tools.importing.literals import keep_dollars, literal
-from jobnet_manager.tools.importing.naming import Names
+from jobnet_manager.tools.importing.entries import Entry
+from jobnet_manager.tools.importing.literals import keep_dollars
 from jobnet_manager.tools.importing.report import Report
-from jobnet_manager.tools.jp1 import commands, jobs, judgments, relations, schedules
-from jobnet_manager.tools.jp1.calendars import Calendar, read_calendar
+from jobnet_manager.tools.jp1 import commands, jobs, judgments, nested_rules, relations, waits
+from jobnet_manager.tools.jp1.relations import Sibling
+from jobnet_manager.tools.jp1.roots import Root
+from jobnet_manager.tools.jp1.schedules import Timetable
 from jobnet_manager.tools.jp1.unit_reader import UnitReader
-from jobnet_manager.tools.jp1.units import Jp1Unit
-
-_LONGEST_PATH = 10_000  # Far past any that JP1 allows, and within what a variable may hold.
 
 
-class _Above(NamedTuple):
-    """What the job groups above a unit give it."""
+class _Around(NamedTuple):
+    """What a jobnet gives the units inside it."""
 
-    path: str = ""
-    comments: tuple[str, ...] = ()
-    calendars: tuple[Calendar, ...] = ()
-    marked: tuple[Problem, ...] = ()
+    timetable: Timetable
+    has_agent: bool
+    """Whether it, or a jobnet above it, names an exec agent."""
 
 
-@dataclass
-class Import:
-    timezone: str | None
-    today: date
-    report: Report
-    _names: Names = field(default_factory=Names)
-    _first_seen: dict[str, str] = field(default_factory=dict)
+class TreeBuilder:
+    def __init__(self, root: Root, roots: waits.Roots, report: Report) -> None:
+        self._root, self._roots, self._report = root, roots, report
+        self._own = waits.Awaitable(root.reader.entry.name, root.pairs_by_date)
 
-    def jobnets(self, units: Iterable[Jp1Unit], source: str) -> Iterator[tuple[str, Entry]]:
-        """Each root jobnet among these units: its full name in JP1, and what goes in its file."""
-        for unit in units:
-            self.report.units += sum(1 for _ in unit.walk())
-            yield from self._descend(unit, source, _Above())
-
-    def _descend(self, unit: Jp1Unit, source: str, above: _Above) -> Iterator[tuple[str, Entry]]:
-        reader = UnitReader(unit, f"{above.path}/{unit.name}"[:_LONGEST_PATH], source, {})
-        if unit.type == "g":
-            above = self._group(reader, above)
-            for child in unit.units:
-                yield from self._descend(child, source, above)
-        elif unit.type in ("n", "rm") or unit.units:
-            self._root(reader, above)
-            yield reader.path, reader.entry
-        else:
-            reader.mark("unit outside any jobnet", f"This {unit.kind} is in no jobnet, so it is in no file.")
-            self.report.count(reader.problems)
-
-    def _group(self, group: UnitReader, above: _Above) -> _Above:
-        calendar = read_calendar(group)
-        self.report.count(problems := group.finish())
-        described = [f"{group.path}: {text}" for text in [group.entry.keys.get("description")] if text]
-        return _Above(
-            group.path,
-            (*above.comments, *described, *group.unit.comments),
-            (*above.calendars, calendar) if calendar else above.calendars,
-            (*above.marked, *problems[:3]),
-        )
-
-    def _root(self, root: UnitReader, above: _Above) -> None:
-        keys, location = root.entry.keys, f"{root.source}:{root.unit.line}"
-        root.entry.name = keys["name"] = self._names.new(root.path[1:].replace("/", "."))
-        root.entry.comments[:0] = [f"Imported from the JP1/AJS3 jobnet {root.path} ({location}).", *above.comments]
-        if root.path in self._first_seen:
-            root.mark("name", f"A jobnet of this name is also at {self._first_seen[root.path]}. Keep one.")
-        self._first_seen.setdefault(root.path, location)
-        for problem in above.marked:
-            root.mark("setting of its job group", f"In its group {shown(problem.unit)}: {problem.message}")
-        if root.unit.is_recovery:
-            root.mark("recovery", "A root jobnet has no predecessor to recover.")
-        if root.choice("ha", ("y", "n"), "n") == "y":
-            root.mark("hold", "A root jobnet cannot be held. Put `hold: true` on its first units.", "ha")
-        root.choice("ms", ("sch", "mlt"), "sch")
-        keys["overlap"] = "allow" if root.choice("mp", ("y", "n"), "n") == "y" else "queue"
-        jobs.copy_minutes(root, "fd", "deadline")
-        jobs.copy_exec_agent(root)
-        schedules.convert(root, above.calendars, self.timezone, self.today)
-        self._fill(root, root.has("ex"))
+    def build(self) -> Entry:
+        root = self._root.reader
+        around = _Around(self._root.timetable, root.has("ex"))
+        taken = {unit.name for unit in root.unit.units}
+        first = gate = waits.conditions_of(root, self._roots, taken)
+        if condition := self._root.condition:
+            self._fill(condition, around)
+            self._report.count(condition.finish())
+            condition.entry.name = relations.spare_name("start-condition", taken)
+            waits.put_before([condition.entry], first)
+            first, gate, root.passed = [*first, condition.entry], [condition.entry], condition.written
+        self._fill(root, around, taken)
+        waits.put_before([entry for entry in root.entry.jobs if not entry.keys.keys() & {"after", "when"}], gate)
+        root.entry.jobs[:0] = first
         if root.unit.type != "n":
             jobs.give_up_on(root)
-        keys["shell"] = "sh"  # JP1 goes on after a line that fails.
-        keys["env"] = {"AJSNETNAME": literal(root.path)}
         if root.macros:
-            keys["vars"] = dict.fromkeys(sorted(root.macros), NOT_SET)
+            root.entry.keys["vars"] = dict.fromkeys(sorted(root.macros), NOT_SET)
             root.entry.comments.append(f"Each run needs --set NAME=value for the `vars` that are {NOT_SET}.")
         keep_dollars(root.entry)
-        self.report.count(root.finish())
+        self._report.count(root.finish())
+        return root.entry
 
-    def _fill(self, jobnet: UnitReader, has_agent: bool) -> None:
-        for sibling in relations.in_order(jobnet):
+    def _fill(self, jobnet: UnitReader, around: _Around, reserved: Iterable[str] = ()) -> None:
+        left_out = jobnet.unit.start_condition if jobnet is self._root.reader else None
+        siblings = relations.in_order(jobnet, [unit for unit in jobnet.unit.units if unit is not left_out])
+        taken = {sibling.name for sibling in siblings}.union(reserved)
+        for sibling in siblings:
             unit = sibling.reader
-            if unit.unit.type == "jdj" and not unit.unit.units:
-                if not judgments.convert(sibling, has_agent):
-                    continue
-            else:
-                self._nested(unit, has_agent)
-            relations.link(sibling)
-            self.report.count(unit.finish())
-            jobnet.entry.jobs.append(unit.entry)
+            if self._convert(sibling, around):
+                relations.link(sibling)
+                jobnet.entry.jobs += self._wait_conditions(unit, taken)
+                self._report.count(unit.finish())
+                jobnet.entry.jobs.append(unit.entry)
+            relations.pass_on_macros(sibling)
+            jobnet.written |= unit.written
         if not jobnet.entry.jobs:
             jobnet.mark("empty jobnet", "It holds no units, and a jobnet here needs one.")
             jobnet.entry.jobs.append(Entry("nothing", {"command": commands.PLACEHOLDER}))
 
-    def _nested(self, unit: UnitReader, has_agent: bool) -> None:
-        if unit.unit.type != "n" and not unit.unit.units:
+    def _convert(self, sibling: Sibling, around: _Around) -> bool:
+        """Returns whether the sibling stays a unit of its own."""
+        unit = sibling.reader
+        if unit.unit.type == "n" or unit.unit.units:
+            jobs.copy_jobnet_keys(unit)
+            timetable = nested_rules.convert(unit, around.timetable)
+            self._fill(unit, _Around(timetable, around.has_agent or unit.has("ex")))
+            if unit.unit.type != "n":
+                jobs.give_up_on(unit)
+        elif unit.unit.type == "jdj":
+            return judgments.convert(sibling, around.has_agent)
+        elif unit.unit.type == "nc":
+            waits.convert_connector(sibling, self._own, self._roots)
+        else:
             jobs.convert(unit)
-            return
-        jobs.copy_exec_agent(unit)
-        jobs.copy_hold(unit)
-        schedules.refuse_nested(unit)
-        self._fill(unit, has_agent or unit.has("ex"))
-        if unit.unit.type != "n":
-            jobs.give_up_on(unit)
+        return True
+
+    def _wait_conditions(self, unit: UnitReader, taken: set[str]) -> list[Entry]:
+        """Each follows what the unit does, so that it is skipped with it. A `when` needs its `after` to itself."""
+        keys = unit.entry.keys
+        if "when" in keys or not unit.has("eun"):
+            return []
+        entries = waits.conditions_of(unit, self._roots, taken)
+        for entry in entries if "after" in keys else ():
+            entry.keys["after"] = keys["after"]
+        waits.put_before([unit.entry], entries)
+        return entries

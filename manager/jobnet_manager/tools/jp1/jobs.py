@@ -1,5 +1,6 @@
 """The keys of each type of job, and those that jobs and jobnets share."""
 
+import re
 from collections.abc import Callable, Iterable
 from itertools import groupby
 
@@ -8,10 +9,12 @@ from jobnet.model.placement import is_class_name, parse_exec_agent
 from jobnet.model.times import format_duration
 from jobnet.model.variables import variable_name
 from jobnet_manager.tools.importing.entries import shown
-from jobnet_manager.tools.jp1 import commands, macros
+from jobnet_manager.tools.jp1 import commands, macros, watches
 from jobnet_manager.tools.jp1.unit_reader import UnitReader
 
 ALL_CODES = range(256)
+_NICE = {1: 19, 2: 10, 3: 0, 4: -10, 5: -20}
+"""By `pr`. JP1 adds 20 for the lowest, which Linux cuts to 19."""
 _MOST_MINUTES = 1440 * 365
 
 
@@ -22,12 +25,12 @@ def exit_codes(codes: Iterable[int]) -> object:
     return parts[0] if len(parts) == 1 else parts
 
 
-def copy_minutes(unit: UnitReader, key: str, ours: str) -> None:
+def _copy_minutes(unit: UnitReader, key: str, ours: str) -> None:
     if minutes := unit.number(key, 1, _MOST_MINUTES):
         unit.entry.keys[ours] = _duration(minutes)
 
 
-def copy_exec_agent(unit: UnitReader) -> None:
+def _copy_exec_agent(unit: UnitReader) -> None:
     if not (text := unit.text("ex").strip()):
         return
     try:
@@ -42,9 +45,27 @@ def copy_exec_agent(unit: UnitReader) -> None:
         unit.mark("exec agent", f"No host can define the class {shown(class_name)}. Rename it.", "ex")
 
 
-def copy_hold(unit: UnitReader) -> None:
+def _copy_hold(unit: UnitReader) -> None:
     if unit.choice("ha", ("y", "n"), "n") == "y":
         unit.entry.keys["hold"] = True
+
+
+def _copy_nice(unit: UnitReader) -> None:
+    if priority := unit.number("pr", 1, 5):
+        unit.entry.keys["nice"] = _NICE[priority]
+
+
+def copy_jobnet_keys(jobnet: UnitReader) -> None:
+    _copy_exec_agent(jobnet)
+    _copy_hold(jobnet)
+    _copy_nice(jobnet)
+    _copy_minutes(jobnet, "fd", "deadline")
+
+
+def take_event_keys(job: UnitReader) -> None:
+    """Keys that change nothing for a watch or an interval: it runs as no account, and either end lets recovery run."""
+    job.choice("eu", ("ent", "def"), "ent")
+    job.choice("ets", ("kl", "an") if job.has("etm") else ("kl", "an", "nr", "wr"), "kl")
 
 
 def _unix_job(job: UnitReader) -> None:
@@ -55,13 +76,22 @@ def _unix_job(job: UnitReader) -> None:
         keys["workdir"] = macros.in_setting(folder, "wkp", job)
         if "$" in folder:
             job.mark("variable in a file name", f"How JP1 would expand the $ in {shown(folder)} is not known.", "wkp")
-    if user := job.text("un"):
-        keys["user"] = user
-        if macros.MACRO.search(user):
-            job.mark("macro variable", "`user` cannot come from a variable. Name the account.", "un")
+    _copy_user(job)
+    _copy_nice(job)
     highest_good_code = _end_judgment(job)
     _retry(job, highest_good_code)
     keys["command"] = commands.command(job, variables, highest_good_code)
+
+
+def _copy_user(job: UnitReader) -> None:
+    """`un` names the Unix account, whichever JP1 user `eu` picks."""
+    is_owners = job.choice("eu", ("ent", "def"), "ent") == "def" or re.fullmatch("[4-7][0-7]{3}", job.unit.permission)
+    if user := job.text("un"):
+        job.entry.keys["user"] = user
+        if macros.MACRO.search(user):
+            job.mark("macro variable", "`user` cannot come from a variable. Name the account.", "un")
+    elif is_owners:
+        job.mark("account", "It runs as the account to which JP1 maps its owner. Name that in `user`.", "eu")
 
 
 def _variables(job: UnitReader) -> dict[str, str]:
@@ -104,21 +134,13 @@ def _retry(job: UnitReader, highest_good_code: int) -> None:
 
 
 def _interval_job(job: UnitReader) -> None:
+    take_event_keys(job)
     job.entry.keys["command"] = f"sleep {60 * (job.number('tmitv', 1, _MOST_MINUTES) or 10)}"
 
 
 def _file_watch_job(job: UnitReader) -> None:
-    job.number("flwi", 1)
-    job.choice("flwc", ("c",), "c")
-    if not (file := job.text("flwf")):
-        job.mark("file watch", "It has no `flwf`.")
-        job.entry.keys["command"] = commands.PLACEHOLDER
-        return
-    job.entry.keys["wait_for"] = {"file": macros.in_setting(file, "flwf", job)}
-    if "*" in file:
-        job.mark("file watch", "`wait_for` takes one file's name, not a pattern.", "flwf")
-    if job.choice("flco", ("y", "n"), "n") == "n":
-        job.mark("file watch", "Without `flco=y` JP1 waits for a new file, and `wait_for` would accept an old one.")
+    watches.convert(job)
+    take_event_keys(job)
 
 
 def _duration(minutes: int) -> str:
@@ -129,13 +151,13 @@ _OWN_KEYS: dict[str, Callable[[UnitReader], None]] = {"j": _unix_job, "tmwj": _i
 
 
 def convert(job: UnitReader) -> None:
-    """Carry over the keys of any unit but a jobnet or a judgment job."""
-    copy_exec_agent(job)
-    copy_hold(job)
+    """Carry over the keys of any unit but a jobnet, a connector or a judgment job."""
+    _copy_exec_agent(job)
+    _copy_hold(job)
     if own_keys := _OWN_KEYS.get(job.unit.type):
         job.choice("jty", ("n", "q"), "q")
-        copy_minutes(job, "etm", "timeout")
-        copy_minutes(job, "fd", "estimate")
+        _copy_minutes(job, "etm", "timeout")
+        _copy_minutes(job, "fd", "estimate")
         own_keys(job)
     else:
         job.entry.keys["command"] = commands.PLACEHOLDER

@@ -52,7 +52,8 @@ def _replace(text: str, form: str, key: str, unit: UnitReader) -> str:
         if "." in found[1]:
             unit.mark("macro variable", f'{shown(found[0])} has a ".", which no variable may. Rename it.', key)
             return found[0]
-        unit.macros[found[1]] = None
+        if found[1] not in unit.passed:
+            unit.macros[found[1]] = None
         return form % found[1]
 
     return MACRO.sub(reference, text)

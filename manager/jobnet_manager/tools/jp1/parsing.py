@@ -59,7 +59,8 @@ class Parser(Transformer[Token, list[Jp1Unit]]):
             self._fail(opening.start_pos, f"Units are nested over {MAX_LEVELS} levels deep from here. Flatten them.")
         parameters = [part for part in body if isinstance(part, Parameter)]
         comments = self._take_comments(opening.start_pos, closing.end_pos) if self._comments else []
-        return Jp1Unit(header.partition(",")[0].strip(), opening.line, parameters, units, comments, levels)
+        name, permission, *_ = (part.strip() for part in f"{header},".split(",", 2))
+        return Jp1Unit(name, opening.line, parameters, units, comments, levels, permission)
 
     def _take_comments(self, start: int, end: int) -> list[str]:
         """A unit's comments: those inside it that its own units have not taken, and those just before it."""

@@ -3,11 +3,12 @@
 import re
 from dataclasses import dataclass, field
 from heapq import heappop, heappush
-from itertools import count
+from itertools import chain, count
 
 from jobnet.files.fields import unit_name
 from jobnet_manager.tools.importing.entries import shown
 from jobnet_manager.tools.jp1.unit_reader import UnitReader
+from jobnet_manager.tools.jp1.units import Jp1Unit
 
 _RELATION = re.compile(r"\(\s*f\s*=([^,]*),\s*t\s*=([^,]*)(?:,\s*(seq|con)\s*)?\)")
 
@@ -28,9 +29,9 @@ class Sibling:
         return self.reader.entry.name
 
 
-def in_order(jobnet: UnitReader) -> list[Sibling]:
+def in_order(jobnet: UnitReader, units: list[Jp1Unit]) -> list[Sibling]:
     """The jobnet's units, each behind its predecessors, so that the file reads in the order that it runs."""
-    siblings = [Sibling(jobnet.child(unit), position) for position, unit in enumerate(jobnet.unit.units)]
+    siblings = [Sibling(jobnet.child(unit), position) for position, unit in enumerate(units)]
     by_name = _name(siblings)
     for parameter in jobnet.take("ar"):
         found = _RELATION.fullmatch(parameter.value)
@@ -57,6 +58,20 @@ def link(sibling: Sibling) -> None:
             unit.mark("recovery", "It has several predecessors, and how many must fail in JP1 is not known.")
         elif any(earlier.reader.unit.is_recovery for earlier in sibling.after):
             unit.mark("recovery", "It follows another recovery unit, and when JP1 runs it is not known.")
+
+
+def pass_on_macros(sibling: Sibling) -> None:
+    """Tell its successors which macro variables are set by then. A unit that failed has set none."""
+    unit = sibling.reader
+    for successor in sibling.successors if unit.passed or unit.written else ():
+        successor.reader.passed |= unit.passed if successor.reader.unit.is_recovery else unit.passed | unit.written
+
+
+def spare_name(wanted: str, taken: set[str]) -> str:
+    """A name for a unit that JP1 does not have. It is added to `taken`, the names beside it."""
+    numbered = (f"{wanted}-{number}" for number in count(2))
+    taken.add(name := next(name for name in chain([wanted], numbered) if name not in taken))
+    return name
 
 
 def _name(siblings: list[Sibling]) -> dict[str, Sibling]:

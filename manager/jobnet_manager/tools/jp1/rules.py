@@ -6,13 +6,13 @@ from datetime import date
 from typing import NamedTuple
 
 from jobnet_manager.tools.importing.entries import shown
-from jobnet_manager.tools.jp1.calendars import WEEKDAY_NUMBERS, WEEKDAYS, parse_date
+from jobnet_manager.tools.jp1.calendars import WEEKDAY_NUMBERS, WEEKDAYS, Calendar, parse_date
 
 _START = re.compile(r"(?:(?:([0-9]{4})/)?(0?[1-9]|1[0-2])/)?(.+)")
 _CYCLE = re.compile(r"\(\s*([0-9]{1,2})\s*,\s*([ymwd])\s*\)")
 _WEEKDAY = re.compile(rf"\+?({'|'.join(WEEKDAY_NUMBERS)})(?::([1-5b]))?")
-_SWITCHED_OFF = {"cftd": "no", "wt": "no", "wc": "no"}
-KEYS = ("sd", "st", "cy", "sh", "shd", "sy", "ey", "ln", *_SWITCHED_OFF)
+AT_DAY_START = "+00:00"
+DAY_MINUTES = 24 * 60
 
 
 class Inexact(Exception):
@@ -28,33 +28,66 @@ class Days(NamedTuple):
     business_day: int = 0
 
 
+EVERY_DAY = Days()
+
+
+class Setting(NamedTuple):
+    """What a rule's meaning depends on, besides its own keys."""
+
+    timezone: str | None
+    today: date
+    calendars: tuple[Calendar, ...] = ()
+    """Those of the job groups above the jobnet."""
+    day_start: int = 0
+    """The nearest group's `stt`, in minutes."""
+
+
 class Rule(NamedTuple):
     days: Days
-    hour: int
-    minute: int
+    start: int
+    """In minutes from the midnight at which the business date begins."""
     shift: str
     """`sh`, or nothing."""
     grace_days: int
 
 
-def read_rule(keys: Mapping[str, str], today: date) -> Rule | None:
-    """Read one rule. Returns None for a rule that starts nothing by itself."""
-    start, time = keys.get("sd", "en"), keys.get("st", "00:00")
-    if start == "ud":
+def read_rules(numbered: Mapping[int, Mapping[str, str]], setting: Setting) -> dict[int, Rule]:
+    """Leaves out the rules that start nothing by themselves."""
+    return {number: rule for number, keys in numbered.items() if (rule := _read_rule(keys, setting))}
+
+
+def clock_minute(key: str, text: str, day_start: int) -> int:
+    """A time of JP1's day in minutes, as in `Rule.start`. With "+" it counts from the start of that day."""
+    if not (found := re.fullmatch(r"(\+?)([0-3]?[0-9]|4[0-7]):([0-5][0-9])", text)):
+        raise Inexact(f"{shown(f'{key}={text}')} is not a time.")
+    minute = int(found[2]) * 60 + int(found[3])
+    if found[1]:
+        return within_two_days(day_start + minute)
+    if day_start and minute >= DAY_MINUTES:
+        raise Inexact(f"On which day {shown(f'{key}={text}')} falls under a group's `stt` is not known.")
+    return minute + DAY_MINUTES if minute < day_start else minute
+
+
+def within_two_days(minute: int) -> int:
+    if minute >= 2 * DAY_MINUTES:
+        raise Inexact("It comes to a time past 47:59.")
+    return minute
+
+
+def _read_rule(keys: Mapping[str, str], setting: Setting) -> Rule | None:
+    if (start := keys.get("sd", "en")) == "ud":
         return None
-    for key, value in keys.items():
-        if key not in ("sd", "st", "cy", "sh", "shd") and _SWITCHED_OFF.get(key) != value:
-            raise Inexact(f"There is no counterpart of {shown(f'{key}={value}')}.")
-    if not (at := re.fullmatch(r"\+?([0-3]?[0-9]|4[0-7]):([0-5][0-9])", time)):
-        raise Inexact(f"{shown(f'st={time}')} is not a time.")
+    if (moved := keys.get("cftd", "no")) != "no":
+        raise Inexact(f"There is no counterpart of {shown(f'cftd={moved}')}.")
+    minute = clock_minute("st", keys.get("st", AT_DAY_START), setting.day_start)
     shift, grace = keys.get("sh", ""), keys.get("shd", "2")
     if shift not in ("", "be", "af", "ca", "no") or not re.fullmatch("[0-9]{1,2}", grace):
         raise Inexact("Its `sh` or `shd` cannot be read.")
     if "cy" not in keys:
-        if start == "en" and not int(at[1]) + int(at[2]) and shift in ("", "no"):
+        if start == "en" and minute == setting.day_start and shift in ("", "no"):
             return None  # Once, when it is registered: that is `jobnet submit`.
         raise Inexact("Without `cy` it runs once, and a `schedule` repeats.")
-    return Rule(_days(start, keys["cy"], today), int(at[1]), int(at[2]), shift, int(grace))
+    return Rule(_days(start, keys["cy"], setting.today), minute, shift, int(grace))
 
 
 def _days(start: str, cycle: str, today: date) -> Days:
@@ -68,7 +101,7 @@ def _days(start: str, cycle: str, today: date) -> Days:
         raise Inexact(f"{shown(f'sd={start}')} may not have begun, and a `schedule` has no first day.")
     weekday = _WEEKDAY.fullmatch(day)
     if (count, unit) == (1, "d") and (first or start == "en"):
-        return Days()
+        return EVERY_DAY
     if (count, unit) in ((1, "w"), (7, "d")) and first:
         return Days(weekday=WEEKDAYS[first.weekday()])
     if (count, unit) == (1, "w") and weekday and (year or not weekday[2]):

@@ -1,93 +1,134 @@
 """A root jobnet's schedule rules as one `schedule`, where that fires at exactly the same times."""
 
-import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
-from datetime import date
 from math import prod
-from typing import Any
+from typing import Any, NamedTuple
 
 from pydantic import ValidationError
 
 from jobnet.files.problems import Problems
 from jobnet.files.schedule_keys import ScheduleKeys, compile_rule
-from jobnet_manager.tools.jp1.calendars import Calendar
-from jobnet_manager.tools.jp1.rules import KEYS, Inexact, Rule, read_rule
+from jobnet.model.times import format_clock_time
+from jobnet_manager.tools.jp1.calendars import WEEKDAYS, Calendar
+from jobnet_manager.tools.jp1.rule_keys import RuleKeys
+from jobnet_manager.tools.jp1.rules import DAY_MINUTES, EVERY_DAY, Inexact, Rule, Setting, read_rules
 from jobnet_manager.tools.jp1.unit_reader import UnitReader
-from jobnet_manager.tools.jp1.units import Parameter
 
 _MOVES = {"be": "before", "af": "after"}
 _LIKELY_ZONE = "Asia/Tokyo"
+_PAST_MIDNIGHT = (
+    "A start past 24:00 keeps the date of the day before, as on JP1's 48-hour schedule. "
+    "If yours is a 24-hour one, check each use of AJSEXDATE, and nested schedules and connectors."
+)
 
 
-def convert(jobnet: UnitReader, calendars: Sequence[Calendar], timezone: str | None, today: date) -> None:
-    """`calendars` are those of the groups above it."""
-    if not (given := _take(jobnet)):
-        return
+class Timetable(NamedTuple):
+    """When a jobnet's root starts. It has no rules if it starts on demand, or if its schedule was left out."""
+
+    setting: Setting
+    rules: dict[int, Rule]
+    """The root's, under the numbers by which the jobnet knows them."""
+    is_moved: bool = False
+    """Whether some runs leave a closed day. They keep its date here, and in JP1 take the new one."""
+    is_root: bool = True
+
+    @property
+    def has_one_run_a_date(self) -> bool:
+        return len({rule.start for rule in self.rules.values()}) <= 1 and not self.is_moved
+
+
+def convert(root: UnitReader, given: RuleKeys, setting: Setting) -> Timetable:
     try:
-        if rules := [rule for keys in _by_number(given) if (rule := read_rule(keys, today))]:
-            schedule = _times(rules) | {"timezone": timezone or _LIKELY_ZONE} | _closed_days(rules[0], calendars, today)
-            _require_valid(schedule)
-            jobnet.entry.keys["schedule"] = schedule
-            if "on_closed_day" in schedule:
-                jobnet.entry.comments.append("A run that is moved off a closed day keeps that day in AJSEXDATE.")
-            if not timezone:
-                why = "Definitions name no time zone. Check `timezone`, or import with --timezone."
-                jobnet.mark("schedule without --timezone", why, given[0])
+        if not (rules := read_rules(given.by_number(), setting)):
+            return Timetable(setting, {})
+        schedule = _schedule([*rules.values()], setting)
     except Inexact as error:
-        jobnet.mark("schedule", f"Its schedule was left out. {error}", given[0])
-        jobnet.keep_as_comment(given)
+        given.leave_out(f"Its schedule was left out. {error}")
+        return Timetable(setting, {})
+    write_schedule(root, schedule, setting)
+    if is_moved := "on_closed_day" in schedule and any(rule.days != EVERY_DAY for rule in rules.values()):
+        root.entry.comments.append("A run that is moved off a closed day keeps that day in AJSEXDATE.")
+    if not setting.day_start and any(rule.start >= DAY_MINUTES for rule in rules.values()):
+        root.assume(_PAST_MIDNIGHT)
+    return Timetable(setting, rules, is_moved)
 
 
-def refuse_nested(jobnet: UnitReader) -> None:
-    if given := _take(jobnet):
-        jobnet.mark("schedule", "It has a schedule of its own, and here runs whenever its root jobnet does.", given[0])
-        jobnet.keep_as_comment(given)
+def write_schedule(root: UnitReader, keys: dict[str, Any], setting: Setting) -> None:
+    root.entry.keys["schedule"] = keys | {"timezone": setting.timezone or _LIKELY_ZONE}
+    if not setting.timezone:
+        why = "Definitions name no time zone. Check `timezone`, or import with --timezone."
+        root.mark("schedule without --timezone", why, "sd")
 
 
-def _take(jobnet: UnitReader) -> list[Parameter]:
-    return sorted(jobnet.take(*KEYS), key=lambda parameter: parameter.line)
-
-
-def _by_number(given: Sequence[Parameter]) -> list[dict[str, str]]:
-    rules = defaultdict[int, dict[str, str]](dict)
-    for key, typed, _ in given:
-        numbered = re.fullmatch(r"([0-9]{1,3})\s*,\s*(.*)", typed, re.DOTALL)
-        number, value = (int(numbered[1]), numbered[2]) if numbered else (1, typed)
-        if rules[number].setdefault(key, value) != value:
-            raise Inexact(f"Rule {number} has `{key}` twice.")
-    if 0 in rules and len(rules) > 1:
-        raise Inexact("It has other rules beside rule 0.")
-    return list(rules.values())
-
-
-def _times(rules: Sequence[Rule]) -> dict[str, Any]:
-    first, rows = rules[0], list(dict.fromkeys((rule.minute, rule.hour, *rule.days) for rule in rules))
+def _schedule(rules: Sequence[Rule], setting: Setting) -> dict[str, Any]:
+    first = rules[0]
     if any((rule.shift, rule.grace_days) != (first.shift, first.grace_days) for rule in rules):
         raise Inexact("Its rules treat closed days differently.")
-    if first.days.business_day and len(rows) == 1:
-        return {"business_day": first.days.business_day, "at": f"{first.hour:02}:{first.minute:02}"}
-    minutes, hours, days, months, weekdays, open_days = (
-        list(dict.fromkeys(field)) for field in zip(*rows, strict=True)
-    )
-    fields = [minutes, hours, days, months, weekdays]
+    closed = _closed_days(first, setting)
+    if any(rule.days.business_day for rule in rules):
+        schedule = _open_days(rules) | closed
+    elif any(rule.start >= DAY_MINUTES for rule in rules):
+        schedule = _past_midnight(rules, closed)
+    else:
+        schedule = {"cron": _cron_lines(rules)} | closed
+    if calendar := schedule.get("calendar"):
+        schedule["calendar"] = calendar.as_keys()
+    _require_valid(schedule)
+    return schedule
+
+
+def _open_days(rules: Sequence[Rule]) -> dict[str, Any]:
+    days = list(dict.fromkeys(rule.days.business_day for rule in rules))
+    if not all(days) or len({rule.start for rule in rules}) > 1:
+        raise Inexact("A `schedule` that counts open days has one time, and no other kind of day.")
+    return {"business_day": days if len(days) > 1 else days[0], "at": format_clock_time(rules[0].start)}
+
+
+def _past_midnight(rules: Sequence[Rule], closed: dict[str, Any]) -> dict[str, Any]:
+    """Only `business_day` has such times, so the calendar must close every day that the rules do not name."""
+    weekdays = {rule.days.weekday for rule in rules}
+    if (
+        len({rule.start for rule in rules}) > 1
+        or any(rule.days._replace(weekday="*") != EVERY_DAY for rule in rules)
+        or not weekdays <= {"*", *WEEKDAYS}
+        or ("on_closed_day" in closed and "*" not in weekdays)
+    ):
+        raise Inexact("Hours past 23 come over only as one time, on open days or on weekdays that are never moved.")
+    calendar: Calendar = closed.get("calendar", Calendar())
+    calendar = calendar if "*" in weekdays else calendar.only_on({*map(WEEKDAYS.index, weekdays)})
+    return {"business_day": "every", "at": format_clock_time(rules[0].start), "calendar": calendar}
+
+
+def _cron_lines(rules: Sequence[Rule]) -> str | list[str]:
+    """Rules with one time must make one line: where two lines met they would fire once, and JP1 may run twice."""
+    with suppress(Inexact):
+        return _cron_line(rules)
+    by_start = defaultdict[int, list[Rule]](list)
+    for rule in rules:
+        by_start[rule.start].append(rule)
+    return [_cron_line(by_start[start]) for start in sorted(by_start)]
+
+
+def _cron_line(rules: Collection[Rule]) -> str:
+    rows = list(dict.fromkeys((rule.start % 60, rule.start // 60, *rule.days[:3]) for rule in rules))
+    fields = [list(dict.fromkeys(field)) for field in zip(*rows, strict=True)]
     # A cron line gives every combination of its fields, except that it joins days and weekdays with "or".
-    if any(open_days) or prod(map(len, fields)) != len(rows) or any(len(own) > 1 and "*" in own for own in fields):
-        raise Inexact("Its rules do not add up to one cron line.")
-    if max(hours) > 23:
-        raise Inexact("A cron line has no hours past 23, and the next morning would have another business date.")
-    return {"cron": " ".join(",".join(map(str, field)) for field in fields)}
+    if prod(map(len, fields)) != len(rows) or any(len(own) > 1 and "*" in own for own in fields):
+        raise Inexact("Its rules for one time of day do not add up to one cron line.")
+    return " ".join(",".join(map(str, field)) for field in fields)
 
 
-def _closed_days(rule: Rule, calendars: Sequence[Calendar], today: date) -> dict[str, Any]:
+def _closed_days(rule: Rule, setting: Setting) -> dict[str, Any]:
+    calendars = setting.calendars
     if not rule.days.business_day and (rule.shift == "no" or not (rule.shift or calendars)):
         return {}
     if not calendars:
         raise Inexact("It needs a calendar, and none came with it. Export the job group that has one.")
     if len(calendars) > 1:
         raise Inexact("Several groups above it have calendars, and how JP1 combines them is not known.")
-    keys, closure = {"calendar": calendars[0].as_keys()}, calendars[0].longest_closure(today)
+    keys, closure = {"calendar": calendars[0]}, calendars[0].longest_closure(setting.today)
     if rule.days.business_day or rule.shift == "ca" or not closure:
         return keys
     if not rule.shift:
@@ -100,6 +141,7 @@ def _closed_days(rule: Rule, calendars: Sequence[Calendar], today: date) -> dict
 def _require_valid(schedule: dict[str, Any]) -> None:
     problems = Problems("")
     with suppress(ValidationError):
-        if compile_rule(ScheduleKeys.model_validate(schedule), 1, None, problems) and not problems.errors:
+        keys = ScheduleKeys.model_validate(schedule | {"timezone": "UTC"})
+        if compile_rule(keys, 1, None, problems) and not problems.errors:
             return
-    raise Inexact("It would never fire.")
+    raise Inexact("It would never fire, or has more times than a `schedule` takes.")

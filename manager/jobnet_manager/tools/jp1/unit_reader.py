@@ -11,9 +11,10 @@ from jobnet_manager.tools.jp1.units import Jp1Unit, Parameter
 _STRING = re.compile(r'"((?:[^"#]++|#.)*+)"', re.DOTALL)
 _NO_EFFECT = {"el", "sz", "rg"}
 """Where icons are drawn, and how many old runs are kept."""
-_DEFAULTS = {"pr": "1", "eu": "ent", "de": "y", "gty": "n", "ncl": "n", "ncs": "n", "ncex": "n", "etn": "n"}
-_DEFAULTS |= {"ets": "kl", "sdd": "1", "md": "th", "stt": "00:00"}
-"""Settings that we lack, each with the value at which it changes nothing."""
+_DEFAULTS = {"eu": "ent", "de": "y", "gty": "n", "ncl": "n", "ncs": "n", "ncex": "n", "etn": "n", "ets": "kl"}
+_DEFAULTS |= {"sdd": "1", "md": "th", "ha": "n", "cd": "no", "mm": "and", "nmg": "n", "uem": "n", "ega": "none"}
+_DEFAULTS |= {"ab": "exec", "cgs": "y", "jty": "q"}
+"""Settings that we lack on some units or all, each with the value at which it changes nothing."""
 _LONGEST_VALUE = MAX_VALUE_BYTES // 2  # Leaves room for escapes.
 _NO_COUNTERPART = "key with no counterpart"
 
@@ -21,10 +22,15 @@ _NO_COUNTERPART = "key with no counterpart"
 class UnitReader:
     """Hands out each key of one JP1 unit once, and holds the `entry` that the unit becomes."""
 
-    def __init__(self, unit: Jp1Unit, path: str, source: str, macros: dict[str, None]) -> None:
+    def __init__(self, unit: Jp1Unit, path: str, source: str, macros: dict[str, None], notes: dict[str, None]) -> None:
         self.unit, self.path, self.source = unit, path, source
         self.macros = macros
-        """The macro variables of its root jobnet, in order of first use."""
+        """The macro variables that a run of its root jobnet must be given."""
+        self.passed: frozenset[str] = frozenset()
+        """The macro variables that a watch before it has set."""
+        self.written: frozenset[str] = frozenset()
+        """Those that it sets, itself or by a unit inside it."""
+        self._notes = notes
         self.entry = Entry(unit.name, comments=list(unit.comments))
         self.problems: list[Problem] = []
         self._unread: dict[str, list[Parameter]] = {}
@@ -37,7 +43,19 @@ class UnitReader:
             self.entry.keys["description"] = description[: _LONGEST_VALUE // 2]
 
     def child(self, unit: Jp1Unit) -> "UnitReader":
-        return UnitReader(unit, f"{self.path}/{unit.name}", self.source, self.macros)
+        child = UnitReader(unit, f"{self.path}/{unit.name}", self.source, self.macros, self._notes)
+        child.passed = self.passed
+        return child
+
+    def assume(self, note: str) -> None:
+        """Say, in the file and in the report, how something was read that the definition leaves open."""
+        self.entry.comments.append(note)
+        self._notes[note] = None
+
+    def take_in(self, part: "UnitReader") -> None:
+        """Take over the marks and comments of a unit that became keys of this one."""
+        self.problems += part.finish()
+        self.entry.comments += part.entry.comments
 
     def mark(self, kind: str, message: str, at: str | Parameter = "") -> None:
         """Note something that cannot be carried over. `at` is the key that it is about, and gives the line."""

@@ -47,6 +47,8 @@ class Jp1Unit:
     comments: list[str]
     levels: int
     """How deep the tree is, counting this unit."""
+    permission: str
+    """Four octal digits, or nothing."""
 
     @property
     def typed_type(self) -> str:
@@ -64,6 +66,10 @@ class Jp1Unit:
     @property
     def kind(self) -> str:
         return _TYPES.get(self.type, "unit of unknown type")
+
+    @property
+    def start_condition(self) -> "Jp1Unit | None":
+        return next((unit for unit in self.units if unit.type == "rc"), None)
 
     def walk(self) -> "Iterator[Jp1Unit]":
         yield self

@@ -70,7 +70,8 @@ SECOND = unit("if2", "jdj") + job("other") + "ar=(f=if,t=if2); ar=(f=if2,t=other
         (net(job("a"), order("a", "gone")), "/net", "does not join"),
         (net(job("a"), job("a")), "/net/a", "same name"),
         (net(job("a[1]"), job("b"), order("a[1]", "b")), "/net/a[1]", "renamed"),
-        (net("ha=y;", job("a")), "/net", "cannot be held"),
+        (net("ha=w;", job("a")), "/net", "`ha=w`"),
+        (net(unit("inner", "n", unit("c", "rc", job("a")))), "/net/inner/c", "start condition"),
     ],
     ids=lambda value: value[-25:],
 )

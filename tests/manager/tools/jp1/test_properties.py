@@ -23,6 +23,7 @@ AWKWARD = [
 texts = st.lists(st.sampled_from(AWKWARD) | st.characters(min_codepoint=32, codec="utf-8")).map("".join)
 names = st.sampled_from(["a", "b", "c", "d", "日", "010", "null", "<<", "x[1]", "..", "!a", "n" * 200])
 PLAIN = """tho=4 wth=1 jd=ab jd=nm abr=y rjs=3 ha=y etm=5 fd=9 ej=ef ej=ro ej=eq ejl=1 ejh=3 flco=y tmitv=0
+pr=2 de=n wc=un wt=un wc=1 ey=M5 ey=25:00 stt=08:00 eun=/a/a ncr=/a jpoif=AJS2X:FLFNAME
     sd=en sd=*3 sd=b cy=(1,d) cy=(1,m) st=30:00 sh=be sh=ca cl=su op=2027/02/30 cl=9999/12/31
     ex="h!c" ex="?AJS2H?" zz=1 te="x" ejf="/x" """
 quoted_keys = st.sampled_from(["cm", "te", "sc", "prm", "wkp", "un", "so", "ev", "ex", "flwf", "env"])
@@ -31,7 +32,7 @@ parameters = (
     | st.builds(lambda key, text: f"{key}={string('A=' * (key == 'env') + text)};", quoted_keys, texts)
     | st.builds("ar=(f={},t={}{});".format, names, names, st.sampled_from(["", ",seq", ",con"]))
 )
-TYPES = st.sampled_from(["j", "j", "rj", "jdj", "n", "rn", "g", "pj", "flwj", "tmwj", "rc"])
+TYPES = st.sampled_from(["j", "j", "rj", "jdj", "n", "rn", "g", "pj", "flwj", "tmwj", "rc", "nc"])
 
 
 def units(inside):

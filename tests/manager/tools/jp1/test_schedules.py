@@ -46,6 +46,19 @@ def first_times(result):
         ("sd=1,2026/04/*06; st=1,25:30; cy=1,(1,m);", WEEKEND, "02-09 01:30, 03-09 01:30, 04-09 01:30"),
         ("sd=*06; cy=(1,m);", "op=mo;", "02-06 00:00, 03-06 00:00, 04-06 00:00"),
         ("sd=*b-1; cy=(1,m);", WEEKEND, "01-28 00:00, 02-25 00:00, 03-30 00:00"),
+        ("sd=1,*1; cy=1,(1,m); sd=2,*b; cy=2,(1,m);", WEEKEND, "01-29 00:00, 02-01 00:00, 02-26 00:00"),
+        ("st=1,06:00; cy=1,(1,d); st=2,18:30; cy=2,(1,d);", "", "01-15 18:30, 01-16 06:00, 01-16 18:30"),
+        ("cy=(1,d); st=25:00;", "", "01-16 01:00, 01-17 01:00, 01-18 01:00"),
+        ("cy=(1,d); st=25:00; sh=ca;", WEEKEND, "01-16 01:00, 01-19 01:00, 01-20 01:00"),
+        (
+            "sd=fr; cy=(1,w); st=25:00; sh=ca;",
+            WEEKEND + "cl=2027/01/22; op=2027/01/23;",
+            "01-16 01:00, 01-30 01:00, 02-06 01:00",
+        ),
+        ("cy=(1,d); st=01:00; sh=ca;", WEEKEND + "stt=08:00;", "01-16 01:00, 01-19 01:00, 01-20 01:00"),
+        ("cy=(1,d); st=13:00; sh=ca;", WEEKEND + "stt=08:00;", "01-15 13:00, 01-18 13:00, 01-19 13:00"),
+        ("cy=(1,d); st=+01:00;", "stt=08:00;", "01-16 09:00, 01-17 09:00, 01-18 09:00"),
+        ("cy=(1,d);", "stt=08:00;", "01-16 08:00, 01-17 08:00, 01-18 08:00"),
     ],
 )
 def test_rules_that_come_over(imported, rules, calendar, times):
@@ -70,9 +83,11 @@ def test_a_jobnet_that_starts_only_when_registered_has_no_schedule(imported, rul
         ("sd=en; cy=(1,w);", "", "exactly the days"),
         ("sd=31; cy=(1,m);", "", "exactly the days"),
         ("sd=@1; cy=(1,m);", WEEKEND, "exactly the days"),
-        ("cy=(1,d); st=25:00;", "", "hours past 23"),
-        ("cy=(1,d); sy=M10;", "", "`sy=M10`"),
-        ("st=1,06:00; cy=1,(1,d); st=2,18:30; cy=2,(1,d);", "", "one cron line"),
+        ("sd=15; cy=(1,m); st=25:00;", "", "Hours past 23"),
+        ("sd=mo; cy=(1,w); st=25:00; sh=af;", WEEKEND, "Hours past 23"),
+        ("cy=(1,d); st=25:00;", "stt=08:00;", "under a group's `stt`"),
+        ("cy=(1,d); cftd=be,1,10;", "", "`cftd=be,1,10`"),
+        ("sd=1,*1; cy=1,(1,m); sd=2,15; cy=2,(1,m);", WEEKEND, "no other kind of day"),
         ("sd=1,mo; cy=1,(1,w); sd=2,15; cy=2,(1,m);", "", "one cron line"),
         ("cy=1,(1,d); sh=1,ca; cy=2,(1,d); st=2,01:00; sh=2,no;", WEEKEND, "differently"),
         ("cy=(1,d); sh=ca;", "", "needs a calendar"),
@@ -87,7 +102,7 @@ def test_a_rule_that_we_would_only_approximate_is_left_out_and_marked(imported, 
     assert "schedule" not in result.root
 
 
-@pytest.mark.parametrize("keys", ["stt=08:00;", "sdd=26;", "gty=p;", "cl=12/31;", "op=mo; cl=mo;"])
+@pytest.mark.parametrize("keys", ["stt=24:00;", "sdd=26;", "gty=p;", "cl=12/31;", "op=mo; cl=mo;"])
 def test_a_groups_setting_that_we_lack_marks_the_jobnets_below_it(imported, keys):
     result = imported(unit("top", "g", keys, scheduled("cy=(1,d); sh=no;")))
     assert "In its group `/top`" in result.root["unsupported"]
