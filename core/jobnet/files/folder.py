@@ -144,7 +144,7 @@ def _warn_of_unknown_units(jobnets: list[Jobnet]) -> None:
     roots = {jobnet.plan.name: Node(jobnet.plan.root) for jobnet in jobnets}
     for jobnet in jobnets:
         for wait in jobnet_waits(jobnet.plan):
-            if wait.awaited in roots and not roots[wait.awaited].find(wait.unit):
+            if wait.awaited in roots and not roots[wait.awaited].find_or_its_maker(wait.unit):
                 message = f"{quoted(wait.awaited)} has no unit {quoted(wait.unit)}, so this wait cannot end well."
                 warning = jobnet.located(jobnet.line_of(wait.job, "wait_for", "unit"), message)
                 if warning not in jobnet.warnings:
