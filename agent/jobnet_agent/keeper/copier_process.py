@@ -7,7 +7,6 @@ from contextlib import suppress
 
 from msgspec.json import encode
 
-from jobnet_agent.keeper.marks import LIMITS_LOCK
 from jobnet_agent.state.folder import StateFolder
 
 
@@ -15,10 +14,6 @@ class CopierProcess:
     def __init__(self, folder: StateFolder) -> None:
         self._folder = folder
         self._socket: socket.socket | None = None
-
-    @property
-    def may_be_running(self) -> bool:
-        return self._socket is not None
 
     def hand_over(self, attempt: str, pipe: int, max_output: int | None) -> None:
         """Never waits. A copier that has ended or has fallen far behind is left to itself, and a new one is started."""
@@ -35,7 +30,7 @@ class CopierProcess:
     def _start(self) -> socket.socket:
         ours, theirs = socket.socketpair(socket.AF_UNIX, socket.SOCK_SEQPACKET)
         command = [sys.executable, "-P", "-Xutf8", "-m", "jobnet_agent.keeper.copier", str(self._folder.path)]
-        with theirs, LIMITS_LOCK:
+        with theirs:
             process = subprocess.Popen(command, stdin=theirs.fileno(), start_new_session=True)
         process.returncode = 0  # The keeper reaps it. This keeps Popen from doing so first.
         ours.setblocking(False)

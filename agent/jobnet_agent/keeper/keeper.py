@@ -10,7 +10,7 @@ import msgspec
 
 from jobnet.model.messages import Attempt, Ended, Running
 from jobnet.model.states import Reason
-from jobnet_agent.keeper import libc, procfs
+from jobnet_agent.keeper import libc, procfs, spawn_calls
 from jobnet_agent.keeper.journal_writer import JournalWriter
 from jobnet_agent.keeper.killing import Kill, describe_failed
 from jobnet_agent.keeper.processes import POLL_MS, RunningProcesses
@@ -26,7 +26,6 @@ from jobnet_agent.state.folder import StateFolder, try_lock
 from jobnet_agent.state.journal import EndRecord, Journal, StartRecord
 
 _EXPIRED = "This host's record of the run has expired, so it cannot tell whether the job already ran."
-_BATCH_S = 0.02
 _SHUTDOWN_MS = 120_000
 """How long after the keeper's own TERM a shutdown may go on ending jobs. systemd allows them 90 s."""
 _AGENT_GONE_MS = 3000
@@ -47,7 +46,7 @@ class Keeper:
         self._relay = Relay(folder)
         self._relay.max_output = max_output  # Jobs that are taken over may write before any `Configure` comes.
         programs = Programs(folder.path / "scratch", journal.host())
-        self._spawner = Spawner(programs, self._relay, self._wakeup.wake)
+        self._spawner = Spawner(programs, self._relay, spawn_calls.best())
         self._processes = RunningProcesses(self._spawner, self._relay, self._writer)
         self._takeover = Takeover(self._writer, self._processes)
         if not self._takeover.watched:
@@ -80,14 +79,9 @@ class Keeper:
         return lock
 
     def _wait(self) -> bool:
-        """True if the agent has said something.
-
-        While a row of jobs is being spawned, ends and output are left for a moment. They are then handled in one
-        batch, and the two threads do not pass the GIL to and fro for each job.
-        """
-        if self._spawner.is_busy:
-            return self._wakeup.wait(self._link, _BATCH_S)
-        return self._wakeup.wait(self._link, self._idle_s(), self._relay.fileno(), self._ended_children)
+        """True if the agent has said something."""
+        idle_s = 0 if self._spawner.has_more else self._idle_s()
+        return self._wakeup.wait(self._link, idle_s, self._relay.fileno(), self._ended_children)
 
     def _idle_s(self) -> float | None:
         polls = self._takeover.watched or not self._link.is_open
@@ -96,9 +90,12 @@ class Keeper:
         return None if soonest is None else max(0, soonest - procfs.uptime_ms()) / 1000
 
     def _tend(self) -> None:
-        self._relay.pump()
-        for event in self._processes.reap(self._take_child_signal()):
+        for event in self._processes.spawn_some():
             self._end(event)
+        self._relay.pump()
+        if self._take_child_signal():
+            for event in self._processes.reap():
+                self._end(event)
         while self._relay.warnings:
             self._link.send(LogWarning(self._relay.warnings.pop()))
         now_ms = procfs.uptime_ms()

@@ -96,7 +96,8 @@ def survey(kills: Collection[Kill], running: Collection[RunningProcess] = ()) ->
     for kill in kills:
         if kill.job.is_orphan:  # Nothing of it will be reaped here.
             kill.members = [member for member in kill.members if member.is_alive]
-        kill.sessions = {member.session for member in kill.members}
+        if kill.members or kill.began_ms is not None:  # A shell that is only just spawned has no session yet.
+            kill.sessions = {member.session for member in kill.members}
 
 
 def describe_failed(kills: Sequence[Kill]) -> str:

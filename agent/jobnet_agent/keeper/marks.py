@@ -11,7 +11,6 @@ descendants inherit, that do not change what they can do, and that /proc shows:
 
 import re
 import resource
-import threading
 from _blake2 import blake2s  # Not from `hashlib`, which loads OpenSSL.
 from collections.abc import Callable
 from contextlib import suppress
@@ -21,11 +20,10 @@ from pathlib import Path
 from jobnet_agent.keeper import libc
 from jobnet_agent.state.journal import ProcessId
 
-LIMITS_LOCK = threading.Lock()
-"""All threads share the keeper's limits. Hold this to change one for a moment, or to start a process."""
-
 _RLIMIT_LOCKS = 10
 _USUAL_LIMITS = resource.getrlimit(_RLIMIT_LOCKS)
+HAS_ROOM = _USUAL_LIMITS[1] == resource.RLIM_INFINITY
+"""A lower hard limit leaves no room for the first mark."""
 _LEAST_LIMIT = 2**56
 _USUAL_SLACK_NS = 50_000
 _serial_numbers = count()
@@ -44,13 +42,12 @@ def next_slack_ns() -> int:
 def start_marked(limit: int, slack_ns: int, start: Callable[..., int], *arguments: object) -> int:
     """Call `start`, and have the process that it starts inherit these marks."""
     libc.set_timer_slack(slack_ns)
-    with LIMITS_LOCK:
-        if _USUAL_LIMITS[1] == resource.RLIM_INFINITY:  # A lower hard limit leaves no room for the mark.
-            resource.setrlimit(_RLIMIT_LOCKS, (limit, resource.RLIM_INFINITY))
-        try:
-            return start(*arguments)
-        finally:
-            resource.setrlimit(_RLIMIT_LOCKS, _USUAL_LIMITS)
+    if HAS_ROOM:
+        resource.setrlimit(_RLIMIT_LOCKS, (limit, resource.RLIM_INFINITY))
+    try:
+        return start(*arguments)
+    finally:
+        resource.setrlimit(_RLIMIT_LOCKS, _USUAL_LIMITS)
 
 
 def limit_of(pid: int) -> int | None:

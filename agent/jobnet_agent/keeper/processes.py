@@ -50,12 +50,11 @@ class RunningProcesses:
         self._kills: dict[RunningProcess, Kill] = {}
         self._young: deque[RunningProcess] = deque()
         self._in_doubt: deque[tuple[int, RunningProcess]] = deque()
-        self._early_exits: list[_Exit] = []
         self._deadlines: list[tuple[int, str]] = []
         self._poll_at_ms = 0
 
     def start(self, attempt: Attempt, start: StartRecord) -> None:
-        """It counts as running at once. Its process is made in the course of `reap`."""
+        """It counts as running at once. Its process is made by `spawn_some`."""
         process = RunningProcess(attempt.id, start, outputs=attempt.outputs, lists=attempt.lists)
         self.by_attempt[attempt.id] = process
         self._spawner.add(attempt, process)
@@ -92,10 +91,8 @@ class RunningProcesses:
         times += [queue[0][0] for queue in (self._deadlines, self._in_doubt) if queue]
         return min(times, default=None)
 
-    def reap(self, any_ended: bool) -> Iterator[Ended]:
-        """Take note of the processes that have started or ended, and yield the attempts that are over."""
-        exits = _ended_children() if any_ended else []
-        earlier: list[_Exit] = []
+    def spawn_some(self) -> Iterator[Ended]:
+        """Make the next processes, and yield the attempts that fail to start."""
         for process, error in self._spawner.advance():
             if not process.pid:
                 yield self._fail_to_start(process, error)
@@ -103,10 +100,12 @@ class RunningProcesses:
                 self._children[process.pid] = process
                 self._young.append(process)
                 self._watch(process)
-            if self._early_exits and process.slack_mark:  # This is the spawn that they were kept for.
-                earlier, self._early_exits = self._early_exits, []
+
+    def reap(self) -> Iterator[Ended]:
+        """Take note of the processes that have ended, and yield the attempts that are over."""
+        exits = _ended_children()
         unknown = [ended for ended in exits if ended.pid not in self._children]
-        for ended in earlier + exits:
+        for ended in exits:
             if (child := self._children.pop(ended.pid, None)) and (event := self._shell_ended(child, ended)):
                 yield event
         if unknown and self._kills:
@@ -114,8 +113,6 @@ class RunningProcesses:
             for ended in unknown:
                 if owner := owners.get(ended.pid):
                     owner.add_usage(ended.usage)
-        if self._spawner.is_busy:  # One may be the shell that is being spawned, if it ended before we had its pid.
-            self._early_exits += unknown
 
     def lasting(self, now_ms: int) -> Iterator[RunningProcess]:
         """Journal and yield the shells that have just outlived a moment. Shorter jobs are spared that extra write."""

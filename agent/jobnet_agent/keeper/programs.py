@@ -8,7 +8,6 @@ those may hang. So a job with a `workdir` begins as a shell that enters it, and 
 import marshal
 import os
 import sys
-from collections.abc import Iterable
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
@@ -16,7 +15,7 @@ from typing import NamedTuple
 
 from jobnet.environment import given_environment
 from jobnet.model.messages import Attempt, split_attempt_id
-from jobnet_agent.keeper import launcher, libc
+from jobnet_agent.keeper import launcher
 
 _SH = "/bin/sh"
 _LAUNCHER = [sys.executable, "-PS", "-Xutf8", launcher.__file__]
@@ -28,10 +27,11 @@ exit {launcher.NOT_STARTED}"""
 
 
 class Program(NamedTuple):
-    arguments: list[bytes]
-    inherited: libc.Strings
-    variables: list[bytes]
-    """These follow the inherited ones."""
+    strings: bytes
+    """Its arguments and then its variables, each ended by a NUL."""
+    arguments: int
+    variables: int
+    """How many there are of each."""
     reports: bool
     """It needs `launcher.REPORTS`."""
     request: bytes
@@ -105,11 +105,13 @@ class Programs:
         return self._program(_LAUNCHER, identity, True, packed)
 
     def _program(self, arguments: list[str], variables: dict[str, str], reports: bool, request: bytes = b"") -> Program:
-        inherited = self._inherited_without(frozenset(variables.keys() & self._inherited.keys()))
-        return Program(_encoded(arguments), inherited, _encoded(map("=".join, variables.items())), reports, request)
+        inherited, count = self._inherited_without(frozenset(variables.keys() & self._inherited.keys()))
+        strings = _joined(arguments) + inherited + _joined([*map("=".join, variables.items())])
+        return Program(strings, len(arguments), count + len(variables), reports, request)
 
-    def _convert_inherited(self, replaced: frozenset[str]) -> libc.Strings:
-        return libc.Strings(_encoded("=".join(pair) for pair in self._inherited.items() if pair[0] not in replaced))
+    def _convert_inherited(self, replaced: frozenset[str]) -> tuple[bytes, int]:
+        kept = ["=".join(pair) for pair in self._inherited.items() if pair[0] not in replaced]
+        return _joined(kept), len(kept)
 
     def _make_scratch(self) -> None:
         with suppress(OSError):  # If it cannot be made, a job that needs it fails to start and says why.
@@ -127,8 +129,11 @@ def _shell_arguments(attempt: Attempt, script: str) -> list[str]:
     return [*shell, "-c", *(["--"] if attempt.command.startswith(("-", "+")) else []), attempt.command]
 
 
-def _encoded(texts: Iterable[str]) -> list[bytes]:
-    return [text.encode("utf-8", "surrogateescape") for text in texts]
+def _joined(texts: list[str]) -> bytes:
+    joined = "\0".join([*texts, ""])
+    if joined.count("\0") != len(texts):
+        raise ValueError("Its shell, its workdir or a variable holds a NUL character, which no program can be given.")
+    return joined.encode("utf-8", "surrogateescape")
 
 
 def _create(path: str, text: str) -> None:

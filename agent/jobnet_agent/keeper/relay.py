@@ -14,13 +14,11 @@ from dataclasses import dataclass
 
 from jobnet.model.messages import OUTPUT_LOST, TAIL_BYTES
 from jobnet_agent.keeper.copier_process import CopierProcess
-from jobnet_agent.keeper.marks import LIMITS_LOCK
 from jobnet_agent.state.folder import StateFolder
 from jobnet_agent.state.output_files import OutputWriter
 
 _READ = os.O_RDONLY | os.O_NONBLOCK | os.O_CLOEXEC
 _READ_BYTES = 64 * 1024
-_SPAWN_MS = 20
 _READS_TO_EMPTY = 17  # A pipe holds at most 1 MiB. What comes after that is a background child's.
 
 
@@ -87,9 +85,6 @@ class Relay:
         """Copy what is left once the attempt's shell has ended, and return the tail of its output."""
         stream = self._by_attempt[attempt]
         self._empty(stream)
-        # A process that is just being spawned holds every pipe for an instant, and is no cause to start a copier.
-        if stream.pipe >= 0 and not self._copier.may_be_running and _closes_soon(stream.pipe):
-            self._empty(stream)
         output = self._output(stream) if stream.is_resumed else stream.output
         if output:
             output.finish()
@@ -152,17 +147,11 @@ class Relay:
         return stream.output
 
 
-def _closes_soon(pipe: int) -> bool:
-    (poll := select.poll()).register(pipe, select.POLLHUP)
-    return bool(poll.poll(_SPAWN_MS))
-
-
 def _moved_above(descriptor: int, soft: int, hard: int) -> int:
     """The limit on open files is raised only for a moment, as jobs would inherit it."""
-    with LIMITS_LOCK:
-        resource.setrlimit(resource.RLIMIT_NOFILE, (hard, hard))
-        try:
-            return fcntl.fcntl(descriptor, fcntl.F_DUPFD_CLOEXEC, soft)
-        finally:
-            os.close(descriptor)
-            resource.setrlimit(resource.RLIMIT_NOFILE, (soft, hard))
+    resource.setrlimit(resource.RLIMIT_NOFILE, (hard, hard))
+    try:
+        return fcntl.fcntl(descriptor, fcntl.F_DUPFD_CLOEXEC, soft)
+    finally:
+        os.close(descriptor)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (soft, hard))

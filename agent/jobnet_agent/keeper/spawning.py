@@ -1,71 +1,46 @@
-"""Starting jobs' processes, in order, without the keeper's loop waiting for any.
-
-A spawn returns only once its child has reached the exec, so a thread makes that call. The loop prepares each spawn,
-and takes in its result.
-"""
+"""Starting jobs' processes in order, a few at a time, so that a long row does not hold up the keeper's loop."""
 
 import os
-import signal
-import threading
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
-from queue import SimpleQueue
 
 from jobnet.model.messages import Attempt
 from jobnet.text import printable
-from jobnet_agent.keeper import launcher, libc, marks, procfs
-from jobnet_agent.keeper.programs import Program, Programs
+from jobnet_agent.keeper import libc, marks, procfs
+from jobnet_agent.keeper.programs import Programs
 from jobnet_agent.keeper.relay import Relay
 from jobnet_agent.keeper.running_process import RunningProcess
+from jobnet_agent.keeper.spawn_calls import Descriptors, SpawnCall
 
-_MOST_UNDER_WAY = 16  # Each holds descriptors. The rest wait with none.
-
-
-@dataclass(slots=True)
-class _Spawn:
-    process: RunningProcess
-    program: Program
-    output: int
-    """The job's end of its pipe."""
+_MOST_AT_ONCE = 32
 
 
 class Spawner:
-    def __init__(self, programs: Programs, relay: Relay, wake: Callable[[], None]) -> None:
-        self._programs, self._relay, self._wake = programs, relay, wake
+    def __init__(self, programs: Programs, relay: Relay, call: SpawnCall) -> None:
+        self._programs, self._relay, self._call = programs, relay, call
         self._waiting: deque[tuple[Attempt, RunningProcess]] = deque()
-        self._under_way: deque[_Spawn] = deque()
-        self._for_thread: SimpleQueue[_Spawn] = SimpleQueue()
-        self._from_thread: deque[tuple[int | None, str]] = deque()
         self._reports, self._reports_for_jobs = os.pipe2(os.O_CLOEXEC)
         os.set_blocking(self._reports, False)
         self._reported: dict[int, str] = {}
-        threading.Thread(target=self._spawn_forever, name="spawn", daemon=True).start()
 
     @property
-    def is_busy(self) -> bool:
-        """Whether there may be a child whose pid `advance` has not given out yet."""
-        return bool(self._under_way)
+    def has_more(self) -> bool:
+        return bool(self._waiting)
 
     def add(self, attempt: Attempt, process: RunningProcess) -> None:
         self._waiting.append((attempt, process))
 
     def advance(self) -> Iterator[tuple[RunningProcess, str]]:
-        """Yield each process that now has its pid, or else the reason why it never will. Then begin the next."""
-        while self._from_thread:
-            spawn = self._under_way.popleft()
-            spawn.process.pid, error = self._from_thread.popleft()
-            yield spawn.process, error
-        while self._waiting and len(self._under_way) < _MOST_UNDER_WAY:
+        """Spawn the next few. Yields each with its pid, or else with the reason why it will never have one."""
+        for _ in range(min(len(self._waiting), _MOST_AT_ONCE)):
             attempt, process = self._waiting.popleft()
             try:
-                spawn = self._prepare(attempt, process)
+                process.pid = self._spawn(attempt, process)
             except Exception as failure:  # Whatever is wrong with one job, the keeper must live on for the others.
                 yield process, _explain(failure)
             else:
-                self._under_way.append(spawn)
-                self._for_thread.put(spawn)
+                yield process, ""
 
     def take_report(self, pid: int) -> str:
         """Why a process that ended with `launcher.NOT_STARTED` did not run its command. Empty if it did."""
@@ -76,41 +51,24 @@ class Spawner:
         for report in data.decode(errors="replace").split("\0"):
             sender, _, why = report.partition(" ")
             if sender.isdecimal():
-                self._reported[int(sender)] = printable(why)[:2000]
+                failure = OSError(int(why), os.strerror(int(why))) if why.isdecimal() else ValueError(why)
+                self._reported[int(sender)] = _explain(failure)
         return self._reported.pop(pid, "")
 
-    def _prepare(self, attempt: Attempt, process: RunningProcess) -> _Spawn:
+    def _spawn(self, attempt: Attempt, process: RunningProcess) -> int:
         process.files = self._programs.make_files(attempt, f"{process.limit_mark:x}")
         program = self._programs.for_attempt(attempt, process.files)
-        return _Spawn(process, program, self._relay.open_pipe(attempt.id))
-
-    def _spawn_forever(self) -> None:
-        signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())  # They are for the loop.
-        while True:
-            try:
-                self._from_thread.append((self._spawn(self._for_thread.get()), ""))
-            except Exception as failure:
-                self._from_thread.append((None, _explain(failure)))
-            if self._for_thread.empty():
-                self._wake()
-
-    def _spawn(self, spawn: _Spawn) -> int:
-        process, program, request = spawn.process, spawn.program, None
+        output, request = self._relay.open_pipe(attempt.id), -1
         try:
-            descriptors: libc.Descriptors = ((spawn.output, 1), (spawn.output, 2))
             if program.request:
                 request = libc.memory_file()
                 os.pwrite(request, program.request, 0)
-                descriptors += ((request, 0),)
-            if program.reports:
-                descriptors += ((self._reports_for_jobs, launcher.REPORTS),)
-            arguments = program.arguments, program.inherited.ending_with(program.variables), descriptors
             process.start.started_ms, process.slack_mark = procfs.uptime_ms(), marks.next_slack_ns()
-            return marks.start_marked(process.limit_mark, process.slack_mark, libc.spawn, *arguments)
+            descriptors = Descriptors(output, request, self._reports_for_jobs)
+            return self._call(program, descriptors, process.limit_mark, process.slack_mark)
         finally:
-            # Here and not in the loop, or the next child would hold this job's pipe, like a background writer.
-            os.close(spawn.output)
-            if request is not None:
+            os.close(output)
+            if request >= 0:
                 os.close(request)
 
 
