@@ -61,7 +61,7 @@ system-packages:
 	  $(SUDO) apt-get update -qq && \
 	  $(SUDO) env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $(SYSTEM_PACKAGES); }
 
-$(addprefix $(VENV)/,runtime dev bench lowest): $(VENV)/%: requirements/%.txt pyproject.toml
+$(addprefix $(VENV)/,runtime dev bench lowest): $(VENV)/%: requirements/%.txt pyproject.toml agent/jobnet_agent/keeper/quick_spawn.c
 	test -x $(BIN)/pip || $(PYTHON) -m venv $(VENV)
 	$(BIN)/pip install --quiet --requirement $< --editable .
 	touch $@
