@@ -60,7 +60,8 @@ class StoredFacts:
                 rule, since = stored.schedule.rule, max(first_stored, self._upgraded_at())
                 if rule:
                     require_known(rule)
-                jobnet = AwaitedJobnet(True, rule, since, jobnet.earliest)
+                on_files = bool(rule and rule.on_file)
+                jobnet = AwaitedJobnet(True, None if on_files else rule, since, jobnet.earliest, on_files)
             self._jobnets[name] = jobnet
         return self._jobnets[name]
 

@@ -18,6 +18,7 @@ from jobnet.model.states import ENDED_WELL, State
 from jobnet.model.times import format_duration
 from jobnet.model.trees import sample_of
 from jobnet.model.unit_times import describe_deadline
+from jobnet.model.watches import path_text
 from jobnet.text import counted, listed, printable
 from jobnet_manager.engine import NoticeCause
 
@@ -120,7 +121,8 @@ def problems(gained: Sequence[Problem]) -> Notice:
 def _of_run(cause: NoticeCause, what: str, facts: dict[str, str | None], command: list[str]) -> Notice:
     run = cause.run
     title = f"{run.name}{':' if cause.path else ''} {what}"
-    notice = _notice(cause.kind, title, {"Run": f"{run.id} ({run.name} for {run.date})", **facts}, command)
+    facts = {"Run": f"{run.id} ({run.name} for {run.date})", "File": path_text(run.file), **facts}
+    notice = _notice(cause.kind, title, facts, command)
     notice.run = run.id
     return notice
 

@@ -163,6 +163,9 @@ class _Planner:
         del others[str(self._date)]
         if others:
             yield f"Other dates have {counted(others.total(), 'live run')}: {listed(sorted(others))}."
+        rules = {name: own.schedule.rule for name, own in self._timetables.items()}
+        if on_files := [name for name, rule in rules.items() if rule and rule.on_file]:
+            yield f"Files that are still to come would start runs of {listed(on_files)}, which are not simulated."
         if self._coming.unplayed:
             yield "Ticks more than two days before this date's are taken to end well, unless held or paused."
         if self._coming.cut_short:
