@@ -8,7 +8,7 @@ from jobnet.broker.stores.hosts import HostStatus
 from jobnet.client.status import JobnetStatus, JobStatus, RunStatus, with_pending
 from jobnet.client.upstream import Upstream
 from jobnet.model.awaiting import Verdict, Wait
-from jobnet.model.awaiting_words import still_waiting
+from jobnet.model.awaiting_words import still_waiting, waiting_for_files
 from jobnet.model.blockers import Blocker, first_blocker
 from jobnet.model.copies import Copies, ReadList
 from jobnet.model.pauses import Pauses
@@ -152,7 +152,7 @@ class Snapshot:
         if record.state is State.SENT:
             return None, self.host_obstacle(record) or f"Sent to {record.host}, which has not decided yet."
         if record.awaited and record.host:
-            return None, f"Waits for {record.awaited} to exist on {record.host} and stop growing."
+            return None, waiting_for_files(node.step, record.awaited, record.host)
         if record.awaited:
             return None, still_waiting(wait := self.wait_of(node), self.verdict(wait), self._now)
         return None, None

@@ -8,6 +8,7 @@ from msgspec import Struct, field
 from jobnet.model.records import RunRecord, UnitRecord
 from jobnet.model.states import ENDED, ENDED_WELL, WENT_WRONG, Reason, State
 from jobnet.model.times import instant
+from jobnet.model.watches import path_text
 
 
 class JobStatus(Struct, gc=False):
@@ -201,6 +202,8 @@ class RunSummary(Struct):
     project: str | None
     version: int | None
     """Of the schedule that its definition came from, if it came from one."""
+    file: str | None
+    """The path of the file that it was started for."""
 
     @property
     def has_ended(self) -> bool:
@@ -239,6 +242,7 @@ class RunSummary(Struct):
             record.set_aside,
             record.project or None,
             record.version or None,
+            path_text(record.file) or None,
             **more,
         )
 

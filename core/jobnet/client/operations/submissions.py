@@ -9,7 +9,9 @@ from jobnet.errors import InputError
 from jobnet.model.placement import NO_CLASS
 from jobnet.model.plan import Plan
 from jobnet.model.projects import project_for
+from jobnet.model.resolution import lacks_its_file
 from jobnet.model.runs import new_run
+from jobnet.model.schedule import FILE_VARIABLE
 from jobnet.model.states import Reason
 from jobnet.text import printable, quoted, suggestion
 
@@ -26,6 +28,8 @@ class SubmissionOperations:
         """A run's id, and whether that run is new. A key that this jobnet used before gives the earlier run."""
         if key is not None and (not 0 < len(key) <= 255 or printable(key) != key):
             raise InputError("A key is 1 to 255 characters, with no control characters.")
+        if lacks_its_file(plan):
+            raise InputError(f"{plan.name} starts on files, so a run needs one. Add --set {FILE_VARIABLE}=PATH.")
         self.require_shared_names(plan)
         owner = DeployStore(self._connection.broker).projects([plan.name])[plan.name]
         runs, record = self._connection.runs, new_run(plan, date, self._by, key=key or "")

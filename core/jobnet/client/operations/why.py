@@ -23,6 +23,7 @@ from jobnet.model.records import RunRecord, UnitRecord
 from jobnet.model.states import ENDED, ENDED_BADLY, NO_WAITING_PLACE, UNDER_WAY, Reason, State
 from jobnet.model.times import format_duration
 from jobnet.model.unit_times import deadline_at, describe_deadline
+from jobnet.model.watches import path_text
 from jobnet.text import listed, printable
 
 _MOST_DATES = 31
@@ -47,6 +48,8 @@ class Why:
             cause, lines = node, [*lines, self._snapshot.run.message or ""]
         if cause.index != node.index:
             lines.append(f"Look at {self._headline(cause)}")
+        if file := self._snapshot.run.file:
+            lines.append(f"The run is for the file {path_text(file)}.")
         lines += about_a_forgotten_run(self._snapshot.run) if self._snapshot.run.forgotten else self._advice(cause)
         lines += about_a_restore(self._snapshot, self._snapshot.record(cause), self._connection)
         lines += self._about_deadlines(node)

@@ -109,7 +109,7 @@ def _pending_for(unit: Unit) -> str:
 
 def _admission(job: Unit, attempt: UnitRecord, playback: Playback) -> str:
     if not job.step.command:
-        return f"{'file' if job.step.wait_file else 'jobnet'} {attempt.awaited}"
+        return f"{'jobnet' if job.step.wait_jobnet else 'file'} {attempt.awaited}"
     if attempt.host_group:
         return f"a slot in the group {attempt.host_group}"
     queued_for = playback.agents[attempt.host or ""].queued_for

@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 
 from jobnet.model.admission import refusing_limit
 from jobnet.model.placement import Placement
+from jobnet.model.resolution import lacks_its_file
 from jobnet.model.states import ENDED_WELL, NO_WAITING_PLACE, State
 from jobnet.model.times import format_duration
 from jobnet.model.unit_times import describe_deadline
@@ -148,6 +149,9 @@ def assumptions(prediction: Prediction) -> list[str]:
         ),
         "Timed by an attempt that did not end well, which may be too short": used.get(Basis.CUT_SHORT, ()),
         f"Given the default estimate of {default}": used.get(Basis.DEFAULT, ()),
+        "Run once, for one file whose name is not known": [
+            run.root for run in unbounded.engine.runs.values() if lacks_its_file(run.plan)
+        ],
         "Held, and taken to be released at once": unbounded.held,
         "Not waiting for earlier dates, which are not simulated": [
             job for job in unbounded.jobs() if (own := job.step.awaited_dates) and (own.previous or own.first < 0)

@@ -10,6 +10,7 @@ from jobnet.model.awaiting import Verdict, judge
 from jobnet.model.messages import Ended, Refusal, Waiting
 from jobnet.model.placement import Placement
 from jobnet.model.records import PastAttempt, UnitRecord
+from jobnet.model.resolution import NOT_YET_KNOWN, lacks_its_file
 from jobnet.model.runs import new_run
 from jobnet.model.states import NO_WAITING_PLACE, State
 from jobnet.model.unit_times import deadline_at, not_before_at
@@ -98,6 +99,8 @@ class Playback(VirtualCluster):
     def _submit(self, run_id: str, submission: Submission) -> None:
         record = new_run(submission.plan, self.scenario.start.date, "simulate", run_id=run_id)
         record.submitted_at, record.local_host = self.now, self.scenario.local_host
+        if lacks_its_file(submission.plan):
+            record.file = NOT_YET_KNOWN.encode()
         run = self.engine.open(record, submission.plan)
         self.facts.add(run)
         self.durations.earlier_records[run] = submission.earlier

@@ -37,6 +37,7 @@ def _job_state(job: JobStatus) -> Text:
 
 
 def run_lines(runs: Sequence[RunSummary], held: Container[str]) -> list[Text]:
+    has_files = any(run.file for run in runs)
     rows: Iterator[list[Cell]] = (
         [
             run.id,
@@ -47,10 +48,13 @@ def run_lines(runs: Sequence[RunSummary], held: Container[str]) -> list[Text]:
             _seconds(run.worked_so_far()),
             _origin(run),
             counts_text(run.counts),
+            *[run.file or ""] * has_files,
         ]
         for run in runs
     )
-    return columns(["RUN", "NAME", "STATE", "DATE", "SUBMITTED", "TOOK", "PROJECT", "JOBS"], rows)
+    return columns(
+        ["RUN", "NAME", "STATE", "DATE", "SUBMITTED", "TOOK", "PROJECT", "JOBS", *["FILE"] * has_files], rows
+    )
 
 
 def _origin(run: RunSummary) -> str:
@@ -66,6 +70,8 @@ def status_lines(run: RunStatus, every_job: bool) -> Iterator[Text]:
     """Of a large run, the jobs that went wrong and then those under way."""
     yield headline(run)
     yield plain(f"For {run.date}, submitted {local_time(run.submitted_at)} by {run.submitted_by}.", "dim")
+    if run.file:
+        yield plain(f"File {run.file}")
     if run.project:
         yield plain(f"Project {run.project}{f', version {run.version}' if run.version else ''}.", "dim")
     yield counts_text(run.counts)
