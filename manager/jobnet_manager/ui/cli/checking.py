@@ -135,7 +135,7 @@ def _answer(checked: _Checked) -> dict[str, object]:
 def _as_json(route: Route) -> dict[str, object]:
     host, class_name = route.placement or (None, None)
     where = {"host": None if host == _LOCAL else host, "class": class_name or None, "members": route.members or None}
-    return {"path": route.job.path, "jobs": route.jobs, **where, "reason": route.reason, "message": route.problem}
+    return {"path": route.job.pattern, "jobs": route.jobs, **where, "reason": route.reason, "message": route.problem}
 
 
 def _show(checked: _Checked) -> None:
@@ -173,7 +173,7 @@ def _failures(failing: list[Route]) -> list[str]:
 
 def _name(route: Route) -> str:
     """The copies of a `for_each` that share a route are `shard[*] x16`."""
-    return route.job.path if route.jobs == 1 else f"{route.pattern} x{route.jobs:,}"
+    return route.job.pattern if route.jobs == 1 else f"{route.pattern} x{route.jobs:,}"
 
 
 def _where(route: Route) -> str:
