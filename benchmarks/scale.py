@@ -1,13 +1,13 @@
 """Large runs and long queues: the cost of a job must not grow with their size."""
 
-import re
+import random
 import statistics
 import time
-from pathlib import Path
+from base64 import b85encode
 
 import psutil
 
-from benchmarks.report import chain, cluster_of, fan_out, figure, heading, timed_run, wide_join
+from benchmarks.report import chain, cluster_of, fan_out, figure, heading, peak_mb, timed_run, wide_join
 from jobnet.broker.agent.session import HostSession
 from jobnet.broker.keys import Key
 from jobnet.broker.manager.commit import Commit
@@ -22,8 +22,7 @@ SMALL, LARGE = 10_000, 100_000
 def seconds_and_peak_mb(jobnet):
     with cluster_of({"agent1": {"max_running": 8}}) as cluster:
         seconds = timed_run(cluster, cluster.write(jobnet))
-        peak = re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{cluster.manager.pid}/status").read_text())
-        return seconds, int(peak[1]) * 1024 / 1e6
+        return seconds, peak_mb(cluster.manager)
 
 
 def large_runs():
@@ -32,6 +31,19 @@ def large_runs():
         measured = f"{large / small:.1f}x ({large:.1f} s, {small:.1f} s)"
         figure(f"100,000 jobs against 10,000: {name}", measured, "at most 11x", large <= 11 * small)
         figure("  the manager's peak memory", f"{peak:.0f} MB", "under 300 MB", peak < 300)
+
+
+def long_list():
+    """The longest list that a job may write, of items that hardly compress."""
+    with cluster_of({"agent1": {"max_running": 8}}) as cluster:
+        chance, items = random.Random(0), cluster.folder / "items"
+        items.write_text("".join(f"ID={b85encode(chance.randbytes(132)).decode()}\n" for _ in range(LARGE)))
+        source = {"command": f'cat {items} > "$JOBNET_OUTPUT"', "outputs": ["ID"]}
+        copies = {"after": "list", "for_each": {"output": "ID"}, "command": "true"}
+        seconds = timed_run(cluster, cluster.write({"jobs": {"list": source, "job": copies}}))
+        peak = peak_mb(cluster.manager)
+    figure("100,000 copies from an output of 16 MiB", f"{seconds:.1f} s", "under 120 s", seconds < 120)
+    figure("  the manager's peak memory", f"{peak:.0f} MB", "under 400 MB", peak < 400)
 
 
 def seconds_to_free_a_slot(waiting):
@@ -111,6 +123,7 @@ def main():
     queued_runs()
     wide_stages()
     large_runs()
+    long_list()
 
 
 if __name__ == "__main__":

@@ -222,11 +222,11 @@ class Unit(Node):
     permit_line: list[int] | None
     """A heap of the turns of the children that want a permit."""
 
-    def expand(self, positions: Sequence[int] | None = None) -> Iterator[Unit]:  # type: ignore[override]
+    def expand(self, positions: Sequence[int] | None = None) -> Iterator[Unit]:
         """Its children themselves, so that `find` and `walk` give the run's own units."""
         return iter(self.children if positions is None else [self.children[position] for position in positions])
 
-    def walk(self) -> Iterator[Unit]:  # type: ignore[override]
+    def walk(self) -> Iterator[Unit]:
         to_visit = [self]
         while to_visit:
             yield (unit := to_visit.pop())
