@@ -5,6 +5,7 @@
  */
 #define _GNU_SOURCE
 #include <errno.h>
+#include <fcntl.h>
 #include <linux/futex.h>
 #include <sched.h>
 #include <signal.h>
@@ -16,6 +17,7 @@
 
 enum { REPORTS = 3, NOT_STARTED = 127 }; /* As in launcher.py. */
 enum { MOST_UNDER_WAY = 16 };
+enum { CLOSE_RANGE = 436 }; /* Since Linux 5.9. Older headers have no name for it. */
 
 static struct child {
     _Alignas(16) char stack[8192];
@@ -57,7 +59,9 @@ static int become_job(void *given) {
     if ((result = call(SYS_setsid, 0, 0, 0, 0)) >= 0 && (result = call(SYS_dup3, child->output, 1, 0, 0)) >= 0 &&
         (result = call(SYS_dup3, child->output, 2, 0, 0)) >= 0 &&
         (child->request < 0 || (result = call(SYS_dup3, child->request, 0, 0, 0)) >= 0) &&
-        (!child->keeps_reports || (result = call(SYS_dup3, child->reports, REPORTS, 0, 0)) >= 0)) {
+        (result = call(SYS_dup3, child->reports, REPORTS, child->keeps_reports ? 0 : O_CLOEXEC, 0)) >= 0) {
+        child->reports = REPORTS;
+        call(CLOSE_RANGE, REPORTS + 1, ~0u, 0, 0); /* So that an exec that hangs does not hold the keeper's lock. */
         call(SYS_rt_sigprocmask, SIG_SETMASK, (long)zeros, 0, 8);
         result = call(SYS_execve, (long)child->arguments[0], (long)child->arguments, (long)child->environment, 0);
     }

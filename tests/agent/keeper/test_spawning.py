@@ -73,7 +73,8 @@ def test_a_job_leads_a_session_has_its_marks_and_inherits_no_signal_settings_or_
     assert signals.split()[1::2] == ["0" * 16] * 2
     assert own_marks.split()[:5:4] == [str(marked.slack_mark), str(marked.limit_mark)]
     assert marks.limit_of(os.getpid()) != marked.limit_mark
-    assert descriptors == subprocess.check_output("ls /proc/$$/fd; true", shell=True, close_fds=False, text=True)
+    given_to_pytest = subprocess.check_output("ls /proc/$$/fd; true", shell=True, close_fds=False, text=True)
+    assert set(descriptors.split()) <= set(given_to_pytest.split())
 
 
 def test_a_workdir_and_the_launcher_work_and_say_why_not(run, folder):
