@@ -1,9 +1,5 @@
 """The `jobnet-agent` command."""
 
-import os
-import pickle
-import signal
-import sys
 from functools import partial
 from pathlib import Path
 from typing import Annotated, NamedTuple
@@ -16,7 +12,8 @@ from jobnet.broker.transport.connection import Broker
 from jobnet.command_line import BrokerOption, exit_on_error, host_or_this_machine, log_to_stderr, new_app, run_app
 from jobnet_agent.rules.config import HostConfig
 from jobnet_agent.service.agent import Agent
-from jobnet_agent.service.config_process import read_config, read_config_apart
+from jobnet_agent.service.child_call import ChildCall
+from jobnet_agent.service.config_process import read_config
 from jobnet_agent.state.folder import StateFolder
 
 _NAME = "jobnet-agent"
@@ -54,40 +51,28 @@ def agent(
     """Admit and run the jobs of one host. Running jobs outlive the agent, and the next one takes them over."""
     name = host_or_this_machine(host)
     folder = StateFolder((state_dir or platformdirs.user_state_path("jobnet") / name).absolute())
-    settings = _Settings(
-        name, folder, find_url(broker), (config, cluster), read_config(name, config, cluster), throwaway
+    context.obj.append(
+        _Settings(name, folder, find_url(broker), (config, cluster), read_config(name, config, cluster), throwaway)
     )
-    with os.fdopen(context.obj, "wb") as pipe:
-        pickle.dump(settings, pipe)
 
 
-def _settings_from_a_child() -> _Settings:
-    """Checking options and files loads libraries that the agent would otherwise hold for life, on every host.
-
-    If the child has shown the help or an error in place of answering, this process ends as that one did.
-    """
-    signal.signal(signal.SIGCHLD, signal.SIG_DFL)  # If it were ignored, the kernel would discard the child's status.
-    ours, theirs = os.pipe()
-    if not (child := os.fork()):
-        os.close(ours)
-        app = new_app()
-        app.command(context_settings={**(app.info.context_settings or {}), "obj": theirs})(agent)
+def _read_settings() -> _Settings:
+    """Raises SystemExit once it has shown the help or an error."""
+    found: list[_Settings] = []
+    app = new_app()
+    app.command(context_settings={**(app.info.context_settings or {}), "obj": found})(agent)
+    try:
         run_app(app, _NAME)
-        sys.exit()
-    os.close(theirs)
-    with os.fdopen(ours, "rb") as pipe:
-        answer = pipe.read()
-    status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
-    if status or not answer:
-        sys.exit(status if status >= 0 else 128 - status)
-    settings: _Settings = pickle.loads(answer)
-    return settings
+    except SystemExit:  # That is also how typer ends a command that went well.
+        if not found:
+            raise
+    return found[0]
 
 
 def main() -> None:
-    settings = _settings_from_a_child()
-    log_to_stderr(settings.host)
-    reread = partial(read_config_apart, settings.host, *settings.files)
     with exit_on_error(_NAME):
+        settings = ChildCall(_read_settings).result()
+        log_to_stderr(settings.host)
+        reread = partial(read_config, settings.host, *settings.files)
         broker = Broker(Address.parse(settings.broker))
         Agent(broker, settings.host, settings.folder, settings.config, reread, settings.throwaway).run()

@@ -1,32 +1,53 @@
-"""Reading the agent's file. The libraries that check it take 10 MB, so the agent leaves that to another process."""
+"""Reading the agent's file. That always happens in a child, so that the agent stays small."""
 
-import pickle
-import subprocess
-import sys
+import select
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from jobnet.errors import InputError, JobnetError
+from jobnet.log import log
 from jobnet.text import suggestion
 from jobnet_agent.rules.config import HostConfig
+from jobnet_agent.service.child_call import ChildCall
 
 _MOST_S = 30
 
 
-def read_config_apart(host: str, config: Path | None, cluster: Path | None) -> HostConfig:
-    """`read_config`, for a process that is to stay small."""
-    command, request = [sys.executable, "-P", "-m", __name__], pickle.dumps((host, config, cluster))
+class Rereading:
+    """Reads the file again on request, while the agent's loop goes on."""
+
+    def __init__(self, read: Callable[[], HostConfig]) -> None:
+        self._read = read
+        self._call: ChildCall[HostConfig] | None = None
+        self.is_wanted = False
+        """Set this for a reading that begins after any that is under way."""
+
+    @property
+    def descriptors(self) -> list[int]:
+        """Readable when there is something to `take`."""
+        return [self._call.descriptor] if self._call else []
+
+    def take(self) -> HostConfig | None:
+        """The file's content, if a reading has just found it good."""
+        config = None
+        if (call := self._call) and select.select(self.descriptors, [], [], 0)[0]:
+            self._call = None
+            with _logging_refusal():
+                config = call.result()
+        if self.is_wanted and not self._call:
+            self.is_wanted = False
+            with _logging_refusal():
+                self._call = ChildCall(self._read, _MOST_S)
+        return config
+
+
+@contextmanager
+def _logging_refusal() -> Iterator[None]:
     try:
-        reader = subprocess.run(command, input=request, stdout=subprocess.PIPE, start_new_session=True, timeout=_MOST_S)
-    except OSError as error:
-        raise JobnetError(f"Cannot start the process that reads it: {error.strerror}.") from None
-    except subprocess.TimeoutExpired:
-        raise JobnetError(f"Reading it took over {_MOST_S} s. Send SIGHUP again.") from None
-    if reader.returncode:
-        raise JobnetError(f"The process that reads it ended with status {reader.returncode}.")
-    found: HostConfig | str = pickle.loads(reader.stdout)
-    if isinstance(found, str):
-        raise InputError(found)
-    return found
+        yield
+    except JobnetError as error:
+        log.error("The configuration stays as it was. %s", error)
 
 
 def read_config(host: str, config: Path | None, cluster: Path | None) -> HostConfig:
@@ -46,11 +67,3 @@ def read_config(host: str, config: Path | None, cluster: Path | None) -> HostCon
             raise InputError(f"{cluster} has no host {host}.{suggestion(host, hosts) or ' Add it to `hosts`.'}")
         own = hosts[host]
     return HostConfig(own.limits(), own.users, own.max_output)
-
-
-if __name__ == "__main__":
-    try:
-        _reply = pickle.dumps(read_config(*pickle.load(sys.stdin.buffer)))
-    except InputError as _error:
-        _reply = pickle.dumps(str(_error))
-    sys.stdout.buffer.write(_reply)
