@@ -76,9 +76,13 @@ class Commit:
     def stop(self, host: str, ends_if_unstarted: Sequence[Ended]) -> None:
         self.add("stop", host_prefix(host), *_with_ids(ends_if_unstarted))
 
-    def give_up(self, host: str, attempts: Sequence[str], last_heard: bytes, detail: str) -> None:
+    def give_up(
+        self, host: str, attempts: Sequence[str], last_heard: bytes, detail: str, may_have_run: bool = False
+    ) -> None:
+        """With `may_have_run`, even an attempt that the host's keys have as unstarted is `lost`."""
         unstarted = [Ended(attempt, "failed_to_start", Reason.HOST_UNREACHABLE, detail) for attempt in attempts]
-        self.add("give_up", host_prefix(host), host, last_heard, detail, *_with_ids(unstarted))
+        step = "give_up_in_doubt" if may_have_run else "give_up"
+        self.add(step, host_prefix(host), host, last_heard, detail, *_with_ids(unstarted))
 
 
 def _class_and_terms(attempt: Attempt) -> str:

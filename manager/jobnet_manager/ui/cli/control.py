@@ -10,10 +10,12 @@ from jobnet.client.changes import read_changes
 from jobnet.client.status import Done
 from jobnet.command_line import BrokerOption, tell
 from jobnet.errors import InputError
+from jobnet.text import quoted
 from jobnet_manager.ui.cli.options import Json, OptionalPath, Paths, Run, Set, UnitPath, Wait, print_outcome, variables
 from jobnet_manager.ui.cli.running import wait_and_exit
 
 commands = typer.Typer()
+_MARKS: dict[str, Literal["succeeded", "failed"]] = {"succeeded": "succeeded", "failed": "failed"}
 
 
 @commands.command()
@@ -67,15 +69,19 @@ def rerun(
 def mark(
     run: Run,
     path: UnitPath,
-    state: Annotated[Literal["succeeded", "failed"], typer.Argument(metavar="succeeded|failed")],
     note: Annotated[str, typer.Option(help="What you found. It goes in the history.")],
+    state: Annotated[Literal["succeeded", "failed"] | None, typer.Argument(metavar="succeeded|failed")] = None,
     json: Json = False,
     broker: BrokerOption = None,
 ) -> None:
     """Settle an ended or lost job as you found it.
 
-    A rerun then goes on from there.
+    A rerun then goes on from there. With no PATH, it closes a run that a restore left without its definition.
     """
+    if state is None:
+        if path not in _MARKS:
+            raise InputError(f"Say what {quoted(path)} is to be marked: `succeeded` or `failed`.")
+        path, state = "", _MARKS[path]
     _say(Client(broker).operations.orders.mark(run, path, state, note), json)
 
 

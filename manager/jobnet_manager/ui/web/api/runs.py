@@ -69,9 +69,9 @@ class Rerun(Body):
 
 
 class Mark(Body):
-    path: str
     state: Literal["succeeded", "failed"]
     note: str
+    path: str = ""
 
 
 def _answers_either(*kinds: type) -> dict[str, Any]:
