@@ -7,14 +7,10 @@
 #define its_keys db.keys[job.member]
 
 #define may_commit (me.link.open && (db.leader == token_of(m) || !with(fence)))
-#define is_unheard(j) \
-  (may_run_on(j, HOST_A) && !db.keys[HOST_A].heard || may_run_on(j, HOST_B) && !db.keys[HOST_B].heard)
-#define is_claimed_from(j, n) (db.keys[HOST_A].claim[j] >= (n) || db.keys[HOST_B].claim[j] >= (n))
-#define is_made_up_for(j) (!is_unheard(j) && !is_claimed_from(j, me.record[j].number + 1))
-#define claim_runs(j, h) (db.keys[h].claim[j] && db.keys[h].phase[attempt(j, db.keys[h].claim[j])] == running)
-#define has_place(j) \
-  (me.record[j].state == sent || with(count_claims) && (claim_runs(j, HOST_A) || claim_runs(j, HOST_B)))
-#define is_overfull (RESOURCE && has_place(0) && has_place(LAST_JOB))
+#define may_stop (STOPS && may_commit)
+#define is_heard(h) (db.keys[h].attached && !db.keys[h].doubts)
+#define all_are_heard (is_heard(HOST_A) && is_heard(HOST_B))
+#define has_claims(h) (db.keys[h].claim[0] || db.keys[h].claim[LAST_JOB])
 
 inline forget() {
   for (i : 0 .. LAST_JOB) { copy_record(empty_redis.record[0], me.record[i]) }
@@ -36,7 +32,7 @@ inline lead(where) {
   connect(me.link, where);
   db.leader = token_of(m);
   if
-  :: db.broken -> db.doubt = !db.vouched || db.doubt && with(doubt_outlasts_failover);
+  :: db.broken -> db.awaits_hosts = !db.vouched || db.awaits_hosts && with(wait_outlasts_failover);
                   db.broken = false; db.vouched = false
   :: else
   fi;
@@ -44,32 +40,30 @@ inline lead(where) {
   await_replica()
 }
 
-inline release(h) {
-  printf("Manager %d ends the hold on host %d.\n", m, h);
-  db.keys[h].held = false;
+inline clear_doubts(h) {
+  printf("Manager %d has read all the claims of host %d, and lets it go on.\n", m, h);
+  db.keys[h].doubts = false;
   await_replica()
 }
 
 proctype manager(byte m) {
   do
-  /* A lease can run out at any moment, and the manager that had it does not know. */
-  :: d_step { !me.link.open -> lead(PRIMARY) }
-  :: d_step { !me.link.open && redis[OLD_PRIMARY].exists -> lead(OLD_PRIMARY) }
-
-  :: d_step { me.link.open ->
-       printf("Manager %d crashes, loses a reply or has a commit refused.\n", m);
-       witness(deposed_manager, db.leader != token_of(m) && me.record[0].state != db.record[0].state);
-       forget()
+  /* A manager can take the lead at any moment, and one that had it does not know. This step is also how a manager
+   * comes back from a crash, a lost reply or a refused commit: until then it has merely done nothing. */
+  :: d_step {
+       witness(deposed_manager, me.link.open && db.leader != token_of(m) && me.record[0].state != db.record[0].state);
+       lead(PRIMARY)
      }
+  :: d_step { may_connect_to_old_primary(confirm_commits) -> lead(OLD_PRIMARY) }
 
-  :: d_step { may_commit && db.doubt && is_made_up_for(0) && is_made_up_for(LAST_JOB) && !is_overfull ->
-       printf("Manager %d ends the doubt: every host is heard, every claim adopted, and no resource overfull.\n", m);
-       db.doubt = false;
-       witness(doubt_ended, true);
+  :: d_step { may_commit && db.keys[HOST_A].doubts && !has_claims(HOST_A) -> clear_doubts(HOST_A) }
+  :: d_step { may_commit && db.keys[HOST_B].doubts && !has_claims(HOST_B) -> clear_doubts(HOST_B) }
+  :: d_step { may_commit && db.awaits_hosts && all_are_heard ->
+       printf("Manager %d has heard every host.\n", m);
+       witness(all_hosts_heard, true);
+       db.awaits_hosts = false;
        await_replica()
      }
-  :: d_step { may_commit && !db.doubt && db.keys[HOST_A].held -> release(HOST_A) }
-  :: d_step { may_commit && !db.doubt && db.keys[HOST_B].held -> release(HOST_B) }
   od
 }
 
@@ -78,22 +72,18 @@ inline commit() {
   await_replica()
 }
 
-/* An attempt that already holds a slot keeps it. */
-inline put_in_inbox() {
-  job.state = sent;
-  its_keys.phase[latest] = (its_keys.phase[latest] == none -> sent : its_keys.phase[latest])
-}
-
+#define must_wait (db.awaits_hosts && is_shared(j) && with(wait_for_hosts))
 #define may_send(h) \
   (may_commit && job.state == pending && job.number < ATTEMPTS && may_run_on(j, h) \
-   && !(db.doubt && is_shared(j) && with(wait_for_hosts)) && !(RESOURCE && has_place(LAST_JOB - j)))
+   && !must_wait && !(RESOURCE && me.record[LAST_JOB - j].state == sent))
 
 /* Any member may be chosen, which covers every way to judge their load, however stale. */
 inline send(h) {
   printf("Manager %d sends attempt %d of job %d to host %d.\n", m, job.number + 1, j, h);
-  witness(sent_while_member_unheard, is_shared(j) && is_unheard(j) && me.link.node == PRIMARY);
-  job.number++; job.member = h;
-  put_in_inbox();
+  witness(sent_while_member_unheard, is_shared(j) && !all_are_heard && me.link.node == PRIMARY);
+  job.state = sent; job.number++; job.member = h;
+  /* After a restore the attempt may already hold a slot, which it keeps. */
+  its_keys.phase[latest] = (its_keys.phase[latest] == none -> sent : its_keys.phase[latest]);
   commit()
 }
 
@@ -102,17 +92,14 @@ inline end_attempt(how) {
   :: how == failed_to_start && is_confirmed(me.link.node, confirm_commits) -> redis[PRIMARY].announced[latest] = true
   :: else
   fi;
-  called_lost[j] = called_lost[j] || RESOURCE && how == lost;
+  excused[j] = excused[j] || RESOURCE && how == lost;
   if
   :: how == handed_back -> job.state = pending
   :: how == failed_to_start && job.retries < RETRIES -> job.state = pending; job.retries++
   :: else -> job.state = how
   fi;
-  job.member = 0
+  job.member = 0; job.claimed = false
 }
-
-/* The outbox is read in order, so an attempt's first end is the one that counts. */
-inline publish(queue, how) { queue = (queue == none -> how : queue) }
 
 /* Ends the latest attempt if it has no slot. Otherwise only its host can say how it ended. */
 inline stop_attempt(how) {
@@ -124,20 +111,27 @@ inline stop_attempt(how) {
 }
 
 #define may_have_run \
-  (with(lost_if_unheard) && db.doubt && is_unheard(j) || with(lost_if_claimed) && is_claimed_from(j, job.number))
+  (with(lost_if_claimed) && job.claimed || \
+   with(lost_if_unheard) && db.awaits_hosts && !is_heard(job.member) || \
+   with(lost_if_any_unheard) && db.awaits_hosts && place_of(j) == GROUP && !is_heard(1 - job.member))
 
-hidden mtype outcome;
-
-inline adopt(h) {
-  printf("Manager %d adopts attempt %d of job %d, which host %d claims.\n", m, db.keys[h].claim[j], j, h);
-  witness(claim_adopted, true);
-  witness(claim_superseded_an_attempt, job.state == sent && job.member != h);
+inline read_claim(h) {
+  printf("Manager %d reads that host %d claims attempt %d of job %d.\n", m, h, db.keys[h].claim[j], j);
   if
-  :: job.state == sent && with(claims_supersede) -> stop_attempt(killed)
+  :: db.keys[h].claim[j] > job.number ->
+       witness(claim_adopted, true);
+       witness(claim_superseded_an_attempt, job.state == sent);
+       if
+       :: job.state == sent && with(claims_supersede) -> stop_attempt(killed)
+       :: else
+       fi;
+       job.state = sent; job.number = db.keys[h].claim[j]; job.member = h;
+       its_keys.phase[latest] =
+         (its_keys.phase[latest] == none && !with(adopt_without_sending) -> sent : its_keys.phase[latest])
   :: else
   fi;
-  job.number = db.keys[h].claim[j]; job.member = h;
-  put_in_inbox();
+  job.claimed = job.claimed || job.state == sent && job.number == db.keys[h].claim[j] && job.member == h;
+  db.keys[h].claim[j] = 0;
   commit()
 }
 
@@ -148,9 +142,9 @@ proctype manager_of_job(byte m; byte j) {
 
   :: d_step { may_commit && job.state == sent && its_keys.outbox[latest] != none ->
        outcome = its_keys.outbox[latest];
-       printf("Manager %d records attempt %d of job %d as %e.\n", m, job.number, j, outcome);
+       printf("Manager %d records attempt %d of job %d as ", m, job.number, j); printm(outcome); printf(".\n");
        witness(retry_finished, outcome == finished && job.retries);
-       witness(finished_after_hand_back, outcome == finished && job.number > job.retries + 1);
+       witness(finished_after_hand_back, outcome == finished && job.number > job.retries + 1 && place_of(j) == GROUP);
        witness(both_jobs_finished, outcome == finished && JOBS == 2 && me.record[LAST_JOB - j].state == finished);
        witness(killed_unstarted, outcome == killed);
        its_keys.outbox[latest] = none;
@@ -159,9 +153,9 @@ proctype manager_of_job(byte m; byte j) {
      }
 
   /* A host can look silent at any moment. */
-  :: d_step { may_commit && job.state == sent && its_keys.phase[latest] != none ->
+  :: d_step { may_stop && job.state == sent && its_keys.phase[latest] != none ->
        printf("Manager %d gives up on attempt %d of job %d.\n", m, job.number, j);
-       witness(lost_under_doubt, its_keys.phase[latest] == sent && may_have_run && starts[latest]);
+       witness(lost_though_unstarted_in_copy, its_keys.phase[latest] == sent && may_have_run && starts[latest]);
        if
        :: !with(stop_on_host) -> end_attempt(failed_to_start)
        :: else ->
@@ -171,13 +165,13 @@ proctype manager_of_job(byte m; byte j) {
        fi;
        commit()
      }
-  :: d_step { may_commit && job.state == pending && place_of(j) == GROUP && !(db.doubt && with(wait_for_hosts)) ->
+  :: d_step { may_stop && job.state == pending && place_of(j) == GROUP && !must_wait ->
        printf("Manager %d finds no member for job %d, which fails to start.\n", m, j);
        job.state = failed_to_start;
        commit()
      }
 
-  :: d_step { may_commit && (job.state == pending || job.state == sent && its_keys.phase[latest] != none) ->
+  :: d_step { may_stop && (job.state == pending || job.state == sent && its_keys.phase[latest] != none) ->
        printf("Manager %d kills job %d.\n", m, j);
        if
        :: job.state == pending -> job.state = killed
@@ -186,8 +180,8 @@ proctype manager_of_job(byte m; byte j) {
        commit()
      }
 
-  :: d_step { may_commit && db.keys[HOST_A].claim[j] > job.number -> adopt(HOST_A) }
-  :: d_step { may_commit && db.keys[HOST_B].claim[j] > job.number -> adopt(HOST_B) }
+  :: d_step { may_commit && db.keys[HOST_A].claim[j] -> read_claim(HOST_A) }
+  :: d_step { may_commit && db.keys[HOST_B].claim[j] -> read_claim(HOST_B) }
   od
 }
 

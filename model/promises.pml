@@ -1,7 +1,9 @@
 /* What must be true in every state, judged by what the jobs themselves would witness. */
 
 byte starts[ALL_ATTEMPTS];  /* How often a process was started for the attempt, on any host. */
-bit called_lost[JOBS];      /* A lost job gives up its place in a resource, though it may still run. */
+/* Two kinds of job may run without a place in their resource: one that was called lost, and one that a restored copy
+ * had already sent, which its host can start before any manager has looked. */
+bit excused[JOBS];
 
 hidden byte attempt_starts_once, job_starts_once, host_limit_holds, resource_limit_holds, failed_to_start_is_true;
 hidden byte job_starts, on_host[HOSTS], in_resource;
@@ -23,7 +25,7 @@ inline judge() {
       on_host[HOST_A] = on_host[HOST_A] + (hosts[HOST_A].knows[i] == running);
       on_host[HOST_B] = on_host[HOST_B] + (hosts[HOST_B].knows[i] == running);
       in_resource = in_resource +
-        (!called_lost[k] && (hosts[HOST_A].knows[i] == running || hosts[HOST_B].knows[i] == running))
+        (!excused[k] && (hosts[HOST_A].knows[i] == running || hosts[HOST_B].knows[i] == running))
     }
     /* Only a hand-back or a failure to start leads to another attempt here, so nobody asked for a second start. */
     job_starts_once = job_starts_once && job_starts <= 1;

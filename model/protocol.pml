@@ -40,5 +40,8 @@ init {
         fi
       }
     }
+#if FAILOVERS
+    run tidy() priority 2
+#endif
   }
 }

@@ -8,12 +8,14 @@
  *   RESOURCE    1 if both jobs use one resource, of size 1.
  *   ATTEMPTS    The most attempts of a job.
  *   RETRIES     How often a job is retried when it fails to start.
+ *   STOPS       1 if jobs can be killed and given up on.
  *   MANAGERS    1 or 2.
- *   RESTORES    The most restores of the broker, each from a copy made at any earlier moment.
+ *   RESTORES    The most restores of the broker.
+ *   LATE_COPY   1 if their copies are made at any moment, and 0 if there is one, from before anything was sent.
  *   FAILOVERS   The most failovers.
  *   WITHOUT     The mechanism that is switched off, or `nothing`.
  *
- * Lost replies, crashes, reboots, changes of leader, kills and giving up have no bound.
+ * Lost replies, crashes and changes of leader have no bound.
  */
 
 #define HOSTS 2
@@ -29,21 +31,27 @@ mtype:mechanism = {
   count_on_attach,     /* Attaching gives a slot to whatever really runs. */
   fence,               /* A commit checks the leader's token. */
   stop_on_host,        /* Giving up races admission on the host's keys. The manager does not just declare it. */
+
   confirm_grants,      /* A host acts on a grant only once a replica has it. */
   confirm_attaching,   /* The same for attaching, which can start the attempts that hold a slot. */
   confirm_commits,     /* The same for what a manager announces. */
-  look_on_connect,     /* Every new connection looks for a break, even if its token and turn still fit. */
-  claims,              /* Attaching after a break says what the host knows. */
+
+  agent_reattaches,    /* An agent attaches on every new connection, even if its turn number still fits. */
+  manager_looks,       /* A manager looks for a break on every new connection, even if its commit id still fits. */
+  hand_back_on_attach, /* Attaching hands back every group attempt that the journal does not know. */
+  doubts_stop_grants,  /* A host that has seen a loss grants nothing until its claims are adopted. */
+  doubts_free_slots,   /* Nor does it start the slot holders that it finds unstarted. */
+  claims,              /* A host that has seen a loss says what it has started. */
   claim_grants,        /* That includes what is on its way to the keeper, and not yet in the journal. */
-  claims_supersede,    /* A claim withdraws the job's earlier attempt, wherever that is. */
-  wait_for_hosts,      /* Under doubt, the manager sends no shared job. */
-  hold_on_host,        /* After a break, a host starts no shared job that it was already sent. */
-  hold_slot_holders,   /* Not even one that has its slot. */
-  count_claims,        /* A claimed attempt that runs counts against its resource, whatever its record says. */
-  lost_if_unheard,     /* Giving up under doubt says `lost` if a host that could have run the job is unheard. */
-  lost_if_claimed,     /* Giving up says `lost` if the attempt is claimed. */
-  vouch_for_failovers_only, /* A restore never passes for a failover. */
-  doubt_outlasts_failover   /* A failover that is vouched for does not excuse a restore before it. */
+  claim_only_starts,   /* An attempt that was turned down or withdrawn is not adopted. */
+  claims_supersede,    /* Adopting a claim withdraws the job's earlier attempt. */
+  adopt_without_sending,  /* An adopted attempt does not go in the inbox again. Its result comes with the claim. */
+  wait_for_hosts,      /* After a break, the manager sends no shared job until every host is heard. */
+  lost_if_unheard,     /* Giving up meanwhile says `lost` if the attempt's host is unheard. */
+  lost_if_any_unheard, /* For a group job, also if another member is. */
+  lost_if_claimed,     /* Giving up says `lost` of an attempt that was claimed. */
+  vouch_for_failovers_only,  /* A restore never passes for a failover. */
+  wait_outlasts_failover     /* A failover that is vouched for does not excuse a restore before it. */
 }
 
 #define with(name) (WITHOUT != name)

@@ -21,16 +21,19 @@ typedef Record {
   mtype state;  /* pending, sent, or how the job ended. */
   byte number;  /* Of its latest attempt. */
   byte member;  /* The host of that attempt, while it is `sent`. */
-  byte retries
+  byte retries;
+  bit claimed   /* That host has said that it started the attempt. */
 }
 
 typedef HostKeys {
   mtype phase[ALL_ATTEMPTS];   /* none, sent (which stands for waiting too), or running: it holds a slot. */
   mtype outbox[ALL_ATTEMPTS];  /* How the attempt ended, until a manager has read that. */
   mtype stop[ALL_ATTEMPTS];    /* How the attempt is to end if it has not started, until the host has read that. */
-  byte claim[JOBS];            /* The number of the job's latest attempt that the host knew of after the break. */
-  bit heard;                   /* The host has attached since the last break. */
-  bit held                     /* The host may start no shared job. */
+  byte claim[JOBS];            /* The number of an attempt that the host started, until a manager has read that. */
+  bit attached;                /* The host has attached since the last break. */
+  bit doubts;                  /* The host has seen that the broker lost writes. */
+  /* This copy's turn number is older than the one that the host keeps with the attempt's start. */
+  bit predates[ALL_ATTEMPTS]
 }
 
 #define NOBODY 0
@@ -42,7 +45,7 @@ typedef Redis {
   byte leader;
   bit broken;   /* There has been a break, and no manager has noticed yet. */
   bit vouched;  /* That break was a failover from the id that is stored, so it lost nothing that was confirmed. */
-  bit doubt;    /* Confirmed writes may be missing, and the hosts have not yet made up for them. */
+  bit awaits_hosts;  /* Confirmed writes may be missing, and not every host has been heard since. */
   Record record[JOBS];
   HostKeys keys[HOSTS];
   bit announced[ALL_ATTEMPTS]  /* Users have been told that the attempt failed to start. */
@@ -52,8 +55,11 @@ typedef Redis {
 #define OLD_PRIMARY 1
 #define BACKUP 2
 Redis redis[3];
+byte restores, failovers;  /* How many there have been. */
 hidden Redis empty_redis;
 #define is_confirmed(node, mechanism) ((node) == PRIMARY || !with(mechanism))
+/* Leading and attaching are confirmed too, so a new connection to the old primary comes to nothing. */
+#define may_connect_to_old_primary(mechanism) (redis[OLD_PRIMARY].exists && !with(mechanism))
 
 typedef Connection {
   bit open;
@@ -74,11 +80,16 @@ typedef Host {
 }
 Host hosts[HOSTS];
 
-hidden byte i, k, total;
+hidden byte i, k;
+hidden mtype outcome;
 
 inline connect(party, to) { party.open = true; party.node = to; party.fits_backup = false }
 inline disconnect(party) { party.open = false; party.node = PRIMARY; party.fits_backup = false }
 
+/* A stream is read in order, so an attempt's first end is the one that counts. */
+inline publish(queue, how) { queue = (queue == none -> how : queue) }
+
 inline copy_record(source, target) {
-  target.state = source.state; target.number = source.number; target.member = source.member; target.retries = source.retries
+  target.state = source.state; target.number = source.number; target.member = source.member;
+  target.retries = source.retries; target.claimed = source.claimed
 }

@@ -1,0 +1,1 @@
+"""A model of jobnet's protocol, and the searches that SPIN makes of it. See docs/model.md."""
