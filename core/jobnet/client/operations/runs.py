@@ -18,6 +18,8 @@ from jobnet.model.states import ENDED, State
 
 _READ_AT_ONCE = 500
 
+_FORMER = "It is no longer part of the run, as a rerun gave up its item. Its attempts stay in `history` and `logs`."
+
 
 class RunOperations:
     def __init__(self, connection: Connection, records: RecordOperations) -> None:
@@ -63,7 +65,9 @@ class RunOperations:
             if error.planned:
                 return Explanation(None, path, error.planned.state, None, str(error), error.planned.lines)
             raise
-        node = snapshot.root.locate(path)
+        if not (node := snapshot.root.find(path)):
+            node = snapshot.locate_even_if_former(path)
+            return Explanation(snapshot.run.id, node.path, State.PENDING, None, _FORMER, [f"{node.path}: {_FORMER}"])
         lines = Why(snapshot, self._connection).lines(node)
         return Explanation(snapshot.run.id, node.path, snapshot.record(node).state, *snapshot.explain(node), lines)
 

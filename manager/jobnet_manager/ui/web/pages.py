@@ -55,7 +55,7 @@ async def unit(
         if (summary := client.summary(id)).set_aside:
             return "set_aside.html", {"run": summary}
         snapshot = client.snapshot(summary.id)
-        node = snapshot.root.locate(path)
+        node = snapshot.locate_even_if_former(path)
         if node.kind == "job":
             return job.job(client, snapshot, node, attempt)
         return run.group(snapshot, node, state, page)
