@@ -3,6 +3,7 @@
 Redis does not replicate its users. Under Sentinel, a login is therefore made on every node and every sentinel.
 """
 
+import re
 import secrets
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager
@@ -75,6 +76,15 @@ def hosts_with_logins(broker: Broker, hosts: Iterable[str]) -> set[str]:
     with _every_server(broker) as servers:
         users = {user for server in servers for user in _users_on(server)}
     return {host for host in hosts if _user_of(broker, host) in users}
+
+
+def hosts_named_by_logins(broker: Broker) -> set[str]:
+    """Every host that has a login on the primary, as far as it will say."""
+    try:
+        users, prefix = _users_on(broker), _user_of(broker, "")
+    except Rejected:
+        return set()
+    return {user.removeprefix(prefix) for user in users if re.fullmatch(f"{prefix}[a-z0-9._-]+", user)}
 
 
 @contextmanager
