@@ -105,7 +105,7 @@ class Trio(Replicated):
     def __init__(self, folder, *, down_after_ms=1000, settings=None):
         folder.mkdir(exist_ok=True)
         shared = {"masterauth": PASSWORD, "repl-diskless-sync-delay": 0} | (settings or {})
-        self.nodes = []
+        self.folder, self.nodes = folder, []
         for number in range(3):
             follows = {"replicaof": f"127.0.0.1 {self.nodes[0].port}"} if number else {}
             node = RedisServer(folder / f"node{number}", tcp=True, password=PASSWORD, settings=shared | follows)

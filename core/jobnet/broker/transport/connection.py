@@ -20,12 +20,13 @@ from redis.retry import Retry
 
 from jobnet.broker.keys import PREFIX
 from jobnet.broker.transport.address import Address, Endpoint
-from jobnet.broker.transport.outage import RETRY_S
+from jobnet.broker.transport.explanations import Rejected as Rejected
+from jobnet.broker.transport.explanations import explain
+from jobnet.broker.transport.outage import RETRY_S, NoMajority
 from jobnet.broker.transport.panel import PANEL_TIMEOUT_S
 from jobnet.broker.transport.scripts import script
-from jobnet.broker.transport.sentinels import NoMajority, Sentinels
-from jobnet.errors import BrokerAway, BrokerError, BrokerFull, BrokerUnfit
-from jobnet.text import printable
+from jobnet.broker.transport.sentinels import Sentinels
+from jobnet.errors import BrokerAway, BrokerError
 
 T = TypeVar("T")
 Argument = str | bytes | int
@@ -41,15 +42,6 @@ counts as one, costs no disk, and is allowed in a full broker."""
 _CONFIRM_S = 3
 _CONFIRMATION = pack(("PUBLISH", CONFIRMING_CHANNEL, "")) + pack(("WAIT", 1, _CONFIRM_S * 1000))
 _LONGEST_FAILOVER_S = 20
-_PASSING_TROUBLE = ("MISCONF", "BUSY", "READONLY", "MASTERDOWN", "NOREPLICAS", "LOADING", "UNBLOCKED")
-_DEMOTED = "WAIT cannot be used with replica"
-_DENIED_IN_SCRIPT = ("The user executing the script", "ACL failure in script")
-"""As Redis 7.0 words it, and as later ones and Valkey do."""
-_OF_CLUSTER_MODE = (exceptions.ClusterDownError, exceptions.ClusterCrossSlotError, exceptions.AskError)
-
-
-class Rejected(BrokerUnfit):
-    """The broker answered a command with an error."""
 
 
 class Broker:
@@ -82,6 +74,7 @@ class Broker:
         member = partial(Broker, hides_breaks=True, timeout_s=PANEL_TIMEOUT_S)
         self.sentinels = Sentinels(address, member) if address.sentinels else None
         self._confirmation = _CONFIRMATION if address.sentinels else b""
+        self._last_break: BrokerAway | None = None
         self._thread = threading.local()
 
     def call(self, *command: Argument) -> Any:
@@ -146,7 +139,7 @@ class Broker:
             self._require_primary(connection)
             if not replicas:
                 self.sentinels.doubt()
-                raise BrokerAway(
+                raise NoMajority(
                     f"{self.address.subject} has no replica that confirms what its primary, {_node_of(connection)}, "
                     f"holds, so nothing is acknowledged or started. Bring back Redis on another of its machines."
                 )
@@ -167,11 +160,12 @@ class Broker:
         else:
             connection = self._idle_connection() or self._new_connection()
         try:
+            self._tell_of_breaks()  # Only now, or a break could slip in between this and the choice of a connection.
             yield connection
         except BaseException as error:
             connection.disconnect()  # Replies may be left unread.
             if isinstance(error, exceptions.ConnectionError | exceptions.TimeoutError):
-                self._drop_connections()  # The idle ones are dead too, or lead to where the broker was.
+                raise self._broken(self._explain(error, connection)) from None
             if isinstance(error, exceptions.RedisError):
                 raise self._explain(error, connection) from None
             raise
@@ -185,12 +179,10 @@ class Broker:
             try:
                 connection = self._idle_connection() or self._new_connection(**sentinels.primary()._asdict())
                 self._require_primary(connection)
-                self._tell_of_failover(_node_of(connection))
                 try:
                     connection.connect()
                 except exceptions.RedisError as error:
-                    self._drop_connections()
-                    raise self._explain(error, connection) from None
+                    raise self._broken(self._explain(error, connection)) from None
                 return connection
             except BrokerAway as error:
                 if isinstance(error, NoMajority) or time.monotonic() >= give_up:
@@ -200,17 +192,22 @@ class Broker:
     def _require_primary(self, connection: Any) -> None:
         if self.sentinels and (primary := self.sentinels.primary()) != _node_of(connection):
             connection.disconnect()
-            self._drop_connections()
-            raise self._failed_over(_node_of(connection), primary)
+            old = _node_of(connection)
+            raise self._broken(BrokerAway(f"{self.address.subject} has failed over from {old} to {primary}."))
 
-    def _tell_of_failover(self, primary: Endpoint) -> None:
-        """Once in each thread, also if another thread has met the break and replaced the connections."""
-        last, self._thread.primary = getattr(self._thread, "primary", primary), primary
-        if last != primary:
-            raise self._failed_over(last, primary)
+    def _tell_of_breaks(self) -> None:
+        """Each thread of a service hears of a break, also if another met it and has replaced the connections."""
+        last = self._last_break
+        heard, self._thread.last_break = getattr(self._thread, "last_break", last), last
+        if heard is not last and not self._hides_breaks:
+            raise BrokerAway(str(last))
 
-    def _failed_over(self, old: Endpoint, new: Endpoint) -> BrokerAway:
-        return BrokerAway(f"{self.address.subject} has failed over from {old} to {new}.")
+    def _broken(self, error: BrokerError) -> BrokerError:
+        """The idle connections are dead too, or lead to where the broker was."""
+        if isinstance(error, BrokerAway):
+            self._last_break = self._thread.last_break = BrokerAway(str(error))
+        self._drop_connections()
+        return error
 
     def _drop_connections(self) -> None:
         idle, self._idle = self._idle, []
@@ -237,30 +234,7 @@ class Broker:
 
     def _explain(self, error: exceptions.RedisError, connection: Any) -> BrokerError:
         where = f"The broker's primary at {_node_of(connection)}" if self.sentinels else self.address.subject
-        said = printable(str(error))
-        shown = said.replace(password, "…") if (password := self.address.options.get("password")) else said
-        if isinstance(error, exceptions.AuthenticationError):
-            login = (
-                "sentinel_username and sentinel_password" if self.address.kind == "sentinel" else "user and password"
-            )
-            return Rejected(f"{where} refused the login. Check the {login} in its URL.")
-        if isinstance(error, exceptions.OutOfMemoryError) or "OOM command not allowed" in said:
-            return BrokerFull(f"{where} is full. Raise its maxmemory, or shorten the manager's --keep.")
-        if isinstance(error, exceptions.NoPermissionError) or any(words in said for words in _DENIED_IN_SCRIPT):
-            return Rejected(f"{where} does not allow this login to do that. A host's login serves only its own agent.")
-        if isinstance(error, _OF_CLUSTER_MODE):
-            return BrokerUnfit(f"{where} is in cluster mode, which splits its keys. Use one with `cluster-enabled no`.")
-        if "CERTIFICATE_VERIFY_FAILED" in said:
-            return BrokerUnfit(
-                f"{where} is not trusted: {shown} Name its authority with ?ssl_ca_certs=FILE in the URL."
-            )
-        if isinstance(error, exceptions.ReadOnlyError) or said.startswith((*_PASSING_TROUBLE, _DEMOTED)):
-            return BrokerAway(f"{where} cannot serve now: {shown}")
-        if isinstance(error, exceptions.ResponseError):
-            return Rejected(f"{where} refused a command: {shown}")
-        if "No such file" in said:
-            return BrokerAway(f"{where} is not there. Start it with `jobnet up`, or name another with --broker.")
-        return BrokerAway(f"{where} does not answer: {shown}")
+        return explain(error, self.address, where)
 
 
 def _node_of(connection: Any) -> Endpoint:

@@ -5,30 +5,36 @@ import time
 from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from queue import Empty, SimpleQueue
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 from jobnet.broker.transport.address import Address, Endpoint
 from jobnet.errors import BrokerAway, BrokerError
 
-if TYPE_CHECKING:
-    from jobnet.broker.transport.connection import Broker, Command
-
+Commands = Sequence[Sequence[str]]
 Answers = dict[Endpoint, list[Any] | BrokerError]
 """Each server's replies, or why it gave none."""
 PANEL_TIMEOUT_S = 2
 
 
+class Server(Protocol):
+    """One Redis, as a `Broker` reaches it."""
+
+    def call_each(self, commands: Commands) -> list[Any]: ...
+
+    def close(self) -> None: ...
+
+
 class Panel:
     """The sentinels, or the nodes. It is safe to share between threads."""
 
-    def __init__(self, address_of: Callable[[Endpoint], Address], connect: Callable[[Address], "Broker"]) -> None:
+    def __init__(self, address_of: Callable[[Endpoint], Address], connect: Callable[[Address], Server]) -> None:
         self.address_of, self._connect = address_of, connect
-        self._servers: dict[Endpoint, Broker] = {}
+        self._servers: dict[Endpoint, Server] = {}
         self._silent = set[Endpoint]()
         """Those that failed to answer their last question. Nobody waits for them once a majority has answered."""
         self._asking: dict[Endpoint, threading.Thread] = {}
 
-    def ask(self, members: Collection[Endpoint], commands: Sequence["Command"], grace_s: float = 1) -> Answers:
+    def ask(self, members: Collection[Endpoint], commands: Commands, grace_s: float = 1) -> Answers:
         """Once a majority has answered, the others have `grace_s` more."""
         arrivals = SimpleQueue[tuple[Endpoint, list[Any] | BrokerError]]()
         awaited = {member for member in members if not self._is_stuck(member)}
@@ -54,7 +60,7 @@ class Panel:
         """Asking such a one again would only pile up threads."""
         return member in self._silent and self._asking[member].is_alive()
 
-    def _ask_one(self, member: Endpoint, commands: Sequence["Command"], arrivals: SimpleQueue[Any]) -> None:
+    def _ask_one(self, member: Endpoint, commands: Commands, arrivals: SimpleQueue[Any]) -> None:
         server = self._servers.get(member) or self._servers.setdefault(member, self._connect(self.address_of(member)))
         answer: list[Any] | BrokerError
         try:

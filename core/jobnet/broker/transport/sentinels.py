@@ -8,23 +8,17 @@ the middle of the failover. So a confirmation counts only if the sentinels' word
 import threading
 import time
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from jobnet.broker.transport.address import Address, Endpoint
-from jobnet.broker.transport.panel import Answers, Panel, majority_of, replies_in
+from jobnet.broker.transport.outage import NoMajority
+from jobnet.broker.transport.panel import Answers, Panel, Server, majority_of, replies_in
 from jobnet.errors import BrokerAway, BrokerError, BrokerUnfit
 from jobnet.text import printable
-
-if TYPE_CHECKING:
-    from jobnet.broker.transport.connection import Broker
 
 _LONGEST_TRUST_S = 2
 """A switchover that an operator orders needs no silence first, and is noticed within this time."""
 _GRACE_S = 0.2
-
-
-class NoMajority(BrokerAway):
-    """Too few sentinels answer. Unlike a failover, this does not pass by itself."""
 
 
 class Opinion(NamedTuple):
@@ -62,7 +56,7 @@ class Opinion(NamedTuple):
 class Sentinels:
     """The sentinels of one address, and the nodes that they watch. It is safe to share between threads."""
 
-    def __init__(self, address: Address, connect: Callable[[Address], "Broker"]) -> None:
+    def __init__(self, address: Address, connect: Callable[[Address], Server]) -> None:
         self._address = address
         self.panel, self.node_panel = Panel(address.of_sentinel, connect), Panel(address.of_node, connect)
         self._word: tuple[Endpoint, float] | None = None
@@ -130,7 +124,7 @@ class Sentinels:
         raise NoMajority(
             f"{self._address.subject} has lost its majority: only {len(sentinels) - len(errors)} of its "
             f"{len(sentinels)} sentinels can be reached from here, so nothing is read, stored or started. "
-            f"Bring back {' or '.join(map(str, errors))}. {(refusals or [*errors.values()])[0]}"
+            f"Bring back {' or '.join(map(str, errors))}. {next(iter(errors.values()))}"
         )
 
 

@@ -57,7 +57,7 @@ def test_a_client_waits_out_a_failover_and_a_service_hears_of_it(make_trio, conn
     assert eventually(lambda: client.call("GET", "key")) == b"1"
     with ThreadPoolExecutor() as other_thread:  # It meets the broken connection, and leaves a sound one.
         other_thread.submit(eventually, lambda: service.call("PING")).result()
-    with pytest.raises(BrokerAway, match="has failed over"):
+    with pytest.raises(BrokerAway):
         service.call("GET", "key")
     assert eventually(lambda: service.call("GET", "key")) == b"1"
 
