@@ -1,4 +1,4 @@
-"""docker-compose.yml run without Docker: each service in its own network, mount, host-name and process namespaces.
+"""A Compose file run without Docker: each service in its own network, mount, host-name and process namespaces.
 
 The installed jobnet stands in for the image, and everything runs as root.
 """
@@ -15,9 +15,9 @@ from tests.support.processes import BIN, CHECKOUT, Service, clean_environment
 from tests.support.waiting import eventually
 
 
-def compose_config():
+def compose_config(file="docker-compose.yml"):
     """As docker-compose reads it, which fails if the file is not valid."""
-    done = subprocess.run(["docker-compose", "config"], cwd=CHECKOUT, capture_output=True, text=True)
+    done = subprocess.run(["docker-compose", "--file", file, "config"], cwd=CHECKOUT, capture_output=True, text=True)
     assert (done.returncode, done.stderr) == (0, "")
     return yaml.safe_load(done.stdout.replace("$$", "$"))
 
@@ -80,8 +80,8 @@ class Container(Service):
 class Compose(dict):
     """The containers, by service."""
 
-    def __init__(self, network, folder):
-        config, self.folder = compose_config(), folder
+    def __init__(self, network, folder, file="docker-compose.yml"):
+        config, self.folder = compose_config(file), folder
         machines = {name: network.add_machine() for name in config["services"]}
         names = "".join(f"{machine.address} {name}\n" for name, machine in machines.items())
         (folder / "hosts").write_text(f"127.0.0.1 localhost\n{names}")

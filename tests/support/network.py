@@ -4,8 +4,11 @@ A namespace has no name and no link to the real network. It is held by a process
 the test, so tests cannot collide, and even one that is killed leaves no link or firewall rule behind.
 """
 
+import ctypes
 import os
 import subprocess
+from contextlib import contextmanager
+from pathlib import Path
 
 import pytest
 
@@ -19,6 +22,10 @@ table inet cut {
   chain output { type filter hook output priority 0; oifname "eth0" drop; }
 }
 """
+
+
+def _set_network(namespace):
+    assert ctypes.CDLL(None).setns(namespace.fileno(), 0) == 0
 
 
 class Namespace:
@@ -36,6 +43,16 @@ class Namespace:
         done = subprocess.run([*self.prefix, *map(str, command)], input=stdin, capture_output=True, text=True)
         assert done.returncode == 0, done.stderr
         return done.stdout
+
+    @contextmanager
+    def entered(self):
+        """Puts this thread here, with the threads and processes that it starts."""
+        with Path("/proc/thread-self/ns/net").open() as home, Path(f"/proc/{self.pid}/ns/net").open() as here:
+            _set_network(here)
+            try:
+                yield
+            finally:
+                _set_network(home)
 
     def ip(self, *commands):
         self.run("ip", "-batch", "-", stdin="".join(f"{command}\n" for command in commands))
