@@ -11,6 +11,8 @@ from pathlib import Path
 import psutil
 
 from jobnet.broker.keys import HostKey, Key
+from jobnet.broker.stores.breaks import read_breaks, read_server
+from jobnet.broker.stores.pauses import read_pauses
 from tests.support.waiting import eventually
 
 ONE_SLOT = {"max_running": 1}
@@ -130,3 +132,26 @@ def restore(cluster, copy):
     shutil.rmtree(data := cluster.redis.folder / "appendonlydir")
     shutil.copytree(copy, data)
     cluster.redis.start()
+
+
+def empty(cluster):
+    cluster.redis.kill()
+    shutil.rmtree(cluster.redis.folder / "appendonlydir")
+    cluster.redis.start()
+
+
+def await_hosts_heard(cluster, *hosts):
+    """Until a manager has noticed the broker's last start, and has read all that these hosts know."""
+
+    def are_heard():
+        breaks = read_breaks(cluster.broker)
+        is_noticed = breaks.replication_id == read_server(cluster.broker).replication_id
+        return is_noticed and all(map(breaks.is_heard, hosts or ["agent1"]))
+
+    eventually(are_heard)
+
+
+def resume_after_restore(cluster, *hosts):
+    await_hosts_heard(cluster, *hosts)
+    assert read_pauses(cluster.broker).restore
+    cluster.client.resume()

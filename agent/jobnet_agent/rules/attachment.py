@@ -6,23 +6,26 @@ out what the broker did.
 """
 
 from collections import deque
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
 from jobnet.broker.agent.session import Arrivals, Delivery, HostSession, Stale, Stops, Turn
 from jobnet.broker.keys import HostKey
-from jobnet.model.messages import HEARTBEAT_MS, Attempt, Ended, Event
+from jobnet.model.claims import RunClaims
+from jobnet.model.messages import HEARTBEAT_MS, Attempt, Ended, Event, run_of
 from jobnet.model.states import Reason
 from jobnet.text import quoted
-from jobnet_agent.link.messages import Checkpoint, Configure, End, Recall, Spawn, Stop
+from jobnet_agent.link.messages import Checkpoint, Configure, End, Position, Recall, Spawn, Stop, Unstarted
 from jobnet_agent.rules.books import Books
+from jobnet_agent.rules.claims import History, pages_since
 from jobnet_agent.rules.config import HostConfig
 from jobnet_agent.rules.job_log import log_attempts
-from jobnet_agent.rules.keeper_view import KeeperView
+from jobnet_agent.rules.keeper_view import PING_MS, KeeperView
 
 STALE_GRANT_MS = 3000
-_MOST_ARRIVALS = 1000
+_MOST_ARRIVALS = _MOST_ORIGINS = 1000
+_MOST_UNREAD_ENTRIES, _CLAIM_AGAIN_MS = 4, 20
 _INHERITED = "It held a slot before the host's reboot or its new state folder, and there is no record of its process."
 _UNDEFINED = "The broker has lost its definition."
 
@@ -34,14 +37,11 @@ class FileWaits(Protocol):
     def forget(self, attempt_id: str) -> None: ...
 
 
-class Records(Protocol):
+class Records(History, Protocol):
     """The agent's own reading of the journal."""
 
     trouble: str
     """Why the journal cannot be read, or nothing. Under trouble `known` may miss attempts."""
-
-    def known(self, attempts: Collection[str]) -> set[str]:
-        """Pick out the attempts that the journal knows. None of those may start again."""
 
 
 @dataclass
@@ -59,6 +59,11 @@ class Attachment:
     _owes_turn: bool = False
     _reported_trouble: str = ""
     _books: Books = field(default_factory=Books)
+    _claims: Iterator[list[RunClaims]] | None = None
+    """The pages that the manager is yet to be sent, after lost writes."""
+    _origins: dict[str, str] = field(default_factory=dict)
+    """Those that the keeper has lately been told, by run."""
+    _position_due_ms: int = 0
 
     @property
     def trouble(self) -> str:
@@ -79,10 +84,18 @@ class Attachment:
             self._pass_on(entries)
             positions |= {stops.stream: stops.entry for stops in entries}
         if self.keeper.is_ready:
+            self._hand_back(self.session.offered_from_groups())
             inherited = self.session.inherited()
             for phases in self.session.phases():
                 self._reconcile_some(phases, inherited)
+            if (turn := self.session.went_back_to) is not None:
+                self._claims = pages_since(self.journal, turn, self.keeper.running)
         return positions
+
+    def _hand_back(self, attempts: Collection[str]) -> None:
+        """The broker may be a copy from before these went to another member of their group, which no host can tell."""
+        if attempts:
+            self.keeper.tell([End(Ended(attempt, "failed_to_start", Reason.HANDED_BACK)) for attempt in attempts])
 
     def _reconcile_some(self, phases: dict[str, str], inherited: set[str]) -> None:
         known = self.journal.known(phases)
@@ -96,6 +109,12 @@ class Attachment:
             for a in set(unstarted).difference(attempt.id for attempt in attempts)
         ]
         self.keeper.tell([*map(Recall, known), *map(End, lost)])
+        self._hand_back([attempt.id for attempt in attempts if attempt.from_group and attempt.command])
+        attempts = [attempt for attempt in attempts if not (attempt.from_group and attempt.command)]
+        if self.session.is_held:
+            for attempt in (attempt for attempt in attempts if attempt.command):
+                self.keeper.hear(Unstarted(attempt.id))  # It gives its slot back.
+            attempts = [attempt for attempt in attempts if not attempt.command]
         self._start(attempts)
         log_attempts((), attempts)
 
@@ -103,6 +122,9 @@ class Attachment:
         """How long the agent may sleep before the next `step`."""
         if self._owes_turn or self.undecided or self.keeper.has_news:
             return 0
+        return min(self._until_heartbeat_ms(), _CLAIM_AGAIN_MS if self._claims else HEARTBEAT_MS)
+
+    def _until_heartbeat_ms(self) -> int:
         return max(0, self._turn_began_ms + HEARTBEAT_MS - self.now_ms())
 
     def step(self, delivery: Delivery | None = None, waits_ended: Sequence[Ended] = ()) -> None:
@@ -111,23 +133,32 @@ class Attachment:
         Every turn is also a heartbeat, and an idle agent sends an empty report. A stuck loop therefore looks silent.
         """
         self.keeper.ping_if_due(self.now_ms())
+        if self._claims:
+            self._claim(self._claims)
         if waits_ended:
-            self.keeper.tell([*map(End, waits_ended)])
+            self.keeper.tell([self._position(), *map(End, waits_ended)])
         if delivery:
             self._pass_on(delivery.stops)
             self.undecided += delivery.arrivals
-        if self._owes_turn or self.keeper.has_news or not (self.undecided or self.idle_ms()):
+        if self._owes_turn or self.keeper.has_news or not (self.undecided or self._until_heartbeat_ms()):
             self._report()
         if self.undecided:
             self._admit()
         elif not self._reported_trouble and self._books.are_due(self.now_ms()):
             self.undecided += self._books.compare(self.session, self.keeper)
 
+    def _claim(self, pages: Iterator[list[RunClaims]]) -> None:
+        """A page goes only as the manager reads them, so that a long journal cannot fill the broker."""
+        if self.session.outbox_length() < _MOST_UNREAD_ENTRIES:
+            page = next(pages, None)
+            self.session.claim(page or [], is_last=page is None and not self.journal.trouble)
+            self._claims = None if page is None else pages
+
     def _pass_on(self, entries: Sequence[Stops]) -> None:
         for stops in entries:
             # The manager has ended what it withdrew. For the rest it awaits this host's word, whatever that is.
             recalls = [Recall(ended.attempt) for ended in stops.ends if stops.stream is HostKey.STOPS]
-            self.keeper.tell([*map(Stop, stops.ends), *recalls, Checkpoint(stops.stream, stops.entry)])
+            self.keeper.tell([self._position(), *map(Stop, stops.ends), *recalls, Checkpoint(stops.stream, stops.entry)])
             for ended in stops.ends:
                 self.files.forget(ended.attempt)
 
@@ -165,9 +196,23 @@ class Attachment:
     def _start(self, granted: Sequence[Attempt], refused: Sequence[Ended] = ()) -> None:
         """The refusals go in the journal too, so that a restored broker cannot start those attempts after all."""
         for attempt in granted:
-            if attempt.wait_file:
+            if attempt.awaited:
                 self.files.watch(attempt)
-        self.keeper.tell([*map(Stop, refused), *(self._spawn_or_end(a) for a in granted if not a.wait_file)])
+        if granted or refused or self._turn_began_ms >= self._position_due_ms:
+            starts = (self._spawn_or_end(attempt) for attempt in granted if not attempt.awaited)
+            self.keeper.tell([self._position(granted), *map(Stop, refused), *starts])
+
+    def _position(self, granted: Sequence[Attempt] = ()) -> Position:
+        """This goes ahead of what the keeper is to journal, so that the journal can show a later loss of the turn."""
+        if len(self._origins) > _MOST_ORIGINS:
+            self._origins.clear()
+        origins = {}
+        for attempt in granted:
+            if attempt.origin and self._origins.get(run := run_of(attempt.id)) != attempt.origin:
+                origins[run] = self._origins[run] = attempt.origin
+            attempt.origin = ""
+        self._position_due_ms = self._turn_began_ms + PING_MS
+        return Position(self.session.confirmed_turn, origins)
 
     def _spawn_or_end(self, attempt: Attempt) -> Spawn | End:
         if attempt.user and attempt.user not in self._users:

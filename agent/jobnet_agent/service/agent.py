@@ -20,7 +20,7 @@ from jobnet_agent.keeper.procfs import uptime_ms
 from jobnet_agent.link.wakeup import Wakeup
 from jobnet_agent.rules.attachment import Attachment
 from jobnet_agent.rules.config import HostConfig
-from jobnet_agent.service import output_server, retention
+from jobnet_agent.service import output_server, retention, watch_process
 from jobnet_agent.service.file_watch import FileWatch
 from jobnet_agent.service.inbox_reader import InboxReader
 from jobnet_agent.service.keeper_process import KeeperProcess
@@ -62,7 +62,7 @@ class Agent:
         self._open = OpenFolder(folder, host, self._description)
         self._keeper = self._new_keeper()
         self._wakeup = Wakeup(signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
-        self._session, self._files = HostSession(broker, host), FileWatch(self._wakeup.wake)
+        self._session, self._files = HostSession(broker, host), FileWatch(self._wakeup.wake, broker.time)
 
     def run(self) -> None:
         with suppress(_ShutDown):
@@ -117,6 +117,8 @@ class Agent:
         require_password(self._broker)
         require_known_format(self._broker)
         self._take_name()
+        if self._session.went_back_to is not None:
+            log.warning("The broker has lost writes. No job starts here until the manager has heard what ran.")
         self._files.forget_all()
         attachment = Attachment(self._session, self._keeper.view, self._files, self._open, uptime_ms)
         attachment.configure(self._config)
@@ -128,6 +130,7 @@ class Agent:
             self._has_served = True
             keep_running("output server", lambda: output_server.serve_forever(self._broker, self._host, self._folder))
             keep_running("retention", lambda: retention.sweep_forever(self._session, self._folder, self._is_sound))
+            keep_running("watches", lambda: watch_process.supervise_forever(self._broker, self._host))
             log.info("Serving host %s through %s.", self._host, self._broker.address)
             if running := self._keeper.view.running:
                 log.info("Jobs taken over: %d.", len(running))
@@ -139,7 +142,8 @@ class Agent:
         give_up = None
         while True:
             try:
-                self._session.attach(self._open.identity, self._description, self._keeper.view.running)
+                running = self._keeper.view.running
+                self._session.attach(self._open.identity, self._description, running, self._open.last_turn())
                 break
             except NameTaken as error:
                 if give_up is None:

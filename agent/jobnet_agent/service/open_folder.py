@@ -3,17 +3,19 @@
 import os
 import socket
 import time
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from contextlib import ExitStack, closing, suppress
+from typing import TypeVar
 
 from jobnet.broker.agent.session import NameTaken
 from jobnet.errors import InputError
 from jobnet_agent.keeper.procfs import boot_id
 from jobnet_agent.state import migrations, troubles
 from jobnet_agent.state.folder import StateFolder, try_lock
-from jobnet_agent.state.journal import JOURNAL_ERRORS, Journal, is_damage
+from jobnet_agent.state.journal import JOURNAL_ERRORS, EndRecord, Journal, is_damage
 
 NAME_WAIT_S = 30
+T = TypeVar("T")
 
 
 class OpenFolder:
@@ -37,11 +39,23 @@ class OpenFolder:
             self.trouble, self.may_heal = troubles.unusable(folder.path, error), not is_damage(error)
 
     def known(self, attempts: Collection[str]) -> set[str]:
+        return self._read(lambda journal: journal.known(attempts)) or set()
+
+    def last_turn(self) -> int | None:
+        return self._read(Journal.last_turn)
+
+    def runs_since(self, turn: int) -> list[tuple[str, str]]:
+        return self._read(lambda journal: journal.runs_since(turn)) or []
+
+    def attempts_of(self, run: str, after: str, most: int) -> list[tuple[str, EndRecord | None]]:
+        return self._read(lambda journal: journal.attempts_of(run, after, most)) or []
+
+    def _read(self, read: Callable[[Journal], T]) -> T | None:
         try:
-            return self._journal.known(attempts) if self._journal else set()
+            return read(self._journal) if self._journal else None
         except JOURNAL_ERRORS as error:
             self.trouble = self.trouble or troubles.unreadable(self._folder.path, error)
-            return set()
+            return None
 
     def close(self) -> None:
         self._journal = None

@@ -5,6 +5,7 @@ from jobnet.broker.stores.memory import read_memory
 from jobnet.broker.stores.pauses import read_pauses
 from jobnet.broker.stores.runs import RunStore
 from jobnet.broker.transport.connection import Broker
+from jobnet.model.breaks import Breaks
 from jobnet_manager.engine import Engine
 from jobnet_manager.service.clock import Clock
 from jobnet_manager.service.lease import Lease
@@ -27,6 +28,9 @@ class Context:
         """Those whose outboxes are read."""
         self.problems: dict[str, str] = {}
         """What only this manager can see that needs a person, by the id of its `Problem`."""
+        self.breaks = Breaks()
+        self.is_settling = False
+        """Just after a break, while hosts look for lost writes, the manager acts as in a pause."""
         self.new_engine()
 
     def new_engine(self) -> None:
@@ -40,6 +44,8 @@ class Context:
 
     def read_pauses(self) -> None:
         self.pauses = read_pauses(self.broker)
+        if self.is_settling and self.pauses.since is None:
+            self.pauses = self.pauses.begun(self.clock.now(), "")
         self.engine.set_pauses(self.pauses)
 
     def read_memory(self) -> None:

@@ -5,24 +5,32 @@ from collections.abc import Iterable
 
 from jobnet.broker.keys import HostKey, Key, correction_key
 from jobnet.broker.manager.commit import Commit
-from jobnet.broker.manager.decoding import decode_events, decode_request
+from jobnet.broker.manager.decoding import decode_arrived, decode_events, decode_request
 from jobnet.broker.manager.runs import add_to_history, replace_plan
 from jobnet.broker.stores.corrections import read_correction
 from jobnet.broker.stores.runs import is_stand_in
 from jobnet.broker.transport.connection import Entry, entry_time
 from jobnet.errors import InputError
 from jobnet.log import log
-from jobnet.model.messages import Answer, Correction, Ended, Order, PausesChanged, RunSubmitted, run_of
+from jobnet.model.claims import read_page
+from jobnet.model.messages import Answer, Correction, Ended, ListPiece, Order, PausesChanged, RunSubmitted, run_of
 from jobnet.model.records import Action, RunRecord
+from jobnet_manager.engine import forgotten
 from jobnet_manager.service import set_aside
 from jobnet_manager.service.context import Context
 from jobnet_manager.service.loading import Loader
+from jobnet_manager.service.restores.recovery import Recovery
+from jobnet_manager.service.restores.supplying import supply
+from jobnet_manager.service.schedules.arrivals import take_arrivals
 
-_MOST_EVENTS = 1000
+_MOST_EVENTS, _EVENTS_A_RUN = 1000, 10
+_BYTES_AN_EVENT = 4096
+"""A larger event, such as a piece of a list, counts as several."""
 
 
 class Intake:
-    def __init__(self, context: Context, loader: Loader) -> None:
+    def __init__(self, context: Context, loader: Loader, recovery: Recovery) -> None:
+        self._recovery = recovery
         self._context, self._runs, self._loader = context, context.runs, loader
         self._hosts_with_garbage: set[str] = set()
 
@@ -64,6 +72,12 @@ class Intake:
         return at
 
     def _observe(self, host: str, entry: Entry, commit: Commit) -> int:
+        if page := read_page(entry[1]):
+            self._recovery.hear(host, page, self._note_time(entry), commit)
+            return 1 + sum(_EVENTS_A_RUN + len(run.claims) for run in page.runs) + len(entry[1]) // _BYTES_AN_EVENT
+        if offer := decode_arrived(entry):
+            share = take_arrivals(self._context, self._loader, host, offer, self._note_time(entry), commit)
+            return max(1, int(share * _MOST_EVENTS))
         engine, at, (events, has_garbage) = self._context.engine, self._note_time(entry), decode_events(entry)
         if has_garbage and host not in self._hosts_with_garbage:
             self._hosts_with_garbage.add(host)
@@ -71,12 +85,13 @@ class Intake:
         looked_up = set()
         for event in events:
             # A late result may be for a run that has ended, and so is no longer in memory.
-            if isinstance(event, Ended) and (run := run_of(event.attempt)) not in engine.runs and run not in looked_up:
+            is_result = isinstance(event, Ended | ListPiece)
+            if is_result and (run := run_of(event.attempt)) not in engine.runs and run not in looked_up:
                 looked_up.add(run)
                 if (record := self._runs.find(run)) and host in record.hosts and not record.set_aside:
                     self._loader.load(record, commit)
             engine.observe(host, event, at)
-        return max(1, len(events))
+        return max(1, len(events), len(entry[1]) // _BYTES_AN_EVENT)
 
     def _answer(self, order: Order, commit: Commit) -> Answer:
         try:
@@ -94,7 +109,10 @@ class Intake:
                 self._loader.load(record, commit)
             if record.set_aside:
                 return self._carry_out_while_set_aside(order, record, commit)
-        return self._correct(order, order.correction, commit) if order.correction else engine.carry_out(order)
+        if order.correction:
+            return self._correct(order, order.correction, commit)
+        run = engine.runs[order.run]
+        return forgotten.carry_out(run, order) if run.record.forgotten else engine.carry_out(order)
 
     def _correct(self, order: Order, correction: Correction, commit: Commit) -> str:
         """The commit that begins the rerun also stores its plan, so no manager can load one without the other."""
@@ -105,8 +123,11 @@ class Intake:
             raise InputError("The broker no longer has the corrected definition, so nothing was changed. Try again.")
         if record.rerun_at != correction.rerun_at:
             raise InputError("Someone else has just rerun it, so nothing was changed. Look at it, and try again.")
-        done = engine.carry_out(order, plan)
-        record.version = correction.version
+        if record.forgotten:
+            done = supply(self._context, self._recovery, engine.runs[order.run], order, plan, commit)
+        else:
+            done = engine.carry_out(order, plan)
+        engine.runs[order.run].record.version = correction.version
         replace_plan(commit, order.run, plan)
         return done
 

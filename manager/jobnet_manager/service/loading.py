@@ -6,6 +6,7 @@ from jobnet.errors import BrokerError
 from jobnet.model.plan import Plan
 from jobnet.model.records import RunRecord
 from jobnet.model.states import ENDED, State
+from jobnet.model.trees import StoredRun
 from jobnet_manager.engine import RunFault
 from jobnet_manager.service.context import Context
 from jobnet_manager.service.set_aside import set_aside
@@ -42,14 +43,12 @@ class Loader:
     def _open_stored(self, record: RunRecord, has_no_units: bool) -> None:
         runs = self._context.runs
         try:
-            pieces = () if has_no_units else runs.all_units(record.id)
-            units = {index: unit for piece in pieces for index, unit in piece.items()}
-            plan = runs.plan(record.id)
+            stored = StoredRun(record, runs.plan(record.id), {}) if has_no_units else runs.whole(record)
         except BrokerError:
             raise
         except Exception as error:
             raise RunFault(record.id) from error
-        self._context.engine.open(record, plan, units)
+        self._context.engine.open(*stored)
 
     def _count_try(self, record: RunRecord) -> str | None:
         """A manager that is killed for the memory that a run takes cannot say so. Its successors count such deaths."""

@@ -21,6 +21,9 @@ from jobnet_manager.service.loading import Loader
 from jobnet_manager.service.notices.announcer import Announcer
 from jobnet_manager.service.notices.supervisor import Supervisor
 from jobnet_manager.service.outboxes import Outboxes
+from jobnet_manager.service.restores.origins import Origins
+from jobnet_manager.service.restores.recovery import Recovery
+from jobnet_manager.service.restores.watch import BreakWatch
 from jobnet_manager.service.schedules.ticker import Ticker
 from jobnet_manager.service.storing import store
 
@@ -33,7 +36,9 @@ class Term:
     def __init__(self, context: Context) -> None:
         self._context, self._leader, self._clock = context, context.leader, context.clock
         self._loader, self._outboxes = Loader(context), Outboxes()
-        self._intake, self._ticker = Intake(context, self._loader), Ticker(context, self._loader)
+        self._watch, self._origins = BreakWatch(context), Origins(context.broker)
+        self._recovery = Recovery(context, self._loader, self._watch)
+        self._intake, self._ticker = Intake(context, self._loader, self._recovery), Ticker(context, self._loader)
         self._notice_worker = Supervisor(context.broker.address, context.options)
         self._due_duties = DUTIES
         """Those that may have more to do. They follow the next cycle, and all others wait for the next second."""
@@ -58,6 +63,8 @@ class Term:
 
     def _load_and_work(self) -> NoReturn:
         context, config, commit = self._context, self._context.options.config, Commit(when_full=True)
+        self._watch.begin()
+        self._recovery.begin()
         commit.settings(ManagerSettings(context.local_host, config.resources, list(config.channels), config.groups))
         self._ticker.begin(commit, self._clock.now())
         self._leader.commit(commit)
@@ -69,6 +76,7 @@ class Term:
         announcer, self._outboxes = Announcer(context.notifier, context.broker), Outboxes()
         while True:
             self._cycle(announcer)
+            self._watch.look(self._clock.now())
             if context.lease.renew_if_due():
                 self._due_duties = DUTIES
             if self._due_duties:
@@ -77,16 +85,19 @@ class Term:
     def _cycle(self, announcer: Announcer) -> None:
         """Read, decide and commit. What was read is deleted in the same commit, so it counts exactly once."""
         context, engine, now = self._context, self._context.engine, self._clock.now()
-        wake_at = min(filter(None, [engine.next_wake(), self._ticker.wake_at, now + context.lease.due_in_ms]))
+        times = engine.next_wake(), self._ticker.wake_at, self._watch.look_at, now + context.lease.due_in_ms
+        wake_at = min(filter(None, times))
         block_ms = 0 if self._due_duties or context.verdicts.is_behind else wake_at - now
         inbound = self._leader.read(*self._outboxes.choose(context.hosts, now, block_ms))
         commit = Commit()
         engine.set_time(now := self._clock.now())
         self._intake.requests(inbound.requests, commit)
         self._intake.events(self._outboxes.take(inbound.outboxes), commit)
+        self._recovery.adopt_early_claims(now, commit)
         self._ticker.fire(commit, now)
         read_host_groups(context)
         decisions = engine.advance()
+        self._origins.stamp(decisions, engine, self._watch.key)
         store(decisions, commit, context.options.keep_ms)
         announcer.announce(decisions, commit, now)
         if commit:

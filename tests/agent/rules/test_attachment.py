@@ -19,6 +19,7 @@ from jobnet_agent.link.messages import (
     End,
     Hello,
     Ping,
+    Position,
     Recall,
     Spawn,
     Status,
@@ -89,7 +90,7 @@ class HostModel:
     def told(self):
         """What the keeper has been sent about attempts since the last look."""
         told, self._told[:] = self._told[:], []
-        return [message for message in told if not isinstance(message, Ping | Configure)]
+        return [message for message in told if not isinstance(message, Ping | Configure | Position)]
 
     def events(self):
         entries = self.leader.read(["host"], 0).outboxes.get("host", [])
@@ -160,7 +161,7 @@ def test_an_arrival_that_the_journal_knows_is_recalled_and_takes_no_slot(host):
 
 
 def test_only_listed_users_may_run_jobs(host):
-    as_root, as_batch = Attempt(A.id, user="root"), Attempt(B.id, user="batch")
+    as_root, as_batch = Attempt(A.id, command="true", user="root"), Attempt(B.id, command="true", user="batch")
     host.send(as_root, as_batch)
     host.step()
     [end] = host.told()

@@ -12,6 +12,7 @@ from tests.support.harm import (
     is_running,
     outcomes,
     restore,
+    resume_after_restore,
     start_manager,
     through,
 )
@@ -51,6 +52,7 @@ def test_a_copy_from_any_point_of_a_run_starts_nothing_again(cluster, proxy):
 
     for point, copy in copies.items():
         restore(cluster, copy)
+        resume_after_restore(cluster)
         assert outcomes(cluster.wait(run)) == expected, point
         assert witness.started == ["first", "queued", "queued", "last"], point
         await_idle(cluster)
@@ -63,6 +65,7 @@ def test_a_running_job_keeps_its_slot_in_a_copy_that_never_heard_of_it(cluster):
     cluster.witness.await_starts(1)
 
     restore(cluster, copy)
+    resume_after_restore(cluster)
     run = cluster.submit({"next": {"command": cluster.witness.command(), "exec_agent": "!one"}})
 
     cluster.await_state(run, "next", "waiting")
@@ -90,6 +93,8 @@ def test_a_restore_that_breaks_no_connection_does_not_go_unnoticed(cluster):
         atomic.execute()
 
     cluster.await_counts(run, running=1, succeeded=1)
+    eventually(lambda: cluster.client.health().paused)
+    cluster.client.resume()
     witness.open("second")
     assert cluster.wait(run).ended_well
     await_idle(cluster)
@@ -107,6 +112,7 @@ def test_jobs_that_were_refused_or_killed_unstarted_stay_unstarted(cluster):
     await_results(agent, 3)
 
     restore(cluster, copy)
+    resume_after_restore(cluster)
 
     assert outcomes(cluster.wait(run)) == before
     assert cluster.witness.started == ["job[1]"]
@@ -144,6 +150,7 @@ def test_a_manager_frozen_through_a_restore_does_not_store_half_a_run(cluster):
 
     restore(cluster, copy)
     manager.thaw()
+    resume_after_restore(cluster)
 
     run = cluster.submit({"job": {"command": "true"}})
     assert cluster.wait(run).ended_well

@@ -2,6 +2,7 @@
 
 After `attach`, each call that writes is a numbered turn (`lua/shared/turn.lua`). The broker takes only the next
 number, so an agent that has missed a reply, been replaced or met a restored broker gets `Stale`, and attaches again.
+The numbers go on across attachments, so attaching finds out whether the broker has lost any turn.
 """
 
 import secrets
@@ -18,6 +19,7 @@ from jobnet.broker.transport.pending_call import PendingCall
 from jobnet.errors import JobnetError
 from jobnet.model import item_lists
 from jobnet.model.admission import HostLimits
+from jobnet.model.claims import ClaimsPage, RunClaims
 from jobnet.model.messages import Attempt, Ended, Event, Waiting
 from jobnet.text import printable
 
@@ -87,18 +89,31 @@ class HostSession:
         self._token = ""
         self._turn = 0
         self._held_before = False
+        self.confirmed_turn = 0
+        """The last that the broker has acknowledged, and so must never forget."""
+        self.went_back_to: int | None = None
+        """The turn after which the broker has lost writes, if the manager is yet to hear the host's claims."""
+        self.is_held = False
+        """Whether the host was to start nothing when it attached."""
 
-    def attach(self, identity: str, description: str, running: Mapping[str, str]) -> None:
-        """Take the host's name. `running` has the class of each attempt that really runs: all of those get slots."""
+    def attach(self, identity: str, description: str, running: Mapping[str, str], journalled: int | None = 0) -> None:
+        """Take the host's name. `running` has the class of each attempt that really runs: all of those get slots.
+
+        `journalled` is the last turn that the journal knows of, or None if it cannot be read.
+        """
         self._token, self._turn = secrets.token_hex(12), 0
+        agent = self._host, identity, description, ONLINE_MS, int(self._held_before)
+        turns = self.confirmed_turn, "" if journalled is None else journalled
         holders = [part for holder in running.items() for part in holder]
-        reply = self._run("attach", self._host, identity, description, ONLINE_MS, int(self._held_before), *holders)
+        reply = self._run("attach", *agent, *turns, *holders)
         if reply[0] != b"ok":
             holder = printable((reply[1] or b"an unknown agent").decode(errors="replace"))
             if reply[0] == b"replaced":
                 raise Replaced(f"Host {self._host} is now served by {holder}, so this agent stops.")
             raise NameTaken(self._host, holder)
         self._held_before = True
+        self._turn = self.confirmed_turn = int(reply[1])
+        self.went_back_to, self.is_held = reply[2] and int(reply[2]), bool(reply[2] or reply[3])
 
     def configure(self, limits: HostLimits) -> Turn:
         return self._take_turn("configure", *(part for name in limits for part in limit_fields(name, limits[name])))
@@ -137,6 +152,12 @@ class HostSession:
             last.granted[:0], last.refused[:0] = turn.granted, turn.refused
         return last
 
+    def claim(self, runs: list[RunClaims], is_last: bool) -> None:
+        self._take_turn("claim", msgspec.json.encode(ClaimsPage(self._token, runs, is_last)))
+
+    def outbox_length(self) -> int:
+        return int(self._broker.call("XLEN", HostKey.OUTBOX.of(self._host)))
+
     def leave(self) -> None:
         self._turn += 1
         self._run("leave")
@@ -162,6 +183,12 @@ class HostSession:
         """The phase of every live attempt, some at a time."""
         for piece in self._broker.scan_hash(HostKey.PHASES.of(self._host)):
             yield {attempt.decode(errors="replace"): _phase(value) for attempt, value in piece.items()}
+
+    def offered_from_groups(self) -> list[str]:
+        """The undecided attempts for which this host was chosen from a host group."""
+        pieces = self._broker.scan_hash(HostKey.PHASES.of(self._host))
+        found = (attempt for piece in pieces for attempt, phase in piece.items() if phase.split(b" ")[2:] == [b"now"])
+        return [attempt.decode(errors="replace") for attempt in found]
 
     def phases_of(self, ids: Sequence[str]) -> dict[str, str]:
         """The phase of each of these attempts. It is empty for one that is not live."""
@@ -193,6 +220,7 @@ class HostSession:
         reply = self._run(name, *arguments)
         if reply[0] == b"stale":
             raise Stale
+        self.confirmed_turn = self._turn
         return Turn(bool(reply[1]), [*map(_ATTEMPT.decode, reply[2])], [*map(_ENDED.decode, reply[3])])
 
     def _run(self, name: str, *arguments: Argument) -> Any:

@@ -37,6 +37,10 @@ class Leader:
         self._token = secrets.token_hex(12)
         self._commit_ids = count()
         self._last_commit = ""
+        self._commits = 0
+        """The broker's count of all leaders' commits, as of this one's last. Only lost writes can lower that."""
+        self.last_led_at = 0
+        """When a manager last led before the latest claim, as far as the broker knew. 0 if none had."""
         self._in_order = threading.Lock()
         """Another thread renews the lease, and a renewal names the last commit."""
 
@@ -65,7 +69,7 @@ class Leader:
                 raise Overtaken
             if reply != b"ok":
                 raise NotLeading
-            self._last_commit = this
+            self._last_commit, self._commits = this, self._commits + 1
 
     def read(self, hosts: Collection[str], block_ms: int) -> Inbound:
         outboxes = {HostKey.OUTBOX.of(host): host for host in hosts}
@@ -77,9 +81,12 @@ class Leader:
         return Inbound(found.pop(Key.REQUESTS, []), {outboxes[stream]: entries for stream, entries in found.items()})
 
     def _lead(self, lease_ms: int, last_commit: str, first_commit: str) -> int:
-        role, detail = self._broker.run("lead", self._token, self._name, lease_ms, last_commit, first_commit)
+        ids = last_commit, first_commit, self._commits if first_commit else 0
+        role, detail, *stored = self._broker.run("lead", self._token, self._name, lease_ms, *ids)
         if role != b"leading":
             raise NotLeading(*([detail.decode()] if detail and not last_commit else []))
+        if first_commit:
+            self._commits, self.last_led_at = int(stored[0]), int(stored[1] or LEASE_MS) - LEASE_MS
         return int(detail)
 
     def _clear_wrong_types(self, outboxes: Collection[str]) -> None:

@@ -3,7 +3,7 @@
 import secrets
 
 from jobnet.broker.stores.answers import await_answer
-from jobnet.broker.stores.pauses import set_paused
+from jobnet.broker.stores.pauses import read_pauses, set_paused
 from jobnet.client.operations.connection import Connection
 from jobnet.errors import JobnetError, NoManager, NotFound
 from jobnet.model.notices import Notice
@@ -33,9 +33,12 @@ class ClusterOperations:
         return "The cluster is paused. Running jobs go on, and no other starts until `jobnet resume`."
 
     def resume(self) -> str:
+        from jobnet.client.operations.restores import about_unheard_hosts  # It brings the reading of runs with it.
+
+        unheard = about_unheard_hosts(self._connection) if read_pauses(self._connection.broker).restore else ""
         if (since := set_paused(self._connection.broker, False, self._by).since) is None:
             return "The cluster was not paused."
-        return f"The cluster goes on, after a pause of {format_duration(max(0, self.time() - since))}."
+        return f"The cluster goes on, after a pause of {format_duration(max(0, self.time() - since))}.{unheard}"
 
     def send_test_notice(self, channel: str) -> str:
         """Have the manager send a notice as it does real ones, but with one try. Raises unless it is delivered."""

@@ -36,6 +36,8 @@ def correct(
     """
     if changes.latest and changes.plan:
         raise InputError("--latest and --from each name a definition. Keep one.")
+    if run.forgotten:
+        return _supplied(own, stored, changes)
     values = changes.variables
     if changes.plan:
         new, version, origin = changes.plan, 0, printable(changes.source[-200:]) or "a corrected definition"
@@ -58,9 +60,28 @@ def correct(
     return Corrected(new, version, f"With {origin}{instead}. {what}")
 
 
+def _supplied(stand_in: Plan, stored: Current | None, changes: Changes) -> Corrected:
+    """For a run that came back without its definition. Of its variables, only the names that it was given are known."""
+    if changes.plan:
+        new, version, origin = changes.plan, 0, printable(changes.source[-200:]) or "a supplied definition"
+    elif changes.latest and stored:
+        new, version, origin = stored.plan, stored.version, _name_of(stored.version)
+    else:
+        raise InputError("The broker has lost this run's definition. Supply it with --from FILE.")
+    if new.name != stand_in.name:
+        raise InputError(f"The definition is of {new.name}, and this run is of {stand_in.name}.")
+    new, known = _with_values(new, changes.variables), settable_names(new.root, new.vars)
+    if lost := [name for name in stand_in.given or () if name in known and name not in (new.given or ())]:
+        raise InputError(
+            f"The run had {listed(lost, 10)} from --set, and the broker has lost that. "
+            f"Give it again, with --set {lost[0]}=VALUE."
+        )
+    return Corrected(new, version, f"With {origin}.")
+
+
 def about_a_newer_version(run: RunRecord, own: Plan, stored: Current | None) -> str:
     """A sentence to append to the answer of a rerun that keeps the run's own definition, if another is stored."""
-    if not stored or run.version >= (stored.version or 1) or not any(_differences(own, stored.plan)):
+    if not stored or run.forgotten or run.version >= (stored.version or 1) or not any(_differences(own, stored.plan)):
         return ""
     kept = f"version {run.version}" if run.version else "its own definition"
     return f" It keeps {kept}, though {_name_of(stored.version)} is stored. To use that, rerun with --latest."

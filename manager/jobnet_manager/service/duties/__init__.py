@@ -1,5 +1,6 @@
 """What the leader does once a second, besides running jobnets. Each duty is a function in a file of its own."""
 
+from jobnet_manager.service.duties.awaited_members import check_awaited_members
 from jobnet_manager.service.duties.blocked_jobs import tell_of_blocked_jobs
 from jobnet_manager.service.duties.broker_samples import sample_broker
 from jobnet_manager.service.duties.calendars import check_calendars
@@ -37,6 +38,7 @@ DUTIES: list[Duty] = [
     check_watches,
     check_orders_ahead,
     check_held_resources,
+    check_awaited_members,
     check_group_names,
     sample_broker,
     tell_of_problems,

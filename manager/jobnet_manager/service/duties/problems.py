@@ -10,7 +10,7 @@ from jobnet.broker.stores.heartbeats import ONLINE_MS
 from jobnet.broker.stores.notices import NoticeStore
 from jobnet.errors import BrokerAway
 from jobnet.log import log
-from jobnet.model.diagnosis import ALSO_TOLD_BY, diagnose
+from jobnet.model.diagnosis import ALSO_TOLD_BY, PAUSED_BY_A_RESTORE, diagnose
 from jobnet.model.health import Problem
 from jobnet.model.plan import Subscription
 from jobnet_manager.service.context import Context
@@ -29,6 +29,8 @@ def tell_of_problems(context: Context, now: int) -> Commit:
     problems = diagnose(HealthStore(context.broker).facts()).problems
     if now - context.lease.watching_since < ONLINE_MS:  # After a broker's outage, every host looks silent at first.
         problems = [problem for problem in problems if problem.kind != "host_offline" or problem.id in told]
+    if context.is_settling:  # The notice of a restore waits for what the hosts know.
+        problems = [problem for problem in problems if problem.id != PAUSED_BY_A_RESTORE or problem.id in told]
     present = {name for problem in problems for name in (problem.id, *_LESSER.get(problem.id, ()))}
     changes = {name: 0 for name in present if told.get(name) != 0}
     changes |= {name: now for name, gone_at in told.items() if not gone_at and name not in present}

@@ -1,5 +1,6 @@
 """Giving up on the attempts of a host that has fallen silent, or been retired."""
 
+from collections import defaultdict
 from collections.abc import Mapping
 from itertools import islice
 
@@ -7,6 +8,7 @@ from jobnet.broker.manager.commit import Commit
 from jobnet.broker.stores.heartbeats import Heartbeat, read_heartbeats
 from jobnet.broker.stores.retiring import retiring_hosts
 from jobnet.log import log
+from jobnet.model.breaks import Breaks
 from jobnet.model.messages import HEARTBEAT_MS
 from jobnet.model.states import State
 from jobnet.model.times import format_duration
@@ -31,6 +33,16 @@ def overdue(jobs: Mapping[str, Unit], heartbeat: Heartbeat, cutoff: int) -> list
     return list(islice(attempts, _MOST_ATTEMPTS))
 
 
+def _by_doubt(breaks: Breaks, host: str, jobs: Mapping[str, Unit], attempts: list[str]) -> dict[bool, list[str]]:
+    """The attempts, by whether they may have run even if the host's keys have them as unstarted."""
+    found = defaultdict[bool, list[str]](list)
+    for attempt in attempts:
+        job = jobs[attempt]
+        is_in_doubt = job.record.state is State.RUNNING or breaks.may_have_run_unseen(job.run.record, host)
+        found[is_in_doubt and bool(job.step.command)].append(attempt)
+    return found
+
+
 def give_up_on_silent_hosts(context: Context, now: int) -> Commit:
     """The host's keys decide what becomes of each attempt, and the outcome arrives as its events do."""
     commit, room, timeout_ms = Commit(when_full=True), _MOST_ATTEMPTS, context.options.host_timeout_ms
@@ -45,6 +57,7 @@ def give_up_on_silent_hosts(context: Context, now: int) -> Commit:
             detail = f"was silent for {format_duration(timeout_ms)}"
         if room > 0 and attempts:
             log.warning("%s %s. Giving up on %s there.", host, detail, counted(len(attempts), "job"))
-            commit.give_up(host, attempts, heartbeat.heard, detail)
+            for may_have_run, some in _by_doubt(context.breaks, host, under_way[host], attempts).items():
+                commit.give_up(host, some, heartbeat.heard, detail, may_have_run)
             room -= len(attempts)
     return commit

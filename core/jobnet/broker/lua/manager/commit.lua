@@ -12,6 +12,11 @@ function steps.new_run(first)
   store_run(ARGV[first], ARGV[first + 1], ARGV[first + 2], true)
 end
 
+-- recover_run ID RECORD TIME USES_TICK
+function steps.recover_run(first)
+  store_run(ARGV[first], ARGV[first + 1], ARGV[first + 2], ARGV[first + 3] == '1', true)
+end
+
 -- change_run ID RECORD STATE
 function steps.change_run(first)
   change_run(ARGV[first], ARGV[first + 1], ARGV[first + 2])
@@ -60,12 +65,33 @@ function steps.forget_dates(first)
   end
 end
 
+local function follow_pause(key)
+  if string.find(redis.call('GET', KEY.pauses) or '', '^{"since"') then
+    call('HSET', key.agent, 'paused', 1)
+  end
+end
+
+-- wake_host PREFIX
+function steps.wake_host(first)
+  wake_agent(host_keys(ARGV[first]))
+end
+
+-- end_doubts PREFIX TOKEN
+-- An agent that has attached again since then sends its claims again, and its doubts stand until those are read.
+function steps.end_doubts(first)
+  local key = host_keys(ARGV[first])
+  follow_pause(key)
+  if call('HGET', key.agent, 'token') == ARGV[first + 1] then
+    call('HDEL', key.agent, 'doubts')
+    wake_agent(key)
+  end
+end
+
 -- add_host PREFIX NAME
 -- A pause that came just before this commit could not flag a host that was not yet known.
 function steps.add_host(first)
-  local is_new = redis.call('SADD', KEY.hosts, ARGV[first + 1]) == 1
-  if is_new and string.find(redis.call('GET', KEY.pauses) or '', '^{"since"') then
-    call('HSET', host_keys(ARGV[first]).agent, 'paused', 1)
+  if redis.call('SADD', KEY.hosts, ARGV[first + 1]) == 1 then
+    follow_pause(host_keys(ARGV[first]))
   end
 end
 
@@ -73,7 +99,7 @@ end
 -- A host that has been heard since stays, and is no longer being retired.
 function steps.forget_host(first)
   local key = host_keys(ARGV[first])
-  redis.call('HDEL', KEY.hosts_retiring, ARGV[first + 1])
+  local is_retired = redis.call('HDEL', KEY.hosts_retiring, ARGV[first + 1]) == 1
   if (call('HGET', key.agent, 'heard') or '') ~= ARGV[first + 2] then
     return
   end
@@ -86,6 +112,11 @@ function steps.forget_host(first)
   end
   redis.call('SREM', KEY.hosts, ARGV[first + 1])
   redis.call('SREM', KEY.offline_hosts, ARGV[first + 1])
+  if is_retired then
+    redis.call('HSET', KEY.hosts_heard, ARGV[first + 1], '9007199254740992') -- RETIRED, in model/breaks.py.
+  elseif redis.call('HGET', KEY.hosts_heard, ARGV[first + 1]) == '0' then
+    redis.call('HDEL', KEY.hosts_heard, ARGV[first + 1])
+  end
 end
 
 -- send PREFIX (ID CLASS_AND_TERMS ATTEMPT)...
@@ -140,7 +171,7 @@ end
 
 -- End attempts that have not started, and tell the agent of those that hold a slot.
 -- This races admission atomically. Queued in the inbox, it would arrive after the job that it should stop.
-local function stop_attempts(key, first, last, lost, drained)
+local function stop_attempts(key, first, last, lost, drained, may_have_run)
   local events, stops, withdrawn = {}, {}, {}
   for i = first, last, 2 do
     local id, end_if_unstarted = ARGV[i], ARGV[i + 1]
@@ -152,6 +183,11 @@ local function stop_attempts(key, first, last, lost, drained)
       -- Its result is usually ahead of this in the outbox, and then this changes nothing.
       local unknown = ',"state":"lost","reason":"host_unreachable","detail":"has no record of it"'
       events[#events + 1] = event('ended', id, lost or unknown)
+    elseif may_have_run and not drained then
+      -- If it has not started it never will, and its agent says which it was.
+      remove_attempt(key, id, phase, class)
+      events[#events + 1] = event('ended', id, lost)
+      stops[#stops + 1] = end_if_unstarted
     elseif not drained then
       remove_attempt(key, id, phase, class)
       events[#events + 1] = end_if_unstarted
@@ -172,14 +208,19 @@ end
 -- give_up PREFIX NAME LAST_HEARD DETAIL (ID ENDED_IF_UNSTARTED)...
 -- Does nothing if the host has been heard since. A lost job keeps its slot until its agent reports.
 -- A drained host keeps its unstarted jobs, unless it is being retired.
-function steps.give_up(first, last)
+function steps.give_up(first, last, may_have_run)
   local key = host_keys(ARGV[first])
   local agent = call('HMGET', key.agent, 'heard', 'drained')
   if (agent[1] or '') == ARGV[first + 2] then
     local is_retired = redis.call('HGET', KEY.hosts_retiring, ARGV[first + 1]) == ARGV[first + 2]
     local lost = ',"state":"lost","reason":"host_unreachable","detail":' .. cjson.encode(ARGV[first + 3])
-    stop_attempts(key, first + 4, last, lost, agent[2] == '1' and not is_retired)
+    stop_attempts(key, first + 4, last, lost, agent[2] == '1' and not is_retired, may_have_run)
   end
+end
+
+-- The same, for attempts that may have run though the host's keys have them as unstarted. All are lost.
+function steps.give_up_in_doubt(first, last)
+  steps.give_up(first, last, true)
 end
 
 local leader = redis.call('HMGET', KEY.leader, 'token', 'commit')
@@ -198,6 +239,7 @@ if ARGV[4] == '1' then
   go_on_when_full(KEY.leader)
 end
 redis.call('HSET', KEY.leader, 'commit', ARGV[3])
+redis.call('HINCRBY', KEY.leader, 'commits', 1)
 
 while at <= #ARGV do
   local first, last = at + 1, at + tonumber(ARGV[at])

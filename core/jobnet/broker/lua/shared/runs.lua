@@ -10,7 +10,8 @@ end
 
 -- Store a new run whose plan is in place. Both `submit` and the commit of a schedule's tick come here.
 -- `json` is its RunRecord, less `submitted_at` and the orders that wait for it, which it takes here.
-local function store_run(id, json, now, uses_tick)
+-- One that `comes_back` after a restore has its old time, so its date may have a newer run.
+local function store_run(id, json, now, uses_tick, comes_back)
   local run = cjson.decode(json)
   local record, orders = read_date(run.name, run.date), orders_ahead(run.name, run.date)
   local added = '{"submitted_at":' .. now .. ',' .. (orders and '"orders_ahead":' .. orders .. ',' or '')
@@ -23,7 +24,9 @@ local function store_run(id, json, now, uses_tick)
   if orders and not (tick_may_follow and (redis.call('HGET', NAME_KEY.schedule .. run.name, 'rule') or 'null') ~= 'null') then
     redis.call('HDEL', NAME_KEY.orders_ahead .. run.name, run.date)
   end
-  make_newest(record, id, 'pending')
+  if not comes_back or is_newer(id, record.r) then
+    make_newest(record, id, 'pending')
+  end
   record.t = uses_tick and 'used' or record.t
   write_date(run.name, run.date, record)
   note_earliest(run.name, run.date)

@@ -1,0 +1,90 @@
+"""Runs that came back from hosts' journals without their definition.
+
+Such a run is `lost`, whatever its jobs do. Its plan is a stand-in that lists the known jobs under their whole paths, so
+that they can be seen and killed like any others. `rerun --from` puts the real plan in its place, and `mark` closes it.
+"""
+
+from collections.abc import Mapping, Sequence
+
+from msgspec.structs import replace
+
+from jobnet.errors import InputError
+from jobnet.model.claims import Claim
+from jobnet.model.messages import Ended, Order
+from jobnet.model.plan import Plan, Step
+from jobnet.model.records import Action
+from jobnet.model.states import UNDER_WAY, State
+from jobnet.text import counted
+from jobnet_manager.engine import groups, progress
+from jobnet_manager.engine.moves import move
+from jobnet_manager.engine.state import Run
+
+_UNKNOWN = "(not known)"
+_FORGOTTEN = (
+    "The broker lost this run and its definition, so it has only the jobs that hosts remember. "
+    "Go on with `jobnet rerun {id} --from FILE`, or close it with `jobnet mark {id} succeeded|failed`."
+)
+
+
+def empty_stand_in(name: str, given: tuple[str, ...]) -> Plan:
+    return Plan(Step(name), given=given)
+
+
+def with_jobs(stand_in: Plan, claims: Mapping[str, Claim]) -> Plan:
+    """`claims` has one for each job, by path. New jobs go last, so the others keep their indexes."""
+    steps, known = list(stand_in.root.steps), {step.name for step in stand_in.root.steps}
+    for path, claim in claims.items():
+        if path not in known:
+            steps.append(step := Step(path, offset=len(steps), command=_UNKNOWN))
+            if isinstance(claim, Ended):
+                step.outputs = tuple(claim.outputs)
+                if claim.exit_code is None and not claim.state:  # Only a wait ends well with no process.
+                    step.command, step.wait_file = "", _UNKNOWN
+    return replace(stand_in, root=replace(stand_in.root, steps=tuple(steps), size=1 + len(steps)))
+
+
+def call_lost(run: Run) -> None:
+    root = run.root.record
+    times = [job.record.started_at or job.record.sent_at for job in run.units[1:]]
+    root.started_at = min(filter(None, times), default=run.record.submitted_at)
+    root.ended_at = max([root.started_at, *filter(None, (job.record.ended_at for job in run.units[1:]))])
+    if not root.marked:
+        move(run.root, State.LOST, message=_FORGOTTEN.format(id=run.record.id))
+
+
+def carry_out(run: Run, order: Order) -> str:
+    """Any order but a rerun that brings the definition."""
+    units = [run.unit_at(path) for path in order.paths if path]
+    if order.action == "kill":
+        done = _kill(run, [job.index for job in units or run.units[1:]])
+    elif order.action == "mark" and not units and order.state in (State.SUCCEEDED, State.FAILED):
+        done = _close(run, order.state, f"Marked {order.state} by {order.by}: {order.note}")
+    else:
+        raise InputError(_FORGOTTEN.format(id=run.record.id))
+    typed = f"{order.action} {order.state or ''}".strip()
+    action = Action(run.engine.now, order.by, typed, tuple(job.path for job in units), order.note)
+    run.engine.decisions.history.append((run.record.id, action))
+    return done
+
+
+def _kill(run: Run, indexes: Sequence[int]) -> str:
+    groups.set_markers(run.root, stands=False)  # The client set them, with the order.
+    live = [job for index in indexes if (job := run.units[index]).record.state in UNDER_WAY]
+    for job in live:
+        progress.kill(job, "")
+    return f"Killing {counted(len(live), 'job')}." if live else "None of those jobs is running."
+
+
+def _close(run: Run, state: State, message: str) -> str:
+    if run.commands_under_way:
+        raise InputError(
+            f"It still has {counted(run.commands_under_way, 'job')} running. "
+            f"Wait for that, or end it with `jobnet kill {run.record.id}`."
+        )
+    for job in (job for job in run.units[1:] if job.record.lost_attempts):
+        job.record.retired_attempts, job.record.lost_attempts = job.record.lost_attempts, None
+        job.touch()
+    run.lost_jobs.clear()
+    run.root.record.marked = True
+    move(run.root, state, message=message)
+    return f"Marked {run.record.name} {state}."

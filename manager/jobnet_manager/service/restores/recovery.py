@@ -1,0 +1,215 @@
+"""Reading hosts' claims: bringing forgotten runs back, and having the engine adopt forgotten attempts."""
+
+import datetime
+from collections import defaultdict
+from collections.abc import Sequence
+
+from msgspec.json import encode
+from msgspec.structs import replace
+
+from jobnet.broker.keys import HostKey, Key, RunKey, host_prefix
+from jobnet.broker.manager.commit import Commit
+from jobnet.broker.manager.hosts import ask_about
+from jobnet.broker.manager.runs import add_to_history, replace_plan
+from jobnet.broker.stores.dates import DateStore
+from jobnet.broker.stores.runs import pack_plan
+from jobnet.broker.stores.schedules import Damage, ScheduleStore
+from jobnet.log import log
+from jobnet.model.breaks import Restore
+from jobnet.model.claims import ClaimsPage, Origin, RunClaims, is_genuine, read_origin
+from jobnet.model.messages import Order, Running, run_of, split_attempt_id
+from jobnet.model.plan import MAX_UNITS, Plan
+from jobnet.model.records import Action, RunRecord
+from jobnet.model.states import State
+from jobnet.text import quoted
+from jobnet_manager.engine import RunFault, forgotten, results
+from jobnet_manager.engine.claims import Adoption, JobClaim, Trust, can_make_copies, job_claims
+from jobnet_manager.engine.state import Run
+from jobnet_manager.service.context import Context
+from jobnet_manager.service.loading import Loader
+from jobnet_manager.service.restores.origins import digest_of
+from jobnet_manager.service.restores.watch import BreakWatch
+
+_FULLEST_BROKER = 0.9
+"""Beyond this share of the broker's memory, a run comes back only if a job of it may be running."""
+
+
+class Recovery:
+    def __init__(self, context: Context, loader: Loader, watch: BreakWatch) -> None:
+        self._context, self._loader, self._watch = context, loader, watch
+        self._early = defaultdict[str, dict[str, str]](dict)
+        """What is in `Key.CLAIMS`, by run."""
+
+    def begin(self) -> None:
+        self._early.clear()
+        for piece in self._context.broker.scan_hash(Key.CLAIMS):
+            for attempt, host in piece.items():
+                self._early[run_of(attempt.decode())][attempt.decode()] = host.decode()
+
+    def hear(self, host: str, page: ClaimsPage, at: int, commit: Commit) -> None:
+        if not self._watch.believes(host):
+            if not (page.runs or page.is_last):
+                log.warning("%s says that the broker lost writes, but there was no break since it was heard.", host)
+                commit.add("end_doubts", host_prefix(host), page.token)
+            return
+        restore = self._watch.note_loss(f"host {host}", commit)
+        for own in page.runs:
+            self._hear_of_run(host, own, at, restore, commit)
+        self._watch.store(commit)
+        if page.is_last:
+            commit.add("end_doubts", host_prefix(host), page.token)
+            self._watch.look_at = 1
+
+    def _hear_of_run(self, host: str, own: RunClaims, at: int, restore: Restore, commit: Commit) -> None:
+        context, claims = self._context, job_claims(own.run, own.claims)
+        is_proven = is_genuine(own.origin, self._watch.key, own.run, host)
+        # With the key gone nothing can be proven. Such a run only ever comes back `lost`, and so starts nothing.
+        took_part = is_proven or context.breaks.heard.get(host, 0) < context.breaks.key_since
+        is_new = own.run not in context.engine.runs and not self._load(own.run, commit)
+        if is_new and took_part and (origin := read_origin(own.origin)):
+            self._bring_back(own.run, origin, claims, is_proven, restore, commit)
+        if not (run := context.engine.runs.get(own.run)) or not claims:
+            return
+        if run.record.forgotten and took_part:
+            run = self._list_jobs(run, claims, commit)
+        trust = Trust.TOOK_PART if took_part or host in run.hosts else Trust.STRANGER
+        if adopted := self.adopt(run, host, claims, at, trust, commit):
+            restore.attempts += adopted
+            restore.note_run(run.record)
+        if is_new and context.pauses.since is None and not run.record.forgotten and _has_work_left(run):
+            log.error("%s has brought back a run that would go on. The cluster is paused again.", host)
+            self._watch.pause(commit)
+
+    def adopt(self, run: Run, host: str, claims: Sequence[JobClaim], at: int, trust: Trust, commit: Commit) -> int:
+        """Returns how many of the attempts were news."""
+        context, causes = self._context, len(run.engine.decisions.notice_causes)
+        try:
+            (adoption := Adoption(run, host, trust)).hear(claims, at, goes_on=context.pauses.since is not None)
+            if run.record.forgotten:
+                forgotten.call_lost(run)
+                del run.engine.decisions.notice_causes[causes:]  # Without its `exit_codes`, no failure is certain.
+        except Exception as error:
+            raise RunFault(run.record.id) from error
+        if adoption.adopted:
+            commit.add("SADD", HostKey.RUNS.of(host), run.record.id)
+        # An end may have gone by while the broker did not know its attempt.
+        if unended := [attempt for attempt in adoption.adopted if attempt in context.engine.under_way[host]]:
+            ask_about(commit, host, unended)
+        for attempt in adoption.early[: MAX_UNITS - len(self._early.get(run.record.id, ()))]:
+            self._early[run.record.id][attempt] = host
+            commit.add("HSET", Key.CLAIMS, attempt, host)
+        return len(adoption.adopted) + len(adoption.early)
+
+    def adopt_early_claims(self, now: int, commit: Commit) -> None:
+        """Call before the engine advances, so that it sends none of the copies for which a list has just come."""
+        for run_id in list(self._early):
+            run = self._context.engine.runs.get(run_id)
+            if run and not (run.engine.touched.get(run) and self._has_ripe_claims(run)):
+                continue
+            by_host = defaultdict[str, list[Running]](list)
+            for attempt, host in (early := self._early.pop(run_id)).items():
+                by_host[host].append(Running(attempt))
+            commit.add_many("HDEL", Key.CLAIMS, list(early))
+            for host, events in by_host.items() if run else ():
+                self.adopt(
+                    self._context.engine.runs[run_id], host, job_claims(run_id, events), now, Trust.TOOK_PART, commit
+                )
+
+    def _has_ripe_claims(self, run: Run) -> bool:
+        """One path stands for all in the same `for_each`."""
+        paths = (split_attempt_id(attempt)[1] for attempt in self._early[run.record.id])
+        makers = map(run.root.find_or_its_maker, {path.rpartition("[")[0]: path for path in paths}.values())
+        return any(not maker or not maker.lacks_copies or can_make_copies(maker) for maker in makers)
+
+    def _load(self, run_id: str, commit: Commit) -> bool:
+        """False if the broker has no trace of the run."""
+        if (record := self._context.runs.find(run_id)) and not record.set_aside:
+            self._loader.load(record, commit)
+        return run_id in self._context.engine.set_aside or self._context.runs.find_even_if_purged(run_id) is not None
+
+    def _bring_back(
+        self, run_id: str, origin: Origin, claims: Sequence[JobClaim], is_proven: bool, restore: Restore, commit: Commit
+    ) -> None:
+        context = self._context
+        is_live = any(isinstance(claim.event, Running) for claim in claims)
+        has_expired = origin.submitted_at <= context.runs.expired_through()
+        if not is_live and (has_expired or context.memory.share > _FULLEST_BROKER):
+            return
+        stored = self._stored_plan(origin) if is_proven and not has_expired else None
+        if not (date := _date(origin)) or not (stored or claims):
+            return
+        empty = forgotten.empty_stand_in(origin.name, origin.given)
+        plan = stored or forgotten.with_jobs(empty, {claim.path: claim.event for claim in claims})
+        record = _record(run_id, origin, plan, is_whole=stored is not None)
+        self._take_key(record, commit)
+        for number, chunk in enumerate(pack_plan(plan)):
+            commit.add("HSET", RunKey.PLAN.of(run_id), number, chunk)
+        at = min(origin.submitted_at, context.breaks.noticed_at)
+        commit.add("recover_run", run_id, encode(record), at, int(origin.uses_tick))
+        add_to_history(commit, run_id, Action(context.clock.now(), "manager", "recover", (), "from hosts' journals"))
+        orders = DateStore(context.broker).get(origin.name, date).orders_ahead if stored else []
+        self._loader.load(replace(record, submitted_at=at, orders_ahead=orders), commit, plan)
+        restore.runs, restore.runs_without_definition = restore.runs + 1, restore.runs_without_definition + (not stored)
+        restore.note_run(record)
+        log.warning("%s (%s) has come back %s.", run_id, record.name, "whole" if stored else "without its definition")
+
+    def _stored_plan(self, origin: Origin) -> Plan | None:
+        found = ScheduleStore(self._context.broker).each_current([origin.name] if origin.digest else [], Damage())
+        return next((current.plan for current in found if digest_of(current.plan) == origin.digest), None)
+
+    def _take_key(self, record: RunRecord, commit: Commit) -> None:
+        """Someone may have submitted the key again, before any host could tell of its first run."""
+        context = self._context
+        if not record.key:
+            return
+        if not (other := context.broker.call("HGET", Key.RUNS_BY_KEY, record.key)):
+            commit.add("HSETNX", Key.RUNS_BY_KEY, record.key, record.id)
+            return
+        run, key, record.key = context.engine.runs.get(other.decode()), record.key, ""
+        if run and run.root.record.state is State.PENDING and not run.root.record.pending_end_state:
+            context.engine.carry_out(Order(run.record.id, "hold", by="manager"))
+            run.root.record.hold_reason = f"its key {quoted(key)} had run {record.id} before the restore."
+
+    def _list_jobs(self, run: Run, claims: Sequence[JobClaim], commit: Commit) -> Run:
+        """Add the claimed jobs that its stand-in plan lacks."""
+        new = {claim.path: claim.event for claim in claims if claim.path not in run.jobs_by_path}
+        if not new or len(run.units) + len(new) > MAX_UNITS:
+            return run
+        plan = forgotten.with_jobs(run.plan, new)
+        replace_plan(commit, run.record.id, plan)
+        return reopen(self._context, run, plan, keeps_records=True)
+
+
+def reopen(context: Context, run: Run, plan: Plan, keeps_records: bool) -> Run:
+    """Open a run anew under another plan, with what this commit has yet to store of it."""
+    record, records = run.summary(), {unit.index: unit.record for unit in run.units} if keeps_records else {}
+    record.job_count, touched = plan.root.job_count(), [unit.index for unit in run.engine.touched.pop(run, ())]
+    for job in run.units:
+        if job.record.host and run.engine.under_way[job.record.host].get(job.attempt) is job:
+            results.note_ended(job, job.record.host)
+    context.engine.close(record.id)
+    new = context.engine.open(record, plan, records)
+    new.is_stored_as_ended = run.is_stored_as_ended
+    for index in [0, *touched] if keeps_records else [0]:
+        new.units[index].touch()
+    return new
+
+
+def _record(run_id: str, origin: Origin, plan: Plan, is_whole: bool) -> RunRecord:
+    record = RunRecord(run_id, origin.name, origin.date, by=origin.by, key=origin.key, project=origin.project)
+    record.version, record.backfill, record.file = origin.version, origin.backfill, origin.file
+    record.due_at, record.local_host = origin.due_at, origin.local_host
+    record.job_count, record.forgotten = plan.root.job_count(), not is_whole
+    return record
+
+
+def _date(origin: Origin) -> datetime.date | None:
+    try:
+        date = datetime.date.fromisoformat(origin.date)
+    except ValueError:
+        return None
+    return date if date.isoformat() == origin.date else None
+
+
+def _has_work_left(run: Run) -> bool:
+    return any(job.kind == "job" and job.record.state is State.PENDING for job in run.units)
