@@ -158,7 +158,9 @@ class Attachment:
         for stops in entries:
             # The manager has ended what it withdrew. For the rest it awaits this host's word, whatever that is.
             recalls = [Recall(ended.attempt) for ended in stops.ends if stops.stream is HostKey.STOPS]
-            self.keeper.tell([self._position(), *map(Stop, stops.ends), *recalls, Checkpoint(stops.stream, stops.entry)])
+            self.keeper.tell(
+                [self._position(), *map(Stop, stops.ends), *recalls, Checkpoint(stops.stream, stops.entry)]
+            )
             for ended in stops.ends:
                 self.files.forget(ended.attempt)
 

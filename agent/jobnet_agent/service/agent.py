@@ -14,13 +14,14 @@ from jobnet.broker.agent.session import HostSession, NameTaken, Stale
 from jobnet.broker.preflight import require_known_format, require_password
 from jobnet.broker.transport.connection import Broker, Rejected
 from jobnet.broker.transport.outage import RETRY_S, Outage
-from jobnet.errors import BrokerAway, BrokerError, JobnetError
+from jobnet.errors import BrokerAway, BrokerError
 from jobnet.log import log
 from jobnet_agent.keeper.procfs import uptime_ms
 from jobnet_agent.link.wakeup import Wakeup
 from jobnet_agent.rules.attachment import Attachment
 from jobnet_agent.rules.config import HostConfig
 from jobnet_agent.service import output_server, retention, watch_process
+from jobnet_agent.service.config_process import Rereading
 from jobnet_agent.service.file_watch import FileWatch
 from jobnet_agent.service.inbox_reader import InboxReader
 from jobnet_agent.service.keeper_process import KeeperProcess
@@ -53,7 +54,7 @@ class Agent:
     ) -> None:
         """`read_config` is for SIGHUP. A `throwaway` agent's jobs are killed when it stops."""
         self._broker, self._host, self._folder = broker, host, folder
-        self._read_config, self._throwaway = read_config, throwaway
+        self._rereading, self._throwaway = Rereading(read_config), throwaway
         self._description = f"process {os.getpid()} on {socket.gethostname()} with state folder {folder.path}"
         self._outage = Outage()
         self._has_served = self._must_leave = False
@@ -164,14 +165,18 @@ class Agent:
             while True:
                 if not attachment.undecided:
                     inbox.read_on()
-                self._wait(attachment.idle_ms() / 1000, *inbox.descriptors)
+                self._wait(attachment.idle_ms() / 1000, *inbox.descriptors, *self._rereading.descriptors)
                 if self._open.may_heal and time.monotonic() > self._opened_at + _REOPEN_S:
                     self._open_again()
                 if self._must_leave or keeper.is_ready != was_ready:
                     raise Stale
                 if signal.SIGHUP in self._wakeup.signals:
                     self._wakeup.signals.discard(signal.SIGHUP)
-                    self._reload(attachment)
+                    self._rereading.is_wanted = True
+                if config := self._rereading.take():
+                    self._config = config
+                    attachment.configure(config)
+                    log.info("Read the configuration again.")
                 attachment.step(inbox.take(), self._files.take_ended())
                 self._log_trouble(attachment.trouble)
         except Rejected as error:
@@ -182,15 +187,6 @@ class Agent:
         if trouble != self._trouble:
             self._trouble = trouble
             log.warning("%s", f"This host's jobs wait. {trouble}" if trouble else "This host can start jobs again.")
-
-    def _reload(self, attachment: Attachment) -> None:
-        try:
-            self._config = self._read_config()
-        except JobnetError as error:
-            log.error("The configuration stays as it was. %s", error)
-            return
-        attachment.configure(self._config)
-        log.info("Read the configuration again.")
 
     def _pause(self, seconds: float) -> None:
         until = time.monotonic() + seconds
