@@ -23,7 +23,7 @@ HOSTS, STORES_PER_HOST = 100, 250
 def compare_with_real_runs():
     errors, outcomes, wrong = [], Counter(), 0
     for first in SEEDS[::AT_ONCE]:
-        drawn = {seed: batches.well_spaced_batch(seed) for seed in range(first, first + AT_ONCE)}
+        drawn = {seed: batches.well_spaced_batch(seed, groups=seed % 3 == 2) for seed in range(first, first + AT_ONCE)}
         for seed, (statuses, makespan) in zip(drawn, run_together(drawn.values()), strict=True):
             played = Playback(drawn[seed].scenario())
             predicted, real = batches.predicted_outcomes(played), batches.real_outcomes(statuses)

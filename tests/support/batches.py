@@ -26,7 +26,7 @@ class Batch(NamedTuple):
         cluster = ClusterFile.model_validate(json.loads(json.dumps(self.cluster), parse_int=str))
         hosts = {name: host.limits() for name, host in cluster.hosts.items()}
         submissions = [Submission(plan_of(jobnet), at) for at, jobnet in self.jobnets.items()]
-        return Scenario(submissions, hosts, cluster.local_host, cluster.resources)
+        return Scenario(submissions, hosts, cluster.local_host, cluster.resources, host_groups=cluster.groups)
 
     def jobs(self):
         return [job for jobnet in self.jobnets.values() for job in _jobs_in(jobnet)]
@@ -36,8 +36,11 @@ def plan_of(jobnet):
     return parse_jobnet(json.dumps(jobnet).encode(), "batch.json").plan
 
 
-def random_batch(random, timers=True):
-    """Without `timers`, there are no timeouts or retries, which only a real clock can bring about."""
+def random_batch(random, timers=True, groups=False):
+    """Without `timers`, there are no timeouts or retries, which only a real clock can bring about.
+
+    With `groups`, some jobs go to a host group, and some have a priority.
+    """
 
     def limits(most_running):
         return {"max_running": random.randint(1, most_running), "max_waiting": random.randint(0, 3)}
@@ -53,6 +56,10 @@ def random_batch(random, timers=True):
             made["timeout"] = f"{random.randint(2, 5) * GAP_MS / 1000}s"
         if timers and random.random() < 0.4:
             made["retry"] = {"times": random.randint(1, 2), "on": ["failed_to_start", "timeout"]}
+        if groups and random.random() < 0.4:
+            made["exec_agent"] = random.choice(["both", "both!x", "both!y"])
+        if groups and random.random() < 0.5:
+            made["priority"] = random.choice([-1, 1, 2])
         return made
 
     def jobnet(size, nested):
@@ -73,7 +80,7 @@ def random_batch(random, timers=True):
     if random.random() < 0.5:
         naming = random.choice([{"name": "second"}, {"name": "second"}, {"name": "first", "overlap": "queue"}])
         jobnets[random.randint(1, 6) * GAP_MS] = jobnet(3, False) | naming
-    batch = Batch({"hosts": hosts, "resources": {"db": random.randint(1, 2)}}, jobnets)
+    batch = Batch({"hosts": hosts, "groups": {"both": ["a", "b"]}, "resources": {"db": random.randint(1, 2)}}, jobnets)
     _draw_times(batch, random)
     return batch
 
@@ -90,11 +97,11 @@ def _draw_times(batch, random):
             job["retry"]["delay"] = f"{random.randint(1, 8) * GAP_MS / 1000}s"
 
 
-def well_spaced_batch(seed, timers=True):
+def well_spaced_batch(seed, timers=True, groups=False):
     """One in which jobs both wait and are refused. Times are drawn again until no outcome can hang on a race."""
     random = Random(seed)
     while True:
-        batch = random_batch(random, timers)
+        batch = random_batch(random, timers, groups)
         for _ in range(100):
             playback = Playback(batch.scenario())
             if not playback.refused or sum(len(agent.queued_for) for agent in playback.agents.values()) < 2:
@@ -138,7 +145,7 @@ def real_outcomes(statuses):
 
 
 def start_for(cluster, batch):
-    return cluster.start(batch.cluster["hosts"], config={"resources": batch.cluster["resources"]})
+    return cluster.start(batch.cluster["hosts"], config={key: batch.cluster[key] for key in ("resources", "groups")})
 
 
 def run_in_real_time(cluster, batch):

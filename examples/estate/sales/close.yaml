@@ -6,7 +6,7 @@ schedule:
   calendar: ../_shared/calendar.yaml
   catch_up: all               # Each day needs its close, however late.
 deadline: "23:00"
-exec_agent: shop
+exec_agent: app
 defaults: {timeout: 1h, estimate: 10m}
 jobs:
   collect: {include: _collect.yaml}

@@ -4,7 +4,7 @@ schedule:
   timezone: Asia/Tokyo
   calendar: ../_shared/calendar.yaml
 overlap: skip                 # The next poll finds whatever this one would have.
-exec_agent: shop
+exec_agent: app
 defaults: {timeout: 8m, estimate: 1m}
 jobs:
   collect: {include: _collect.yaml}

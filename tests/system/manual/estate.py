@@ -38,7 +38,8 @@ class Estate:
         self.commit("prod.env", "/srv/estate", str(self.data))
         self._clock = BrokerClock(cluster)
         self._set_clock(day, clock_time)
-        cluster.start(yaml.safe_load((self.checkout / "cluster.yaml").read_text())["hosts"])
+        described = yaml.safe_load((self.checkout / "cluster.yaml").read_text())
+        cluster.start(described.pop("hosts"), config=described)
 
     def go_to(self, day, clock_time):
         """Skips to a clock time of a business date. A manager believes the broker's clock when it starts."""

@@ -8,7 +8,7 @@ from jobnet_manager.tools.simulation.playback import Playback
 from jobnet_manager.tools.simulation.prediction import predict
 from tests.support.batches import random_batch
 
-scenarios = integers(0, 10**6).map(lambda seed: random_batch(Random(seed)).scenario())
+scenarios = integers(0, 10**6).map(lambda seed: random_batch(Random(seed), groups=seed % 2).scenario())
 
 
 def refusals(scenario):
