@@ -5,11 +5,9 @@ from graphlib import CycleError, TopologicalSorter
 
 from jobnet.files.document import Blank, FileMapping
 from jobnet.files.problems import Problems
-from jobnet.model.links import count_links
+from jobnet.model.links import MAX_LINKS, count_links
 from jobnet.model.plan import Step, includes
 from jobnet.text import quoted, suggestion
-
-MAX_LINKS = 5_000_000
 
 
 def predecessors(units: FileMapping, problems: Problems) -> list[tuple[int, ...]]:

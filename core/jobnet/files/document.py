@@ -7,10 +7,10 @@ from typing import NamedTuple, cast
 from jobnet.errors import InputError
 from jobnet.files.problems import Problems
 from jobnet.files.syntax import TOO_DEEP, Token, json_tokens, tag_problem, yaml_tokens
+from jobnet.model.plan import MAX_UNITS
 from jobnet.text import printable, quoted
 
 MAX_FILE_BYTES = 256 * 1024 * 1024
-MAX_UNITS = 1_000_000
 TOO_MANY_UNITS = f"This makes more than the limit of {MAX_UNITS:,} units. Split the jobnet."
 _MAX_DEPTH = 140  # Two for each of 64 levels of jobnets, and room for a job's own settings.
 _MAX_REPEATED_VALUES = 10_000_000

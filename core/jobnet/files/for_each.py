@@ -9,11 +9,11 @@ from typing import Annotated
 from pydantic import PlainValidator, WithJsonSchema
 
 from jobnet.errors import InputError
-from jobnet.files.document import MAX_UNITS, decode
+from jobnet.files.document import decode
 from jobnet.files.fields import ANY_SCALAR, no_reference, one_key_schema
 from jobnet.files.problems import Problems
 from jobnet.files.sources import Sources
-from jobnet.model.plan import Numbers
+from jobnet.model.plan import MAX_UNITS, Numbers
 from jobnet.model.variables import variable_name
 from jobnet.text import quoted
 

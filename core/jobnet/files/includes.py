@@ -8,10 +8,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from jobnet.errors import InputError
-from jobnet.files.document import MAX_UNITS, TOO_MANY_UNITS, Blank, FileMapping, Value, Weight, parse_and_weigh
+from jobnet.files.document import TOO_MANY_UNITS, Blank, FileMapping, Value, Weight, parse_and_weigh
 from jobnet.files.fields import no_reference
 from jobnet.files.problems import Inclusion, Problems
 from jobnet.files.sources import Sources
+from jobnet.model.plan import MAX_UNITS
 from jobnet.model.variables import process_text
 from jobnet.text import quoted
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from jobnet.files import dependencies
-from jobnet.files.document import MAX_UNITS, TOO_MANY_UNITS, FileMapping, Value
+from jobnet.files.document import TOO_MANY_UNITS, FileMapping, Value
 from jobnet.files.fields import no_reference, unit_name
 from jobnet.files.for_each import FromOutput, read_items
 from jobnet.files.included_vars import check_own_outputs_win, included_vars
@@ -14,7 +14,7 @@ from jobnet.files.problems import Problems
 from jobnet.files.sources import Sources
 from jobnet.files.validation import validate
 from jobnet.model.placement import parse_exec_agent
-from jobnet.model.plan import Numbers, Retry, Step
+from jobnet.model.plan import MAX_UNITS, Numbers, Retry, Step
 from jobnet.model.variables import NOT_A_PATTERN, looks_like_pattern, process_text
 from jobnet.text import quoted
 

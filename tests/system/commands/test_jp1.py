@@ -156,3 +156,16 @@ def test_nothing_starts_with_a_bad_file_an_unknown_host_or_no_broker(cluster, sh
 
 def test_a_logical_host_can_have_a_login_of_its_own(cluster, shell):
     shell(LOGICAL + "JOBNET_BROKER=$(jobnet credentials node2); ajsqlstart -h node2; " + MONITOR.format("-h node2"))
+
+
+def test_a_watch_passes_the_name_of_its_file_to_the_job_after_it(cluster, shell):
+    cluster.start_manager()
+    cluster.start_agent(MACHINE)
+    (arrived := cluster.folder / "売上 [1].csv").write_text("sold")
+    watch = unit("watch", "flwj", f'flwf="{cluster.folder}/売上 [1]*"; flco=y; jpoif=?AJS2FILE?:FLFNAME;')
+    load = job("load", "pr=1; te=" + string("nice; echo '?AJS2FILE?'") + ";")
+
+    run = import_and_submit(cluster, shell, net(watch, load, order("watch", "load")))
+
+    assert cluster.wait(run).state == "succeeded"
+    assert cluster.client.logs(run, "load").decode() == f"19\n{arrived}\n"

@@ -95,4 +95,6 @@ def _command_and_input(text: str) -> tuple[str, str]:
     r"""A "%" ends the command, and each later one a line of its input. `\%` is a "%", and in the command `\\` a `\`."""
     command = next(_BEFORE_PERCENT.finditer(text))[0]
     given = "%".join(part.replace("%", "\n") for part in text[len(command) + 1 :].split("\\%"))
-    return re.sub(r"\\([\\%])", r"\1", command), given and given.removesuffix("\n") + "\n"
+    command = re.sub(r"\\([\\%])", r"\1", command)
+    trimmed = command.rstrip(" \t")  # Editors add and drop blanks here, which would rename the jobnet.
+    return command if trimmed.endswith("\\") else trimmed, given and given.removesuffix("\n") + "\n"

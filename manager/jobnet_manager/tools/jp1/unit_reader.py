@@ -1,6 +1,7 @@
 """One unit's keys, read so that none can be dropped in silence: whatever is not taken gets marked."""
 
 import re
+import textwrap
 from collections.abc import Collection
 
 from jobnet.model.variables import MAX_VALUE_BYTES
@@ -49,7 +50,7 @@ class UnitReader:
 
     def assume(self, note: str) -> None:
         """Say, in the file and in the report, how something was read that the definition leaves open."""
-        self.entry.comments.append(note)
+        self.entry.comments.append(textwrap.fill(note, 110))
         self._notes[note] = None
 
     def take_in(self, part: "UnitReader") -> None:

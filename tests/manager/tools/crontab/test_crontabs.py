@@ -66,6 +66,7 @@ def test_a_file_left_from_a_changed_line_is_named(imported):
         "\ufeff" + CRONTAB.replace("\n", "\r\n"),
         CRONTAB.replace("\n", "\r"),
         CRONTAB.rstrip(),
+        CRONTAB.replace("\n", " \t\n"),
         CRONTAB.replace("\n", "\n \t\n  "),
         CRONTAB.replace("30 2 * * mon-fri ", "30\t2  *\t*\tmon-fri\t\t"),
     ],
