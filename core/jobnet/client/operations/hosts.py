@@ -27,6 +27,8 @@ class HostOperations:
             name = host_name(host)
         if status := self._connection.hosts.describe(name):
             return status
+        if (settings := self._connection.runs.manager()[1]) and (members := settings.host_groups.get(name)):
+            raise NotFound(f"{name} is a group, and this needs one host. Its members are {listed(members, 10)}.")
         known = [status.host for status in self.all()]
         fix = suggestion(name, known) or (f" The hosts are {listed(known, 10)}." if known else "")
         raise NotFound(f"No agent has ever served a host named {name}.{fix}")
