@@ -1,5 +1,6 @@
 """Asking several Redis servers the same thing at once, so that one that is cut off holds nobody up."""
 
+import math
 import threading
 import time
 from collections.abc import Callable, Collection, Sequence
@@ -14,6 +15,7 @@ Commands = Sequence[Sequence[str]]
 Answers = dict[Endpoint, list[Any] | BrokerError]
 """Each server's replies, or why it gave none."""
 PANEL_TIMEOUT_S = 2
+_SILENT_FOR_S = 5
 
 
 class Server(Protocol):
@@ -30,8 +32,7 @@ class Panel:
     def __init__(self, address_of: Callable[[Endpoint], Address], connect: Callable[[Address], Server]) -> None:
         self.address_of, self._connect = address_of, connect
         self._servers: dict[Endpoint, Server] = {}
-        self._silent = set[Endpoint]()
-        """Those that failed to answer their last question. Nobody waits for them once a majority has answered."""
+        self._failed_at: dict[Endpoint, float] = {}
         self._asking: dict[Endpoint, threading.Thread] = {}
 
     def ask(self, members: Collection[Endpoint], commands: Commands, grace_s: float = 1) -> Answers:
@@ -45,7 +46,7 @@ class Panel:
         answers: Answers = {}
         give_up, lacking = time.monotonic() + PANEL_TIMEOUT_S, majority_of(members)
         with suppress(Empty):
-            while awaited and (lacking > 0 or awaited - self._silent or not arrivals.empty()):
+            while awaited and (lacking > 0 or not all(map(self._is_silent, awaited)) or not arrivals.empty()):
                 member, answers[member] = arrivals.get(timeout=max(0, give_up - time.monotonic()))
                 awaited.remove(member)
                 if not isinstance(answers[member], BrokerAway) and not (lacking := lacking - 1):
@@ -56,9 +57,13 @@ class Panel:
         for server in list(self._servers.values()):
             server.close()
 
+    def _is_silent(self, member: Endpoint) -> bool:
+        """Whether it has just failed to answer. Nobody waits for such a one once a majority has answered."""
+        return time.monotonic() - self._failed_at.get(member, -math.inf) < _SILENT_FOR_S
+
     def _is_stuck(self, member: Endpoint) -> bool:
         """Asking such a one again would only pile up threads."""
-        return member in self._silent and self._asking[member].is_alive()
+        return self._is_silent(member) and self._asking[member].is_alive()
 
     def _ask_one(self, member: Endpoint, commands: Commands, arrivals: SimpleQueue[Any]) -> None:
         server = self._servers.get(member) or self._servers.setdefault(member, self._connect(self.address_of(member)))
@@ -68,10 +73,10 @@ class Panel:
         except BrokerError as error:
             answer = error
         if not isinstance(answer, BrokerAway):
-            self._silent.discard(member)
+            self._failed_at.pop(member, None)
         arrivals.put((member, answer))
         if isinstance(answer, BrokerAway):  # Only now, or the asker might leave without the reason.
-            self._silent.add(member)
+            self._failed_at[member] = time.monotonic()
 
     def _no_answer(self, member: Endpoint) -> BrokerAway:
         return BrokerAway(f"{self.address_of(member).subject} does not answer.")
