@@ -15,7 +15,7 @@ from typing import NoReturn
 
 from msgspec.structs import replace
 
-from jobnet.broker.stores.watch_session import store_reports, watches_of
+from jobnet.broker.agent.watches import store_reports, watches_of
 from jobnet.broker.transport.address import Address
 from jobnet.broker.transport.connection import Broker
 from jobnet.errors import BrokerError

@@ -10,7 +10,7 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
-from jobnet.broker.stores.watch_session import WatchSession
+from jobnet.broker.agent.watches import WatchSession
 from jobnet.broker.transport.connection import Broker
 from jobnet.errors import BrokerError, BrokerFull
 from jobnet.model.watches import MOST_OFFERED, Watch, WatchReport, path_text
