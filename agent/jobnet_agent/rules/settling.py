@@ -1,6 +1,7 @@
 """The one rule for when a file has settled, which waits and watches share."""
 
 from collections.abc import Container
+from math import inf
 
 
 class Settling:
@@ -24,6 +25,11 @@ class Settling:
 
     def due(self, now: float) -> list[bytes]:
         return [path for path, (_, since) in self.files.items() if now - since >= self._settle_s]
+
+    def next_due_in(self, now: float) -> float:
+        """The seconds until another file is due, if none changes."""
+        waits = (since + self._settle_s - now for _, since in self.files.values())
+        return next((wait for wait in waits if wait > 0), inf)
 
     def settled(self, at: float, being_written: Container[bytes]) -> list[bytes]:
         return [path for path in self.due(at) if path not in being_written]

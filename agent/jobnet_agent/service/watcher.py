@@ -40,7 +40,7 @@ class Watcher:
         """The entry that the manager has yet to read, and its paths. There is never a second."""
         self._touching: tuple[bytes, float] | None = None
         self._report: WatchReport | None = None
-        self._tidied_at = self._learnt_at = time.monotonic()
+        self._looked_at = self._tidied_at = self._learnt_at = time.monotonic()
 
     def run(self) -> None:
         while not self.stopped.is_set():
@@ -53,8 +53,9 @@ class Watcher:
                 self._scan = FolderScan(self.watch.glob.encode(), self._is_existing, self._touch)
                 self._files, self._is_in_step = WatchedFiles(self.watch), False
                 continue
-            rest = min(max(_SHORTEST_REST_S, (time.thread_time() - began) * _REST_FOR_WORK), _LONGEST_REST_S)
-            self.stopped.wait(0 if has_more else rest)
+            rest = min((time.thread_time() - began) * _REST_FOR_WORK, _LONGEST_REST_S)
+            due_in = self._files.settling.next_due_in(self._looked_at) - (time.monotonic() - self._looked_at)
+            self.stopped.wait(0 if has_more else max(_SHORTEST_REST_S, min(rest, due_in)))
         self._broker.close()
 
     def report(self) -> WatchReport | None:
@@ -70,7 +71,8 @@ class Watcher:
             self._get_in_step()
         if self._broker_ahead_ms is None:
             return False
-        files, at = self._files, time.monotonic()
+        files = self._files
+        self._looked_at = at = time.monotonic()
         writing = being_written(files.settling.due(at), self._touch)
         for path, file in self._scan.look(list(files.settling.files)):
             files.see(path, file, time.monotonic())

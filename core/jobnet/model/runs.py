@@ -11,6 +11,7 @@ from jobnet.model.schedule import FILE_VARIABLE
 # An id is short enough to type, and has a letter first so that nothing takes it for a number.
 _LETTERS = "abcdefghjkmnpqrstuvwxyz"
 _CHARACTERS = _LETTERS + "23456789"
+_CHARACTER_OF_BYTE = bytes(ord(_CHARACTERS[byte % len(_CHARACTERS)]) for byte in range(256))
 
 
 def new_run(plan: Plan, date: datetime.date, by: str, *, run_id: str = "", key: str = "") -> RunRecord:
@@ -35,5 +36,5 @@ def file_run_id(schedule: str, path: bytes, stamp: str) -> str:
 
 
 def _id_from(cause: bytes) -> str:
-    first, *rest = sha256(cause).digest()[:14]
-    return _LETTERS[first % len(_LETTERS)] + "".join(_CHARACTERS[byte % len(_CHARACTERS)] for byte in rest)
+    digest = sha256(cause).digest()
+    return _LETTERS[digest[0] % len(_LETTERS)] + digest[1:14].translate(_CHARACTER_OF_BYTE).decode()

@@ -92,6 +92,8 @@ class Progress(Struct, omit_defaults=True):
     """Every tick up to this time has started a run or is recorded as missed."""
     last_run: str | None = None
     missed: int = 0
+    settled_rule_since: int = 0
+    """The schedule's `rule_since`, once all that its earlier rules were owed is settled."""
 
 
 class Miss(Struct):

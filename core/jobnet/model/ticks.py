@@ -21,6 +21,7 @@ from jobnet.text import quoted
 HORIZON_YEARS = 40
 """A rule that is silent for this long is taken never to fire again. A leap day's weekday can take as long."""
 _LONGEST_SHIFT_DAYS = 366
+_FEW_TICKS = 4
 _LONG_AGO = -(2**62)
 
 
@@ -51,6 +52,7 @@ def require_known(rule: Rule) -> None:
         public_holidays(rule.calendar.holidays)
 
 
+@lru_cache(maxsize=4096)
 def fires_once_a_day(rule: Rule) -> bool:
     """Whether each business date has at most one tick."""
     return not rule.on_file and cron.names_one_time_a_day(rule.cron_lines)
@@ -67,9 +69,10 @@ def ticks(rule: Rule, after: int) -> Iterator[Tick]:
     day = datetime.fromtimestamp(after // 1000, ZoneInfo(rule.timezone)).date() - timedelta(2)
     give_up = day.year + HORIZON_YEARS
     while day.year <= give_up and not rule.on_file:
-        if due := _due_on(rule, day):
+        few = _few_ticks_of(rule, day)
+        for tick in _ticks_of_day(rule, day, _due_on(rule, day), after) if few is None else few:
             give_up = day.year + HORIZON_YEARS
-            for tick in _ticks_of_day(rule, day, due, after):
+            if tick.at > after:
                 after = tick.at
                 yield tick
         day += timedelta(1)
@@ -110,6 +113,15 @@ def clock_instant(timezone: str, business_date: date, minute: int) -> int:
     """When a clock time of a business date comes, in milliseconds. A clock change moves it as it does a tick."""
     second, _ = next(_instants(_Times((minute * 60,), False), ZoneInfo(timezone), business_date, _LONG_AGO))
     return second * 1000
+
+
+@lru_cache(maxsize=4096)
+def _few_ticks_of(rule: Rule, day: date) -> tuple[Tick, ...] | None:
+    """All of a day's ticks, or None if it has many. Schedules that are due together mostly share their rules."""
+    due = _due_on(rule, day)
+    if sum(len(_times(rule, line).seconds) for line in due) > _FEW_TICKS:
+        return None
+    return tuple(_ticks_of_day(rule, day, due, _LONG_AGO)) if due else ()
 
 
 def _lines(rule: Rule) -> tuple[str, ...]:

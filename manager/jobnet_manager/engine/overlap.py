@@ -53,6 +53,8 @@ def _remark(run: Run, other: RunRecord) -> str:
 
 def _is_first_queued_tick(run: Run) -> bool:
     """One notice serves a whole queue, which a schedule that ticks every minute can make very long."""
+    if run.record.file:
+        return False  # Files come together, and to queue is what their runs are meant to do.
     ahead = takewhile(lambda other: other is not run, run.lineup.queue)
     is_new_tick = run.record.by == "schedule" and not run.record.backfill and run.root.record.started_at is None
     return is_new_tick and not any(other.record.by == "schedule" and not other.kept_back for other in ahead)

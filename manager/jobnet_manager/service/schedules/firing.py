@@ -64,7 +64,8 @@ class Firing:
     ) -> int | None:
         """Start a run for each due tick, or add to `misses`. Returns the time of the first tick that is left."""
         broker, schedule, progress = self._context.broker, found.schedule, found.progress
-        is_changed = progress.through <= schedule.rule_since or progress.rule != schedule.rule
+        is_unsettled = progress.through <= schedule.rule_since != progress.settled_rule_since
+        is_changed = is_unsettled or progress.rule != schedule.rule
         replaced = ScheduleStore(broker).replaced_rules(schedule) if is_changed else []
         if is_changed or watch:
             replace_watch(self._commit, watch, _after_deploys(watch, schedule, replaced))
@@ -79,6 +80,7 @@ class Firing:
         left = self._settle_ticks(schedule, progress, jobnet, misses, eras)
         if not left or left.tick.at > eras[-1].since:
             progress.through, progress.rule = max(progress.through, eras[-1].since), schedule.rule
+            progress.settled_rule_since = stored.rule_since
             if replaced:
                 writes.forget_replaced_rules(self._commit, stored)
         return left.tick.at if left else None

@@ -11,9 +11,13 @@ local function read_date(name, date)
   return cjson.decode(redis.call('HGET', month_key(name, date), string.sub(date, 9)) or '{}')
 end
 
--- The key is remembered from now on the stopwatch.
+-- The key is remembered from now on the stopwatch. Once in a script is enough, however many runs it stores.
+local remembered, stopwatch_reading = {}, nil
 local function remember(key)
-  redis.call('ZADD', KEY.dates_expiring, redis.call('HGET', KEY.stopwatch, 'reading') or 0, key)
+  if not remembered[key] then
+    remembered[key], stopwatch_reading = true, stopwatch_reading or redis.call('HGET', KEY.stopwatch, 'reading') or 0
+    redis.call('ZADD', KEY.dates_expiring, stopwatch_reading, key)
+  end
 end
 
 local function write_date(name, date, record)
