@@ -26,7 +26,7 @@ def test_a_name_that_is_not_utf_8_fits_a_wildcard():
 
 @pytest.mark.parametrize("pattern", ["/in/**/a", "/in/{a,b}.csv", "/in/[[:digit:]]", "~/in/*", "/in/", "/in/.."])
 def test_what_would_never_fit_as_its_writer_means_is_refused(pattern):
-    with pytest.raises(ValueError, match="Write|Use|must end"):
+    with pytest.raises(ValueError, match=r"Write|Use|must end"):
         checked_pattern(pattern)
 
 
