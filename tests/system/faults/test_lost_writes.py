@@ -236,7 +236,7 @@ def test_an_emptied_broker_says_so_and_its_runs_can_be_closed(cluster):
 def test_a_job_of_a_group_starts_on_no_second_member(cluster):
     """The copy has the job in one member's inbox, and it has since run on the other."""
     groups = {"groups": {"app": ["east", "west"]}}
-    witness = cluster.start({"east": {}, "west": {}}, "--host-timeout", "1s", config=groups).witness
+    witness = cluster.start({"east": {}, "west": {}}, config=groups).witness
     await_hosts_heard(cluster, "east", "west")
     east, west = cluster.agents.values()
     east.freeze()
@@ -244,6 +244,7 @@ def test_a_job_of_a_group_starts_on_no_second_member(cluster):
     assert cluster.await_state(run, "job", "sent").host == "east"
     copy = back_up(cluster)
     east.kill()
+    cluster.client.drain("east")
     assert cluster.wait(run).ended_well
     west.kill()
 

@@ -77,12 +77,11 @@ class Commit:
         self.add("stop", host_prefix(host), *_with_ids(ends_if_unstarted))
 
     def give_up(
-        self, host: str, attempts: Sequence[str], last_heard: bytes, detail: str, may_have_run: bool = False
+        self, host: str, ends_if_unstarted: Sequence[Ended], last_heard: bytes, detail: str, in_doubt: bool = False
     ) -> None:
-        """With `may_have_run`, even an attempt that the host's keys have as unstarted is `lost`."""
-        unstarted = [Ended(attempt, "failed_to_start", Reason.HOST_UNREACHABLE, detail) for attempt in attempts]
-        step = "give_up_in_doubt" if may_have_run else "give_up"
-        self.add(step, host_prefix(host), host, last_heard, detail, *_with_ids(unstarted))
+        """Attempts that are `in_doubt` are `lost` at once, and end so only if their host later finds them unstarted."""
+        step = "give_up_in_doubt" if in_doubt else "give_up"
+        self.add(step, host_prefix(host), host, last_heard, detail, *_with_ids(ends_if_unstarted))
 
 
 def _class_and_terms(attempt: Attempt) -> str:

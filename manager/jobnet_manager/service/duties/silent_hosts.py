@@ -9,14 +9,15 @@ from jobnet.broker.stores.heartbeats import Heartbeat, read_heartbeats
 from jobnet.broker.stores.retiring import retiring_hosts
 from jobnet.log import log
 from jobnet.model.breaks import Breaks
-from jobnet.model.messages import HEARTBEAT_MS
-from jobnet.model.states import State
+from jobnet.model.messages import HEARTBEAT_MS, Ended
+from jobnet.model.states import Reason, State
 from jobnet.model.times import format_duration
 from jobnet.text import counted
 from jobnet_manager.engine import Unit
 from jobnet_manager.service.context import Context
 
 _MOST_ATTEMPTS = 1000
+_PERHAPS_ELSEWHERE = "It never started on this host, but another member of its group may have run it."
 
 
 def overdue(jobs: Mapping[str, Unit], heartbeat: Heartbeat, cutoff: int) -> list[str]:
@@ -33,14 +34,18 @@ def overdue(jobs: Mapping[str, Unit], heartbeat: Heartbeat, cutoff: int) -> list
     return list(islice(attempts, _MOST_ATTEMPTS))
 
 
-def _by_doubt(breaks: Breaks, host: str, jobs: Mapping[str, Unit], attempts: list[str]) -> dict[bool, list[str]]:
-    """The attempts, by whether they may have run even if the host's keys have them as unstarted."""
-    found = defaultdict[bool, list[str]](list)
-    for attempt in attempts:
-        job = jobs[attempt]
-        is_in_doubt = job.record.state is State.RUNNING or breaks.may_have_run_unseen(job.run.record, host)
-        found[is_in_doubt and bool(job.step.command)].append(attempt)
-    return found
+def _give_up(commit: Commit, breaks: Breaks, host: str, jobs: list[Unit], last_heard: bytes, detail: str) -> None:
+    """After a break, a job may have run though its host's keys have it as unstarted. It is then `lost`."""
+    by_doubt = defaultdict[bool, list[Ended]](list)
+    for job in jobs:
+        is_unseen = bool(job.step.command) and breaks.may_have_run_unseen(job.run.record, host)
+        if is_unseen and job.record.host_group:
+            if_unstarted = Ended(job.attempt, "lost", Reason.PROCESS_GONE, _PERHAPS_ELSEWHERE)
+        else:
+            if_unstarted = Ended(job.attempt, "failed_to_start", Reason.HOST_UNREACHABLE, detail)
+        by_doubt[is_unseen or (bool(job.step.command) and job.record.state is State.RUNNING)].append(if_unstarted)
+    for in_doubt, ends in by_doubt.items():
+        commit.give_up(host, ends, last_heard, detail, in_doubt)
 
 
 def give_up_on_silent_hosts(context: Context, now: int) -> Commit:
@@ -57,7 +62,7 @@ def give_up_on_silent_hosts(context: Context, now: int) -> Commit:
             detail = f"was silent for {format_duration(timeout_ms)}"
         if room > 0 and attempts:
             log.warning("%s %s. Giving up on %s there.", host, detail, counted(len(attempts), "job"))
-            for may_have_run, some in _by_doubt(context.breaks, host, under_way[host], attempts).items():
-                commit.give_up(host, some, heartbeat.heard, detail, may_have_run)
+            jobs = [under_way[host][attempt] for attempt in attempts]
+            _give_up(commit, context.breaks, host, jobs, heartbeat.heard, detail)
             room -= len(attempts)
     return commit

@@ -1,0 +1,254 @@
+"""A whole term that meets a break of the broker. The test plays hosts, honest and not."""
+
+from itertools import count
+
+import msgspec
+import pytest
+
+from jobnet.broker.keys import FORMAT_VERSION, HostKey, Key, schedule_key
+from jobnet.broker.manager.leader import Leader
+from jobnet.client.schedules import Schedules
+from jobnet.model.claims import ClaimsPage, RunClaims, read_origin
+from jobnet.model.messages import Attempt, Ended, Running
+from jobnet_manager.service.restores import watch
+from tests.manager.service.stepping import SteppedTerm
+from tests.support.harm import back_up, empty, restore
+
+TWO_HOSTS = {"a": {"exec_agent": "h", "command": "true"}, "b": {"exec_agent": "g", "after": "a", "command": "true"}}
+
+
+class Night(SteppedTerm):
+    """Hosts h and g, which the manager has heard."""
+
+    def __init__(self, cluster):
+        super().__init__(cluster)
+        self.client, self.schedules, self._stamps = cluster.client, Schedules(cluster.client), count(1)
+        self.redis.sadd(Key.HOSTS, "h", "g")
+        self.lead()
+        self.beat("h", "g")
+
+    def lead(self):
+        self.fail_over()
+        self.term._watch.begin()
+
+    def cycle(self):
+        self.term._ticker.wake_at = self.term._watch.look_at = 1
+        super().cycle()
+        self.term._watch.look(self.context.clock.now())
+
+    def beat(self, *hosts):
+        for host in hosts:
+            heard = self.cluster.broker.time() - 1000 + next(self._stamps)
+            self.redis.hset(HostKey.AGENT.of(host), mapping={"heard": heard, "format": FORMAT_VERSION})
+        self.go()
+
+    def come_back(self, change):
+        change()
+        self.leader = Leader(self.cluster.broker, "test")  # It remembers nothing.
+        self.redis.hset(Key.LEADER, "until", self.cluster.broker.time())
+        self.lead()
+
+    def restart_broker(self):
+        self.come_back(lambda: (self.cluster.redis.kill(), self.cluster.redis.start()))
+
+    def restore(self, copy):
+        self.come_back(lambda: restore(self.cluster, copy))
+
+    def deploy(self, jobs=TWO_HOSTS):
+        self.schedules.add(self.cluster.write({"jobs": jobs}, "nightly"))
+
+    def origin(self, run, host="h"):
+        self.go()
+        jobs = self.redis.hgetall(HostKey.JOBS.of(host))
+        return next(msgspec.json.decode(job, type=Attempt).origin for id, job in jobs.items() if run.encode() in id)
+
+    def claim(self, host, run, origin, *claims):
+        page = ClaimsPage("token", [RunClaims(run, origin, list(claims))], is_last=True)
+        self.redis.xadd(HostKey.OUTBOX.of(host), {"claims": msgspec.json.encode(page)})
+        self.go()
+
+    def forget_a_run(self):
+        """Its id and origin. Its first job was sent to h."""
+        self.deploy()
+        copy = back_up(self.cluster)
+        origin = self.origin(run := self.schedules.run("nightly"))
+        self.restore(copy)
+        return run, origin
+
+    @property
+    def is_paused(self):
+        return self.client.health().paused
+
+    @property
+    def runs(self):
+        return {run.id: run.state for run in self.client.runs()}
+
+
+@pytest.fixture
+def night(cluster):
+    return Night(cluster)
+
+
+def done(run, path, number=1):
+    return Ended(f"{run}/{path}#{number}", exit_code=0, pid=7)
+
+
+def test_with_no_break_a_host_can_neither_pause_the_cluster_nor_make_a_run(night):
+    run, origin = night.forget_a_run()
+    night.beat("h", "g")
+    night.redis.hset(HostKey.AGENT.of("h"), mapping={"token": "token", "doubts": 1})
+
+    night.redis.xadd(HostKey.OUTBOX.of("h"), {"claims": '{"token":"token"}'})
+    night.claim("h", run, origin, done(run, "a"))
+
+    assert (night.is_paused, night.runs) == (False, {})
+    assert not night.redis.hexists(HostKey.AGENT.of("h"), "doubts")
+
+
+def test_a_host_that_joins_long_after_the_last_break_is_not_believed(night, monkeypatch):
+    monkeypatch.setattr(watch, "_STRANGER_MS", 0)
+    night.redis.sadd(Key.HOSTS, "new")
+
+    night.claim("new", "abc", "", done("abc", "a"))
+
+    assert not night.is_paused
+
+
+def test_after_a_break_a_host_cannot_make_up_alter_or_borrow_a_run(night):
+    run, origin = night.forget_a_run()
+    other_date = origin.replace(read_origin(origin).date, "2001-01-01")
+
+    night.claim("h", "madeup", origin, done("madeup", "a"))
+    night.claim("h", run, other_date, done(run, "a"))
+    night.claim("g", run, origin, done(run, "b"))
+
+    assert night.runs == {}
+
+
+def test_after_a_break_a_host_speaks_only_for_its_own_jobs(night):
+    run, origin = night.forget_a_run()
+
+    night.claim("h", run, origin, done(run, "a"), done(run, "b"), done(run, "none"), Running("nonsense"))
+
+    assert night.cluster.states(run) == {"a": "succeeded", "b": "pending"}
+
+
+def test_a_run_whose_version_was_replaced_is_not_rebuilt_from_another_of_that_number(night):
+    copy = back_up(night.cluster)
+    night.deploy()
+    origin = night.origin(run := night.schedules.run("nightly"))
+    night.restore(copy)
+    night.deploy(TWO_HOSTS | {"c": {"command": "rm -r data"}})
+
+    night.claim("h", run, origin, done(run, "a"))
+
+    assert night.runs == {run: "lost"}
+
+
+def test_with_the_key_gone_a_run_comes_back_lost_though_its_definition_is_stored(night):
+    run, origin = night.forget_a_run()
+    night.come_back(lambda: empty(night.cluster))
+    night.redis.sadd(Key.HOSTS, "h")
+    night.deploy()
+
+    night.claim("h", run, origin, done(run, "a"))
+
+    assert night.runs == {run: "lost"}
+
+
+def test_a_run_with_no_definition_gathers_the_jobs_of_all_its_hosts(night):
+    copy = back_up(night.cluster)
+    run = night.cluster.submit({"x": {"jobs": {"a": TWO_HOSTS["a"], "b": {"exec_agent": "g", "command": "true"}}}})
+    origins = night.origin(run), night.origin(run, "g")
+    night.restore(copy)
+
+    night.claim("h", run, origins[0], Running(f"{run}/x/a#1"))
+    night.lead()
+    night.claim("g", run, origins[1], Ended(f"{run}/x/b#1", exit_code=1, pid=7), done(run, "x/b", 2))
+
+    assert (night.runs, night.cluster.states(run)) == ({run: "lost"}, {"x/a": "running", "x/b": "succeeded"})
+    assert "still has 1 job running" in night.order(run, "mark", "", state="failed")
+    night.redis.xadd(HostKey.OUTBOX.of("h"), {"events": msgspec.json.encode([done(run, "x/a")])})
+    night.go()
+    assert (night.runs, night.cluster.states(run)["x/a"]) == ({run: "lost"}, "succeeded")
+    assert run not in night.context.engine.runs
+
+
+def test_a_key_that_was_submitted_again_before_its_run_came_back_is_held(night):
+    file, copy = night.cluster.write({"jobs": TWO_HOSTS}), back_up(night.cluster)
+    origin = night.origin(run := night.client.submit(file, key="k"))
+    night.restore(copy)
+    again = night.client.submit(file, key="k")
+
+    night.claim("h", run, origin, done(run, "a"))
+    night.client.resume()
+    night.beat("h", "g")
+
+    assert night.cluster.states(again) == {"a": "pending", "b": "pending"}
+    assert f"had run {run}" in night.cluster.jobnet("why", again).stdout
+
+
+def test_a_late_host_that_brings_back_a_run_with_work_left_pauses_the_cluster_again(night):
+    run, origin = night.forget_a_run()
+    night.claim("g", "none", "")
+    night.context.is_settling = False
+    night.client.resume()
+    night.beat("g")
+
+    night.claim("h", run, origin, done(run, "a"))
+
+    assert night.is_paused
+    assert night.cluster.states(run) == {"a": "succeeded", "b": "pending"}
+    assert "1 forgotten run came back" in night.problems["paused:restore"]
+
+
+def test_after_a_restart_nothing_is_sent_until_the_hosts_have_looked(night):
+    night.restart_broker()
+    run = night.submit()
+    night.beat("h")
+    assert night.state(run) == "pending"
+
+    night.beat("g")
+
+    assert (night.state(run), night.is_paused) == ("sent", False)
+
+
+def test_a_forgotten_rerun_goes_on_from_where_it_had_got(night):
+    run = night.cluster.submit(TWO_HOSTS)
+    origin = night.origin(run)
+    night.report(run, "ended", exit_code=1)
+    night.go()
+    night.restore(back_up(night.cluster))
+
+    night.claim("h", run, origin, Ended(f"{run}/a#1", exit_code=1), done(run, "a", 2))
+    night.client.resume()
+    night.beat("h", "g")
+
+    assert night.cluster.states(run) == {"a": "succeeded", "b": "sent"}
+    assert night.client.status(run).job("a").attempt == 2
+
+
+def test_ticks_that_fired_come_back_and_are_neither_missed_nor_fired_again(night):
+    def deploy(catch_up):
+        rule = {"cron": "* * * * *", "timezone": "UTC", "catch_up": catch_up}
+        file = {"jobs": {"a": TWO_HOSTS["a"]}, "schedule": rule, "overlap": "allow"}
+        night.schedules.add(night.cluster.write(file, "nightly"))
+        for field in "created_at", "rule_since":
+            night.redis.hset(schedule_key("nightly"), field, start)
+
+    start, copy = night.cluster.broker.time() - 180_000, back_up(night.cluster)
+    deploy("all")
+    night.go()
+    origins = {run: night.origin(run) for run in night.runs}
+    night.restore(copy)
+    deploy("latest")
+
+    for run, origin in origins.items():
+        night.claim("h", run, origin, done(run, "a"))
+    night.client.resume()
+    night.beat("h", "g")
+
+    assert len(origins) >= 3
+    assert {run: night.runs[run] for run in origins} == dict.fromkeys(origins, "succeeded")
+    assert not night.schedules.get("nightly").misses
+    assert night.schedules.get("nightly").last_run
