@@ -11,6 +11,7 @@ from jobnet.broker.manager.commit import Commit
 from jobnet.broker.transport.connection import Broker, Entry, Rejected
 
 LEASE_MS = 6000
+_START_WAITS_MS = 20
 
 
 class NotLeading(Exception):
@@ -74,11 +75,22 @@ class Leader:
     def read(self, hosts: Collection[str], block_ms: int) -> Inbound:
         outboxes = {HostKey.OUTBOX.of(host): host for host in hosts}
         try:
-            found = self._broker.read([Key.REQUESTS, *outboxes], 64, block_ms)
+            found = self._read_past_starts([Key.REQUESTS, *outboxes], block_ms)
         except Rejected:
             self._clear_wrong_types(outboxes)
             found = self._broker.read([Key.REQUESTS], 64)
         return Inbound(found.pop(Key.REQUESTS, []), {outboxes[stream]: entries for stream, entries in found.items()})
+
+    def _read_past_starts(self, streams: list[str], block_ms: int) -> dict[str, list[Entry]]:
+        """Nothing follows from a job's start, so that waits a moment for other news, to share its commit and sync."""
+        found = self._broker.read(streams, 64, block_ms)
+        if block_ms > 0 and len(found) == 1:
+            [(stream, [(entry, events), *others])] = found.items()
+            if not others and events.startswith(b'[{"is":"running"') and events.count(b"{") == 1:
+                positions = dict.fromkeys(streams, b"0") | {stream: entry}
+                later = self._broker.read_after(positions, 63, min(block_ms, _START_WAITS_MS))
+                return later | {stream: found[stream] + later.get(stream, [])}
+        return found
 
     def _lead(self, lease_ms: int, last_commit: str, first_commit: str) -> int:
         ids = last_commit, first_commit, self._commits if first_commit else 0
