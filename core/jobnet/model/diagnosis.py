@@ -146,7 +146,7 @@ def _runs(facts: Facts) -> Iterator[Problem]:
         cause = f"A lost job of run {run.id} ({run.name}) may still be running"
         fix = f"{RELEASE_A_LOST_JOB} `jobnet why {run.id}` names it."
         if queued:
-            kind = "ticks_held" if any(other.by == "schedule" for other in queued) else "runs_held"
+            kind = "ticks_held" if any(other.by == "schedule" and not other.file for other in queued) else "runs_held"
             yield Problem(f"{kind}:{run.id}", f"{cause}, which holds up {counted(len(queued), 'run')}. {fix}", run.id)
         elif skips_ticks:
             yield Problem(f"ticks_missed:{run.id}", f"{cause}, so its schedule skips its ticks. {fix}", run.id)
