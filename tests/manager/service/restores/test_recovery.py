@@ -85,7 +85,8 @@ class Night(SteppedTerm):
 
 
 @pytest.fixture
-def night(cluster):
+def night(cluster, monkeypatch):
+    monkeypatch.setattr(watch, "SETTLE_MS", 600_000)
     return Night(cluster)
 
 
