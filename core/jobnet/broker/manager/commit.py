@@ -13,7 +13,6 @@ from jobnet.model.messages import Answer, Attempt, Ended, Refusal, run_of
 from jobnet.model.notices import Notice
 from jobnet.model.placement import is_class_name
 from jobnet.model.records import ManagerSettings
-from jobnet.model.states import Reason
 
 _MOST_ARGUMENTS = 2000  # Lua's `unpack` fails at 8,000.
 _RECENT_REFUSALS = 100
