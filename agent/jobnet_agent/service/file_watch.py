@@ -65,9 +65,7 @@ class _Looker(threading.Thread):
 
 
 class FileWatch:
-    def __init__(
-        self, wake: Callable[[], None], broker_time: Callable[[], int] = lambda: time.time_ns() // 1_000_000
-    ) -> None:
+    def __init__(self, wake: Callable[[], None], broker_time: Callable[[], int]) -> None:
         self._wake, self._broker_time = wake, broker_time
         self._watches: dict[str, _Watch] = {}
         self._any = threading.Event()

@@ -1,17 +1,21 @@
 """What a jobnet file can wait for: the `wait_for` of a unit, and the `on_file` of a schedule."""
 
 import re
+from collections.abc import Mapping
 from typing import Annotated, Self
 
 from msgspec.structs import replace
 from pydantic import AfterValidator, model_validator
 
-from jobnet.files.fields import Duration, FixedText, Text, from_text
+from jobnet.files.document import FileMapping
+from jobnet.files.fields import Duration, Text, from_text
+from jobnet.files.problems import Problems
 from jobnet.files.validation import FileModel
 from jobnet.model.patterns import checked_pattern
 from jobnet.model.placement import host_name
 from jobnet.model.plan import AwaitedDates, Step
-from jobnet.model.schedule import Existing, OnFile
+from jobnet.model.schedule import FILE_VARIABLE, Existing, OnFile, Rule
+from jobnet.model.variables import references, substitute
 from jobnet.text import quoted
 
 _MOST_DAYS_BACK = 366
@@ -51,6 +55,22 @@ def _watched_pattern(text: str) -> str:
     return text
 
 
+def with_values(rule: Rule, values: Mapping[str, str], document: FileMapping, problems: Problems) -> Rule:
+    """The rule with the root's `vars` put into its `on_file`, whose host and pattern can only then be checked."""
+    if not rule.on_file:
+        return rule
+    known, settled = {name: value for name, value in values.items() if name != FILE_VARIABLE}, {}
+    for key, check in (("host", _watched_host), ("glob", _watched_pattern)):
+        try:
+            text = getattr(rule.on_file, key)
+            if unknown := [name for name in references(text) if name not in known]:
+                raise ValueError(f"is fixed at the deploy, so it takes only `vars`, which has no {quoted(unknown[0])}.")
+            settled[key] = check(substitute(text, known))
+        except ValueError as error:
+            problems.error(document.line_of("schedule", "on_file", key), f"`{key}` {error}")
+    return replace(rule, on_file=replace(rule.on_file, **settled))
+
+
 _DATES_SCHEMA = {"type": ["string", "integer"], "pattern": f"^(previous|{_DAYS})$", "maximum": 0}
 
 
@@ -87,10 +107,10 @@ class WaitForKeys(FileModel):
 
 
 class OnFileKeys(FileModel):
-    host: Annotated[FixedText, AfterValidator(_watched_host)]
+    host: Text
     """The host whose agent watches. It cannot be a group."""
-    glob: Annotated[FixedText, AfterValidator(_watched_pattern)]
-    """A pattern like /in/*.csv."""
+    glob: Text
+    """A pattern like /in/*.csv. It may use the root's `vars`, and so may `host`."""
     existing: Existing
     """Whether the files that are there at the first deploy each start a run too."""
     settle: Duration = 30_000
