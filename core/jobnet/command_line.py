@@ -143,3 +143,6 @@ def log_to_stderr(source: str | None) -> None:
     log = logging.getLogger("jobnet")
     log.handlers, log.propagate = [_OneLine(source)], False
     log.setLevel(logging.INFO)
+    # No line shows its caller, thread or process, and an agent logs twice for each job. See the logging HOWTO.
+    logging._srcfile = None
+    logging.logThreads = logging.logProcesses = logging.logMultiprocessing = False

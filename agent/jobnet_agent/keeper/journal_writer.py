@@ -16,7 +16,7 @@ from jobnet_agent.state import troubles
 from jobnet_agent.state.journal import JOURNAL_ERRORS, EndRecord, Journal, StartRecord, Starts, is_damage
 
 _SOON_MS = 50
-_EARLY_MS = 25
+_EARLY_MS = 15
 """A start that comes this shortly before a commit is due brings that forward, and so shares its sync."""
 _RETRY_MS = 1000
 _UNREADABLE = "This host cannot read its record of the job, so it cannot tell how the job ended."

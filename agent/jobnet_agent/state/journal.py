@@ -111,7 +111,7 @@ class Journal:
     """One connection. Several processes share the file: the agent, its keeper, and keepers of earlier agents."""
 
     def __init__(self, path: Path) -> None:
-        self.path, self._log = path, Path(f"{path}-wal")
+        self.path, self._log = path, f"{path}-wal"
         self._db = connect(path)
         self._inode = path.stat().st_ino
         self._start_file = StartFile(path.with_suffix(".starts"))
@@ -120,7 +120,7 @@ class Journal:
     def is_in_place(self) -> bool:
         """False once its files have been deleted or replaced. Writes then still succeed, but nobody will find them."""
         try:
-            return self.path.stat().st_ino == self._inode and self._log.exists()
+            return os.stat(self.path).st_ino == self._inode and os.access(self._log, os.F_OK)  # noqa: PTH116
         except OSError:
             return False
 
@@ -163,7 +163,7 @@ class Journal:
 
     def _in_tables(self, attempts: Collection[str]) -> set[str]:
         rows = self._db.execute(
-            "SELECT value FROM json_each(?) WHERE value IN (SELECT id FROM attempts WHERE id = value) OR EXISTS "
+            "SELECT value FROM json_each(?) WHERE EXISTS (SELECT 1 FROM attempts WHERE id = value) OR EXISTS "
             "(SELECT 1 FROM runs WHERE id = substr(value, 1, instr(value, '/') - 1) AND expired_at IS NOT NULL)",
             [encode(list(attempts)).decode()],
         )
@@ -289,7 +289,7 @@ class Journal:
         A checkpoint that fails loses nothing, and is tried again after the next write.
         """
         with suppress(OSError, sqlite3.Error):
-            if self._log.stat().st_size > _CHECKPOINT_BYTES and self.is_in_place():
+            if Path(self._log).stat().st_size > _CHECKPOINT_BYTES and self.is_in_place():
                 with closing(connect(self.path)) as lock:
                     lock.execute("BEGIN IMMEDIATE")
                     self._db.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchall()
