@@ -26,6 +26,8 @@ from jobnet_agent.state.folder import StateFolder, try_lock
 from jobnet_agent.state.journal import EndRecord, Journal, StartRecord
 
 _EXPIRED = "This host's record of the run has expired, so it cannot tell whether the job already ran."
+_BATCH_ENDS, _BATCH_MS = 5, 3
+"""A turn at the broker costs more than a short job. So while others may be about to end, an end waits for them."""
 _SHUTDOWN_MS = 120_000
 """How long after the keeper's own TERM a shutdown may go on ending jobs. systemd allows them 90 s."""
 _AGENT_GONE_MS = 3000
@@ -57,6 +59,7 @@ class Keeper:
         self._signalled_ms: int | None = None
         self._failed_kills_of_others: list[Kill] = []
         self._warning = ""
+        self._unsent_ends: list[EndRecord] = []
 
     def run(self) -> None:
         self._tend()
@@ -81,11 +84,14 @@ class Keeper:
     def _wait(self) -> bool:
         """True if the agent has said something."""
         idle_s = 0 if self._spawner.has_more else self._idle_s()
-        return self._wakeup.wait(self._link, idle_s, self._relay.fileno(), self._ended_children)
+        output = () if self._unsent_ends else (self._relay.fileno(),)
+        return self._wakeup.wait(self._link, idle_s, self._ended_children, *output)
 
     def _idle_s(self) -> float | None:
         polls = self._takeover.watched or not self._link.is_open
         times = [self._processes.next_wake_ms(), self._writer.due_ms, self._poll_at_ms if polls else None]
+        if self._unsent_ends:
+            times.append(self._unsent_ends[0].uptime_ms + _BATCH_MS)
         soonest = min((at for at in times if at is not None), default=None)
         return None if soonest is None else max(0, soonest - procfs.uptime_ms()) / 1000
 
@@ -94,8 +100,7 @@ class Keeper:
             self._end(event)
         self._relay.pump()
         if self._take_child_signal():
-            for event in self._processes.reap():
-                self._end(event)
+            self._unsent_ends += map(self._writer.note_end, self._processes.reap())
         while self._relay.warnings:
             self._link.send(LogWarning(self._relay.warnings.pop()))
         now_ms = procfs.uptime_ms()
@@ -111,9 +116,19 @@ class Keeper:
         self._warn(describe_failed(self._processes.failed_kills + self._failed_kills_of_others))
         for process in self._processes.lasting(now_ms):
             self._link.send(Status(Running(process.attempt, process.pid)))
+        self._send_ends_if_due(now_ms)
         if self._writer.due_ms and now_ms >= self._writer.due_ms:
             self._link.flush()
             self._writer.write()
+
+    def _send_ends_if_due(self, now_ms: int) -> None:
+        ends = self._unsent_ends
+        if ends and (
+            len(ends) >= _BATCH_ENDS or not self._processes.has_young or now_ms >= ends[0].uptime_ms + _BATCH_MS
+        ):
+            for end in ends:
+                self._send_end(end)
+            ends.clear()
 
     def _take_child_signal(self) -> bool:
         """Whether a child has ended since the last call."""

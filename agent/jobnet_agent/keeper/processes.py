@@ -84,6 +84,11 @@ class RunningProcesses:
             if process.pid or process.is_orphan:
                 self._begin_kill(process)
 
+    @property
+    def has_young(self) -> bool:
+        """Whether a shell was running, and had not yet outlived a moment, at the last call of `lasting`."""
+        return bool(self._young)
+
     def next_wake_ms(self) -> int | None:
         times = [self._poll_at_ms] if self._kills or self._orphans else []
         if self._young:
