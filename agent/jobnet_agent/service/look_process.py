@@ -89,7 +89,9 @@ def _exact(look: Look, touch: looking.Touch) -> Iterator[tuple[bytes, os.stat_re
 
 def _matches(look: Look, touch: looking.Touch) -> Iterator[tuple[bytes, os.stat_result]]:
     """As in a shell, a folder that cannot be read has no files."""
-    base, between, last = looking.split_pattern(look.path, os.path.join(os.getcwdb(), look.folder))  # noqa: PTH109, PTH118
+    base, between, last = looking.split_pattern(look.path, look.folder)
+    if not base.startswith(b"/"):  # Not by getcwd, which raises once the agent's folder is deleted.
+        base = os.path.join(os.readlink(b"/proc/self/cwd"), base)  # noqa: PTH115, PTH118
     for folder in looking.folders_in(base, between, touch, on_error=lambda *_: None):
         with suppress(OSError):
             for count, entry in enumerate(list(looking.entries_in(folder, last, touch))):

@@ -5,6 +5,7 @@ Each takes a `touch`, which is told of a path just before that is touched, and n
 
 # ruff: noqa: PTH115, PTH116, PTH118, PTH119, PTH208 (these paths are bytes, which pathlib does not take)
 import os
+import re
 import stat
 from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
@@ -87,9 +88,16 @@ def being_written(paths: Collection[bytes], touch: Touch) -> set[bytes]:
         for path in by_name.get(name, ()):
             touch(path)
             with suppress(OSError):
-                if os.path.samestat(os.stat(link), os.stat(path)):
+                if _is_open_as(os.stat(path), link):
                     found.add(path)
     return found
+
+
+def _is_open_as(status: os.stat_result, link: bytes) -> bool:
+    """From Linux 5.14, /proc tells an open file's inode, so a namesake on a mount that hangs is not touched either."""
+    with open(link.replace(b"/fd/", b"/fdinfo/"), "rb") as file:  # noqa: PTH123
+        inode = re.search(rb"^ino:\s*(\d+)", file.read(), re.MULTILINE)
+    return (not inode or int(inode[1]) == status.st_ino) and os.path.samestat(os.stat(link), status)
 
 
 def _open_for_writing(touch: Touch) -> Iterator[tuple[bytes, bytes]]:

@@ -10,6 +10,7 @@ from functools import lru_cache
 
 from jobnet.text import quoted
 
+_LONGEST = 4096
 _WILDCARD = re.compile(r"[*?]|\[!?\]?[^\]/]*\]")
 _BRACKETS = re.compile(r"\[(\^?)(!?\]?[^\]]*\])")
 _NOT_READ = {
@@ -22,6 +23,8 @@ _NOT_READ = {
 
 def checked_pattern(text: str) -> str:
     """The pattern, unless it has something that a shell would read otherwise, and so would never fit a file."""
+    if len(text) > _LONGEST:
+        raise ValueError(f"is longer than the {_LONGEST:,} characters that a path can have.")
     for form, problem in _NOT_READ.items():
         if found := re.search(form, text):
             raise ValueError(f"is {quoted(text)}, but {found[0]} {problem}.")

@@ -3,7 +3,7 @@
 import os
 import threading
 import time
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 import pytest
 from msgspec.json import encode
@@ -146,6 +146,36 @@ def test_ignore_leaves_out_only_what_was_there_at_the_first_deploy(site):
     states = [site.schedules.why("feed", str(site.folder / name)) for name in ("before.csv", "unseen.csv", "x", ".x")]
     assert [file.state for file in states] == ["ignored", "started", "unseen", "unmatched"]
     assert states[1].run == site.cluster.client.runs()[0].id
+
+
+def test_ignore_leaves_out_a_late_mounts_old_files_but_no_link_or_folder_that_is_put_in(site):
+    late, batch = site.folder.with_name("late"), site.folder.with_name("batch")
+    for folder in (late / "x", batch):
+        folder.mkdir(parents=True)
+        (folder / "old.csv").touch()
+    site.deploy("ignore", glob="*/*.csv")
+    site.start_agent()
+    site.catch_up(0)
+    site.after_the_files_clock_has_moved()
+    (late / "x/link.csv").symlink_to("old.csv")
+    late.rename(site.folder)
+    site.catch_up(2)
+    batch.rename(site.folder / "y")
+    site.catch_up(3)
+    assert site.started == ["x/link.csv", "y/old.csv"]
+
+
+def test_any_run_of_a_date_that_ended_well_satisfies_a_wait_and_a_day_with_no_file_does_not(site):
+    site.deploy()
+    client, today = site.cluster.client, datetime.now(UTC).date()
+    good, _ = (site.schedules.run("feed", file=str(site.folder / name), date=today) for name in ("a.csv", "b.csv"))
+    site.term.go()
+    site.term.report(good, "ended", exit_code=0)
+    waiter = site.cluster.write({"jobs": {"a": {"wait_for": {"jobnet": "feed", "date": "0"}}}})
+    runs = [client.submit(waiter, date=date) for date in (today, today + timedelta(1))]
+    site.term.go()
+    assert [site.term.state(run) for run in runs] == ["succeeded", "running"]
+    assert "has had no file" in " ".join(client.why(runs[1]))
 
 
 def test_a_half_written_file_starts_nothing_and_holds_up_no_other(site):

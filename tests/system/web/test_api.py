@@ -97,6 +97,16 @@ def test_a_mistaken_request_is_explained_and_changes_nothing(cluster, web):
     cluster.await_counts(run, running=1, killed=1)
 
 
+def test_a_schedule_that_starts_on_files_is_run_for_one_and_shown_with_it(web):
+    text = "schedule: {on_file: {host: gw, glob: /in/*, existing: run}, timezone: UTC}\njobs: {a: {command: x}}"
+    assert web.api.post("/api/schedules", params={"name": "feed"}, content=text).json()["on_file"]["host"] == "gw"
+    assert web.api.post("/api/schedules/feed/run").status_code == 400
+    run = web.api.post("/api/schedules/feed/run", params={"file": "/in/<b>"}).json()["id"]
+    assert web.api.get("/api/schedules/feed/why", params={"path": "/out/a"}).json()["state"] == "unmatched"
+    for page in ("/schedules", "/runs", f"/runs/{run}"):
+        assert "/in/&lt;b&gt;" in web.api.get(page).text
+
+
 def test_schedules_are_added_steered_and_shown(cluster, web):
     text = 'schedule: {cron: "30 2 1 1 *", timezone: Asia/Tokyo}\njobs: {a: {command: "true"}}'
     assert "needs one" in web.api.post("/api/schedules", content=text).text

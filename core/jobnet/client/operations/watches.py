@@ -91,13 +91,13 @@ class WatchFacts:
         return WatchState(WatchReport(), self._obstacle and f"The watch has not begun. {self._obstacle}")
 
     def _known(self, name: str, path: bytes, known: KnownFile) -> FileStatus:
-        by_hand = f"`{shlex.join(['jobnet', 'schedule', 'run', name, '--file', path_text(path)])}`"
         if known.is_ignored:
+            by_hand = f"`{shlex.join(['jobnet', 'schedule', 'run', name, '--file', path_text(path)])}`"
             message = f"It was there before the watch began, and `existing` was ignore. {by_hand} starts a run for it."
             return FileStatus(path_text(path), "ignored", None, message)
         run = file_run_id(name, path, known.stamp)
         how = f"({record.state})" if (record := self._connection.runs.find(run)) else "(no longer kept)"
-        message = f"It started run {run} {how}, and starts another only if it changes, or by {by_hand}."
+        message = f"It started run {run} {how}, and starts another only if it changes."
         return FileStatus(path_text(path), "started", run, message)
 
     def _delayed(self, schedule: Schedule, rule: OnFile, path: bytes, delay: Delay) -> FileStatus:
