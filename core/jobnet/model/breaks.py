@@ -51,12 +51,12 @@ class Restore(Struct):
 
     def in_words(self) -> str:
         return (
-            f"The cluster paused itself, as the broker has lost writes: {self._how_far()} {self._what_hosts_know()} "
+            f"The cluster paused itself, as the broker has lost writes: {self.how_far()} {self._what_hosts_know()} "
             "Deploys, holds, skips, kills and removed tokens since then may have been undone. "
             "Repeat those, and then go on with `jobnet resume`."
         )
 
-    def _how_far(self) -> str:
+    def how_far(self) -> str:
         if not self.back_to:
             return "it was emptied, or restored from a copy that no manager had used."
         when = datetime.fromtimestamp(self.back_to // 1000, UTC)
@@ -88,8 +88,6 @@ class Breaks(Struct):
     noticed_at: int = 0
     back_to: int = 0
     """These two are of the latest break, and `back_to` is as in `Restore`."""
-    key_since: int = 0
-    """The number of the break at which the broker had no sealing key, and got a new one."""
     restore: Restore | None = None
     heard: dict[str, int] = {}
     """For each host, the number of the latest break since which it has been heard. It is stored apart."""
@@ -101,6 +99,10 @@ class Breaks(Struct):
 
     def is_heard(self, host: str) -> bool:
         return self.heard.get(host, 0) >= self.latest.number
+
+    def was_ever_heard(self, host: str) -> bool:
+        """If not, the host may know runs from before the broker was emptied, whose seals can no longer be checked."""
+        return self.heard.get(host, 0) > 0
 
     def may_have_run_unseen(self, run: RunRecord, host: str) -> bool:
         """Whether the host may have started an attempt of the run that the broker takes for unstarted."""

@@ -1,6 +1,7 @@
 """What a host tells the manager once it has seen the broker lose writes, and what it keeps for that day."""
 
 import hmac
+import secrets
 from typing import Annotated
 
 import msgspec
@@ -42,6 +43,10 @@ class Origin(Struct, array_like=True, omit_defaults=True):
         """Hosts cannot read the key, so none can make up a run, alter one, or tell of one that it had no part in."""
         text = msgspec.json.encode(self).decode()
         return _seal(key, run, host, text) + text
+
+
+def new_sealing_key() -> bytes:
+    return secrets.token_hex(32).encode()
 
 
 def read_origin(sealed: str) -> Origin | None:

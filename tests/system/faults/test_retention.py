@@ -2,7 +2,7 @@
 
 from jobnet.broker.keys import HostKey, Key
 from jobnet.broker.stores.memory import read_memory
-from tests.support.harm import back_up, journalled, outcomes, restore, start_manager
+from tests.support.harm import back_up, journalled, outcomes, restore, resume_after_restore, start_manager
 from tests.support.waiting import eventually
 
 KEEP = ("--keep", "1s")
@@ -75,6 +75,7 @@ def test_a_copy_older_than_the_retention_starts_nothing_again(cluster):
 
     restore(cluster, copy)
     start_manager(cluster)
+    resume_after_restore(cluster)
 
     status = cluster.wait(run)
     assert outcomes(status) == {"job": ("lost", "process_gone")}

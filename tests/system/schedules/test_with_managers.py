@@ -7,6 +7,7 @@ import time
 from jobnet.broker.keys import schedule_key
 from jobnet.client.schedules import Schedules
 from jobnet.model.runs import tick_run_id
+from tests.support.harm import resume_after_restore
 from tests.support.processes import CHECKOUT
 from tests.support.waiting import eventually
 
@@ -64,6 +65,7 @@ def test_a_broker_restored_from_before_a_tick_runs_no_job_again(cluster):
     shutil.rmtree(data)
     backup.rename(data)
     redis.start()
+    resume_after_restore(cluster)
     cluster.witness.await_starts(len(cluster.witness.starts) + 2)
     assert_one_run_for_each_tick(cluster, added_at)
 

@@ -14,6 +14,7 @@ from msgspec.json import decode, encode
 from jobnet.broker.keys import Key, asked_key, schedule_key, source_key, staged_key, versions_key
 from jobnet.broker.stores.runs import pack_plan, unpack_plan
 from jobnet.broker.transport.connection import Argument, Broker
+from jobnet.model.claims import new_sealing_key
 from jobnet.model.deploys import Definition, Deployed, Source, Version, versions_to_keep
 from jobnet.model.schedule import Rule
 
@@ -121,6 +122,8 @@ class Upload:
     def flush(self) -> None:
         """Stage what is not staged yet. This must come before `commit`."""
         if self._unsent:
+            # Any copy of the broker that has a schedule can then tell which runs of it are genuine.
+            self._broker.call("SETNX", Key.SEALING_KEY, new_sealing_key())
             self._broker.run("stage", _STAGED_TTL_S, *self._unsent)
             self._unsent, self._unsent_bytes = [], 0
 

@@ -19,6 +19,8 @@ from jobnet_manager.service.notices import wording
 
 _FORGET_MS = 600_000
 """A problem that comes back within this time is the same one, and is not told again."""
+_HOSTS_SPEAK_MS = 2000
+"""The notice of a restore waits at least so long for what the hosts know."""
 _LESSER = {"broker_full": ("broker_nearly_full", "broker_filling"), "broker_nearly_full": ("broker_filling",)}
 """The problems that another replaces. It is no news when the broker gets better and has one of them again."""
 
@@ -29,7 +31,8 @@ def tell_of_problems(context: Context, now: int) -> Commit:
     problems = diagnose(HealthStore(context.broker).facts()).problems
     if now - context.lease.watching_since < ONLINE_MS:  # After a broker's outage, every host looks silent at first.
         problems = [problem for problem in problems if problem.kind != "host_offline" or problem.id in told]
-    if context.is_settling:  # The notice of a restore waits for what the hosts know.
+    restore = context.breaks.restore
+    if context.is_settling or (restore and 0 <= now - restore.noticed_at < _HOSTS_SPEAK_MS):
         problems = [problem for problem in problems if problem.id != PAUSED_BY_A_RESTORE or problem.id in told]
     present = {name for problem in problems for name in (problem.id, *_LESSER.get(problem.id, ()))}
     changes = {name: 0 for name in present if told.get(name) != 0}

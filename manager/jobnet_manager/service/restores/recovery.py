@@ -63,8 +63,8 @@ class Recovery:
     def _hear_of_run(self, host: str, own: RunClaims, at: int, restore: Restore, commit: Commit) -> None:
         context, claims = self._context, job_claims(own.run, own.claims)
         is_proven = is_genuine(own.origin, self._watch.key, own.run, host)
-        # With the key gone nothing can be proven. Such a run only ever comes back `lost`, and so starts nothing.
-        took_part = is_proven or context.breaks.heard.get(host, 0) < context.breaks.key_since
+        # A run that cannot be proven only ever comes back `lost`, and so starts nothing.
+        took_part = is_proven or not context.breaks.was_ever_heard(host)
         is_new = own.run not in context.engine.runs and not self._load(own.run, commit)
         if is_new and took_part and (origin := read_origin(own.origin)):
             self._bring_back(own.run, origin, claims, is_proven, restore, commit)

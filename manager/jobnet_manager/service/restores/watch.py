@@ -1,7 +1,5 @@
 """Noticing a break of the broker, hearing from each host after it, and pausing the cluster if writes were lost."""
 
-import secrets
-
 from msgspec.json import encode
 from msgspec.structs import replace
 
@@ -14,6 +12,7 @@ from jobnet.broker.stores.pauses import read_pauses, set_paused
 from jobnet.broker.transport.failovers import vouch_for_failover
 from jobnet.log import log
 from jobnet.model.breaks import RETIRED, Break, Breaks, Restore
+from jobnet.model.claims import new_sealing_key
 from jobnet.model.diagnosis import PAUSED_BY_A_RESTORE
 from jobnet_manager.engine.group_doubts import Doubts
 from jobnet_manager.service.context import Context
@@ -41,24 +40,21 @@ class BreakWatch:
         """Call when runs are to be loaded. A broker that hides its id may have had a break before any term."""
         context, server = self._context, read_server(self._broker)
         context.breaks = breaks = read_breaks(self._broker)
-        is_lost, key = self._broker.call_each([("HEXISTS", Key.LEADER, "lost"), ("GET", Key.SEALING_KEY)])
+        is_lost = bool(self._broker.call("HEXISTS", Key.LEADER, "lost"))
         is_another = not server.replication_id or server.replication_id != breaks.replication_id
-        is_break = is_lost or not key or (is_another and not self.key)
-        self.key = key or secrets.token_hex(32).encode()
-        if is_break:
-            self._note_break(server, bool(is_lost), had_key=bool(key))
+        if is_lost or not breaks.latest.number or (is_another and not self.key):
+            self._note_break(server, is_lost)
+        self.key = self._broker.call("GET", Key.SEALING_KEY) or new_sealing_key()
         self.look_at = 1
         self._tell_engine()
 
-    def _note_break(self, server: Server, is_lost: bool, had_key: bool) -> None:
+    def _note_break(self, server: Server, is_lost: bool) -> None:
         context, before, now = self._context, replace(self._context.breaks), self._clock.now()
         breaks, commit = context.breaks, Commit(when_full=True)
         breaks.latest = breaks.unsure = Break(before.latest.number + 1, _time_of_break(server, before, is_lost, now))
         breaks.replication_id, breaks.seen_at = server.replication_id, now
         breaks.noticed_at, breaks.back_to = now, context.leader.last_led_at
-        if not had_key:
-            breaks.key_since = breaks.latest.number
-            commit.add("SET", Key.SEALING_KEY, self.key)
+        commit.add("SETNX", Key.SEALING_KEY, new_sealing_key())
         hosts = set(HostStore(self._broker).names())
         # A login outlives the keys, and its host cannot add itself to them.
         for host in (logins := hosts_named_by_logins(self._broker)) - hosts:
@@ -96,7 +92,9 @@ class BreakWatch:
         breaks.restore, restore.break_number = restore, breaks.latest.number
         breaks.latest = breaks.unsure = Break(breaks.latest.number, breaks.noticed_at + 1)
         self._to_vouch_for = None
-        log.error("The broker has lost writes, as %s has found. The cluster is paused.", noticed_by)
+        log.error(
+            "The cluster is paused, as %s has found that the broker lost writes: %s", noticed_by, restore.how_far()
+        )
         self.pause(commit, since=restore.back_to if self._clock.monotonic_ms() < self._settle_until else 0)
         self._tell_engine()
         return restore
