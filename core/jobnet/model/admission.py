@@ -139,10 +139,7 @@ class HostModel:
     def promote(self) -> list[str]:
         """Start the waiting attempts that fit: highest priority first, then oldest."""
         started = []
-        while self._waiting and (
-            heads := [head for name in self._queues if self._fits(name) and (head := self._head(name))]
-        ):
-            attempt = min(heads)[1]
+        while self._waiting and (attempt := self._next_to_start()):
             class_name = self._waiting[attempt][0]
             self.leave(attempt)
             self._hold_slot(attempt, class_name)
@@ -169,14 +166,19 @@ class HostModel:
         return [host] if own is None or own is host else [host, own]
 
     def _fits(self, class_name: str) -> bool:
-        starts_jobs = not (self.drained or self.paused or self.in_trouble)
-        return starts_jobs and self.loads[NO_CLASS].can_run and self.loads[class_name].can_run
+        host, own = self.loads[NO_CLASS], self.loads[class_name]
+        has_slot = own.running < own.max_running and host.running < host.max_running
+        return has_slot and not (self.drained or self.paused or self.in_trouble)
 
-    def _head(self, class_name: str) -> tuple[_Place, str] | None:
-        queue = self._queues[class_name]
-        while queue and self._waiting.get(queue[0][1]) != (class_name, queue[0][0]):
-            heappop(queue)
-        return queue[0] if queue else None
+    def _next_to_start(self) -> str | None:
+        first = None
+        for name, queue in self._queues.items():
+            if queue and self.loads[name].can_run:
+                while queue and self._waiting.get(queue[0][1]) != (name, queue[0][0]):
+                    heappop(queue)
+                if queue and (not first or queue[0] < first):
+                    first = queue[0]
+        return first[1] if first and self._fits(NO_CLASS) else None
 
     def _enqueue(self, attempt: str, class_name: str, place: _Place) -> None:
         self._waiting[attempt] = class_name, place

@@ -29,6 +29,7 @@ _WAVE_RECORDS = 5 * WAVE
 _WAVE_VISITS = 20 * WAVE
 _WAVE_BYTES = 8 * 1024 * 1024
 _WAVE_EFFORT = 1_000_000
+_PRIORITY = attrgetter("priority")
 
 
 class Engine:
@@ -249,7 +250,7 @@ class Engine:
             self._place_jobs()
         decisions, engine.decisions = engine.decisions, Decisions()
         for attempts in decisions.sends.values():
-            attempts.sort(key=attrgetter("priority"), reverse=True)
+            attempts.sort(key=_PRIORITY, reverse=True)
         decisions.changed = [_take_change(run, units) for run, units in engine.touched.items()]
         decisions.questions = engine.waits.take_questions()
         engine.touched.clear()

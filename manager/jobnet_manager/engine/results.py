@@ -50,7 +50,8 @@ def note_ended(job: Unit, host: str, is_handed_back: bool = False) -> None:
     engine = job.run.engine
     engine.under_way[host].pop(job.attempt, None)
     engine.backlog.remove(job, host)
-    engine.host_groups.note_end(job, host, is_handed_back, engine.now)
+    if engine.host_groups.positions:
+        engine.host_groups.note_end(job, host, is_handed_back, engine.now)
 
 
 def _is_handed_back(event: Ended) -> bool:

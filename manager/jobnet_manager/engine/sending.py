@@ -140,7 +140,8 @@ def _send(job: Unit, resolved: ResolvedJob) -> None:
         attempt = Attempt(job.attempt, class_name, step.command, "", resolved.env, resolved.workdir, resolved.user)
         attempt.timeout_ms, attempt.outputs = step.timeout_ms, step.outputs
         attempt.shell, attempt.is_script, attempt.nice = step.shell, step.is_script, step.nice
-        attempt.priority = record.priority = job.priority
+        if job.run.step_priorities or job.run.record.priorities:
+            attempt.priority = record.priority = job.priority
         env_bytes = len("".join([*resolved.env, *resolved.env.values(), resolved.workdir]).encode())
         record.env_bytes = env_bytes if env_bytes > SMALL_ENV_BYTES else 0
     else:
@@ -158,8 +159,8 @@ def note_sent(job: Unit, host: str) -> int:
     """The job's attempt is under way on this host. Returns about how many bytes it takes in the broker."""
     engine = job.run.engine
     move(job, State.SENT)
-    engine.host_groups.count(job, host)
-    if job.record.host_group:
+    if engine.host_groups.positions:
+        engine.host_groups.count(job, host)
         engine.host_groups.watch(job)
     if host not in job.run.hosts:
         job.run.hosts.add(host)

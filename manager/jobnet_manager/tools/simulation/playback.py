@@ -122,6 +122,10 @@ class Playback(VirtualCluster):
         earlier = self.scenario.submissions[position_of(job.run)].earlier_lists
         return self.lists.add_to(ended, job, earlier.get(job.path, {}))
 
+    def start_matters(self, job: Unit) -> bool:
+        """Every command that starts is played to its end, and only a deadline counts from its start."""
+        return job.run.has_deadlines or not job.step.command
+
     def follow_up(self, decisions: Decisions) -> None:
         for change in decisions.changed:
             self._release_holds(self.engine.runs[change.record.id])

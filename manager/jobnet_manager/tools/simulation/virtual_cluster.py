@@ -40,6 +40,10 @@ class VirtualCluster(ABC):
         """Whether to stop though there is more to play."""
         return False
 
+    def start_matters(self, job: Unit) -> bool:
+        """Whether the engine must hear of the job's start at once. Otherwise it learns of that from the job's end."""
+        return True
+
     def after(self, ms: int, action: Callable[[], None]) -> None:
         heappush(self._agenda, (self.now + ms, next(self._order), action))
 
@@ -61,8 +65,10 @@ class VirtualCluster(ABC):
 
     def on_event(self, host: str, event: Event) -> None:
         if isinstance(event, Running):
-            ended = self.ending(self.engine.under_way[host][event.attempt])
+            ended = self.ending(job := self.engine.under_way[host][event.attempt])
             self.after(ended.ran_ms or 0, partial(self.agents[host].end, ended))
+            if not self.start_matters(job):
+                return
         self.engine.observe(host, event, self.now)
 
     def _carry_out(self, decisions: Decisions) -> None:
