@@ -104,6 +104,10 @@ def _check(jobnet: "Jobnet", cluster: "ClusterFile | None") -> _Checked:
     for name in {step.uses for step in plan.root.walk() if step.uses} - cluster.resources.keys():
         fix = suggestion(name, cluster.resources) or " Add it to `resources`."
         raise InputError(f"{jobnet.source}: The cluster defines no resource {quoted(name)}.{fix}")
+    if jobnet.rule and (watch := jobnet.rule.on_file) and watch.host not in cluster.hosts:
+        what = "a host group" if watch.host in cluster.groups else "not in the cluster"
+        message = f"`host` is {watch.host}, which is {what}. Name one of its `hosts`."
+        raise InputError(jobnet.located(jobnet.document.line_of("schedule", "on_file", "host"), message))
     loads = {name: empty_loads(host.limits()) for name, host in cluster.hosts.items()}
     found = list(routes(plan, cluster.local_host, loads, cluster.groups))
     failing = [*(route for route in found if route.problem), *overflows(plan, cluster.local_host, loads)]
