@@ -22,7 +22,7 @@ from tests.support.waiting import eventually
 
 _IS_SMALL = "--small" in sys.argv
 FAN_OUT, CHAIN, SINGLES, _ROUNDS = (1000, 100, 20, 1) if _IS_SMALL else (10_000, 500, 100, ROUNDS)
-_STEPS = 500
+_STEPS = 1000
 
 
 def time_dispatch(has_sentinel):
@@ -53,12 +53,13 @@ def dispatch():
 def longest_gap(machines, host, harm, folder):
     """Seconds between two starts in a chain of jobs on a host that is spared. The jobs note their own times."""
     (times := folder / "times").write_text("")
-    job = {"for_each": f"1..{_STEPS}", "command": f"date +%s.%N >> {times}; sleep 0.05"}
-    (file := folder / "load.json").write_text(json.dumps({"exec_agent": host, "max_parallel": 1, "jobs": {"job": job}}))
+    command = f"date +%s.%N >> {times}; sleep 0.05"
+    jobs = {name: job | {"command": command} for name, job in chain(_STEPS)["jobs"].items()}
+    (file := folder / "load.json").write_text(json.dumps({"exec_agent": host, "jobs": jobs}))
     run = machines.client.submit(file)
 
     def await_starts(count):
-        """The manager must have sent each, as the jobnet lets only one be on its way."""
+        """Each step of a chain needs the broker, a leading manager and the agent."""
         enough = len(times.read_text().split()) + count
         eventually(lambda: len(times.read_text().split()) >= enough, timeout=120)
 

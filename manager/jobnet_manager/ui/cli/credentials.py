@@ -15,6 +15,7 @@ def credentials(host: Host, json: Json = False, broker: BrokerOption = None) -> 
 
     The login reaches only that host's keys. Put the URL in a file on the host, and name the file in its agent's
     JOBNET_BROKER_FILE. Renewing ends the old password at once, so restart the agent with the new one.
+    Under Sentinel, every node and sentinel must be up, as each keeps the login.
     """
     login = Client(broker).operations.hosts.issue_login(host)
     if login.renewed:

@@ -1,5 +1,7 @@
 """Nothing reaches a caller that a failover could undo."""
 
+from itertools import count
+
 import pytest
 
 from jobnet.broker.keys import Key, asked_key
@@ -62,6 +64,24 @@ def test_a_replaced_primary_is_not_believed_though_it_finds_a_replica_to_confirm
     eventually(lambda: broker.sentinels.primary() == new.endpoint)
     with pytest.raises(BrokerAway, match=f"has failed over from .*:{old.port} to .*:{new.port}"):
         blocked.reply()
+
+
+def test_a_primary_that_wakes_in_the_middle_of_its_failover_loses_nothing_acknowledged(make_trio, connect):
+    """Its second replica still follows it for a while, so WAIT alone would confirm writes that are then dropped."""
+    trio, acknowledged = make_trio(), set()
+    broker, old, numbers = connect(trio.url), trio.primary, count()
+
+    def write():
+        broker.call("SADD", "numbers", number := next(numbers))
+        acknowledged.add(b"%d" % number)
+        return trio.primary is not old
+
+    write()
+    old.freeze()
+    eventually(lambda: any("wait-promotion" in sentinel.log for sentinel in trio.sentinels))
+    old.thaw()
+    eventually(write)
+    assert acknowledged <= trio.client.smembers("numbers")
 
 
 def test_a_primary_that_became_a_replica_is_away(trio, connect):
