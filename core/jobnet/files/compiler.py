@@ -20,6 +20,7 @@ from jobnet.files.sources import FilesOnDisk, Sources
 from jobnet.files.steps import StepBuilder, check_name, copy_shared
 from jobnet.files.unreplaced import Unreplaced
 from jobnet.files.validation import validate
+from jobnet.files.wait_keys import with_values
 from jobnet.model.plan import Node, Plan, Step, Subscription
 from jobnet.model.resolution import settable_names
 from jobnet.model.schedule import FILE_VARIABLE, Rule
@@ -108,6 +109,7 @@ class Draft:
         check_item_sources(root, document, problems)
         overrides = _overrides(settable_names(root, declared), variables, only_declared)
         check_references(root, document, declared | overrides, problems)
+        rule = rule and with_values(rule, declared | overrides, document, problems)
         problems.raise_any()
         notify = tuple(Subscription(entry.channel, tuple(entry.on)) for entry in file.notify)
         plan = Plan(root, declared | overrides, file.overlap_policy(), root.deadline_ms, notify, timezone)

@@ -51,7 +51,8 @@ def start_on_file(root: UnitReader, condition: UnitReader, watch: UnitReader, se
     if not (path := watches.watched_path(watch)):
         return
     if macros.MACRO.search(path):
-        watch.mark(_KIND, f"`on_file` takes no variable, so it was left out. Write out {shown(path)}.", "flwf")
+        why = f"`on_file` knows no variable of a run, so it was left out. Write out {shown(path)}."
+        watch.mark(_KIND, why, "flwf")
         return
     if "*" in path:
         watch.mark(_KIND, "`on_file` starts a run for each file that fits. Check that JP1 did so too.", "flwf")

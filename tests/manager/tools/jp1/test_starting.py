@@ -129,9 +129,9 @@ def test_file_watches(imported, path, keys, wait):
 
 
 def test_only_a_star_is_a_wildcard(imported):
-    [step] = load_jobnet(imported(net(watch("/in/[a]?{b}$HOME**"))).files[0]).plan.root.steps
-    assert fits(step.wait_glob.encode(), b"/in/[a]?{b}$HOME.csv")
-    assert not fits(step.wait_glob.encode(), b"/in/ax{b}$HOME.csv")
+    [step] = load_jobnet(imported(net(watch("/in/[a]?{b,c}$HOME**"))).files[0]).plan.root.steps
+    assert fits(step.wait_glob.encode(), b"/in/[a]?{b,c}$HOME.csv")
+    assert not fits(step.wait_glob.encode(), b"/in/ax{b,c}$HOME.csv")
 
 
 @pytest.mark.parametrize("passing", ["jpoif=?AJS2FILE?:FLFNAME;", "jpoif=AJS2FILE:FLFNAME;"])
