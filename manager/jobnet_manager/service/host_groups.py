@@ -6,13 +6,16 @@ from jobnet_manager.service.context import Context
 
 _LEAST_FRESH_MS = 250
 _FRESH_MS_A_MEMBER = 3
-"""A large group is read less often, so that reading takes a small share of the manager's time whatever its size."""
+"""The more members are in use, the less often each is read, so reading takes a small share of the manager's time."""
 
 
 def read_host_groups(context: Context) -> None:
-    engine = context.engine
-    for group in engine.groups_to_read():
-        members = context.options.config.groups[group]
-        reading = read_group(HostStore(context.broker), group, members, context.broker.time())
-        fresh_until = context.clock.now() + max(_LEAST_FRESH_MS, _FRESH_MS_A_MEMBER * len(members))
-        engine.tell_of_group(group, reading._replace(fresh_until=fresh_until))
+    engine, groups = context.engine, context.options.config.groups
+    if not (stale := engine.groups_to_read()):
+        return
+    members_in_use = sum(len(groups[group]) for _, group in engine.host_groups.to_be_read())
+    fresh_ms = max(_LEAST_FRESH_MS, _FRESH_MS_A_MEMBER * members_in_use)
+    hosts, now = HostStore(context.broker), context.broker.time()
+    for group in stale:
+        reading = read_group(hosts, group, groups[group], now)
+        engine.tell_of_group(group, reading._replace(fresh_until=context.clock.now() + fresh_ms))

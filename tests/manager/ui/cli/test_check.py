@@ -65,3 +65,20 @@ def test_only_jobs_that_must_arrive_together_are_said_to_overflow(units, refused
     plan = read(f"jobs: {{{units}}}").plan
 
     assert {route.job.path: route.reason for route in overflows(plan, "a", CLUSTER)} == refused
+
+
+@pytest.mark.parametrize(
+    ("exec_agent", "problem"),
+    [
+        ("both!c", None),
+        ("both!d", 'No member of the group both defines class "d".'),
+        ("nobody", "No agent has ever served a member of the group nobody."),
+    ],
+)
+def test_a_group_needs_one_member_that_can_run_the_job_and_never_overflows(exec_agent, problem):
+    plan = read(f"jobs: {{j: {{for_each: 1..9, exec_agent: {exec_agent}, command: x}}}}").plan
+
+    [route] = routes(plan, "a", CLUSTER, {"both": ["gone", "b", "a"], "nobody": ["gone"]})
+
+    assert (route.jobs, route.problem) == (9, problem)
+    assert not list(overflows(plan, "a", CLUSTER))
