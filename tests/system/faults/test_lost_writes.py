@@ -1,10 +1,14 @@
 """What was done since the copy that a broker is restored from: the cluster pauses, and tells the truth of it."""
 
+from contextlib import closing
+
 import pytest
 
 from jobnet.broker.keys import Key
+from jobnet.broker.stores.breaks import read_breaks
 from jobnet.client.schedules import Schedules
 from jobnet.errors import InputError
+from tests.support.endpoints import Webhook
 from tests.support.harm import (
     ONE_SLOT,
     await_hosts_heard,
@@ -17,8 +21,18 @@ from tests.support.harm import (
     outcomes,
     restore,
     resume_after_restore,
+    start_manager,
 )
+from tests.support.logins import ADMIN_PASSWORD, login
+from tests.support.sentinel import Trio
 from tests.support.waiting import eventually
+from tests.support.web_server import Web
+
+
+@pytest.fixture
+def webhook():
+    with closing(Webhook()) as hook:
+        yield hook
 
 
 def problems(cluster):
@@ -217,20 +231,40 @@ def test_an_awaited_jobnet_that_ran_comes_back_whole_with_its_copies(cluster):
     assert len(witness.started) == 3
 
 
-def test_an_emptied_broker_says_so_and_its_runs_can_be_closed(cluster):
-    cluster.start()
+def test_an_emptied_broker_says_so_everywhere_and_its_runs_can_be_closed(make_cluster, webhook):
+    cluster = make_cluster(tcp=True, password=ADMIN_PASSWORD)
+    cluster.start_agent("agent1", env={"JOBNET_BROKER": login(cluster, "agent1")})
+    manager = start_manager(cluster, config={"channels": {"ops": webhook.url}, "notify": {"channel": "ops"}})
     deploy(cluster, {"job": {"command": cluster.witness.command()}})
     cluster.wait(run := run_deployed(cluster))
 
     empty(cluster)
     await_hosts_heard(cluster)
 
-    assert "emptied" in problems(cluster)["paused:restore"]
-    eventually(lambda: "emptied" in cluster.manager.log)
+    eventually(lambda: "1 forgotten run came back" in str(webhook.received))
+    page = Web(cluster).api.get(f"/runs/{run}").text
+    assert all("was emptied" in words for words in (problems(cluster)["paused:restore"], manager.log, page))
     assert not Schedules(cluster.client).all()
     assert (cluster.client.summary(run).state, cluster.states(run)) == ("lost", {"job": "succeeded"})
     assert cluster.jobnet("mark", run, "succeeded", "--note", "All there.").returncode == 0
     assert cluster.client.summary(run).state == "succeeded"
+
+
+def test_after_a_failover_group_jobs_go_on_without_a_dead_member(make_cluster, folder):
+    trio = Trio(folder / "trio").start()
+    cluster = make_cluster(redis=trio).start({"east": {}, "west": {}}, config={"groups": {"app": ["east", "west"]}})
+    run = cluster.submit({"job": {"exec_agent": "app", "hold": True, "command": cluster.witness.command()}})
+    await_hosts_heard(cluster, "east", "west")
+    started_by = cluster.broker.time() // 1000 * 1000 + 1000  # A node vouches only for a time after its start.
+    eventually(lambda: read_breaks(cluster.broker).seen_at >= started_by)
+    cluster.agents["east"].stop()
+
+    (old := trio.primary).kill()
+    trio.await_failover(old)
+    cluster.client.release(run, "job")
+
+    assert cluster.wait(run).job("job").host == "west"
+    assert not cluster.client.health().paused
 
 
 def test_a_job_of_a_group_starts_on_no_second_member(cluster):

@@ -14,7 +14,7 @@ class Server(NamedTuple):
     replication_id: str
     """Empty if the broker does not say."""
     started_at: int
-    """The start of the second in which its process started."""
+    """The start of the second in which its process started, or likewise 0."""
     was_replica: bool
 
 
@@ -37,7 +37,7 @@ def read_server(broker: Broker) -> Server:
         text = ""
     info = dict(re.findall(r"(\w+):(.*)\r", text))
     if not {"master_replid", "master_replid2", "server_time_usec", "uptime_in_seconds"} <= info.keys():
-        return Server("", broker.time(), False)
+        return Server("", 0, False)
     started_s = int(info["server_time_usec"]) // 1_000_000 - int(info["uptime_in_seconds"])
     return Server(info["master_replid"], started_s * 1000, bool(info["master_replid2"].strip("0")))
 

@@ -117,6 +117,7 @@ class BreakWatch:
         context, breaks, commit = self._context, self._context.breaks, Commit(when_full=True)
         if now < self.look_at <= now + _LOOK_MS:
             return
+        self._note_retired_hosts()
         unheard = [host for host in context.hosts if breaks.heard.get(host) != breaks.latest.number]
         awaited = False
         for host, (stamp, doubts, unchecked, drained) in self._read_hosts(unheard).items():
@@ -146,15 +147,23 @@ class BreakWatch:
         return True
 
     def _refresh(self, commit: Commit, now: int) -> None:
-        """Within a term there is no break, though the id changes when a first replica joins. Hosts may be retired."""
+        """Within a term there is no break, though the id changes when a first replica joins."""
         if now < self._refresh_at <= now + _REFRESH_MS:
             return
         self._refresh_at, breaks = now + _REFRESH_MS, self._context.breaks
         if (found := read_server(self._broker).replication_id) != breaks.replication_id or self._broker.sentinels:
             breaks.replication_id, breaks.seen_at = found, now
             self.store(commit)
-        if (heard := breaks.heard | read_breaks(self._broker).heard) != breaks.heard and not commit:
-            breaks.heard = heard
+
+    def _note_retired_hosts(self) -> None:
+        """The commit that forgets a host says whether it was retired, or only ever a typing mistake."""
+        heard = self._context.breaks.heard
+        if gone := [host for host in heard.keys() - self._context.hosts if heard[host] != RETIRED]:
+            for host, number in zip(gone, self._broker.call("HMGET", Key.HOSTS_HEARD, *gone), strict=True):
+                if number:
+                    heard[host] = int(number)
+                else:
+                    del heard[host]
             self._tell_engine()
 
     def _read_hosts(self, hosts: list[str]) -> dict[str, list[bytes | None]]:

@@ -1,5 +1,6 @@
 """A whole term that meets a break of the broker. The test plays hosts, honest and not."""
 
+from dataclasses import replace
 from itertools import count
 
 import msgspec
@@ -7,12 +8,17 @@ import pytest
 
 from jobnet.broker.keys import FORMAT_VERSION, HostKey, Key, schedule_key
 from jobnet.broker.manager.leader import Leader
+from jobnet.broker.stores.retiring import begin_retiring
 from jobnet.client.schedules import Schedules
+from jobnet.files.manager_file import ManagerFile
 from jobnet.model.claims import ClaimsPage, RunClaims, read_origin
 from jobnet.model.messages import Attempt, Ended, Running
+from jobnet_manager.service.duties.awaited_members import check_awaited_members
 from jobnet_manager.service.restores import watch
+from tests.manager.service import stepping
 from tests.manager.service.stepping import SteppedTerm
 from tests.support.harm import back_up, empty, restore
+from tests.support.waiting import eventually
 
 TWO_HOSTS = {"a": {"exec_agent": "h", "command": "true"}, "b": {"exec_agent": "g", "after": "a", "command": "true"}}
 
@@ -253,3 +259,23 @@ def test_ticks_that_fired_come_back_and_are_neither_missed_nor_fired_again(night
     assert {run: night.runs[run] for run in origins} == dict.fromkeys(origins, "succeeded")
     assert not night.schedules.get("nightly").misses
     assert night.schedules.get("nightly").last_run
+
+
+def test_jobs_of_a_group_wait_for_an_unheard_member_until_it_is_retired(cluster, monkeypatch):
+    config = ManagerFile.model_validate({"groups": {"app": ["h", "g"]}})
+    monkeypatch.setattr(stepping, "OPTIONS", replace(stepping.OPTIONS, config=config))
+    monkeypatch.setattr(watch, "SETTLE_MS", 0)
+    night = Night(cluster)
+    old = night.submit({"exec_agent": "app", "hold": True})
+    night.redis.hset(HostKey.AGENT.of("g"), "left", 1)
+    night.restart_broker()
+    night.redis.hset(HostKey.CONFIGURED.of("h"), "max_running ", 5)
+    night.beat("h")
+
+    night.order(old, "release", "a")
+    night.do(check_awaited_members)
+    assert night.state(old) == "pending"
+    assert "jobnet retire g" in night.problems["member_unheard:app"]
+    begin_retiring(cluster.broker, "g")
+
+    eventually(lambda: night.beat("h") or night.state(old) == "sent")
