@@ -149,10 +149,13 @@ class Attachment:
 
     def _claim(self, pages: Iterator[list[RunClaims]]) -> None:
         """A page goes only as the manager reads them, so that a long journal cannot fill the broker."""
-        if self.session.outbox_length() < _MOST_UNREAD_ENTRIES:
-            page = next(pages, None)
-            self.session.claim(page or [], is_last=page is None and not self.journal.trouble)
-            self._claims = None if page is None else pages
+        if self.session.outbox_length() >= _MOST_UNREAD_ENTRIES:
+            return
+        if page := next(pages, None):
+            self.session.claim(page, is_last=False)
+        elif not self.keeper.has_news:  # The last page ends the doubts, so every unused slot must be back by then.
+            self.session.claim([], is_last=not self.journal.trouble)
+            self._claims = None
 
     def _pass_on(self, entries: Sequence[Stops]) -> None:
         for stops in entries:
