@@ -204,6 +204,8 @@ class RunSummary(Struct):
     """Of the schedule that its definition came from, if it came from one."""
     file: str | None
     """The path of the file that it was started for."""
+    forgotten: bool
+    """It came back after a restore without its definition, and has only the jobs that hosts know."""
 
     @property
     def has_ended(self) -> bool:
@@ -243,6 +245,7 @@ class RunSummary(Struct):
             record.project or None,
             record.version or None,
             path_text(record.file) or None,
+            record.forgotten,
             **more,
         )
 
