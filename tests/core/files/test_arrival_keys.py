@@ -24,13 +24,18 @@ def test_a_watch_settles_for_30_s_and_its_runs_queue():
     assert (jobnet.rule.on_file, jobnet.plan.overlap) == (OnFile("gw", "/in/*.csv", "run", 30_000), "queue")
 
 
+def test_a_watchs_host_and_pattern_take_the_values_of_the_deploy():
+    jobnet = read("host: '${HOST}', glob: '${DIR}/*', existing: run", root="vars: {HOST: A, DIR: x}", DIR="/srv")
+    assert str(jobnet.rule) == "on file a:/srv/*"
+
+
 @pytest.mark.parametrize(
     ("keys", "words"),
     [
         ({"on_file": "host: gw, glob: /in/*"}, "needs `existing`"),
         ({"on_file": "host: gw, glob: in/*, existing: run"}, "must start with /"),
         ({"on_file": "host: gw!a, glob: /in/*, existing: run"}, "takes no slot"),
-        ({"on_file": "host: gw, glob: '/${JOBNET_DATE}/*', existing: run"}, "Write the value itself"),
+        ({"on_file": "host: gw, glob: '/${JOBNET_DATE}/*', existing: run"}, "takes only `vars`"),
         ({"beside": "catch_up: latest"}, "`catch_up`, which does not go with `on_file`"),
         ({"beside": "cron: '@daily'"}, "takes one of"),
         ({"root": "overlap: skip"}, "would lose the files"),

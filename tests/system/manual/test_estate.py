@@ -19,6 +19,7 @@ from tests.system.manual.estate import Estate, april
 
 DEPLOY, MORNING = "Deploy from CI", "The morning check"
 TONIGHT, BACKFILL = "Change tonight's plan", "Backfill missed dates"
+PARTNER = "Load a partner's files"
 FIRST_WEEK, SECOND_WEEK = [19, 20, 21, 22, 23], [26, 27, 28, 30]
 OPEN_DAYS = FIRST_WEEK + SECOND_WEEK
 
@@ -60,6 +61,19 @@ def test_the_readme_works_as_written(cluster):
     assert estate.shell("".join(blocks).replace("/tmp/estate", str(estate.data))).endswith("days,yen\n2,2400\n")
 
 
+def test_a_partners_files_are_taken_as_the_how_to_says(cluster):
+    estate = Estate(cluster, 19, "07:00")
+    (folder := estate.data / "acme").mkdir()
+    estate.follow(PARTNER, 1)
+    (folder / "good.csv").write_text(f"date,store,yen\n{april(19)},acme,1\n")
+    (folder / "bad.csv").write_text("day,shop,yen\n")
+    eventually(lambda: sorted(run.state for run in cluster.client.runs()) == ["failed", "succeeded"])
+    assert "(failed)" in estate.shell(f"jobnet schedule why acme {folder}/bad.csv")
+
+    (folder / "bad.csv").write_text(f"date,store,yen\n{april(19)},acme,2\n")
+    eventually(lambda: estate.query("sales.db", "SELECT yen FROM orders") == [(1,), (2,)])
+
+
 def takings(day):
     return 1100 * day
 
@@ -80,7 +94,7 @@ def posted(estate):
 
 
 def deploy_for_the_first_time(estate):
-    assert "5 jobnets checked" in estate.follow(DEPLOY, 0)
+    assert "6 jobnets checked" in estate.follow(DEPLOY, 0)
     assert "finance: 3 created" in estate.follow(DEPLOY, 1)
     shown = estate.follow(DEPLOY, 2)
     assert "3 unchanged" in shown and estate.shell("git rev-parse HEAD")[:12] in shown

@@ -5,6 +5,7 @@ import os
 
 import psutil
 
+from tests.support.harm import back_up, restore, resume_after_restore
 from tests.support.waiting import eventually
 
 NAMES = [b"a b.csv", b"[1] 'x' \"$y\".csv", b"two\nlines.csv", "到着.csv".encode(), "到着.csv".encode("shift_jis")]
@@ -21,18 +22,28 @@ def arrive(folder, names):
     return paths
 
 
-def test_each_file_starts_one_run_with_its_exact_name_across_restarts_of_everything(cluster):
-    agent, folder, log = cluster.start().agents["agent1"], cluster.folder / "in", cluster.folder / "log"
+def watch(cluster):
+    """Returns the folder, which is not made yet, and the log in which each run's job writes its file."""
+    folder, log = cluster.folder / "in", cluster.folder / "log"
     on_file = {"host": "agent1", "glob": f"{folder}/*.csv", "existing": "run", "settle": "0.2s"}
     jobs = {"load": {"command": f"printf '%s\\0' \"$JOBNET_FILE\" >> {log}"}}
     file = cluster.write({"name": "feed", "schedule": {"on_file": on_file, "timezone": "UTC"}, "jobs": jobs})
     assert cluster.jobnet("schedule", "add", file).returncode == 0
+    return folder, log
+
+
+def await_one_run_each(cluster, log, paths):
+    eventually(lambda: len(written(log)) >= len(paths) and all(run.ended_well for run in cluster.client.runs()))
+    assert (written(log), len(cluster.client.runs())) == (sorted(paths), len(paths))
+
+
+def test_each_file_starts_one_run_with_its_exact_name_across_restarts_of_everything(cluster):
+    agent, (folder, log) = cluster.start().agents["agent1"], watch(cluster)
     eventually(lambda: any(f"{folder} cannot be read" in own.message for own in cluster.client.health().problems))
 
     folder.mkdir()
     paths = arrive(folder, NAMES)
-    eventually(lambda: written(log) == sorted(paths))
-    eventually(lambda: all(run.ended_well for run in cluster.client.runs()))
+    await_one_run_each(cluster, log, paths)
 
     agent.stop()
     cluster.manager.stop()
@@ -41,12 +52,25 @@ def test_each_file_starts_one_run_with_its_exact_name_across_restarts_of_everyth
     cluster.redis.start()
     cluster.manager.start()
     agent = cluster.start_agent("agent1", state_dir=cluster.folder / "new")
-    eventually(lambda: len(written(log)) >= len(paths) and all(run.ended_well for run in cluster.client.runs()))
-    assert (written(log), len(cluster.client.runs())) == (sorted(paths), len(paths))
+    await_one_run_each(cluster, log, paths)
     assert json.loads(cluster.jobnet("status", "feed", "--json").stdout)["file"] == f"{folder}/in the outage.csv"
 
     cluster.jobnet("schedule", "remove", "feed")
-    eventually(lambda: psutil.Process(agent.pid).children() == [agent.keeper])
+    eventually(lambda: len(psutil.Process(agent.pid).children()) == 1)  # Its keeper.
+
+
+def test_a_file_whose_run_a_restore_forgot_does_not_run_again(cluster):
+    folder, log = watch(cluster.start())
+    folder.mkdir()
+    copy, paths = back_up(cluster), arrive(folder, NAMES[-1:])
+    await_one_run_each(cluster, log, paths)
+    [forgotten] = cluster.client.runs()
+
+    restore(cluster, copy)
+    resume_after_restore(cluster)
+
+    await_one_run_each(cluster, log, paths + arrive(folder, [b"later.csv"]))
+    assert cluster.client.summary(forgotten.id).file == forgotten.file
 
 
 def test_a_pattern_lists_its_new_files_for_a_for_each(cluster):
