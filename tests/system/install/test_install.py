@@ -78,11 +78,11 @@ def test_the_install_page_gives_a_cluster_that_can_be_backed_up_and_restored(deb
     debian.follow("Backup")
     witness.open()
     debian.shell(f"jobnet wait {run}")
-    submit("later", {"job": {"command": "true"}})
+    debian.shell(f"jobnet wait {submit('later', {'job': {'command': 'true'}})}")
 
     debian.follow("Restore")
-    debian.shell(f"jobnet wait {run}")
-    assert runs() == {"hello": "succeeded", "under-way": "succeeded"}
+    eventually(lambda: runs() == {"hello": "succeeded", "under-way": "succeeded", "later": "lost"})
+    assert "goes on" in debian.shell("jobnet resume")
     assert witness.started == ["first", "then"]
 
     debian.reboot()

@@ -30,7 +30,7 @@ class Panel:
     """The sentinels, or the nodes. It is safe to share between threads."""
 
     def __init__(self, address_of: Callable[[Endpoint], Address], connect: Callable[[Address], Server]) -> None:
-        self.address_of, self._connect = address_of, connect
+        self._address_of, self._connect = address_of, connect
         self._servers: dict[Endpoint, Server] = {}
         self._failed_at: dict[Endpoint, float] = {}
         self._asking: dict[Endpoint, threading.Thread] = {}
@@ -66,7 +66,7 @@ class Panel:
         return self._is_silent(member) and self._asking[member].is_alive()
 
     def _ask_one(self, member: Endpoint, commands: Commands, arrivals: SimpleQueue[Any]) -> None:
-        server = self._servers.get(member) or self._servers.setdefault(member, self._connect(self.address_of(member)))
+        server = self._servers.get(member) or self._servers.setdefault(member, self._connect(self._address_of(member)))
         answer: list[Any] | BrokerError
         try:
             answer = server.call_each(commands)
@@ -79,7 +79,7 @@ class Panel:
             self._failed_at[member] = time.monotonic()
 
     def _no_answer(self, member: Endpoint) -> BrokerAway:
-        return BrokerAway(f"{self.address_of(member).subject} does not answer.")
+        return BrokerAway(f"{self._address_of(member).subject} does not answer.")
 
 
 def majority_of(members: Collection[object]) -> int:

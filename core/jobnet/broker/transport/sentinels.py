@@ -58,7 +58,7 @@ class Sentinels:
 
     def __init__(self, address: Address, connect: Callable[[Address], Server]) -> None:
         self._address = address
-        self.panel, self.node_panel = Panel(address.of_sentinel, connect), Panel(address.of_node, connect)
+        self._panel, self.node_panel = Panel(address.of_sentinel, connect), Panel(address.of_node, connect)
         self._word: tuple[Endpoint, float] | None = None
         """The primary, and until when on the monotonic clock no failover can have begun."""
         self._one_at_a_time = threading.Lock()
@@ -86,7 +86,7 @@ class Sentinels:
         return [primary, *sorted({Endpoint(said["ip"], int(said["port"])) for said in replicas} - {primary})]
 
     def close(self) -> None:
-        self.panel.close()
+        self._panel.close()
         self.node_panel.close()
 
     def _trusted(self) -> Endpoint | None:
@@ -114,7 +114,7 @@ class Sentinels:
 
     def _ask(self, question: str, grace_s: float) -> Answers:
         sentinels = self._address.sentinels
-        answers = self.panel.ask(sentinels, [("SENTINEL", question, self._address.name)], grace_s)
+        answers = self._panel.ask(sentinels, [("SENTINEL", question, self._address.name)], grace_s)
         errors = {sentinel: error for sentinel, error in answers.items() if isinstance(error, BrokerError)}
         if len(sentinels) - len(errors) >= majority_of(sentinels):
             return answers
