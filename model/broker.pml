@@ -7,6 +7,7 @@ inline copy_redis(from, to) {
   for (i : 0 .. ALL_ATTEMPTS - 1) { to.announced[i] = from.announced[i] }
   for (k : 0 .. HOSTS - 1) {
     to.keys[k].attached = from.keys[k].attached; to.keys[k].doubts = from.keys[k].doubts;
+    to.keys[k].has_claimed = from.keys[k].has_claimed;
     for (i : 0 .. LAST_JOB) { to.keys[k].claim[i] = from.keys[k].claim[i] }
     for (i : 0 .. ALL_ATTEMPTS - 1) {
       to.keys[k].phase[i] = from.keys[k].phase[i];

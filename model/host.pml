@@ -49,6 +49,11 @@ inline attach(where, sees_other_loss) {
     :: else
     fi
   }
+  mine.has_claimed = false
+}
+
+/* A claim brings the attempt's result, if it has one. */
+inline send_claims() {
   for (i : 0 .. ALL_ATTEMPTS - 1) {
     if
     :: mine.doubts && with(claims) && is_claimable(i) ->
@@ -58,10 +63,11 @@ inline attach(where, sees_other_loss) {
     :: else
     fi
   }
-  skip
+  mine.has_claimed = mine.doubts
 }
 
-/* The agent's half, for the live attempts that the journal lacks. A slot holder among them lost its grant on the way. */
+/* The agent's half, for the live attempts that the journal lacks. A slot holder among them lost its grant on the way.
+ * Claims come last: were the doubts cleared first, such a slot holder could start beside what really runs. */
 inline reconcile(in_trouble) {
   for (i : 0 .. ALL_ATTEMPTS - 1) {
     read_stop(i);
@@ -80,7 +86,7 @@ inline reconcile(in_trouble) {
          fi
     fi
   }
-  skip
+  send_claims()
 }
 
 proctype host(byte h) {

@@ -10,7 +10,7 @@
 #define may_stop (STOPS && may_commit)
 #define is_heard(h) (db.keys[h].attached && !db.keys[h].doubts)
 #define all_are_heard (is_heard(HOST_A) && is_heard(HOST_B))
-#define has_claims(h) (db.keys[h].claim[0] || db.keys[h].claim[LAST_JOB])
+#define claims_are_read(h) (db.keys[h].has_claimed && !db.keys[h].claim[0] && !db.keys[h].claim[LAST_JOB])
 
 inline forget() {
   for (i : 0 .. LAST_JOB) { copy_record(empty_redis.record[0], me.record[i]) }
@@ -42,7 +42,7 @@ inline lead(where) {
 
 inline clear_doubts(h) {
   printf("Manager %d has read all the claims of host %d, and lets it go on.\n", m, h);
-  db.keys[h].doubts = false;
+  db.keys[h].doubts = false; db.keys[h].has_claimed = false;
   await_replica()
 }
 
@@ -56,8 +56,8 @@ proctype manager(byte m) {
      }
   :: d_step { may_connect_to_old_primary(confirm_commits) -> lead(OLD_PRIMARY) }
 
-  :: d_step { may_commit && db.keys[HOST_A].doubts && !has_claims(HOST_A) -> clear_doubts(HOST_A) }
-  :: d_step { may_commit && db.keys[HOST_B].doubts && !has_claims(HOST_B) -> clear_doubts(HOST_B) }
+  :: d_step { may_commit && claims_are_read(HOST_A) -> clear_doubts(HOST_A) }
+  :: d_step { may_commit && claims_are_read(HOST_B) -> clear_doubts(HOST_B) }
   :: d_step { may_commit && db.awaits_hosts && all_are_heard ->
        printf("Manager %d has heard every host.\n", m);
        witness(all_hosts_heard, true);
@@ -98,7 +98,7 @@ inline end_attempt(how) {
   :: how == failed_to_start && job.retries < RETRIES -> job.state = pending; job.retries++
   :: else -> job.state = how
   fi;
-  job.member = 0; job.claimed = false
+  job.member = 0
 }
 
 /* Ends the latest attempt if it has no slot. Otherwise only its host can say how it ended. */
@@ -111,8 +111,7 @@ inline stop_attempt(how) {
 }
 
 #define may_have_run \
-  (with(lost_if_claimed) && job.claimed || \
-   with(lost_if_unheard) && db.awaits_hosts && !is_heard(job.member) || \
+  (with(lost_if_unheard) && db.awaits_hosts && !is_heard(job.member) || \
    with(lost_if_any_unheard) && db.awaits_hosts && place_of(j) == GROUP && !is_heard(1 - job.member))
 
 inline read_claim(h) {
@@ -130,7 +129,6 @@ inline read_claim(h) {
          (its_keys.phase[latest] == none && !with(adopt_without_sending) -> sent : its_keys.phase[latest])
   :: else
   fi;
-  job.claimed = job.claimed || job.state == sent && job.number == db.keys[h].claim[j] && job.member == h;
   db.keys[h].claim[j] = 0;
   commit()
 }

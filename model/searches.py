@@ -72,9 +72,12 @@ SEARCHES = {
             "claim_grants": "attempt_starts_once",
             "adopt_without_sending": "failed_to_start_is_true",
             "wait_for_hosts": "attempt_starts_once",
-            "lost_if_any_unheard": "failed_to_start_is_true",
-            "vouch_for_failovers_only": "attempt_starts_once",
         },
+    ),
+    "restore, no retry": Search(
+        {"RESTORES": 1, "RETRIES": 0},
+        reaches={"finished_after_hand_back", "lost_though_unstarted_in_copy"},
+        needs={"lost_if_any_unheard": "failed_to_start_is_true", "vouch_for_failovers_only": "attempt_starts_once"},
     ),
     "restore, one host": Search(
         {"RESTORES": 1, "FIRST": "HOST_A"},
@@ -84,7 +87,6 @@ SEARCHES = {
             "doubts_stop_grants": "job_starts_once",
             "claims_supersede": "job_starts_once",
             "lost_if_unheard": "failed_to_start_is_true",
-            "lost_if_claimed": "failed_to_start_is_true",
         },
     ),
     "restore, two jobs": Search(

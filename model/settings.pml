@@ -49,7 +49,6 @@ mtype:mechanism = {
   wait_for_hosts,      /* After a break, the manager sends no shared job until every host is heard. */
   lost_if_unheard,     /* Giving up meanwhile says `lost` if the attempt's host is unheard. */
   lost_if_any_unheard, /* For a group job, also if another member is. */
-  lost_if_claimed,     /* Giving up says `lost` of an attempt that was claimed. */
   vouch_for_failovers_only,  /* A restore never passes for a failover. */
   wait_outlasts_failover     /* A failover that is vouched for does not excuse a restore before it. */
 }

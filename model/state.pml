@@ -21,8 +21,7 @@ typedef Record {
   mtype state;  /* pending, sent, or how the job ended. */
   byte number;  /* Of its latest attempt. */
   byte member;  /* The host of that attempt, while it is `sent`. */
-  byte retries;
-  bit claimed   /* That host has said that it started the attempt. */
+  byte retries
 }
 
 typedef HostKeys {
@@ -32,6 +31,7 @@ typedef HostKeys {
   byte claim[JOBS];            /* The number of an attempt that the host started, until a manager has read that. */
   bit attached;                /* The host has attached since the last break. */
   bit doubts;                  /* The host has seen that the broker lost writes. */
+  bit has_claimed;             /* It has sent all its claims since it last attached. */
   /* This copy's turn number is older than the one that the host keeps with the attempt's start. */
   bit predates[ALL_ATTEMPTS]
 }
@@ -91,5 +91,5 @@ inline publish(queue, how) { queue = (queue == none -> how : queue) }
 
 inline copy_record(source, target) {
   target.state = source.state; target.number = source.number; target.member = source.member;
-  target.retries = source.retries; target.claimed = source.claimed
+  target.retries = source.retries
 }
