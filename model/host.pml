@@ -75,6 +75,8 @@ inline reconcile(in_trouble) {
     :: mine.phase[i] == none || !is_new(i)
     :: else ->
          if
+         /* It got its slot from attaching, and the broker has no definition of it. */
+         :: number_of(i) > redis[me.link.node].record[job_of(i)].number -> me.knows[i] = lost
          :: is_group_attempt(i) && with(hand_back_on_attach) ->
               witness(handed_back_on_attach, true);
               turn_down(i, handed_back, !in_trouble)

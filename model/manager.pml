@@ -124,9 +124,7 @@ inline read_claim(h) {
        :: job.state == sent && with(claims_supersede) -> stop_attempt(killed)
        :: else
        fi;
-       job.state = sent; job.number = db.keys[h].claim[j]; job.member = h;
-       its_keys.phase[latest] =
-         (its_keys.phase[latest] == none && !with(adopt_without_sending) -> sent : its_keys.phase[latest])
+       job.state = sent; job.number = db.keys[h].claim[j]; job.member = h
   :: else
   fi;
   db.keys[h].claim[j] = 0;

@@ -70,7 +70,6 @@ SEARCHES = {
             "hand_back_on_attach": "job_starts_once",
             "claims": "attempt_starts_once",
             "claim_grants": "attempt_starts_once",
-            "adopt_without_sending": "failed_to_start_is_true",
             "wait_for_hosts": "attempt_starts_once",
         },
     ),

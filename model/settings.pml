@@ -45,7 +45,6 @@ mtype:mechanism = {
   claim_grants,        /* That includes what is on its way to the keeper, and not yet in the journal. */
   claim_only_starts,   /* An attempt that was turned down or withdrawn is not adopted. */
   claims_supersede,    /* Adopting a claim withdraws the job's earlier attempt. */
-  adopt_without_sending,  /* An adopted attempt does not go in the inbox again. Its result comes with the claim. */
   wait_for_hosts,      /* After a break, the manager sends no shared job until every host is heard. */
   lost_if_unheard,     /* Giving up meanwhile says `lost` if the attempt's host is unheard. */
   lost_if_any_unheard, /* For a group job, also if another member is. */

@@ -32,9 +32,7 @@ class Result:
 
 def search(settings: Settings, most_steps: int = MOST_STEPS, most_megabytes: int = MOST_MEGABYTES) -> Result:
     """Visit every state, or stop at the first that breaks a promise. States are stored whole, so none is skipped."""
-    # A counterexample comes so soon that optimising would take longer than it saves.
-    level = "-O1" if settings["WITHOUT"] == "nothing" else "-O0"
-    with _built(settings, level, f"-DMEMLIM={most_megabytes}") as folder:
+    with _built(settings, f"-DMEMLIM={most_megabytes}") as folder:
         output = _run(folder, "./pan", "-n", "-w22", f"-m{most_steps}")
     broken = re.search(r"assertion violated (\w+) ", output)
     if not broken and ("errors: 0\n" not in output or "depth too small" in output or "not completed" in output):
@@ -46,7 +44,7 @@ def search(settings: Settings, most_steps: int = MOST_STEPS, most_megabytes: int
 
 def shortest_counterexample(settings: Settings) -> list[str]:
     """The steps that break a promise, in words. `search` must have found that there are some."""
-    with _built(settings, "-O1", "-DREACH", f"-DMEMLIM={MOST_MEGABYTES}") as folder:
+    with _built(settings, "-DREACH", f"-DMEMLIM={MOST_MEGABYTES}") as folder:
         next(steps for steps in count(1) if "assertion violated" in _run(folder, "./pan", "-n", "-w20", f"-m{steps}"))
         return re.findall(r"^[A-Z].*\.$", _run(folder, "./pan", "-r", "-S"), re.MULTILINE)
 
@@ -59,7 +57,7 @@ def _built(settings: Settings, *options: str) -> Iterator[Path]:
             shutil.copy(file, folder)
         _run(folder, "spin", *(f"-D{key}={value}" for key, value in settings.items()), "-a", "protocol.pml")
         # Every step touches shared variables, which leaves SPIN's partial order reduction nothing to save.
-        _run(folder, "gcc", "-w", "-DSAFETY", "-DNOREDUCE", *options, "-o", "pan", "pan.c")
+        _run(folder, "gcc", "-w", "-O1", "-DSAFETY", "-DNOREDUCE", *options, "-o", "pan", "pan.c")
         yield folder
 
 
