@@ -37,6 +37,7 @@ def attach_copies(group: Unit, made: Mapping[str, int], records: Mapping[int, Un
     group.children = [copies.pop(item) for item in group.copies.items] if group.copies.count else ()
     for unit in (unit for former in copies.values() for unit in former.walk()):
         unit.is_former = True
+        _clear_counters(unit)
     if "jobs_by_path" in vars(run):
         run.jobs_by_path.update((unit.path, unit) for unit in group.walk() if unit.kind == "job")
 

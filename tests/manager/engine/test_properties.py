@@ -4,6 +4,7 @@ import os
 import random
 import re
 from collections import Counter
+from contextlib import suppress
 from itertools import count
 
 import msgspec
@@ -245,8 +246,15 @@ class Night(Bench):
             self.seen["failover in a kill"] += any(record.being_killed for record in records)
             self.fail_over()
 
+    def list_again(self):
+        """Rerun a source whose copies have ended, which is rare among random orders, and have more go wrong."""
+        makers = (unit for run in self.plans for unit in self.load(run).root.walk() if unit.record.copy_count)
+        if maker := next(makers, None):
+            with suppress(InputError):
+                self.carry_out(Order(maker.run.record.id, "rerun", (maker.source().path,)))
+            self.go_wrong()
+
     def go_wrong(self):
-        self.submit_one()
         for _ in range(self.chance.randint(10, 120)):
             acts = {self.host_speaks: 10, self.commit_and_perhaps_fail_over: 10, self.operator_acts: 3}
             acts |= {self.late_result: 1, self.submit_one: 0.3, lambda: self.set_time(self.now + 1000): 2}
@@ -299,7 +307,10 @@ def test_every_rule_holds_through_random_nights(monkeypatch):
         monkeypatch.setattr(engine_module, "_WAVE_RECORDS", wave)
         monkeypatch.setattr(outputs, "_MOST_CACHED", wave)
         try:
-            (night := Night(seed)).go_wrong()
+            (night := Night(seed)).submit_one()
+            night.go_wrong()
+            night.calm_down(settle_lost=False)
+            night.list_again()
             night.calm_down(settle_lost=False)
             assert all(night.summary(run).state in ENDED for run in night.plans)
             night.calm_down(settle_lost=True)
