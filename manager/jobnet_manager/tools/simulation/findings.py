@@ -143,15 +143,14 @@ def assumptions(prediction: Prediction) -> list[str]:
     if Basis.MEASURED in used:
         told.append(f"The time of {counted(len(used[Basis.MEASURED]), 'job')} is that of the earlier run.")
     told += unbounded.lists.sentences()
+    on_files = dict.fromkeys(run.plan.name for run in unbounded.engine.runs.values() if lacks_its_file(run.plan))
+    told += (f"Each run of {name} is for one file, whose name is not known." for name in on_files)
     assumed: dict[str, Collection[Unit]] = {
         "Timed by `estimate`, as the earlier run gives no time to go by": (
             used.get(Basis.ESTIMATED, ()) if any(unbounded.durations.earlier_records.values()) else ()
         ),
         "Timed by an attempt that did not end well, which may be too short": used.get(Basis.CUT_SHORT, ()),
         f"Given the default estimate of {default}": used.get(Basis.DEFAULT, ()),
-        "Run once, for one file whose name is not known": [
-            run.root for run in unbounded.engine.runs.values() if lacks_its_file(run.plan)
-        ],
         "Held, and taken to be released at once": unbounded.held,
         "Not waiting for earlier dates, which are not simulated": [
             job for job in unbounded.jobs() if (own := job.step.awaited_dates) and (own.previous or own.first < 0)
