@@ -9,6 +9,7 @@ from jobnet.broker.stores.schedules import ScheduleStore
 from jobnet.client.causes import first_cause, waits_for_a_rerun
 from jobnet.client.operations.connection import Connection
 from jobnet.client.operations.correcting import about_a_newer_version
+from jobnet.client.operations.lines import ahead_for_a_member, resource_users
 from jobnet.client.operations.records import RecordOperations
 from jobnet.client.operations.restores import about_a_forgotten_run, about_a_restore
 from jobnet.client.operations.why_host_group import about_members
@@ -18,9 +19,8 @@ from jobnet.model.awaiting_words import advice, what_is_awaited
 from jobnet.model.messages import attempt_id
 from jobnet.model.placement import Placement
 from jobnet.model.plan import Node
-from jobnet.model.priorities import MOST_PRIORITY
 from jobnet.model.records import RunRecord, UnitRecord
-from jobnet.model.states import ENDED, ENDED_BADLY, NO_WAITING_PLACE, UNDER_WAY, Reason, State
+from jobnet.model.states import ENDED, ENDED_BADLY, NO_WAITING_PLACE, Reason, State
 from jobnet.model.times import format_duration
 from jobnet.model.unit_times import deadline_at, describe_deadline
 from jobnet.model.watches import path_text
@@ -188,7 +188,7 @@ class Why:
         full, host = self._snapshot.full_limit(record), self._snapshot.host(record.host)
         attempt = attempt_id(self._snapshot.run.id, node.path, record.attempt)
         if (ahead := self._hosts.waiting_ahead(full.host, record.class_name or "", attempt)) is not None:
-            yield from self._about_its_place(node, ahead, f" in class {record.class_name}" if record.class_name else "")
+            yield f"It is number {ahead + 1} in line{f' in class {record.class_name}' if record.class_name else ''}."
         if holders := self._hosts.slot_holders(full.host, full.class_name, _MOST_HOLDERS + 1):
             names = [self._short(holder.rpartition("#")[0]) for holder in holders[:_MOST_HOLDERS]]
             yield f"The slots are held by {', '.join(names)}{' and others' if holders[_MOST_HOLDERS:] else ''}."
@@ -196,12 +196,6 @@ class Why:
             paused = not load.max_running and f"{full.class_name}.max_running".lstrip(".") in host.overridden
             change = "--reset" if paused else f"--max-running {load.max_running + 1}"
             yield f"To start more: {_limit_command(full)} {change}"
-
-    def _about_its_place(self, job: Node, ahead: int, where: str = "") -> Iterator[str]:
-        yield f"It is number {ahead + 1} in line{where}."
-        if ahead and job.step.command and (priority := self._snapshot.priority(job)) < MOST_PRIORITY:
-            unit = shlex.join([self._snapshot.run.id, job.path])
-            yield f"To move it up: jobnet priority {unit} --to {min(MOST_PRIORITY, max(0, priority) + 10)}"
 
     def _about_pending(self, node: Node, record: UnitRecord, unit: str) -> Iterator[str]:
         if node.is_held(record):
@@ -214,16 +208,17 @@ class Why:
             yield from filter(None, [self._snapshot.host_obstacle(UnitRecord(host=record.held_back_for))])
         elif record.awaits_member_since is not None:
             yield from about_members(self._connection, record)
-            yield from self._about_its_place(node, self._ahead_for_a_member(node, record))
+            yield f"It is number {ahead_for_a_member(self._live_runs(), self._snapshot, node) + 1} in line."
         elif record.not_before and record.not_before > self._now:
             yield f"Its next attempt is due in {format_duration(record.not_before - self._now)}."
             yield from self._about_output(node, record, unit)
         elif record.queued_at is not None and (settings := self._runs.manager()[1]):
-            holders, ahead = self._resource_users(node, record)
+            found, ahead = resource_users(self._live_runs(), self._snapshot, node)
+            holders = [self._holder(*holder) for holder in found]
             size = settings.resources.get(node.step.uses, 0)
             users = f", by {listed(holders, _MOST_HOLDERS)}" if holders else ""
             yield f"{node.step.uses} has {len(holders)} of {size} in use{users}."
-            yield from self._about_its_place(node, ahead)
+            yield f"It is number {ahead + 1} in line."
         elif node.parent and node.parent.max_parallel:
             yield from self._about_permits(node.parent)
 
@@ -258,42 +253,16 @@ class Why:
         if holders := [child.path for child, own in pairs if own.has_permit]:
             yield f"The places are held by {listed(holders, _MOST_HOLDERS)}."
 
-    def _resource_users(self, waiter: Node, own: UnitRecord) -> tuple[list[str], int]:
-        """The jobs of every live run that hold the waiter's resource, and how many are ahead of it in line."""
-        holders, ahead = [], 0
-        for run in (run for run in self._runs.open() if not run.set_aside):
-            snapshot = Snapshot(self._records, run)
-            if not any(step.uses == waiter.step.uses for step in snapshot.plan.root.walk()):
-                continue
-            jobs = [node for node in snapshot.root.walk() if node.kind == "job" and node.step.uses == waiter.step.uses]
-            for job, record in zip(jobs, snapshot.read(jobs), strict=True):
-                if record.state in UNDER_WAY or record.state is State.LOST or record.awaits_member_since is not None:
-                    lost = " (lost: mark it to free its place)" if record.state is State.LOST else ""
-                    holders.append(self._short(f"{run.id}/{job.path}") + lost)
-                elif record.queued_at is not None:
-                    ahead += _place(snapshot, job, record.queued_at) < _place(self._snapshot, waiter, own.queued_at)
-        return holders, ahead
+    def _live_runs(self) -> Iterator[Snapshot]:
+        return (Snapshot(self._records, run) for run in self._runs.open() if not run.set_aside)
 
-    def _ahead_for_a_member(self, waiter: Node, own: UnitRecord) -> int:
-        """How many jobs of all live runs are ahead of the waiter in the line for its group and class."""
-        mine, ahead = _place(self._snapshot, waiter, own.awaits_member_since), 0
-        for run in (run for run in self._runs.open() if run.state is State.RUNNING and not run.set_aside):
-            (snapshot := Snapshot(self._records, run)).read_all()
-            for job in snapshot.root.walk():
-                record = snapshot.record(job)
-                is_alike = (record.host_group, record.class_name) == (own.host_group, own.class_name)
-                if is_alike and record.awaits_member_since and bool(job.step.command) == bool(waiter.step.command):
-                    ahead += _place(snapshot, job, record.awaits_member_since) < mine
-        return ahead
+    def _holder(self, run: Snapshot, job: Node) -> str:
+        lost = " (lost: mark it to free its place)" if run.record(job).state is State.LOST else ""
+        return self._short(f"{run.run.id}/{job.path}") + lost
 
     def _short(self, run_and_path: str) -> str:
         run, _, path = run_and_path.partition("/")
         return path if run == self._snapshot.run.id else f"{path} of run {run}"
-
-
-def _place(snapshot: Snapshot, job: Node, since: int | None) -> tuple[int, ...]:
-    """As the manager's lines order jobs."""
-    return -snapshot.priority(job), since or 0, snapshot.run.sequence, job.index
 
 
 def _place_in_queue(run: RunRecord) -> tuple[str, int]:
