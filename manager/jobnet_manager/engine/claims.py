@@ -101,14 +101,27 @@ class Adoption:
         return self._find(path, attempt)
 
     def _hear(self, job: Unit, number: int, event: Claim, at: int) -> None:
+        is_asked_again = self._is_rerun_since_the_break(job)
         placement = self._placement(job) if number > job.record.attempt else None
         if placement and not (placement.host in job.run.engine.host_groups.positions and _was_taken_back(event)):
             ago_ms = event.ago_ms + (event.ran_ms or 0) if isinstance(event, Ended) else 0
             self._take(job, number, placement, at - ago_ms)
         if event.attempt in self._run.engine.under_way[self._host]:
             results.observe(job, self._host, event, at)
+            if is_asked_again and job.record.state in ENDED:
+                rerun.reset(job)
+                self._is_reopened = True
         elif isinstance(event, Ended):
             results.observe_late(job, number, self._host, event, at)
+
+    def _is_rerun_since_the_break(self, job: Unit) -> bool:
+        """Such a rerun must really run, so it cannot take the result of one that the broker had forgotten."""
+        record, since = job.record, job.run.engine.doubts.breaks.noticed_at
+        if not 0 < since <= job.run.record.rerun_at or record.retries or self._trust is Trust.VOUCHED_FOR:
+            return False
+        if record.state is State.SENT:
+            return record.attempt > 1 and (record.sent_at or 0) >= since
+        return record.state is State.PENDING and record.attempt > 0
 
     def _placement(self, job: Unit) -> Placement | None:
         """None unless the job may have been sent to the claimant. A host's word counts only for its own jobs."""

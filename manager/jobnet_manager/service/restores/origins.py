@@ -13,6 +13,7 @@ from jobnet.model.claims import Origin
 from jobnet.model.messages import run_of
 from jobnet.model.plan import Plan
 from jobnet.model.records import RunRecord
+from jobnet.text import printable
 from jobnet_manager.engine import Decisions, Engine
 from jobnet_manager.engine.state import Run
 
@@ -50,7 +51,9 @@ class Origins:
         return known.sealed[host]
 
     def _origin(self, run: RunRecord, plan: Plan) -> Origin:
-        origin = Origin(run.name, run.date, run.submitted_at, run.by[:255], run.local_host, run.project, run.key)
+        origin = Origin(
+            run.name, run.date, run.submitted_at, printable(run.by)[:255], run.local_host, run.project, run.key
+        )
         origin.due_at, origin.backfill, origin.file = run.due_at, run.backfill, run.file
         origin.given = (plan.given or ())[:_MOST_GIVEN]
         if run.version or run.by == "schedule":

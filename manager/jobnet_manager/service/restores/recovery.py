@@ -24,6 +24,7 @@ from jobnet.model.states import State
 from jobnet.text import quoted
 from jobnet_manager.engine import RunFault, forgotten, results
 from jobnet_manager.engine.claims import Adoption, JobClaim, Trust, can_make_copies, job_claims
+from jobnet_manager.engine.moves import announce
 from jobnet_manager.engine.state import Run
 from jobnet_manager.service.context import Context
 from jobnet_manager.service.loading import Loader
@@ -76,7 +77,14 @@ class Recovery:
         if adopted := self.adopt(run, host, claims, at, trust, commit):
             restore.attempts += adopted
             restore.note_run(run.record)
-        if is_new and context.pauses.since is None and not run.record.forgotten and _has_work_left(run):
+        if is_new and context.pauses.since is None:
+            self._tell_of_late_run(host, run, commit)
+
+    def _tell_of_late_run(self, host: str, run: Run, commit: Commit) -> None:
+        """Whoever resumed the cluster has not seen it."""
+        if run.record.forgotten:
+            announce("failed", run.root)
+        elif _has_work_left(run):
             log.error("%s has brought back a run that would go on. The cluster is paused again.", host)
             self._watch.pause(commit)
 

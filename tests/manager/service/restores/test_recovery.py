@@ -14,8 +14,10 @@ from jobnet.files.manager_file import ManagerFile
 from jobnet.model.claims import ClaimsPage, RunClaims, read_origin
 from jobnet.model.messages import Attempt, Ended, Running
 from jobnet_manager.service.duties.awaited_members import check_awaited_members
+from jobnet_manager.service.notices.supervisor import Supervisor
 from jobnet_manager.service.restores import watch
 from tests.manager.service import stepping
+from tests.manager.service.bench import CONFIG
 from tests.manager.service.stepping import SteppedTerm
 from tests.support.harm import back_up, empty, restore
 from tests.support.waiting import eventually
@@ -81,6 +83,11 @@ class Night(SteppedTerm):
         self.restore(copy)
         return run, origin
 
+    def go_on_without_h(self):
+        self.context.is_settling = False
+        self.client.resume()
+        self.beat("g")
+
     @property
     def is_paused(self):
         return self.client.health().paused
@@ -93,6 +100,9 @@ class Night(SteppedTerm):
 @pytest.fixture
 def night(cluster, monkeypatch):
     monkeypatch.setattr(watch, "SETTLE_MS", 600_000)
+    monkeypatch.setattr(Supervisor, "keep_running", lambda *_: None)  # Notices stay in the broker.
+    config = ManagerFile.model_validate(CONFIG | {"groups": {"app": ["h", "g"]}})
+    monkeypatch.setattr(stepping, "OPTIONS", replace(stepping.OPTIONS, config=config))
     return Night(cluster)
 
 
@@ -198,9 +208,7 @@ def test_a_key_that_was_submitted_again_before_its_run_came_back_is_held(night):
 def test_a_late_host_that_brings_back_a_run_with_work_left_pauses_the_cluster_again(night):
     run, origin = night.forget_a_run()
     night.claim("g", "none", "")
-    night.context.is_settling = False
-    night.client.resume()
-    night.beat("g")
+    night.go_on_without_h()
 
     night.claim("h", run, origin, done(run, "a"))
 
@@ -235,6 +243,39 @@ def test_a_forgotten_rerun_goes_on_from_where_it_had_got(night):
     assert night.client.status(run).job("a").attempt == 2
 
 
+@pytest.mark.parametrize("is_resumed", [False, True])
+def test_a_rerun_that_is_asked_for_before_its_host_is_heard_really_runs(night, is_resumed):
+    origin = night.origin(run := night.submit())
+    night.report(run, "ended", exit_code=0)
+    night.go()
+    night.restore(back_up(night.cluster))
+    night.claim("g", "none", "")
+    if is_resumed:
+        night.go_on_without_h()
+    night.order(run, "rerun", "")
+
+    night.claim("h", run, origin, done(run, "a"), done(run, "a", 2))
+    night.client.resume()
+    night.beat("h", "g")
+
+    job = night.client.status(run).job("a")
+    assert (job.state, job.attempt) == ("sent", 3)
+
+
+def test_a_late_host_that_brings_back_a_lost_run_has_it_told_as_a_failure(night):
+    copy = back_up(night.cluster)
+    origin = night.origin(run := night.submit())
+    night.restore(copy)
+    night.claim("g", "none", "")
+    night.go_on_without_h()
+
+    night.claim("h", run, origin, done(run, "a"))
+
+    [(_, notice)] = night.redis.xrange(Key.NOTICES)[-1:]
+    assert f"jobnet rerun {run} --from FILE" in str(notice)
+    assert not night.is_paused
+
+
 def test_ticks_that_fired_come_back_and_are_neither_missed_nor_fired_again(night):
     def deploy(catch_up):
         rule = {"cron": "* * * * *", "timezone": "UTC", "catch_up": catch_up}
@@ -261,11 +302,8 @@ def test_ticks_that_fired_come_back_and_are_neither_missed_nor_fired_again(night
     assert night.schedules.get("nightly").last_run
 
 
-def test_jobs_of_a_group_wait_for_an_unheard_member_until_it_is_retired(cluster, monkeypatch):
-    config = ManagerFile.model_validate({"groups": {"app": ["h", "g"]}})
-    monkeypatch.setattr(stepping, "OPTIONS", replace(stepping.OPTIONS, config=config))
+def test_jobs_of_a_group_wait_for_an_unheard_member_until_it_is_retired(night, monkeypatch):
     monkeypatch.setattr(watch, "SETTLE_MS", 0)
-    night = Night(cluster)
     old = night.submit({"exec_agent": "app", "hold": True})
     night.redis.hset(HostKey.AGENT.of("g"), "left", 1)
     night.restart_broker()
@@ -276,6 +314,6 @@ def test_jobs_of_a_group_wait_for_an_unheard_member_until_it_is_retired(cluster,
     night.do(check_awaited_members)
     assert night.state(old) == "pending"
     assert "jobnet retire g" in night.problems["member_unheard:app"]
-    begin_retiring(cluster.broker, "g")
+    begin_retiring(night.cluster.broker, "g")
 
     eventually(lambda: night.beat("h") or night.state(old) == "sent")
