@@ -220,7 +220,11 @@ class Night(Bench):
         paths = () if action in ("kill", "rerun") and chance.random() < 0.5 else (unit.path,)
         state = chance.choice([State.SUCCEEDED, State.FAILED]) if action == "mark" else None
         jobs, root = self.definitions[run.record.id]
-        plan = plan_of(corrected(chance, jobs), **root) if action == "rerun" and chance.random() < 0.3 else None
+        plan = None
+        if action == "rerun" and chance.random() < 0.3:
+            # Each builds on the last, so that no `max_parallel` falls below what is already running.
+            self.definitions[run.record.id] = (jobs := corrected(chance, jobs)), root
+            plan = plan_of(jobs, **root)
         before = self._everything(run)
         try:
             self.carry_out(
