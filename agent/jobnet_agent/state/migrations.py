@@ -63,6 +63,7 @@ def migrate(folder: StateFolder, migrations: Sequence[Migration] = MIGRATIONS) -
                 _apply(migrations[number - 2], number, folder, journal)
                 _write_stamp(folder, number)
         else:
+            _write_stamp(folder, newest)
             journal.execute(f"PRAGMA user_version = {newest}")  # In case the stamp is ever lost.
     if _stored_format(folder, newest) != newest:
         _write_stamp(folder, newest)

@@ -68,6 +68,15 @@ def test_a_journal_without_a_stamp_is_in_the_first_format(state):
     assert (stamp(state), costs(state)) == ("2\n", {ATTEMPT: 1})
 
 
+def test_a_folder_that_began_in_the_newest_format_is_not_migrated_if_its_stamp_is_lost(folder):
+    migrate(state := StateFolder(folder))
+    with closing(Journal(state.journal)) as journal:
+        journal.create("agent1")
+    (folder / "format").unlink()
+    migrate(state)
+    assert stamp(state) == f"{migrations.FORMAT_VERSION}\n"
+
+
 def test_an_earlier_release_refuses_a_migrated_folder(state):
     migrate(state, [add_column])
     with pytest.raises(InputError, match="is in format 2"):
