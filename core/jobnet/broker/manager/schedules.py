@@ -1,6 +1,6 @@
 """The manager's writes about schedules: how far each has come, and the ticks that it missed."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from msgspec.json import decode, encode
 
@@ -23,15 +23,18 @@ def store_misses(commit: Commit, name: str, misses: Sequence[Miss], total: int) 
     commit.add("LTRIM", misses_key(name), 0, min(total, MISSES_KEPT) - 1)
 
 
-def store_progress(commit: Commit, name: str, progress: Progress) -> None:
-    commit.add("HSET", Key.SCHEDULES_PROGRESS, name, encode(progress))
+def store_progress(commit: Commit, progress: Mapping[str, Progress]) -> None:
+    commit.add_many(
+        "HSET", Key.SCHEDULES_PROGRESS, [part for name in progress for part in (name, encode(progress[name]))]
+    )
 
 
-def store_next_look(commit: Commit, name: str, next_at: int | None) -> None:
-    if next_at is None:
-        commit.add("ZREM", Key.SCHEDULES_DUE, name)
-    else:
-        commit.add("ZADD", Key.SCHEDULES_DUE, next_at, name)
+def store_next_looks(commit: Commit, times: Mapping[str, int | None]) -> None:
+    """None for a schedule with no tick to come."""
+    commit.add_many("ZREM", Key.SCHEDULES_DUE, [name for name, at in times.items() if at is None])
+    commit.add_many(
+        "ZADD", Key.SCHEDULES_DUE, [part for name, at in times.items() if at is not None for part in (at, name)]
+    )
 
 
 def find_last_rule(broker: Broker, name: str, created_at: int) -> Rule | None:

@@ -46,7 +46,7 @@ def take_arrivals(context: Context, loader: Loader, host: str, offer: Arrived, a
         context.problems.pop(f"schedule:{name}", None)
         runs.open(loader, context.clock.now())
         make_known(commit, watch, taken)
-        writes.store_progress(commit, name, found[0].progress)
+        writes.store_progress(commit, {name: found[0].progress})
     return 1 - runs.room / ROOM
 
 

@@ -20,6 +20,7 @@ from jobnet.text import counted
 from jobnet_manager.engine.faults import describe
 from jobnet_manager.service.clock import JUMP_MS
 from jobnet_manager.service.context import Context
+from jobnet_manager.service.loading import Loader
 from jobnet_manager.service.notices import wording
 from jobnet_manager.service.schedules.new_runs import NewRuns, PackedPlan
 
@@ -32,6 +33,8 @@ class Firing:
     def __init__(self, context: Context, commit: Commit, now: int) -> None:
         self._context, self._commit, self._now = context, commit, now
         self._kept_since = context.runs.expired_through()
+        self._progress: dict[str, Progress] = {}
+        self._next_looks: dict[str, int | None] = {}
         self.runs = NewRuns(context, commit)
 
     def settle(self, stored: StoredSchedule, jobnet: PackedPlan, watch: Watch | None) -> None:
@@ -51,13 +54,17 @@ class Firing:
         if misses:
             progress.missed += len(misses)
             writes.store_misses(self._commit, schedule.name, misses, progress.missed)
-        writes.store_progress(self._commit, schedule.name, progress)
-        writes.store_next_look(self._commit, schedule.name, next_at)
+        self._progress[schedule.name], self._next_looks[schedule.name] = progress, next_at
 
     def put_off(self, name: str, problem: str) -> None:
         """For a schedule that cannot even be read. It too is tried again in a minute."""
         self._context.problems[f"schedule:{name}"] = problem
-        writes.store_next_look(self._commit, name, self._now + _RETRY_MS)
+        self._next_looks[name] = self._now + _RETRY_MS
+
+    def finish(self, loader: Loader) -> None:
+        writes.store_progress(self._commit, self._progress)
+        writes.store_next_looks(self._commit, self._next_looks)
+        self.runs.open(loader, self._now)
 
     def _advance(
         self, found: StoredSchedule, jobnet: PackedPlan, watch: Watch | None, misses: list[Miss]
@@ -99,13 +106,15 @@ class Firing:
                 miss = catch_up.find_miss(schedule, due, following, self._now, self._context.pauses)
                 if not (miss := miss or self._overlap(jobnet.plan, due.tick)):
                     progress.last_run = self.runs.add(schedule, jobnet, run_id, due.tick.date, due.tick.at).id
-                elif not ScheduleStore(self._context.broker).stored_runs(
-                    [run_id]
-                ):  # Hosts bring runs back to a restore.
+                elif not self._has_run(run_id):
                     misses += self._miss(schedule.name, due, following, miss)
             if not due.is_overtaken:
                 progress.through, progress.rule = due.tick.at, due.rule
         return None
+
+    def _has_run(self, run_id: str) -> bool:
+        """A tick that seems missed may have one that hosts have brought back after a restore."""
+        return bool(ScheduleStore(self._context.broker).stored_runs([run_id]))
 
     def _miss(self, name: str, due: Owed, following: Tick | None, miss: Miss) -> list[Miss]:
         """The miss, unless its date has one tick and is known to be missed. A skip now counts, if no tick follows."""

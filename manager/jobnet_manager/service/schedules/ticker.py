@@ -72,7 +72,7 @@ class Ticker:
                 replace_watch(commit, watches.get(name), None)
                 self._context.problems.pop(f"schedule:{name}", None)
             settled.add(name)
-        firing.runs.open(self._loader, now)
+        firing.finish(self._loader)
         return settled
 
 

@@ -7,8 +7,14 @@ local function month_key(name, date)
   return NAME_KEY.dates .. name .. ':' .. string.sub(date, 1, 7)
 end
 
+-- A commit reads a tick's date three times. Each read gives the same table, so whoever changes it must write it.
+local dates_read = {}
 local function read_date(name, date)
-  return cjson.decode(redis.call('HGET', month_key(name, date), string.sub(date, 9)) or '{}')
+  local day = date .. name
+  if not dates_read[day] then
+    dates_read[day] = cjson.decode(redis.call('HGET', month_key(name, date), string.sub(date, 9)) or '{}')
+  end
+  return dates_read[day]
 end
 
 -- The key is remembered from now on the stopwatch. Once in a script is enough, however many runs it stores.
