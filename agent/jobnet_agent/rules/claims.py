@@ -1,20 +1,15 @@
 """Telling the manager what the journal knows and the broker may not, once the broker has lost writes."""
 
-import time
 from collections.abc import Collection, Iterator
 from typing import Protocol
 
-from msgspec.structs import replace
-
 from jobnet.model.claims import MOST_CLAIMS, Claim, RunClaims
-from jobnet.model.messages import Running, run_of
-from jobnet_agent.state.journal import EndRecord
+from jobnet.model.messages import Ended, Running, run_of
 
 _PAGE_BYTES = 1024 * 1024
 _CLAIM_BYTES = _PAGE_BYTES // MOST_CLAIMS
 _RUN_BYTES = _PAGE_BYTES // 200
 """What a run counts for, since the manager stores all of a page's runs in one commit."""
-_LONGEST_AGO_MS = 10**12
 
 
 class History(Protocol):
@@ -26,7 +21,8 @@ class History(Protocol):
     def runs_since(self, turn: int) -> list[tuple[str, str]]:
         """The runs that were written to at this turn or later, each with its sealed origin."""
 
-    def attempts_of(self, run: str, after: str, most: int) -> list[tuple[str, EndRecord | None]]: ...
+    def attempts_of(self, run: str, after: str, most: int) -> list[Claim]:
+        """A page of them, in the order of their ids."""
 
 
 def pages_since(journal: History, turn: int, running: Collection[str]) -> Iterator[list[RunClaims]]:
@@ -56,11 +52,9 @@ def pages_since(journal: History, turn: int, running: Collection[str]) -> Iterat
 def _claims_of(journal: History, run: str) -> Iterator[tuple[Claim, int]]:
     after = ""
     while some := journal.attempts_of(run, after, 200):
-        for attempt, end in some:
-            if end and not end.event.lists:  # Lists go in pieces, so the manager asks for such an end by itself.
-                ago_ms = min(max(0, int((time.time() - end.at) * 1000)) + end.event.ago_ms, _LONGEST_AGO_MS)
-                size = _CLAIM_BYTES + len(end.event.tail) + sum(map(len, end.event.outputs.values()))
-                yield replace(end.event, ago_ms=ago_ms), size
-            else:
-                yield Running(attempt), _CLAIM_BYTES
-        after = some[-1][0]
+        for claim in some:
+            if isinstance(claim, Ended) and not claim.lists:
+                yield claim, _CLAIM_BYTES + len(claim.tail) + sum(map(len, claim.outputs.values()))
+            else:  # Lists go in pieces, so the manager asks for such an end by itself.
+                yield Running(claim.attempt), _CLAIM_BYTES
+        after = some[-1].attempt

@@ -7,14 +7,19 @@ from collections.abc import Callable, Collection
 from contextlib import ExitStack, closing, suppress
 from typing import TypeVar
 
+from msgspec.structs import replace
+
 from jobnet.broker.agent.session import NameTaken
 from jobnet.errors import InputError
+from jobnet.model.claims import Claim
+from jobnet.model.messages import Ended, Running
 from jobnet_agent.keeper.procfs import boot_id
 from jobnet_agent.state import migrations, troubles
 from jobnet_agent.state.folder import StateFolder, try_lock
 from jobnet_agent.state.journal import JOURNAL_ERRORS, EndRecord, Journal, is_damage
 
 NAME_WAIT_S = 30
+_LONGEST_AGO_MS = 10**12  # The manager drops a page that claims more.
 T = TypeVar("T")
 
 
@@ -47,8 +52,9 @@ class OpenFolder:
     def runs_since(self, turn: int) -> list[tuple[str, str]]:
         return self._read(lambda journal: journal.runs_since(turn)) or []
 
-    def attempts_of(self, run: str, after: str, most: int) -> list[tuple[str, EndRecord | None]]:
-        return self._read(lambda journal: journal.attempts_of(run, after, most)) or []
+    def attempts_of(self, run: str, after: str, most: int) -> list[Claim]:
+        found = self._read(lambda journal: journal.attempts_of(run, after, most)) or []
+        return [_dated(end) if end else Running(attempt) for attempt, end in found]
 
     def _read(self, read: Callable[[Journal], T]) -> T | None:
         try:
@@ -84,3 +90,8 @@ class OpenFolder:
         self._held.callback(os.close, lock)
         with suppress(OSError):  # Only for the message above, and no cause to stop on a full disk.
             os.ftruncate(lock, os.write(lock, os.fsencode(description)))
+
+
+def _dated(end: EndRecord) -> Ended:
+    ago_ms = max(0, int((time.time() - end.at) * 1000)) + end.event.ago_ms
+    return replace(end.event, ago_ms=min(ago_ms, _LONGEST_AGO_MS))

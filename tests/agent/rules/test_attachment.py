@@ -48,6 +48,9 @@ class Journal(set):
     trouble = ""
     known = set.intersection
 
+    def runs_since(self, turn):
+        return []
+
 
 class HostModel:
     """A host with one slot and one waiting place."""
@@ -372,3 +375,25 @@ def test_books_that_agree_change_nothing(host):
     for _ in range(4):
         host.let_pass(COMPARE_MS)
     assert host.told() == [Spawn(A)]
+
+
+def test_attaching_hands_back_what_a_group_had_offered(host):
+    host.send(Attempt(A.id, command="true", from_group=True), B)
+
+    host.restart()
+
+    assert host.told() == [End(Ended(A.id, "failed_to_start", Reason.HANDED_BACK))]
+
+
+def test_a_host_that_sees_lost_writes_gives_back_an_unused_slot_and_grants_none(host):
+    host.send(A)
+    host.step()
+    host.told()
+    host.keeper.running.clear()  # Its keeper died before the start.
+    host.broker.call("HINCRBY", HostKey.AGENT.of("host"), "turn", -1)
+
+    host.attach()
+    host.step()
+
+    assert not host.told()
+    assert host.session.phases_of([A.id]) == {A.id: "waiting"}

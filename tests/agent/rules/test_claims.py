@@ -1,6 +1,7 @@
 """What a host tells of its journal after lost writes, and when it sees that there were any."""
 
 import time
+from contextlib import closing
 
 import pytest
 
@@ -9,26 +10,27 @@ from jobnet.broker.keys import HostKey
 from jobnet.model.claims import MOST_CLAIMS
 from jobnet.model.messages import Ended, Running
 from jobnet_agent.rules.claims import pages_since
+from jobnet_agent.service.open_folder import OpenFolder
+from jobnet_agent.state.folder import StateFolder
 from jobnet_agent.state.journal import EndRecord, Journal
 
 
 @pytest.fixture
 def journal(folder):
-    journal = Journal(folder / "journal.sqlite")
-    journal.create("host")
-    yield journal
-    journal.close()
+    with closing(OpenFolder(StateFolder(folder), "host", "an agent")) as opened:
+        yield opened
 
 
-def write_ends(journal, run, jobs, turn):
+def write_ends(folder, run, jobs, turn):
     ends = [EndRecord(Ended(f"{run}/job[{n}]#1", exit_code=0), time.time(), "boot", 0) for n in range(jobs)]
-    journal.write({}, {}, ends, turn, {run: f"origin of {run}"})
+    with closing(Journal(StateFolder(folder).journal)) as writer:
+        writer.write({}, {}, ends, turn, {run: f"origin of {run}"})
 
 
-def test_pages_are_bounded_and_have_each_attempt_since_the_turn_once(journal):
-    write_ends(journal, "old", 3, turn=5)
-    write_ends(journal, "large", 4500, turn=10)
-    write_ends(journal, "small", 1, turn=11)
+def test_pages_are_bounded_and_have_each_attempt_since_the_turn_once(journal, folder):
+    write_ends(folder, "old", 3, turn=5)
+    write_ends(folder, "large", 4500, turn=10)
+    write_ends(folder, "small", 1, turn=11)
 
     pages = list(pages_since(journal, 10, ["small/job[0]#1", "small/unjournalled#1"]))
 

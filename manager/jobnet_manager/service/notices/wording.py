@@ -58,7 +58,8 @@ def _failed(cause: NoticeCause) -> Notice:
         "Host": str(Placement.of(job.host, job.class_name)) if job.host else None,
         "Reason": " ".join(filter(None, [job.message, job.reason and f"({job.reason})"])),
     }
-    return _of_run(cause, f"{path} {how_it_ended(job.state)}", facts, ["why", cause.run.id, path])
+    headline = f"{path} {how_it_ended(job.state)}".lstrip()  # A run that came back after a restore fails as a whole.
+    return _of_run(cause, headline, facts, ["why", cause.run.id, *filter(None, [path])])
 
 
 def _late(cause: NoticeCause) -> Notice:
