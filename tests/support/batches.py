@@ -151,7 +151,7 @@ def start_for(cluster, batch):
 def run_in_real_time(cluster, batch):
     """The jobs sleep. Returns the runs' statuses and the makespan."""
     submissions, runs, began = batch.scenario().submissions, [], time.monotonic()
-    for plan, at, _ in submissions:
+    for plan, at, *_ in submissions:
         time.sleep(max(0, began + at / 1000 - time.monotonic()))
         runs.append(cluster.client.submit_plan(plan))
     statuses = [cluster.wait(run) for run in runs]
@@ -170,7 +170,7 @@ def run_in_step(cluster, batch):
     unsent = list(batch.scenario().submissions)
     while unsent or due:
         if unsent and all(unsent[0].at < time for time in due.values()):
-            plan, now, _ = unsent.pop(0)
+            plan, now, *_ = unsent.pop(0)
             runs.append(run := cluster.client.submit_plan(plan))
             eventually(lambda run=run: (summary := cluster.client.summary(run)).started_at or summary.message)
         else:
