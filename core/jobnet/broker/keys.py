@@ -40,6 +40,15 @@ class Key(StrEnum):
     """Sorted set: ended and purged runs, by the `STOPWATCH` at their last change, or infinity until that is noted."""
     RUNS_TO_PACK = PREFIX + "runs:to-pack"
     """Hash: the ended runs that have records to pack, each with a cursor into its `UNITS`."""
+    RUNS_TO_ARCHIVE = PREFIX + "runs:to-archive"
+    """Hash: the runs that have changed since the archive last took them, each with a random stamp of that change."""
+    ARCHIVE = PREFIX + "archive"
+    """Hash: the `id` of the archive that has all other ended runs, and how many `batches` it is known to have.
+
+    `replaced_at` is when it was found to lack runs that are gone, and `missed_at` when one last went unarchived.
+    """
+    ARCHIVE_REPORTS = PREFIX + "archive:reports"
+    """Hash: each manager's `ArchiveReport`, by its name."""
     STOPWATCH = PREFIX + "stopwatch"
     """Hash: the milliseconds that managers have led, as the `reading` saved `by` a process `at` its monotonic time."""
     EXPIRED_THROUGH = PREFIX + "expired-through"
