@@ -40,7 +40,7 @@ class Watcher:
         """The entry that the manager has yet to read, and its paths. There is never a second."""
         self._touching: tuple[bytes, float] | None = None
         self._report: WatchReport | None = None
-        self._looked_at = self._tidied_at = self._learnt_at = time.monotonic()
+        self._looked_at = self._offered_at = self._tidied_at = self._learnt_at = time.monotonic()
 
     def run(self) -> None:
         while not self.stopped.is_set():
@@ -103,8 +103,8 @@ class Watcher:
             if not self._offer:
                 if not (settled := [path for path in settled if path in settling]):
                     break
-                paths = settled[:MOST_OFFERED]
-                self._offer = self._session.offer(self._files.arrivals(paths, time.monotonic())), paths
+                paths, self._offered_at = settled[:MOST_OFFERED], time.monotonic()
+                self._offer = self._session.offer(self._files.arrivals(paths, self._offered_at)), paths
             elif self._session.is_handled(self._offer[0]):
                 before = len(settling)
                 self._files.learn(self._session.known(self._offer[1]), time.monotonic())
@@ -113,7 +113,8 @@ class Watcher:
                     return False
                 took_some = True
             else:
-                time.sleep(_ANSWER_S)
+                # The longer the manager has been silent, the less often it is worth asking.
+                time.sleep(min(_ANSWER_S + (time.monotonic() - self._offered_at) / 10, _OFFERING_S))
         return took_some and bool(settled)
 
     def _tidy(self) -> None:
