@@ -10,7 +10,7 @@ TESTS := --numprocesses 5 --dist worksteal
 
 BIN := $(VENV)/bin
 # Debian's names. Only the tests need them all; a persistent cluster needs redis-server alone.
-SYSTEM_PACKAGES := redis-server iproute2 nftables openssl docker-compose systemd chromium git gcc libc6-dev spin
+SYSTEM_PACKAGES := redis-server iproute2 nftables openssl docker-compose systemd chromium git gcc libc6-dev spin postgresql
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 # Debian 12 has Python 3.11.2, which needs one package more than later ones.
 COMPILE := uv pip compile --quiet --no-header --no-annotate --python-version 3.11.2

@@ -49,7 +49,12 @@ x-sentinel: &sentinel
 
 x-manager: &manager
   <<: *admin
-  command: jobnet manager --cluster /etc/jobnet/cluster.yaml
+  command: jobnet manager --cluster /etc/jobnet/cluster.yaml --state-dir /var/lib/jobnet
+  # On one machine, managers can share the default archive. On several they need PostgreSQL: see docs/archive.md.
+  volumes:
+    - admin-login:/run/jobnet:ro
+    - manager-state:/var/lib/jobnet
+    - ./deploy/compose:/etc/jobnet:ro
   restart: unless-stopped
 
 x-agent: &agent
@@ -185,6 +190,7 @@ networks:
 
 volumes:
   admin-login:
+  manager-state:
   redis1-data:
   redis2-data:
   redis3-data:

@@ -60,8 +60,12 @@ services:
 
   manager:
     <<: *admin
-    command: jobnet manager --cluster /etc/jobnet/cluster.yaml
+    command: jobnet manager --cluster /etc/jobnet/cluster.yaml --state-dir /var/lib/jobnet
     hostname: manager
+    volumes:
+      - admin-login:/run/jobnet:ro
+      - manager-state:/var/lib/jobnet
+      - ./deploy/compose:/etc/jobnet:ro
     restart: unless-stopped
 
   web:
@@ -104,6 +108,7 @@ services:
 volumes:
   admin-login:
   redis-data:
+  manager-state:
   gateway-login:
   gateway-state:
   app-login:

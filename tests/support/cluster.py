@@ -54,12 +54,14 @@ class Cluster:
         self.broker = Broker(Address.parse(self.url), hides_breaks=True)  # For what no client shows or does.
         self.witness = Witness(folder / "witness")
         self.services = []
+        self.archives = False
+        """Whether its managers have the default archive. Its worker would cost every test a second of CPU."""
         self._numbers = count()
 
     @property
     def env(self):
         """CLUSTER_FOLDER marks every process of this cluster, its jobs included."""
-        return {"JOBNET_BROKER": self.url, "CLUSTER_FOLDER": str(self.folder)}
+        return {"JOBNET_BROKER": self.url, "CLUSTER_FOLDER": str(self.folder), "XDG_STATE_HOME": str(self.folder)}
 
     def start(self, hosts=None, *manager_options, config=None):
         """A manager and an agent for each host's configuration. The first host is the local one."""
@@ -73,6 +75,8 @@ class Cluster:
         return self
 
     def start_manager(self, *options, config=None, wait=True, prefix=(), env=None):
+        if not (self.archives or isinstance(config, str) or {"--config", "--cluster"} & {*options}):
+            config = {"archive": "none"} | (config or {})
         if config:
             options = [*options, "--config", self.write(config, "manager")]
         log = self.folder / f"manager-{next(self._numbers)}.log"

@@ -1,4 +1,4 @@
-"""The keys of the manager's file: resources, host groups, and where notices go."""
+"""The keys of the manager's file: resources, host groups, the archive, and where notices go."""
 
 import logging
 import re
@@ -12,6 +12,11 @@ from jobnet.files.fields import ANY_SCALAR, HostName, Limit, Name, OneOrMany, un
 from jobnet.files.validation import FileModel
 from jobnet.text import quoted, suggestion
 
+_SQLITE_URL = re.compile(r"sqlite(\+pysqlite)?:///(?!:memory:)[^?]+")
+_POSTGRESQL_URL = re.compile(
+    r"postgres(ql)?(\+psycopg)?://([^:/@]*(:[^@]*)?@)?(\[[\w:.]+\]|[\w.-]*)(:\d+)?(/[^?@]*)?(\?[^@]*)?"
+)
+
 
 def channel_name(text: str) -> str:
     try:
@@ -21,12 +26,16 @@ def channel_name(text: str) -> str:
         raise ValueError("needs a channel's name, like ops. The manager's `channels` has `name: URL` lines.") from None
 
 
+def _refuse_variables(url: str) -> None:
+    if re.search(r"\$\{\w+\}", url):
+        raise ValueError('has a ${NAME}, which is not replaced here. Write the value itself, or %24 for a "$" in it.')
+
+
 def _channel_url(url: SecretStr) -> SecretStr:
     from apprise import Apprise
 
     url = SecretStr(url.get_secret_value().strip())
-    if re.search(r"\$\{\w+\}", url.get_secret_value()):
-        raise ValueError('has a ${NAME}, which is not replaced here. Write the value itself, or %24 for a "$" in it.')
+    _refuse_variables(url.get_secret_value())
     apprise_log = logging.getLogger("apprise")
     apprise_log.disabled = True  # apprise would log a URL that it cannot read, password and all.
     try:
@@ -40,6 +49,19 @@ def _channel_url(url: SecretStr) -> SecretStr:
             "or, for a webhook, jsons://HOST/PATH."
         )
     return url
+
+
+def _archive_url(url: SecretStr) -> SecretStr:
+    """No message shows the URL. An agent reads cluster files too, so this does without SQLAlchemy."""
+    text = url.get_secret_value().strip()
+    _refuse_variables(text)
+    if text.lower() == "none":
+        return SecretStr("none")
+    if not _SQLITE_URL.fullmatch(text) and text.count("@") > 1:  # Part of a password would pass for the host's name.
+        raise ValueError('has more than one "@". Write %40 for one in the user or the password.')
+    if not (_SQLITE_URL.fullmatch(text) or _POSTGRESQL_URL.fullmatch(text)):
+        raise ValueError("must be like postgresql://USER:PASSWORD@HOST/DATABASE or sqlite:////PATH/FILE, or be none.")
+    return SecretStr(text)
 
 
 def refuse_respelled(names: Iterable[str], kind: str) -> None:
@@ -87,6 +109,8 @@ class ManagerFile(FileModel):
     """Where notices go: an apprise URL for each name. The URLs never reach the broker or a log."""
     notify: OneOrMany[ManagerNotifyKeys] = Field(default_factory=list)
     """Notices for all runs, schedules and hosts, besides those that a jobnet asks for."""
+    archive: Annotated[SecretStr, AfterValidator(_archive_url)] | None = None
+    """The SQLAlchemy URL of the database that keeps ended runs, or `none`. Default: SQLite in `--state-dir`."""
 
     @field_validator("groups", mode="before")
     @classmethod

@@ -17,6 +17,7 @@ from jobnet.errors import BrokerAway, BrokerError, JobnetError
 from jobnet.log import log
 from jobnet.text import listed
 from jobnet_manager.engine.faults import describe
+from jobnet_manager.service.archive.supervisor import ArchiveWorker
 from jobnet_manager.service.clock import Clock
 from jobnet_manager.service.context import Context
 from jobnet_manager.service.duties.manager_problems import OWN_KIND
@@ -31,7 +32,8 @@ class Manager:
     def __init__(self, broker: Broker, options: Options) -> None:
         self._broker = broker
         self._options = options
-        self._leader = Leader(broker, f"process {os.getpid()} on {options.machine}")
+        name = f"process {os.getpid()} on {options.machine}"
+        self._leader, self._archive_worker = Leader(broker, name), ArchiveWorker(broker.address, options, name)
         self._outage, self._clock = Outage(), Clock()
         self._is_fit = False
         self._role = ""
@@ -52,6 +54,7 @@ class Manager:
     def _try_to_lead(self) -> None:
         try:
             self._check_broker()
+            self._archive_worker.keep_running()
             self._clock.observe(self._broker.time())
             self._leader.claim()
             self._outage.ended()

@@ -77,7 +77,7 @@ def _delete_bulk(broker: Broker, commit: Commit, records: Sequence[RunRecord]) -
         for host in record.hosts:
             commit.add("SREM", HostKey.RUNS.of(host), record.id)
     for command, keys in (
-        ("HDEL", (Key.RUNS, Key.RUNS_TO_PACK)),
+        ("HDEL", (Key.RUNS, Key.RUNS_TO_PACK, Key.RUNS_TO_ARCHIVE)),
         ("ZREM", (Key.RUNS_BY_AGE, Key.RUNS_ENDED)),
         ("SREM", (Key.RUNS_OPEN, Key.RUNS_SET_ASIDE)),
     ):

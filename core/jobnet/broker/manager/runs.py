@@ -7,9 +7,10 @@ from msgspec.json import encode
 from jobnet.broker.keys import Key, RunKey
 from jobnet.broker.manager.commit import Commit
 from jobnet.broker.manager.removal import release_plans
+from jobnet.broker.stores.archive import noting_change
 from jobnet.broker.stores.runs import pack_plan
 from jobnet.model.plan import Plan
-from jobnet.model.records import HistoryEntry, RunRecord, UnitRecord
+from jobnet.model.records import Action, HistoryEntry, RunRecord, UnitRecord
 from jobnet.model.states import ENDED
 
 
@@ -30,6 +31,8 @@ def replace_plan(commit: Commit, run: str, plan: Plan) -> None:
 def store_changes(commit: Commit, record: RunRecord, units: Mapping[int, UnitRecord]) -> None:
     commit.add("change_run", record.id, encode(record), record.state.value)
     commit.add_many("HSET", RunKey.UNITS.of(record.id), [p for i, unit in units.items() for p in (i, encode(unit))])
+    if record.state in ENDED or record.set_aside:
+        commit.add(*noting_change(record.id))
 
 
 def store_end_state(commit: Commit, record: RunRecord, is_open: bool, restarts_keep: bool = False) -> None:
@@ -46,6 +49,7 @@ def store_end_state(commit: Commit, record: RunRecord, is_open: bool, restarts_k
         commit.add("ZREM", Key.RUNS_ENDED, record.id)
         commit.add("ZREM", Key.RUNS_EXPIRING, record.id)
         commit.add("HDEL", Key.RUNS_TO_PACK, record.id)
+        commit.add("HDEL", Key.RUNS_TO_ARCHIVE, record.id)
         commit.add("DEL", signal)
 
 
@@ -55,3 +59,5 @@ def store_piece(commit: Commit, run: str, field: str, data: bytes) -> None:
 
 def add_to_history(commit: Commit, run: str, entry: HistoryEntry) -> None:
     commit.add("RPUSH", RunKey.HISTORY.of(run), encode(entry))
+    if isinstance(entry, Action):  # Such as a notice's, which may follow the run's last change.
+        commit.add(*noting_change(run))

@@ -10,6 +10,7 @@ from msgspec.json import encode
 
 from jobnet.broker.keys import Key, RunKey
 from jobnet.broker.stores.answers import answering
+from jobnet.broker.stores.archive import new_stamp
 from jobnet.broker.transport.connection import Broker, Command, as_dict, entry_time
 from jobnet.model.messages import Answer
 from jobnet.model.notices import ChannelFailure, Digest, Notice, Tries
@@ -55,7 +56,7 @@ class NoticeStore:
         self._write(failing(channel, failure) if failure else ("HDEL", Key.FAILING_CHANNELS, channel))
 
     def remark(self, run: str, action: Action) -> None:
-        self._broker.run("remark", run, RunKey.HISTORY.of(run), encode(action))
+        self._broker.run("remark", run, RunKey.HISTORY.of(run), encode(action), new_stamp())
 
     def answer(self, request: str, answer: Answer) -> None:
         self._write(*answering(request, answer))

@@ -40,18 +40,20 @@ class PurgeOperations:
             return f"No run ended more than {format_duration(older_than_ms or 0)} ago, so nothing was purged."
         if not store.manager()[0]:
             raise NoManager("No manager is up, so nothing was purged. Start one with `jobnet manager`.")
-        left = []
+        left, warning = [], ""
         for start in range(0, len(wanted), _MOST_RUNS):
             some = wanted[start : start + _MOST_RUNS]
-            self._send(Purge(secrets.token_hex(12), self._by, some, before, all_or_none=bool(runs)))
+            purge = Purge(secrets.token_hex(12), self._by, some, before, all_or_none=bool(runs))
+            warning = self._send(purge) or warning
             left += [record.id for record in store.records(some)]
-        done = f"Purged {counted(len(wanted) - len(left), 'run')}."
+        done = f"Purged {counted(len(wanted) - len(left), 'run')}. {warning}".rstrip()
         if by_name := [f"{run.id} ({run.name}@{run.date})" for typed, run in named.items() if typed != run.id]:
             done = f"Took {listed(by_name, 10)}. {done}"
         why = "ended too recently" if runs else "live again, or a lost job may still be running"
         return f"{done} Kept {listed(left)}: {why}." if left else done
 
-    def _send(self, purge: Purge) -> None:
+    def _send(self, purge: Purge) -> str:
+        """Returns the manager's warning, if it has one."""
         record = partial(record_purge, self._connection.broker, purge)
         until_acknowledged(record, "The purge may or may not be recorded.")
         answer = patiently(partial(self._await_answer, purge))
@@ -59,6 +61,7 @@ class PurgeOperations:
             raise NoManager("The manager stopped during the purge. Run it again once one is up, to be sure of it.")
         if not answer.accepted:
             raise InputError(answer.message)
+        return answer.message
 
     def _await_answer(self, purge: Purge) -> Answer | None:
         while not (answer := await_answer(self._connection.broker, purge.id, 500)):

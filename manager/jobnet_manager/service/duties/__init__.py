@@ -1,9 +1,11 @@
 """What the leader does once a second, besides running jobnets. Each duty is a function in a file of its own."""
 
+from jobnet_manager.service.duties.archive_problems import check_archive
 from jobnet_manager.service.duties.awaited_members import check_awaited_members
 from jobnet_manager.service.duties.blocked_jobs import tell_of_blocked_jobs
 from jobnet_manager.service.duties.broker_samples import sample_broker
 from jobnet_manager.service.duties.calendars import check_calendars
+from jobnet_manager.service.duties.early_expiry import expire_runs_early
 from jobnet_manager.service.duties.ended_set_aside import close_ended_set_aside
 from jobnet_manager.service.duties.expiry import expire_runs
 from jobnet_manager.service.duties.gone_hosts import forget_mistyped_hosts, forget_retired_hosts
@@ -33,6 +35,8 @@ DUTIES: list[Duty] = [
     purge_runs,
     pack_runs,
     drop_tails,
+    check_archive,
+    expire_runs_early,
     store_problems,
     check_calendars,
     check_watches,

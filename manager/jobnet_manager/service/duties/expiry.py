@@ -1,7 +1,8 @@
 """Deleting runs that ended more than `--keep` ago.
 
 That time is measured by the stopwatch, not by the broker's clock. So no jump of the clock expires a run, whether it
-comes before the run's end or after, and time with no manager does not count.
+comes before the run's end or after, and time with no manager does not count. A run that the archive lacks
+stays on, unless the broker needs the room.
 """
 
 from jobnet.broker.manager import removal
@@ -10,10 +11,12 @@ from jobnet.broker.manager.stopwatch import Stopwatch
 from jobnet.log import log
 from jobnet.model.records import RunRecord
 from jobnet.model.states import ENDED, State
+from jobnet_manager.service.archive.standing import NEEDS_ROOM, note_missed, unarchived
 from jobnet_manager.service.context import Context
 from jobnet_manager.service.set_aside import live_attempts
 
 _MOST_EXPIRED, _MOST_STARTED = 200, 1000
+_LONGEST_REPRIEVE_MS = 3_600_000
 
 
 def expire_runs(context: Context, now: int) -> Commit:
@@ -25,7 +28,12 @@ def expire_runs(context: Context, now: int) -> Commit:
         else:
             due.append(record)
     removal.keep_from(commit, [*kept, *context.runs.just_ended(_MOST_STARTED)], stopwatch.reading)
+    lacking = unarchived(context, due)
+    if context.memory.share < NEEDS_ROOM:
+        removal.keep_from(commit, list(lacking), stopwatch.reading - max(0, keep_ms - _LONGEST_REPRIEVE_MS))
+        due = [record for record in due if record.id not in lacking]
     if some := removal.commits_worth(due):
+        note_missed(commit, [record for record in some if record.id in lacking], now)
         removal.expire(context.broker, commit, some, now - keep_ms)
     for record in some:
         context.engine.close(record.id)

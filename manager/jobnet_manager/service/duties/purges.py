@@ -7,6 +7,8 @@ from jobnet.broker.stores.purges import Purge, next_purge
 from jobnet.log import log
 from jobnet.model.messages import Answer
 from jobnet.model.records import RunRecord
+from jobnet.text import listed
+from jobnet_manager.service.archive.standing import is_writing, note_missed, unarchived
 from jobnet_manager.service.context import Context
 from jobnet_manager.service.duties.expiry import reason_to_keep
 
@@ -16,13 +18,14 @@ def purge_runs(context: Context, now: int) -> Commit:
     commit = Commit(when_full=True)
     if found := next_purge(context.broker):
         entry, purge = found
-        if answer := _carry_on(context, purge, commit):
+        if answer := _carry_on(context, purge, commit, now):
             commit.answer(purge.id, answer)
             commit.handled(Key.PURGES, [entry])
     return commit
 
 
-def _carry_on(context: Context, purge: Purge, commit: Commit) -> Answer | None:
+def _carry_on(context: Context, purge: Purge, commit: Commit, now: int) -> Answer | None:
+    """A purge waits for an archive that works. It may be the only way to make room, so it waits for no other."""
     records = []
     for record in context.runs.records(purge.runs):
         if not (reason := reason_to_keep(context, record)):
@@ -30,12 +33,18 @@ def _carry_on(context: Context, purge: Purge, commit: Commit) -> Answer | None:
         elif purge.all_or_none:
             log.info("%s: refused purge by %s. %s", record.id, purge.by, reason)
             return Answer(False, f"Nothing was purged. {reason}")
+    lacking = unarchived(context, records)
+    if lacking and is_writing(context, now):
+        return None
+    records.sort(key=lambda record: record.id in lacking)  # Last, so that the answer tells of them.
     if some := removal.commits_worth(records):
+        note_missed(commit, [record for record in some if record.id in lacking], now)
         removal.purge(context.broker, commit, some)
     for record in some:
         context.engine.close(record.id)
         log.info("%s (%s) was purged by %s.", record.id, record.name, purge.by)
-    return Answer(True, "") if len(some) == len(records) else None
+    warning = f"The archive never got {listed(sorted(lacking))}. `jobnet health` says why." if lacking else ""
+    return Answer(True, warning) if len(some) == len(records) else None
 
 
 def _is_old_enough(record: RunRecord, purge: Purge) -> bool:

@@ -37,7 +37,7 @@ def serve_cluster(
 ) -> None:
     """Run until stopped. `on_ready` gets the broker's URL, the hosts, and the words that announce the page."""
     data, url = data.absolute(), socket_url(data / BROKER_FOLDER)
-    services = ClusterServices(cluster, url, lambda host: data / f"host-{host}")
+    services = ClusterServices(cluster, url, data.joinpath)
     redis = _redis_server(data / BROKER_FOLDER)
     stop_by_interrupt()
     signal.signal(signal.SIGHUP, lambda number, _: signal_all(services.agents, number))

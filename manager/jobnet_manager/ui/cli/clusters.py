@@ -106,10 +106,14 @@ def manager(
     host: Annotated[
         str | None, typer.Option(help="Where jobs with no host run. Default: as stored, or else this machine.")
     ] = None,
-    config: Annotated[Path | None, typer.Option(help="A file of resources and channels.")] = None,
+    config: Annotated[Path | None, typer.Option(help="A file of resources, groups, channels and the archive.")] = None,
     cluster: Annotated[Path | None, typer.Option(help="In place of --config: a cluster file.")] = None,
     host_timeout: Annotated[str, typer.Option(metavar="DURATION", help="Give up on a host this silent.")] = "5m",
     keep: Annotated[str, typer.Option(metavar="DURATION", help="Keep ended runs and their output this long.")] = "35d",
+    state_dir: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="Where the default archive is.", show_default="~/.local/state/jobnet-manager"),
+    ] = None,
     allow_volatile_broker: Annotated[
         bool, typer.Option("--allow-volatile-broker", help="Accept a broker that may forget what it acknowledged.")
     ] = False,
@@ -121,6 +125,8 @@ def manager(
     Of several managers one leads, and the others stand by.
     """
     require_every_package()
+    import platformdirs
+
     from jobnet.files.cluster_file import ClusterFile
     from jobnet.files.manager_file import ManagerFile
     from jobnet.files.validation import load
@@ -138,6 +144,7 @@ def manager(
         duration_ms("--keep", keep),
         allow_volatile_broker or throwaway,
         frozenset(hosts.hosts if hosts else [machine]) if throwaway else None,
+        None if throwaway else (state_dir or platformdirs.user_state_path("jobnet-manager")).absolute(),
     )
     log_to_stderr("manager")
     stop_by_interrupt()

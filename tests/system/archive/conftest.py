@@ -1,0 +1,3 @@
+from tests.support.archives import archive, postgresql
+
+__all__ = ["archive", "postgresql"]
