@@ -4,18 +4,24 @@ A sample is never written again. It stands for the data that operators have.
 """
 
 import json
+import shutil
+import signal
 import sqlite3
 import tempfile
 from contextlib import closing
 from pathlib import Path
 
+import psutil
+
 from jobnet import Client
 from jobnet.broker.keys import FORMAT_VERSION, HostKey, Key
 from jobnet.client.schedules import Schedules
 from tests.support.cluster import Cluster
+from tests.support.harm import Tripwire, await_hosts_heard, back_up, restore, resume_after_restore
 from tests.support.waiting import eventually
 
-HOST = {"classes": {"one": {"max_running": 1}}, "max_output": "4KiB"}
+HOST = {"classes": {"one": {"max_running": 1}, "queue": {"max_running": 1}}, "max_output": "4KiB"}
+MANAGER = {"resources": {"db": 1}, "groups": {"app": ["agent1"]}}
 ENDED = """
 name: ended
 jobs:
@@ -60,13 +66,46 @@ name: awaiting
 jobs:
   week: {wait_for: {jobnet: dated, date: -4..0}}
 """
+FORGOTTEN = """
+name: forgotten
+jobs:
+  first: {command: echo first >> remembered}
+  second: {after: first, hold: true, command: echo second >> remembered}
+"""
+LISTED = """
+name: listed
+jobs:
+  find: {command: 'printf "ITEMS=%s\\n" "a b" "[到着]" >> "$JOBNET_OUTPUT"', outputs: ITEMS}
+  load: {after: find, for_each: {output: ITEMS}, command: 'test "$JOBNET_ITEM" = "a b" || test -e mended'}
+"""
+QUEUED = """
+name: queued
+jobs:
+  low: {command: echo low >> order, exec_agent: agent1!queue, priority: -5}
+  high: {command: echo high >> order, exec_agent: agent1!queue, priority: 5}
+  raised: {command: echo raised >> order, exec_agent: agent1!queue, priority: -9}
+  anywhere: {command: echo $JOBNET_HOST >> order, exec_agent: app!queue}
+"""
+INCOMING = Path("/tmp/jobnet-sample-in")
+WATCHING = f"""
+name: watching
+schedule: {{on_file: {{host: agent1, glob: "{INCOMING}/*.csv", existing: ignore, settle: 1s}}, timezone: UTC}}
+jobs: {{load: {{command: 'true'}}}}
+"""
+CUT_SHORT = """
+name: cut-short
+jobs: {begun: {command: touch begun}}
+"""
 _READ = {b"string": ["GET"], b"hash": ["HGETALL"], b"set": ["SMEMBERS"], b"list": ["LRANGE", 0, -1]}
 
 
 def fill(cluster):
-    cluster.start({"agent1": HOST}, config={"resources": {"db": 1}})
+    stall = Tripwire(cluster, "after", "jobnet_agent.state.start_file:StartFile.add", "begun", signal.SIGSTOP)
+    cluster.start_manager("--host", "agent1", config=MANAGER)
+    agent = cluster.start_agent("agent1", HOST, env=stall.env)
     client = Client(cluster.url, by="operator")
     redis = cluster.redis.client
+    fill_forgotten(cluster, client)
     cluster.await_state(long := client.submit(cluster.write(LONG)), "prints", "succeeded")
     redis.config_set("maxmemory", 1)
     eventually(lambda: client.operations.output.tail_was_dropped(long, "prints", 1))
@@ -81,13 +120,41 @@ def fill(cluster):
     Schedules(client).add(cluster.write(SCHEDULED))
     Schedules(client).pause("scheduled")
     fill_dates(cluster, client)
+    fill_run_time_work(cluster, client)
     eventually(lambda: not redis.xlen(Key.SCHEDULES_CHANGED) and not redis.exists(Key.RUNS_TO_PACK))
-    keeper = cluster.agents["agent1"].keeper
+    keeper = agent.keeper
+    client.submit(cluster.write(CUT_SHORT))
+    eventually(lambda: keeper.status() == psutil.STATUS_STOPPED)  # Its last start is in the start file alone.
     for service in cluster.services:
         service.stop()
+    keeper.kill()
     eventually(lambda: keeper not in cluster.leftovers())
     redis.hset(HostKey.AGENT.of("agent1"), "holder", "an agent")
     redis.hset(Key.LEADER, "name", "a manager")
+
+
+def fill_forgotten(cluster, client):
+    """A run that came back from the host's journal after a restore, without its definition."""
+    await_hosts_heard(cluster)
+    copy = back_up(cluster)
+    cluster.await_state(client.submit(cluster.write(FORGOTTEN), key="forgotten"), "first", "succeeded")
+    restore(cluster, copy)
+    resume_after_restore(cluster)
+
+
+def fill_run_time_work(cluster, client):
+    """Copies from a list, jobs in line by priority and for a host group, and a watch that knows two files."""
+    client.wait(client.submit(cluster.write(LISTED)))
+    client.limit("agent1", "queue", max_running=0)
+    cluster.await_counts(queued := client.submit(cluster.write(QUEUED)), waiting=3, pending=1)
+    client.priority(queued, "raised", to=50)
+    INCOMING.mkdir()
+    (INCOMING / "old.csv").touch()
+    (schedules := Schedules(client)).add(cluster.write(WATCHING))
+    eventually(lambda: schedules.why("watching", f"{INCOMING}/old.csv").state == "ignored")
+    (INCOMING / "new.csv").touch()
+    client.wait(eventually(lambda: schedules.why("watching", f"{INCOMING}/new.csv").run))
+    shutil.rmtree(INCOMING)
 
 
 def fill_dates(cluster, client):
@@ -120,7 +187,7 @@ def commands_for(broker, key):
 
 
 def capture(cluster):
-    broker, state = cluster.broker, cluster.agents["agent1"].state_dir
+    broker, state = cluster.broker, cluster.folder / "agent1"
     lasting = (key for key in sorted(broker.call("KEYS", "*")) if broker.call("TTL", key) == -1)
     commands = [
         [part.decode("latin-1") for part in command] for key in lasting for command in commands_for(broker, key)
@@ -130,6 +197,7 @@ def capture(cluster):
         statements = [*journal.iterdump(), f"PRAGMA user_version = {version};"]
     paths = [state / "format", *filter(Path.is_file, state.glob("output/*/**/*"))]
     files = {str(path.relative_to(state)): path.read_text() for path in paths}
+    files["journal.starts"] = (state / "journal.starts").read_text().rstrip("\0")
     return {"broker": commands, "journal": statements, "files": files}
 
 

@@ -12,7 +12,7 @@ from jobnet_agent.service.output_server import read_piece
 from jobnet_agent.state.folder import StateFolder
 from jobnet_agent.state.journal import Journal
 from tests.support.waiting import eventually
-from tests.system.upgrades.capture import HOST, PURGED, read_sample, restore_broker
+from tests.system.upgrades.capture import FORGOTTEN, HOST, INCOMING, MANAGER, PURGED, read_sample, restore_broker
 
 
 def restore(cluster, sample):
@@ -28,7 +28,7 @@ def restore(cluster, sample):
 @pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
 def test_a_stored_cluster_opens_and_carries_on(cluster, version):
     restore(cluster, read_sample(version))
-    cluster.start({"agent1": HOST}, "--keep", "3650d", config={"resources": {"db": 1}})
+    cluster.start({"agent1": HOST}, "--keep", "3650d", config=MANAGER)
     client = cluster.client
     ids = {run.name: run.id for run in client.runs()}
     ended, live = ids["ended"], ids["live"]
@@ -62,7 +62,7 @@ def test_a_stored_cluster_opens_and_carries_on(cluster, version):
 @pytest.mark.parametrize("version", range(2, FORMAT_VERSION + 1))
 def test_shells_usage_cut_output_dropped_tails_and_purges_keep_their_meaning(cluster, version):
     restore(cluster, read_sample(version))
-    client = cluster.start({"agent1": HOST}, config={"resources": {"db": 1}}).client
+    client = cluster.start({"agent1": HOST}, config=MANAGER).client
     [long] = (run.id for run in client.runs() if run.name == "long")
 
     output = client.logs(long, "prints")
@@ -83,7 +83,7 @@ def test_shells_usage_cut_output_dropped_tails_and_purges_keep_their_meaning(clu
 @pytest.mark.parametrize("version", range(2, FORMAT_VERSION + 1))
 def test_versions_dates_and_changes_ahead_of_time_keep_their_meaning(cluster, version):
     restore(cluster, read_sample(version))
-    client = cluster.start({"agent1": HOST}, config={"resources": {"db": 1}}).client
+    client = cluster.start({"agent1": HOST}, config=MANAGER).client
     schedules = Schedules(client)
     shown = schedules.show("dated")
     assert (shown.project, shown.version, shown.vars) == ("sales", 2, {"STAGE": "prod"})
@@ -99,3 +99,29 @@ def test_versions_dates_and_changes_ahead_of_time_keep_their_meaning(cluster, ve
     cluster.wait("dated@2026-01-06")
     loaded = sorted((cluster.folder / "loaded").read_text().splitlines())
     assert loaded == ["corrected 2026-01-06", "prod 2026-01-08", "prod 2026-01-09"]
+
+
+@pytest.mark.parametrize("version", range(3, FORMAT_VERSION + 1))
+def test_lists_lines_watches_forgotten_runs_and_unmoved_starts_keep_their_meaning(cluster, version):
+    restore(cluster, read_sample(version))
+    client = cluster.start({"agent1": HOST}, config=MANAGER).client
+
+    assert cluster.wait("cut-short").state == "lost" and not (cluster.folder / "begun").exists()
+
+    (cluster.folder / "mended").touch()
+    client.rerun("listed")
+    attempts = {job.path: (job.state, job.attempt) for job in cluster.wait("listed").jobs}
+    assert attempts == {"find": ("succeeded", 1), "load[a b]": ("succeeded", 1), "load[%5B到着%5D]": ("succeeded", 2)}
+
+    client.limit("agent1", "queue", reset=True)
+    cluster.wait("queued")
+    assert (cluster.folder / "order").read_text().split() == ["raised", "high", "low", "agent1"]
+
+    old, new = (Schedules(client).why("watching", f"{INCOMING}/{name}.csv") for name in ("old", "new"))
+    assert (old.state, new.state, client.summary(new.run).file) == ("ignored", "started", f"{INCOMING}/new.csv")
+
+    assert client.summary("forgotten").forgotten
+    client.rerun("forgotten", file=cluster.write(FORGOTTEN))
+    client.release("forgotten", "second")
+    assert cluster.wait("forgotten").state == "succeeded"
+    assert (cluster.folder / "remembered").read_text() == "second\n"
