@@ -80,7 +80,10 @@ ACTIONS = Table(
 )
 
 MIGRATIONS: list[Callable[[Connection], None]] = []
-"""The first takes the schema from version 1 to 2, and so on. The tables above are always the newest version's."""
+"""The first takes the schema from version 1 to 2, and so on. The tables above are always the newest version's.
+
+They run in one of the worker's rounds, which has five minutes.
+"""
 
 
 class ArchiveUnfit(JobnetError):
