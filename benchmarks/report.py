@@ -41,6 +41,7 @@ def cluster_of(hosts=None, *manager_options) -> Iterator[Cluster]:
     """With jobnet's defaults. Without hosts, only the broker. Redis logs every call of over 10 ms."""
     with tempfile.TemporaryDirectory(prefix="jn-", ignore_cleanup_errors=True) as folder:
         cluster = Cluster(Path(folder), settings={"slowlog-log-slower-than": 10_000, "slowlog-max-len": 100_000})
+        cluster.archives = True
         try:
             yield cluster.start(hosts, *manager_options) if hosts else cluster
             slow = cluster.redis.client.execute_command("SLOWLOG", "GET", -1)

@@ -21,6 +21,7 @@ from tests.support.harm import Tripwire, await_hosts_heard, back_up, restore, re
 from tests.support.waiting import eventually
 
 HOST = {"classes": {"one": {"max_running": 1}, "queue": {"max_running": 1}}, "max_output": "4KiB"}
+ARCHIVE = "jobnet-manager/archive.sqlite"
 MANAGER = {"resources": {"db": 1}, "groups": {"app": ["agent1"]}}
 ENDED = """
 name: ended
@@ -100,6 +101,7 @@ _READ = {b"string": ["GET"], b"hash": ["HGETALL"], b"set": ["SMEMBERS"], b"list"
 
 
 def fill(cluster):
+    cluster.archives = True
     stall = Tripwire(cluster, "after", "jobnet_agent.state.start_file:StartFile.add", "begun", signal.SIGSTOP)
     cluster.start_manager("--host", "agent1", config=MANAGER)
     agent = cluster.start_agent("agent1", HOST, env=stall.env)
@@ -122,6 +124,7 @@ def fill(cluster):
     fill_dates(cluster, client)
     fill_run_time_work(cluster, client)
     eventually(lambda: not redis.xlen(Key.SCHEDULES_CHANGED) and not redis.exists(Key.RUNS_TO_PACK))
+    eventually(lambda: not redis.exists(Key.RUNS_TO_ARCHIVE))
     keeper = agent.keeper
     client.submit(cluster.write(CUT_SHORT))
     eventually(lambda: keeper.status() == psutil.STATUS_STOPPED)  # Its last start is in the start file alone.
@@ -131,6 +134,7 @@ def fill(cluster):
     eventually(lambda: keeper not in cluster.leftovers())
     redis.hset(HostKey.AGENT.of("agent1"), "holder", "an agent")
     redis.hset(Key.LEADER, "name", "a manager")
+    redis.delete(Key.ARCHIVE_REPORTS)  # They name this machine, and count only while they are fresh.
 
 
 def fill_forgotten(cluster, client):
@@ -144,12 +148,12 @@ def fill_forgotten(cluster, client):
 
 def fill_run_time_work(cluster, client):
     """Copies from a list, jobs in line by priority and for a host group, and a watch that knows two files."""
+    INCOMING.mkdir()
+    (INCOMING / "old.csv").touch()
     client.wait(client.submit(cluster.write(LISTED)))
     client.limit("agent1", "queue", max_running=0)
     cluster.await_counts(queued := client.submit(cluster.write(QUEUED)), waiting=3, pending=1)
     client.priority(queued, "raised", to=50)
-    INCOMING.mkdir()
-    (INCOMING / "old.csv").touch()
     (schedules := Schedules(client)).add(cluster.write(WATCHING))
     eventually(lambda: schedules.why("watching", f"{INCOMING}/old.csv").state == "ignored")
     (INCOMING / "new.csv").touch()
@@ -198,7 +202,8 @@ def capture(cluster):
     paths = [state / "format", *filter(Path.is_file, state.glob("output/*/**/*"))]
     files = {str(path.relative_to(state)): path.read_text() for path in paths}
     files["journal.starts"] = (state / "journal.starts").read_text().rstrip("\0")
-    return {"broker": commands, "journal": statements, "files": files}
+    with closing(sqlite3.connect(cluster.folder / ARCHIVE)) as archive:
+        return {"broker": commands, "journal": statements, "files": files, "archive": [*archive.iterdump()]}
 
 
 def read_sample(version):

@@ -12,7 +12,16 @@ from jobnet_agent.service.output_server import read_piece
 from jobnet_agent.state.folder import StateFolder
 from jobnet_agent.state.journal import Journal
 from tests.support.waiting import eventually
-from tests.system.upgrades.capture import FORGOTTEN, HOST, INCOMING, MANAGER, PURGED, read_sample, restore_broker
+from tests.system.upgrades.capture import (
+    ARCHIVE,
+    FORGOTTEN,
+    HOST,
+    INCOMING,
+    MANAGER,
+    PURGED,
+    read_sample,
+    restore_broker,
+)
 
 
 def restore(cluster, sample):
@@ -125,3 +134,19 @@ def test_lists_lines_watches_forgotten_runs_and_unmoved_starts_keep_their_meanin
     client.release("forgotten", "second")
     assert cluster.wait("forgotten").state == "succeeded"
     assert (cluster.folder / "remembered").read_text() == "second\n"
+
+
+@pytest.mark.parametrize("version", range(3, FORMAT_VERSION + 1))
+def test_an_archive_keeps_its_rows_and_takes_more(cluster, version):
+    restore(cluster, sample := read_sample(version))
+    (cluster.folder / ARCHIVE).parent.mkdir()
+    with closing(sqlite3.connect(cluster.folder / ARCHIVE)) as archive:
+        archive.executescript("\n".join(sample["archive"]))
+        query = "SELECT name, path, attempt, attempts.state FROM attempts JOIN runs ON runs.id = run_id"
+        before = archive.execute(query).fetchall()
+        cluster.archives = True
+        cluster.start({"agent1": HOST}, config=MANAGER).client.rerun("ended")
+
+        new = [("cut-short", "begun", 1, "lost"), ("ended", "total", 1, "succeeded")]
+        eventually(lambda: sorted(archive.execute(query)) == sorted(before + new))
+    assert ("purged", "job", 1, "succeeded") in before
