@@ -108,7 +108,7 @@ class Key(StrEnum):
     HOSTS_HEARD = PREFIX + "hosts:heard"
     """Hash: for each host, the number of the latest break since which it has been heard, or `RETIRED`."""
     CLAIMS = PREFIX + "claims"
-    """Hash: the host of each claimed attempt whose job is a copy that its `for_each` has yet to make again."""
+    """Hash: the host of each claimed attempt that must wait, as its copy is not made or its run is set aside."""
     SEALING_KEY = PREFIX + "sealing-key"
     """String: the secret with which managers seal an `Origin`."""
     RUNS_SET_ASIDE = PREFIX + "runs:set-aside"

@@ -103,6 +103,8 @@ class UnitRecord(Struct, omit_defaults=True, gc=False):
     """The host group that the job waits for, or from which its host was chosen."""
     awaits_member_since: int | None = None
     """Since when the pending job has been in its host group's line."""
+    rerun_at: int = 0
+    """Of a job in a run from before a break of the broker: when its latest rerun was asked for."""
 
     @property
     def outcome(self) -> State:
@@ -128,7 +130,7 @@ class UnitRecord(Struct, omit_defaults=True, gc=False):
 
     def for_another_go(self) -> "UnitRecord":
         """A new record with what lasts through a retry or a rerun. It is still in this one's state."""
-        record = UnitRecord(self.state, held=self.held, skip=self.skip, overdue=self.overdue)
+        record = UnitRecord(self.state, held=self.held, skip=self.skip, overdue=self.overdue, rerun_at=self.rerun_at)
         record.batches, record.copy_count, record.added_jobs = self.batches, self.copy_count, self.added_jobs
         return record
 
