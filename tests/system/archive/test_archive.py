@@ -37,7 +37,12 @@ def test_jobs_go_on_and_no_row_is_lost_while_the_database_is_locked_or_killed_an
     assert copies == [("each[a]", "agent1", "app"), ("each[b]", "agent1", "app")]
 
     [worker] = psutil.Process(cluster.manager.pid).children()
-    assert PASSWORD not in str(worker.cmdline())
+    assert PASSWORD not in str(worker.as_dict(["cmdline", "environ"]))
+    worker.kill()
+    assert cluster.wait(cluster.submit(jobs)).state == "succeeded"
+    await_counts(archive, 2, 6, 2)
+
+    [worker] = psutil.Process(cluster.manager.pid).children()
     with archive.locked():
         assert cluster.wait(cluster.submit(jobs)).state == "succeeded"
         cluster.manager.kill()
@@ -50,7 +55,7 @@ def test_jobs_go_on_and_no_row_is_lost_while_the_database_is_locked_or_killed_an
         eventually(lambda: "archive:away" in problems(cluster))
         archive.server.start()
 
-    await_counts(archive, 3, 9, 3)
+    await_counts(archive, 4, 12, 4)
     eventually(lambda: not problems(cluster))
     written = [service.log.encode() for service in cluster.services]
     written += [file.read_bytes() for file in cluster.redis.folder.rglob("*.aof")]
