@@ -8,7 +8,9 @@ from typing import NamedTuple
 import psutil
 
 from tests.support.harm import await_exit
+from tests.system.faults.chaos import failovers
 from tests.system.faults.chaos.jobnets import HOSTS
+from tests.system.faults.chaos.restores import restore
 from tests.system.faults.chaos.rig import MANAGERS, SHORT_HOST_TIMEOUT_S
 
 
@@ -67,12 +69,6 @@ def kill_keeper(rig, target, seconds):
         await_exit(keeper.pid)
 
 
-def restore(rig, _, seconds):
-    copy = rig.copy_broker()
-    time.sleep(0.5 + 2 * seconds)
-    rig.restore_broker(*copy)
-
-
 class Fault(NamedTuple):
     harm: Callable
     target: str
@@ -81,7 +77,7 @@ class Fault(NamedTuple):
     @property
     def kind(self):
         role = "agent" if self.target in HOSTS else "manager" if self.target in MANAGERS else self.target
-        return self.harm.__name__ if self.harm in (kill_keeper, restore) else f"{self.harm.__name__} {role}"
+        return f"{self.harm.__name__} {role}" if self.harm in (*_ON_PROCESSES, *_ON_WIRES) else self.harm.__name__
 
     @property
     def victim(self):
@@ -90,26 +86,34 @@ class Fault(NamedTuple):
         return self.target, part
 
 
-_ON_WIRES = (reset, black_hole, lose_replies)
+_ON_PROCESSES, _ON_WIRES = (kill, stop, freeze), (reset, black_hole, lose_replies)
+_FAILOVERS = (failovers.kill_primary, failovers.freeze_primary, failovers.cut_off_primary, failovers.switch_over)
 _REDIS = ("redis",)
 # Harms, their targets, and the weight of each harm. A leader that is killed costs the whole cluster a lease.
-_GENTLE = [
-    ((kill, stop, freeze, *_ON_WIRES), tuple(HOSTS), (12, 6, 6, 6, 6, 12)),
-    ((kill, stop, freeze, *_ON_WIRES), MANAGERS, (4, 4, 5, 4, 4, 8)),
-    ((kill, stop, freeze), _REDIS, (6, 2, 3)),
+_EVERY_MODE = [
+    ((*_ON_PROCESSES, *_ON_WIRES), tuple(HOSTS), (12, 6, 6, 6, 6, 12)),
+    ((*_ON_PROCESSES, *_ON_WIRES), MANAGERS, (4, 4, 5, 4, 4, 8)),
     ((lose_replies,), ("operator",), (3,)),
 ]
-_HARSH = [*_GENTLE, ((kill_keeper,), tuple(HOSTS), (12,)), ((restore,), _REDIS, (8,))]
+_GENTLE = [*_EVERY_MODE, (_ON_PROCESSES, _REDIS, (6, 2, 3))]
+_TABLES = {
+    "gentle": _GENTLE,
+    "harsh": [*_GENTLE, ((kill_keeper,), tuple(HOSTS), (12,)), ((restore,), _REDIS, (8,))],
+    "sentinel": [
+        *_EVERY_MODE,
+        (_FAILOVERS, _REDIS, (1, 1, 1, 1)),
+        ((failovers.kill_replica, failovers.kill_sentinel), _REDIS, (1, 1)),
+    ],
+}
 _PAST_EVERY_TIMEOUT_S = 7
 _PAST_THE_HOST_TIMEOUT_S = SHORT_HOST_TIMEOUT_S + 2.5
 
 
-def random_faults(rng, harsh):
+def random_faults(rng, mode):
     """Dealt from a shuffled deck, so that every hundred or so has every kind."""
-    table = _HARSH if harsh else _GENTLE
     deck = [
         (harm, targets)
-        for harms, targets, weights in table
+        for harms, targets, weights in _TABLES[mode]
         for harm, weight in zip(harms, weights, strict=True)
         for _ in range(weight)
     ]
@@ -117,7 +121,7 @@ def random_faults(rng, harsh):
         rng.shuffle(deck)
         for harm, targets in deck:
             target = rng.choice(targets)
-            yield Fault(harm, target, _duration(rng, harm, target, harsh))
+            yield Fault(harm, target, _duration(rng, harm, target, mode == "harsh"))
 
 
 def _duration(rng, harm, target, harsh):

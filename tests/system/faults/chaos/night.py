@@ -5,23 +5,32 @@ import random
 import threading
 import time
 from collections import Counter
-from contextlib import closing
+from contextlib import closing, suppress
 from itertools import count, islice
 from typing import NamedTuple
 
+from jobnet.errors import BrokerAway
 from tests.support.waiting import PATIENCE_S
 from tests.system.faults.chaos import checks
-from tests.system.faults.chaos.evidence import Evidence, given_up_on, read_reports
+from tests.system.faults.chaos.evidence import Evidence, given_up_on, job_records, read_actors, read_reports
 from tests.system.faults.chaos.faults import random_faults
+from tests.system.faults.chaos.jobnets import HOSTS
 from tests.system.faults.chaos.operator import Operator
+from tests.system.faults.chaos.partner import Partner
 from tests.system.faults.chaos.rig import Rig
 from tests.system.faults.chaos.scene import Overdue, Scene, Spoilt
 from tests.system.faults.chaos.troubles import lanes
 
+MODES = {
+    "gentle": "agents, managers and Redis are killed, stopped, frozen and cut off",
+    "harsh": "keepers are also killed, hosts given up on, and Redis restored from older copies",
+    "sentinel": "as gentle, but Redis is three nodes, whose primary is killed, frozen, cut off and switched over",
+}
 log = logging.getLogger("chaos")
 _LARGEST_BURST = 4
 _FAULTS_IN_HAND = 12
-_FAULTS_A_ROUND = 100
+_JOBS_IN_HAND = 30
+_FAULTS_A_ROUND = 250
 _MOST_SPOILT = 10
 
 
@@ -37,31 +46,39 @@ class Stuck(Exception):
     pass
 
 
-def run_night(folder, seed, harsh, faults, jobs):
-    """`harsh` adds killed keepers, hosts that are given up on, and restores of the broker."""
-    with closing(Rig(folder)) as rig, closing(Operator(rig, seed)) as operator:
-        rig.start_all(gives_up=harsh)
-        return _Night(rig, operator, seed, harsh).run(faults, jobs)
+def run_night(folder, seed, mode, faults, jobs):
+    with (
+        closing(Rig(folder, mode)) as rig,
+        closing(Partner(rig, seed)) as partner,
+        closing(Operator(rig, partner, seed)) as operator,
+    ):
+        rig.start_all()
+        operator.deploy()
+        return _Night(rig, operator, partner, seed).run(faults, jobs)
 
 
 class _Night:
-    def __init__(self, rig, operator, seed, harsh):
-        self._rig, self._operator, self._harsh = rig, operator, harsh
+    def __init__(self, rig, operator, partner, seed):
+        self._rig, self._operator, self._partner, self._harsh = rig, operator, partner, rig.mode == "harsh"
         self._rng = random.Random(f"{seed} faults")
         self._threads = []
         self._calm, self._over = threading.Event(), threading.Event()
         self._suffering = rig.suffering
         self._seed, self._episodes, self._scenes = seed, [], count()
-        self._landed, self._overlapping, self._mishaps = Counter(), 0, []
+        self._landed, self._overlapping, self._on_work, self._mishaps = Counter(), 0, 0, []
 
     def run(self, faults, jobs):
         operator = self._operator
         self._in_background(self._repeat, operator.submit_more, 0.1, self._calm)
         self._in_background(self._repeat, operator.interfere, 0.4, self._calm)
-        self._in_background(self._repeat, operator.settle_lost_jobs, 0.5, self._over)
+        self._in_background(self._repeat, operator.settle, 0.5, self._over)
+        self._in_background(self._repeat, operator.watch_for_pauses, 0.5, self._over)
+        self._in_background(self._repeat, self._partner.deliver_more, 0.3, self._calm)
+        self._in_background(self._repeat, self._partner.finish_uploads, 0.1, self._over)
         try:
-            troubles = [self._in_background(self._trouble, lane, faults) for lane in lanes(self._harsh)]
+            troubles = [self._in_background(self._trouble, lane, faults) for lane in lanes(self._rig.mode)]
             self._storm(faults, jobs)
+            operator.is_ahead = True
             for lane in troubles:
                 lane.join()
             self._calm.set()
@@ -78,20 +95,28 @@ class _Night:
 
     def _storm(self, total, jobs):
         """Bursts are paced by jobs started and not by time, so a slow machine sees the same night."""
-        codes, hand = self._rig.codes, list(islice(random_faults(self._rng, self._harsh), total))
+        hand = list(islice(random_faults(self._rng, self._rig.mode), total))
         while (done := self._landed.total()) < total:
-            self._until(lambda: len(codes.started) > jobs * done / total, "more jobs to start")
+            self._await_jobs(jobs * done / total)
             for _ in range(min(self._rng.randint(1, _LARGEST_BURST), len(hand))):
                 self._land(hand)
                 time.sleep(self._rng.random() * 0.1)
-        self._until(lambda: len(codes.started) >= jobs, "more jobs to start")
+        self._await_jobs(jobs)
+
+    def _await_jobs(self, count):
+        self._operator.is_ahead = len(self._rig.codes.started) > count + _JOBS_IN_HAND
+        self._until(lambda: len(self._rig.codes.started) >= count, "more jobs to start")
 
     def _land(self, hand):
-        """The first fault whose victim is free, and always while a job's process is running."""
+        """A fault whose victim is free, and always while a job's process is running: on its host, if one can be."""
 
         def take():
-            free = (fault for fault in hand[:_FAULTS_IN_HAND] if self._suffering[fault.victim].acquire(blocking=False))
-            return self._rig.codes.running and next(free, None)
+            busy = set(self._rig.codes.running.copy().values())
+            for fault in sorted(hand[:_FAULTS_IN_HAND], key=lambda own: own.target in HOSTS.keys() - busy):
+                if busy and self._suffering[fault.victim].acquire(blocking=False):
+                    self._on_work += fault.target not in HOSTS.keys() - busy
+                    return fault
+            return None
 
         hand.remove(fault := self._until(take, "a running job"))
         victim = self._suffering[fault.victim]
@@ -138,7 +163,12 @@ class _Night:
     def _is_quiet(self):
         if any(lock.locked() for lock in self._suffering.values()) or self._rig.codes.running:
             return False
-        return not any("lost" in run.counts for run in self._rig.client.runs()) and not self._rig.still_held()
+        with suppress(BrokerAway):
+            runs = self._rig.client.runs()
+            is_settled = not any(run.state == "lost" if run.forgotten else "lost" in run.counts for run in runs)
+            have_runs = {run.file for run in runs} >= set(self._partner.delivered)
+            return is_settled and have_runs and not self._partner.is_uploading and not self._rig.still_held()
+        return False
 
     def _until(self, condition, what, pause=0.02):
         """Returns the condition's first true value. Patient for as long as jobs start or end."""
@@ -176,7 +206,8 @@ class _Night:
 
     def _judge(self):
         rig = self._rig
-        runs, reports = read_reports(rig.client)
+        runs = {run.id: run for run in rig.client.runs()}
+        reports = read_reports(rig.client, runs)
         ever = [*runs.values(), *(run for restore in rig.restores for run in restore.runs.values())]
         demands = {run.id: rig.demands[run.name] for run in ever}
         reports = {attempt: own for attempt, own in reports.items() if attempt.path in demands[attempt.run]}
@@ -192,6 +223,11 @@ class _Night:
             rig.still_held(),
             self._episodes,
             rig.unrecorded,
+            {(run, path): record for run in runs for path, record in job_records(rig.client, run)},
+            self._operator.orders,
+            read_actors(rig.client, runs),
+            self._partner.delivered,
+            self._operator.needless_pauses,
         )
         found = [*self._mishaps, *rig.tracebacks(), *checks.violations(evidence)]
         troubles = Counter(episode.kind for episode in self._episodes if episode.bystanders and not episode.is_spoilt)
@@ -203,14 +239,21 @@ class _Night:
         return {
             "faults": self._landed.total(),
             "faults that began during another": self._overlapping,
+            "faults on a job's host, or on what serves it, while it ran": self._on_work,
+            "failovers": self._rig.failovers,
+            "restores": len(evidence.restores),
+            "restores that paused the cluster": sum(restore.paused_at is not None for restore in evidence.restores),
             "troubles": sum(not episode.is_spoilt for episode in self._episodes),
             "troubles that were spoilt and repeated": sum(episode.is_spoilt for episode in self._episodes),
             "jobs started": len(started),
             "of them retries or reruns": sum(attempt.number > 1 for attempt in started),
+            "of them on a host group": sum(len(evidence.demands_of(attempt).hosts) > 1 for attempt in started),
+            "of them for an item of a list": sum(bool(evidence.demands_of(attempt).copy) for attempt in started),
+            "files delivered to the schedule": len(evidence.files),
             "runs acknowledged": len(evidence.acknowledged),
             **{f"{action} commands": count for action, count in sorted(self._operator.actions.items())},
             **{f"attempts {state}": count for state, count in sorted(states.items())},
             "attempts given up on": len(given_up_on(evidence.reports)),
             "runs forgotten by restores": sum(len(restore.runs) for restore in evidence.restores),
-            "attempts forgotten by restores": len(checks.unknown_to_the_manager(evidence)),
+            "attempts forgotten by restores": sum(len(restore.starts) for restore in evidence.restores),
         }

@@ -1,6 +1,5 @@
 """The cluster under test: three agents, two managers and a broker, each reaching it by a wire of its own."""
 
-import shutil
 import threading
 from collections import defaultdict
 from contextlib import ExitStack, contextmanager, suppress
@@ -8,41 +7,55 @@ from pathlib import Path
 
 import psutil
 
-from jobnet.broker.keys import HostKey, Key, RunKey, host_prefix
+from jobnet.broker.keys import HostKey, Key, RunKey, WatchKey, host_prefix
 from jobnet.model.messages import split_attempt_id
 from jobnet_agent.state.folder import StateFolder
 from jobnet_agent.state.output_files import read_output
 from tests.support.cluster import Cluster
-from tests.system.faults.chaos.evidence import Attempt, CodeWitness, Restore, given_up_on, read_reports
-from tests.system.faults.chaos.jobnets import HOSTS, MAX_OUTPUT, RESOURCES
+from tests.support.redis_server import RedisServer
+from tests.support.sentinel import Trio
+from tests.system.faults.chaos.evidence import Attempt, CodeWitness
+from tests.system.faults.chaos.failovers import DOWN_AFTER_S, kill_primary
+from tests.system.faults.chaos.jobnets import GROUPS, HOSTS, LOCAL_HOST, MAX_OUTPUT, ON_FILE, RESOURCES
 from tests.system.faults.chaos.wire import Wire
 
 MANAGERS = ("manager1", "manager2")
 SHORT_HOST_TIMEOUT_S = 1
-_LASTING = (HostKey.AGENT, HostKey.CONFIGURED, HostKey.RUNS)
+_LASTING = (HostKey.AGENT, HostKey.CONFIGURED, HostKey.RUNS, *WatchKey)
 _SIZE = {b"hash": "HLEN", b"set": "SCARD", b"zset": "ZCARD", b"stream": "XLEN"}
 
 
 class Rig(Cluster):
-    def __init__(self, folder):
+    def __init__(self, folder, mode):
         # Frequent rewrites keep its restarts short, and some are killed halfway.
-        super().__init__(folder, password="chaos-password", settings={"auto-aof-rewrite-min-size": "8mb"})
+        settings = {"auto-aof-rewrite-min-size": "8mb"}
+        if mode == "sentinel":
+            redis = Trio(folder / "redis", down_after_ms=DOWN_AFTER_S * 1000, settings=settings)
+        else:
+            redis = RedisServer(folder / "redis", password="chaos-password", settings=settings)
+        super().__init__(folder, redis)
+        self.mode = mode
         self.codes = CodeWitness(folder / "sightings")
         self.wires = {name: Wire(self.redis) for name in (*HOSTS, *MANAGERS, "operator")}
-        self.processes = {"redis": self.redis}
+        self.processes = {} if mode == "sentinel" else {"redis": self.redis}
         self.suffering = defaultdict(threading.Lock)
         """By victim: held by the one fault or trouble that has it."""
         self.demands = {}
         """By a jobnet's name, which is also its key."""
         self.acknowledged, self.restores, self.unrecorded = set(), [], set()
+        self.restore_steps = 0
+        """It is odd from just before a copy is made until it has been put back."""
+        self.failovers = 0
         self.is_closing = False
         """Tells troubles to wait for nothing more."""
         self._saved_tails = None
 
-    def start_all(self, gives_up):
-        options = "--host", next(iter(HOSTS)), "--host-timeout", f"{SHORT_HOST_TIMEOUT_S}s" if gives_up else "1h"
+    def start_all(self):
+        self.redis.start()
+        timeout = f"{SHORT_HOST_TIMEOUT_S}s" if self.mode == "harsh" else "1h"
+        options, config = ("--host", LOCAL_HOST, "--host-timeout", timeout), {"resources": RESOURCES}
         for name in MANAGERS:
-            self.processes[name] = self.start_manager(*options, config={"resources": RESOURCES}, env=self._env(name))
+            self.processes[name] = self.start_manager(*options, config=config | {"groups": GROUPS}, env=self._env(name))
         for host, config in HOSTS.items():
             self.processes[host] = self.start_agent(host, config | {"max_output": MAX_OUTPUT}, env=self._env(host))
 
@@ -68,30 +81,12 @@ class Rig(Cluster):
                     found[process.pid] = process, process.ppid()
         return [process for process, parent in found.values() if parent not in found]
 
-    def copy_broker(self):
-        """Returns what the copy holds."""
-        self._pause_writes()
-        self.redis.client.save()
-        contents = read_reports(self.client)
-        self.redis.client.client_unpause()
-        return contents
-
-    def restore_broker(self, copied_runs, copied_reports):
-        self._pause_writes()
-        runs, reports = read_reports(self.client)
-        holders = self.slot_holders()
-        self.redis.kill()
-        begun = self.codes.catch_up().started | holders
-        starts = {a for a in begun if all(record.state in ("sent", "waiting") for record in copied_reports.get(a, ()))}
-        forgotten = {run: summary for run, summary in runs.items() if run not in copied_runs}
-        sends = starts - copied_reports.keys()
-        self.restores.append(Restore(len(self.codes.sightings), forgotten, starts, sends, given_up_on(reports)))
-        shutil.rmtree(self.redis.folder / "appendonlydir")
-        (self.redis.folder / "dump.rdb").rename(self.redis.folder / "appendonly.aof")
-        self.redis.start()
-
-    def _pause_writes(self):
-        self.redis.client.client_pause(3_600_000, all=False)
+    def crash_broker(self):
+        if self.mode == "sentinel":
+            kill_primary(self)
+        else:
+            self.redis.kill()
+            self.redis.start()
 
     def save_tails(self):
         """Before the broker is filled, and drops them."""
@@ -117,14 +112,15 @@ class Rig(Cluster):
         return sum(file.stat().st_size for file in files if file.is_file())
 
     def _stored_tails(self, runs):
-        found = (pair for run in runs for pair in self.redis.client.hgetall(RunKey.TAILS.of(run)).items())
+        redis = self.redis.client
+        found = (pair for run in runs for pair in redis.hgetall(RunKey.TAILS.of(run)).items())
         return {_attempt(stored): tail.decode() for stored, tail in found}
 
     def still_held(self):
         """The keys that should be empty once every run has ended and every lost job is settled."""
         redis, keys = self.redis.client, [Key.REQUESTS, Key.RUNS_OPEN]
         for host in HOSTS:
-            lasting = {key.of(host) for key in _LASTING}
+            lasting = {*(key.of(host) for key in _LASTING), WatchKey.FILES.of(host, ON_FILE)}
             keys += {key.decode() for key in redis.keys(f"{host_prefix(host)}*")} - lasting
         sizes = {key: redis.execute_command(_SIZE.get(redis.type(key), "EXISTS"), key) for key in keys}
         return [f"{key} holds {size}" for key, size in sizes.items() if size]

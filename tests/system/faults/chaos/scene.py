@@ -6,8 +6,8 @@ from itertools import count
 
 from jobnet.errors import BrokerAway, NoManager, NotFound
 from tests.support.waiting import PATIENCE_S
+from tests.system.faults.chaos.demands import demands_of
 from tests.system.faults.chaos.evidence import Episode, read_run_reports
-from tests.system.faults.chaos.jobnets import demands_of
 
 _ENDLESS_S = 2 * PATIENCE_S
 """A trouble lasts until what it waits for has happened, so this only tells "never" from "slowly"."""

@@ -170,11 +170,10 @@ def pause(scene):
         scene.until(lambda: scene.has_started(bystander, "only"), "a job to start")
         rig.client.pause()
         try:
-            granted = rig.slot_holders().union(*(restore.starts for restore in rig.restores))
+            granted = rig.slot_holders().union(*(restore.holders for restore in rig.restores))
             with _nothing_starts(scene, lambda: {seen.attempt for seen in _sightings(rig)} - granted):
                 held_back = scene.submit_bystander()
-                rig.redis.kill()
-                rig.redis.start()
+                rig.crash_broker()
                 scene.open_gate()
                 scene.await_bystander(bystander)
                 await_turns(rig, scene.sound_host)
@@ -206,12 +205,13 @@ def _await_no_trouble(scene):
     scene.until(lambda: not scene.rig.client.host(host).trouble, f"{host} to be out of trouble")
 
 
-def lanes(harsh):
+def lanes(mode):
     """Two rows of troubles that go on side by side. Those of the second could hold up each other's bystanders.
 
     The harsh mode has no damaged journal: no promise covers a new state folder together with a restore.
+    Under Sentinel the broker is not filled, as the limit would be one node's.
     """
     return (
         [*[hanging_paths] * CAN_MOUNT, escaping_jobs, output_flood, raising_run],
-        [stuck_keeper, *[damaged_journal] * (not harsh), full_broker, pause],
+        [stuck_keeper, *[damaged_journal] * (mode != "harsh"), *[full_broker] * (mode != "sentinel"), pause],
     )
