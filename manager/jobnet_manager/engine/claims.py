@@ -125,8 +125,8 @@ class Adoption:
 
     def _placement(self, job: Unit) -> Placement | None:
         """None unless the job may have been sent to the claimant. A host's word counts only for its own jobs."""
-        if self._run.record.forgotten:
-            return Placement(self._host) if self._trust and job.record.host in (None, self._host) else None
+        if self._run.record.forgotten:  # Any job may be a host group's, whose later attempt went to another member.
+            return Placement(self._host) if self._trust else None
         try:
             placement = resolve_in_run(job, self._run.record, self._values).placement
         except CannotStart:

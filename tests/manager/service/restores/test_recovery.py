@@ -191,6 +191,22 @@ def test_a_run_with_no_definition_gathers_the_jobs_of_all_its_hosts(night):
     assert run not in night.context.engine.runs
 
 
+@pytest.mark.parametrize("hosts", ["hg", "gh"])
+def test_a_run_with_no_definition_keeps_the_last_attempt_of_a_groups_job_whichever_member_ran_it(night, hosts):
+    copy = back_up(night.cluster)
+    jobs = {"a": TWO_HOSTS["a"], "b": {"exec_agent": "g", "command": "true"}}
+    run = night.cluster.submit(jobs | {"shared": {"exec_agent": "app", "command": "true"}})
+    origins = {host: night.origin(run, host) for host in hosts}
+    claims = {"h": Ended(f"{run}/shared#1", exit_code=1, pid=7), "g": done(run, "shared", 2)}
+    night.restore(copy)
+
+    for host in hosts:
+        night.claim(host, run, origins[host], claims[host])
+
+    job = night.client.status(run).job("shared")
+    assert (job.state, job.attempt, job.host) == ("succeeded", 2, "g")
+
+
 def test_a_key_that_was_submitted_again_before_its_run_came_back_is_held(night):
     file, copy = night.cluster.write({"jobs": TWO_HOSTS}), back_up(night.cluster)
     origin = night.origin(run := night.client.submit(file, key="k"))
