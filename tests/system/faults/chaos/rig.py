@@ -1,5 +1,6 @@
 """The cluster under test: three agents, two managers and a broker, each reaching it by a wire of its own."""
 
+import socket
 import threading
 from collections import defaultdict
 from contextlib import ExitStack, contextmanager, suppress
@@ -29,8 +30,13 @@ class Rig(Cluster):
     def __init__(self, folder, mode):
         # Frequent rewrites keep its restarts short, and some are killed halfway.
         settings = {"auto-aof-rewrite-min-size": "8mb"}
+        self._reservations = []
         if mode == "sentinel":
             redis = Trio(folder / "redis", down_after_ms=DOWN_AFTER_S * 1000, settings=settings)
+            self._reservations = [_reserve(server.port) for server in redis.sentinels]
+            for node in redis.nodes:  # A port that is being listened on cannot be reserved.
+                node.kill()
+                self._reservations.append(_reserve(node.port))
         else:
             redis = RedisServer(folder / "redis", password="chaos-password", settings=settings)
         super().__init__(folder, redis)
@@ -131,8 +137,16 @@ class Rig(Cluster):
 
     def close(self):
         super().close()
-        for wire in self.wires.values():
-            wire.close()
+        for own in (*self.wires.values(), *self._reservations):
+            own.close()
+
+
+def _reserve(port):
+    """Its server can still listen on it, but nobody who asks for a free port is given it while that server is down."""
+    holder = socket.socket()
+    holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    holder.bind(("127.0.0.1", port))
+    return holder
 
 
 def _attempt(stored):
