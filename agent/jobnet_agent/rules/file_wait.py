@@ -44,7 +44,7 @@ class FileWait:
             return None
         ended, items = Ended(self.attempt.id), [path.decode(errors="surrogateescape") for path in sorted(paths)]
         try:
-            put_outputs(ended, dict.fromkeys(self.attempt.outputs, items), self.attempt.lists)
+            put_outputs(ended, dict.fromkeys(self.attempt.outputs, items), self.attempt.lists, are_paths=True)
         except ValueError as error:
             ended.detail = str(error)[:2000]
         return ended

@@ -8,24 +8,23 @@ call to the broker is long.
 import re
 import zlib
 from collections.abc import Collection, Mapping, Sequence
-from contextlib import suppress
 from urllib.parse import quote, unquote
 
 from msgspec.structs import replace
 
 from jobnet.model.messages import PIECE_BYTES, Ended, ListPiece
-from jobnet.model.variables import MAX_VALUE_BYTES, process_text
-from jobnet.text import quoted
+from jobnet.model.variables import MAX_VALUE_BYTES, output_value, process_text, with_raw_bytes
+from jobnet.text import UNPRINTABLE, quoted
 
 MAX_ITEMS = 100_000
 MAX_LIST_BYTES = 16 * 1024 * 1024
 _PAST_THE_LIMITS = MAX_LIST_BYTES + MAX_ITEMS + 1
 """The size from which a list, with the NUL after each item, is sure to break a limit."""
-_NOT_IN_A_PATH = re.compile("[%\\[\\]\x00-\x1f\x7f-\x9f\udc80-\udcff]")
+_NOT_IN_A_PATH = re.compile(rf"[%\[\]]|{UNPRINTABLE.pattern}")
 
 
 def item_in_path(item: str) -> str:
-    """An item as it stands between the brackets of a path."""
+    """An item as it stands between the brackets of a path. A path that has been printed can be typed again."""
     return _NOT_IN_A_PATH.sub(lambda found: quote(found[0], errors="surrogateescape"), item)
 
 
@@ -33,20 +32,20 @@ def item_from_path(text: str) -> str:
     return unquote(text, errors="surrogateescape")
 
 
-def put_outputs(event: Ended, values: Mapping[str, Sequence[str]], lists: Collection[str]) -> None:
+def put_outputs(
+    event: Ended, values: Mapping[str, Sequence[str]], lists: Collection[str], are_paths: bool = False
+) -> None:
     """Give an end each output's last value, and all the values of those in `lists`, which is its attempt's.
 
     Raises ValueError for a last value that no variable can hold. In a list it is left to be judged as an item.
+    Only items and paths may have bytes that are not UTF-8.
     """
     outputs = {}
-    for name, written in values.items():
-        if written and name in lists:
-            with suppress(ValueError):
-                outputs[name] = process_text(written[-1])
-        elif written:
-            try:
-                outputs[name] = process_text(written[-1])
-            except ValueError as error:
+    for name, last in ((name, written[-1]) for name, written in values.items() if written):
+        try:
+            outputs[name] = output_value(with_raw_bytes(last)) if are_paths or name in lists else process_text(last)
+        except ValueError as error:
+            if name not in lists:
                 raise ValueError(f"Its output {name} {error}") from None
     event.outputs, event.lists = outputs, {name: pack_items(values[name]) for name in lists if values.get(name)}
 

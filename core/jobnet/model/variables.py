@@ -15,6 +15,7 @@ NOT_A_PATTERN = (
     "To wait for the files that match, write `glob` in place of `file`."
 )
 _RAW_BYTE = re.compile("[\udc80-\udcff]")
+_RAW_BYTE_IN_A_VALUE = re.compile("\0%[89A-F][0-9A-F]\0")
 _REFERENCE = re.compile(r"\$\$\{|\$\{([^}]*)(\}?)")
 
 
@@ -84,6 +85,12 @@ def host_value(name: str) -> str:
 def with_raw_bytes(text: str) -> str:
     """A variable's value for a file's name, whose bytes need not be UTF-8. Its host puts such bytes back."""
     return _RAW_BYTE.sub(lambda found: host_value(quote(found[0], errors="surrogateescape")), text)
+
+
+def output_value(text: str) -> str:
+    """`process_text`, for a value that may be `with_raw_bytes`. It can hold no other `host_value`."""
+    process_text(_RAW_BYTE_IN_A_VALUE.sub(lambda found: "?" * len(found[0]), text))
+    return text
 
 
 def fill_in_host_values(text: str, own: Mapping[str, str]) -> str:

@@ -10,7 +10,7 @@ from jobnet.model.messages import Ended, Event, Refusal, Running
 from jobnet.model.plan import includes
 from jobnet.model.records import PastAttempt, UnitRecord
 from jobnet.model.states import ENDED_WELL, HOST_MOVES, WENT_WRONG, Reason, State
-from jobnet.model.variables import process_text
+from jobnet.model.variables import output_value
 from jobnet_manager.engine import deadlines, lists, wording
 from jobnet_manager.engine.decisions import Tail
 from jobnet_manager.engine.moves import announce, move, recount_lost, release_shares
@@ -190,7 +190,7 @@ def _fill_in(job: Unit, record: UnitRecord, event: Ended, at: int) -> State:
         record.ended_at = max(record.ended_at, record.started_at)
     for name in job.step.outputs:
         with suppress(KeyError, ValueError):
-            record.outputs = (record.outputs or {}) | {name: process_text(event.outputs[name])}
+            record.outputs = (record.outputs or {}) | {name: output_value(event.outputs[name])}
     if event.lists:
         lists.note_lists(job, record, event)
     if event.tail:

@@ -1,7 +1,10 @@
 """When a wait for a file or a pattern ends."""
 
+import os
+
 from jobnet.model.item_lists import unpack_items
 from jobnet.model.messages import Attempt
+from jobnet.model.variables import fill_in_host_values
 from jobnet_agent.rules.file_wait import FileWait
 
 GLOB = {"wait_glob": "/in/*", "outputs": ("FILES",), "lists": ("FILES",)}
@@ -55,3 +58,13 @@ def test_new_counts_a_file_that_came_before_this_agent_first_looked():
     wait.began_ms = 1000
     look(wait, 0, {b"a": "1"})
     assert look(wait, 1, {b"a": "1"}) == ["a"]
+
+
+def test_the_variable_is_the_last_name_exactly_whether_or_not_a_for_each_takes_the_list():
+    for lists in ((), ("FILES",)):
+        wait = FileWait(Attempt("r/a#1", settle_ms=0, **GLOB | {"lists": lists}))
+        for at in (0, 1):
+            wait.see({b"a": ("1", 0), b"z\x8f": ("1", 0)}, at)
+        ended = wait.end(2, ())
+        assert not ended.detail
+        assert os.fsencode(fill_in_host_values(ended.outputs["FILES"], {})) == b"z\x8f"

@@ -49,6 +49,7 @@ def test_each_item_gets_a_copy_and_what_follows_waits_for_all(bench):
         ("売上 'q' \"q\" ${HOME} #1", "売上 'q' \"q\" ${HOME} #1"),
         ("a[1]%41", "a%5B1%5D%2541"),
         ("two\nlines\r\t\x1b\x85", "two%0Alines%0D%09%1B%C2%85"),
+        ("a\u2028b\u202e", "a%E2%80%A8b%E2%80%AE"),
         (os.fsdecode(b"\x94\xe8.csv"), "%94%E8.csv"),
         ("", ""),
     ],
@@ -59,6 +60,20 @@ def test_an_item_arrives_exactly_and_its_path_is_encoded(bench, item, in_path):
     bench.fail_over()
     assert fill_in_host_values(run.job(f"load[{in_path}]").env["JOBNET_ITEM"], {}) == item
     assert run.order("kill", f"load[{in_path}]") == f"Killing load[{in_path}]."
+
+
+def test_the_last_item_is_the_variable_though_it_is_not_utf_8(bench):
+    run = bench.submit(BATCH)
+    run.write("list", FILES=["plain", last := os.fsdecode(b"\x94\xe8.csv")])
+    bench.fail_over()
+    assert fill_in_host_values(run.job("load[plain]").env["FILES"], {}) == last
+
+
+@pytest.mark.parametrize("value", ["\0SECRET\0", "\0%00\0", "\0%8F"])
+def test_a_host_cannot_pass_off_another_hosts_variable_or_a_nul_as_an_output(bench, value):
+    run = bench.submit("a: {outputs: [X]}\nb: {after: a}")
+    run.end("a", X=value)
+    assert "X" not in run.job("b").env
 
 
 def test_an_empty_list_and_a_bypassed_source_are_no_failure(bench):
@@ -279,3 +294,13 @@ def test_a_late_copy_is_named_in_its_notice(bench):
     bench.pass_time(6)
     assert ("late", run.id, "load[in/a]/slow") in bench.notice_causes
     assert sample_of(bench.plans[run.id], "load[in/a]/slow").step.deadline_ms == 5000
+
+
+def test_a_wait_that_is_given_up_on_is_passed_by_marking_it_and_its_for_each(bench):
+    run = bench.submit(BATCH.replace("outputs: [FILES]", "outputs: [FILES], wait_for: {glob: /in/*}"))
+    run.order("kill", "list")
+    run.obey_stops()
+    for path in ("list", "load"):
+        run.order("mark", path, state=State.SUCCEEDED, note="No files today.")
+    run.order("rerun")
+    assert run.states("list load report") == "succeeded succeeded sent"
