@@ -1,6 +1,7 @@
 """Watches on real folders and a real broker. The manager's term and the host's watchers run in the test's process."""
 
 import os
+import subprocess
 import threading
 import time
 from datetime import UTC, datetime, timedelta
@@ -16,6 +17,7 @@ from jobnet.broker.transport.address import Address
 from jobnet.broker.transport.connection import Broker
 from jobnet.client.schedules import Schedules
 from jobnet.model.watches import Arrival, Arrived
+from jobnet.text import printable
 from jobnet_agent.rules import watched_files
 from jobnet_agent.service import watcher
 from jobnet_manager.service.duties.watches import check_watches
@@ -286,6 +288,32 @@ def test_health_names_a_watch_whose_host_is_away_unless_it_is_paused(site):
     site.schedules.pause("feed")
     site.term.do(check_watches)
     assert "watch:feed" not in site.term.problems
+
+
+def test_a_file_that_comes_back_unchanged_leaves_that_days_skip_for_the_next(site):
+    site.deploy(zone="Etc/GMT+12")
+    site.offer("h", b"a.csv")
+    site.redis.delete(WatchKey.FILES.of("h", "feed"))
+    site.deploy(zone="Etc/GMT-14")
+    day = f"feed@{(datetime.now(UTC) + timedelta(hours=14)).date()}"
+    said = site.cluster.client.skip(day)
+
+    site.offer("h", b"a.csv", b"b.csv")
+
+    assert site.known == ["a.csv", "b.csv"]
+    assert site.term.context.engine.runs[site.cluster.client.summary(day).id].root.record.skip
+    assert "next file" in said
+
+
+def test_the_command_that_why_gives_names_an_odd_file_exactly(site):
+    site.put(name := os.fsdecode(b"it's \\ \x8f\n.csv"))
+    site.deploy("ignore")
+    site.start_agent()
+    site.catch_up(1)
+    told = site.schedules.why("feed", path := f"{site.folder}/{name}")
+    word = printable(told.message).split("--file ")[1].rpartition("`")[0]
+    assert subprocess.check_output(["bash", "-c", f"printf %s {word}"]) == os.fsencode(path)
+    assert "$'" in site.schedules.why("feed", told.path).message
 
 
 def test_a_run_by_hand_needs_a_file_that_fits(site):

@@ -120,7 +120,11 @@ class DateOperations:
             new.skipped = new.asks_to("skip") and not tick
             if self._store(name, date, record, new):
                 if new.skipped and order.action == "skip" and not paths:
-                    return f"{order.run} is skipped. Runs that wait for it go on."
+                    on_file = current and current.rule and current.rule.on_file
+                    late = " The run of the day's next file is skipped too, unless you release the date first." * bool(
+                        on_file
+                    )
+                    return f"{order.run} is skipped. Runs that wait for it go on.{late}"
                 stands = bool(orders) and orders[-1].id == order.id
                 return done + (_caveat(name, current.rule if current else None, tick or None) if stands else "")
 

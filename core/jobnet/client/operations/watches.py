@@ -1,5 +1,6 @@
 """What there is to say of schedules that start on files: whether they fit the cluster, and how each file stands."""
 
+import re
 import shlex
 from collections.abc import Iterator, Sequence
 from functools import cached_property
@@ -16,7 +17,7 @@ from jobnet.model.runs import file_run_id
 from jobnet.model.schedule import FILE_VARIABLE, OnFile, Schedule
 from jobnet.model.times import format_duration
 from jobnet.model.watches import Delay, KnownFile, WatchReport, path_text
-from jobnet.text import counted, listed, quoted, suggestion
+from jobnet.text import UNPRINTABLE, counted, listed, quoted, suggestion
 
 
 def check_deploy(connection: Connection, definitions: Sequence[Definition]) -> list[str]:
@@ -83,7 +84,8 @@ class WatchFacts:
         seen = (
             f"It may be one of {counted(unnamed, 'more file')} in line." if unnamed else f"{rule.host} has not seen it."
         )
-        return FileStatus(path_text(path), "unseen", None, f"It has started no run. {trouble or seen}")
+        escapes = " If a backslash in it stands for a byte or a line end, quote it as $'…'." * (b"\\" in path)
+        return FileStatus(path_text(path), "unseen", None, f"It has started no run. {trouble or seen}{escapes}")
 
     def _state(self, schedule: Schedule, rule: OnFile) -> WatchState:
         if (watch := self._watches.get(schedule.name)) and (watch.host, watch.glob) == (rule.host, rule.glob):
@@ -92,7 +94,7 @@ class WatchFacts:
 
     def _known(self, name: str, path: bytes, known: KnownFile) -> FileStatus:
         if known.is_ignored:
-            by_hand = f"`{shlex.join(['jobnet', 'schedule', 'run', name, '--file', path_text(path)])}`"
+            by_hand = f"`jobnet schedule run {shlex.quote(name)} --file {_shell_word(path)}`"
             message = f"It was there before the watch began, and `existing` was ignore. {by_hand} starts a run for it."
             return FileStatus(path_text(path), "ignored", None, message)
         run = file_run_id(name, path, known.stamp)
@@ -126,3 +128,11 @@ def _as_bytes(path: str) -> bytes:
         return path.encode(errors="surrogateescape")
     except UnicodeEncodeError:
         raise InputError(f"{quoted(path)} is not a file's path.") from None
+
+
+def _shell_word(path: bytes) -> str:
+    """A word that can be printed, and that bash reads back as exactly this path."""
+    if not UNPRINTABLE.search(text := path.decode(errors="surrogateescape")):
+        return shlex.quote(text)
+    escaped = re.sub(rb"[^ -~]|['\\]", lambda found: b"\\x%02x" % found[0][0], path)
+    return f"$'{escaped.decode()}'"

@@ -33,7 +33,8 @@ def take_arrivals(context: Context, loader: Loader, host: str, offer: Arrived, a
     if not watch or watch.host != host or not found or not _is_in_force(watch, found[0].schedule):
         return 0
     try:
-        taken = _add_runs(runs, found[0], PackedPlan(found[1]), _unknown(context, watch, offer.files), at)
+        back, new = _back_and_new(context, name, _unknown(context, watch, offer.files))
+        taken = back + _add_runs(runs, found[0], PackedPlan(found[1]), new, at)
     except BrokerError:
         raise
     except Exception as error:
@@ -68,6 +69,13 @@ def _unknown(context: Context, watch: Watch, files: list[Arrival]) -> list[Arriv
     by_path = {file.path: file for file in files if b"\0" not in file.path and fits(pattern, file.path)}
     known = WatchStore(context.broker).known(watch.host, watch.schedule, list(by_path))
     return [file for path, file in by_path.items() if path not in known or known[path].stamp != file.stamp]
+
+
+def _back_and_new(context: Context, name: str, files: list[Arrival]) -> tuple[list[Arrival], list[Arrival]]:
+    """A file that left and came back has had its run, so it must not use up a hold or skip of the next one's."""
+    by_run = {file_run_id(name, file.path, file.stamp): file for file in files}
+    stored = ScheduleStore(context.broker).stored_runs(list(by_run))
+    return [by_run[run] for run in stored], [file for run, file in by_run.items() if run not in stored]
 
 
 def _add_runs(

@@ -78,8 +78,7 @@ class NewRuns:
     def open(self, loader: Loader, now: int) -> None:
         """Store them, and open them in the engine, whose next decisions must go into the same commit.
 
-        An id that has a run starts nothing. That is so after the broker's clock went back, after a restore, and for a
-        file that has left and come back.
+        An id that has a run starts nothing. That is so after the broker's clock went back, and after a restore.
         """
         taken = ScheduleStore(self._context.broker).stored_runs([record.id for record, _ in self._runs])
         lines = []
