@@ -32,6 +32,8 @@ class JobOutput:
             raise InputError(f"{job.path} has no attempt {number}. It has had {current.attempt}.")
         self._number = number or current.attempt
         self._asked_for_latest = number is None
+        if current.host_group and number and number < current.attempt and self._record().attempt != number:
+            raise InputError(f"Attempt {number} of {job.path} was handed back by its host, so it never started.")
         self._offset = self._left_out = 0
         self._host_is_away = False
 

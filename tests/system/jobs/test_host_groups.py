@@ -48,7 +48,8 @@ def test_a_frozen_members_job_runs_once_elsewhere_and_a_group_with_no_live_membe
     cluster.start({"app1": {"max_running": 2}, "app2": {"max_running": 1}}, "--host-timeout", "3s", config=APP)
     job = {"job": {"exec_agent": "app", "command": cluster.witness.command()}}
     cluster.agents["app1"].freeze()
-    assert cluster.wait(cluster.submit(job)).job("job").host == "app2"
+    assert cluster.wait(run := cluster.submit(job)).job("job").host == "app2"
+    assert "handed back" in cluster.jobnet("logs", run, "job", "--attempt", 1).stderr
     cluster.agents["app1"].thaw()
     eventually(lambda: cluster.client.groups()[0].members["app1"] == "ready")
     cluster.wait(cluster.submit({"later": job["job"] | {"exec_agent": "app1"}}))

@@ -145,7 +145,8 @@ class Why:
             wait = self._snapshot.wait_of(node)
             yield from advice(wait, self._snapshot.verdict(wait), self._now, _MOST_DATES)
         if not node.step.command and not record.pending_end_state:
-            yield "To go on without waiting, kill this job, mark it succeeded, and rerun."
+            both = "it and each `for_each` over its files" if node.step.lists else "it"
+            yield f"To go on without waiting, kill this job, mark {both} succeeded, and rerun."
 
     def _about_timeout(self, node: Node, record: UnitRecord, timeout_ms: int) -> Iterator[str]:
         if node.step.command:

@@ -20,6 +20,8 @@ class PlannedRun(Struct, kw_only=True):
     name: str
     id: str | None = None
     project: str = ""
+    file: str | None = None
+    """The file that it is for, if its schedule starts on files."""
     state: Stage
     outcome: State | None = None
     """The state in which it has ended, or is expected to."""

@@ -11,6 +11,7 @@ from jobnet.model.states import ENDED, ENDED_WELL, WENT_WRONG, State
 from jobnet.model.times import instant
 from jobnet.model.trees import StoredRun
 from jobnet.model.unit_times import deadline_at
+from jobnet.model.watches import path_text
 from jobnet_manager.engine import Run
 from jobnet_manager.tools.planning.date_plan import PlannedRun, Stage
 from jobnet_manager.tools.planning.obstacles import find_obstacle
@@ -21,6 +22,7 @@ def of_record(record: RunRecord) -> PlannedRun:
     """A run as it is stored. One that is set aside goes no further."""
     row = PlannedRun(name=record.name, id=record.id, project=record.project, state=cast(Stage, record.state.value))
     row.due_at, row.starts_at, row.late = instant(record.submitted_at), instant(record.started_at), record.late
+    row.file = path_text(record.file) or None
     if record.state in ENDED:
         row.outcome, row.ends_at = record.state, instant(record.ended_at)
         row.why = None if record.state is State.SUCCEEDED else record.message

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
 from jobnet.model.states import WENT_WRONG
-from jobnet.text import counted, listed
+from jobnet.text import counted, listed, printable
 from jobnet_manager.tools.planning import DatePlan, PlannedRun
 from jobnet_manager.tools.simulation.findings import Finding
 
@@ -92,7 +92,7 @@ def line(plan: DatePlan, runs: Sequence[PlannedRun]) -> Line:
     ends = max((run.ends_at for run in runs if run.ends_at), default=None)
     return Line(
         first.name,
-        f"{len(runs):,} ticks" if runs[1:] else first.state,
+        counted(len(runs), "file" if first.file else "tick") if runs[1:] else first.state,
         clock(plan, starts) or "-",
         "unknown" if any(run.stuck for run in runs) else clock(plan, ends) or "-",
         "" if runs[1:] else ", ".join(_flags(first)),
@@ -133,7 +133,7 @@ def _about_many(plan: DatePlan, runs: Sequence[PlannedRun]) -> Iterator[str]:
     yield f"{', '.join(f'{count:,} {state}' for state, count in Counter(map(kind, runs)).items())}."
     notable = [run for run in runs if is_bad(run) or run.held or run.skipped]
     if run := next((run for run in notable if run.stuck), notable[-1] if notable else None):
-        yield f"For the one due {clock(plan, run.due_at)}:"
+        yield f"For {printable(run.file)}:" if run.file else f"For the one due {clock(plan, run.due_at)}:"
         yield from _about_one(plan, run)
 
 
