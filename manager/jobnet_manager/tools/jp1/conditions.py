@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from datetime import date
 
 from jobnet.model.placement import host_name
+from jobnet.model.times import format_clock_time
 from jobnet_manager.tools.importing.entries import shown
 from jobnet_manager.tools.jp1 import jobs, macros, watches
 from jobnet_manager.tools.jp1.calendars import parse_date
@@ -56,7 +57,10 @@ def start_on_file(root: UnitReader, condition: UnitReader, watch: UnitReader, se
         return
     if "*" in path:
         watch.mark(_KIND, "`on_file` starts a run for each file that fits. Check that JP1 did so too.", "flwf")
-    existing = "run" if watches.takes_existing(watch) else "ignore"
+    if setting.day_start:
+        before = f"one that comes before {format_clock_time(setting.day_start)}"
+        watch.mark(_KIND, f"A file's run has that day's date, also {before} (`stt`). Check each use of AJSEXDATE.")
+    existing = "run" if watches.takes_existing(watch, fires_again=True) else "ignore"
     on_file = {"host": _host(root, watch), "glob": watches.as_glob(path), "existing": existing}
     write_schedule(root, {"on_file": on_file}, setting)
     names = watches.passed_names(watch)

@@ -14,7 +14,6 @@ from jobnet_manager.tools.jp1.jobnets import TreeBuilder
 from jobnet_manager.tools.jp1.parsing import Parser
 from jobnet_manager.tools.jp1.roots import Root, read_root
 from jobnet_manager.tools.jp1.rules import Setting
-from jobnet_manager.tools.jp1.waits import Awaitable
 
 
 def import_files(
@@ -28,7 +27,7 @@ def import_files(
 ) -> Report:
     report, setting = Report(out), Setting(timezone and zone_name(timezone), today or date.today())
     roots = list(_roots(sources, encoding and codec_for(encoding), setting, report))
-    awaitable = {root.reader.path: Awaitable(root.reader.entry.name, root.pairs_by_date) for root in reversed(roots)}
+    awaitable = {root.reader.path: root.awaitable for root in reversed(roots)}
     for root in roots:
         report.add_file(root.reader.path, TreeBuilder(root, awaitable, report).build())
     report.save(sources, force)

@@ -25,7 +25,6 @@ class _Around(NamedTuple):
 class TreeBuilder:
     def __init__(self, root: Root, roots: waits.Roots, report: Report) -> None:
         self._root, self._roots, self._report = root, roots, report
-        self._own = waits.Awaitable(root.reader.entry.name, root.pairs_by_date)
 
     def build(self) -> Entry:
         root = self._root.reader
@@ -79,7 +78,7 @@ class TreeBuilder:
         elif unit.unit.type == "jdj":
             return judgments.convert(sibling, around.has_agent)
         elif unit.unit.type == "nc":
-            waits.convert_connector(sibling, self._own, self._roots)
+            waits.convert_connector(sibling, self._root.awaitable, self._roots)
         else:
             jobs.convert(unit)
         return True

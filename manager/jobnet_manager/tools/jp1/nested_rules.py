@@ -6,7 +6,7 @@ from jobnet.model.times import format_clock_time
 from jobnet_manager.tools.importing.entries import shown
 from jobnet_manager.tools.jp1 import delays
 from jobnet_manager.tools.jp1.rule_keys import RuleKeys
-from jobnet_manager.tools.jp1.rules import AT_DAY_START, EVERY_DAY, Inexact, Rule, read_rules
+from jobnet_manager.tools.jp1.rules import AT_DAY_START, Inexact, Rule, read_rules
 from jobnet_manager.tools.jp1.schedules import Timetable
 from jobnet_manager.tools.jp1.unit_reader import UnitReader
 
@@ -30,6 +30,9 @@ def convert(jobnet: UnitReader, parent: Timetable) -> Timetable:
         return unchanged._replace(rules={})
     if not_before:
         jobnet.entry.keys["not_before"] = format_clock_time(not_before)
+    if is_own and any(_is_across_midnight(rules[number], outer, parent) for number, outer in linked.items()):
+        why = "Only one of it and its root starts past 24:00. On JP1's 24-hour schedule that is early on the same date."
+        jobnet.mark("schedule", f"{why} If yours is one, check `not_before`.", "st")
     timetable = unchanged._replace(rules=linked) if rules else unchanged
     delays.convert(jobnet, given, timetable, from_root="MU" if parent.is_root else "M")
     return timetable
@@ -43,16 +46,14 @@ def _linked(rules: Mapping[int, Rule], keys: Mapping[int, Mapping[str, str]], pa
     if sorted(links.values()) != sorted(map(str, parent.rules)):
         raise Inexact("They are not linked one to one with its parent's.")
     linked = {number: parent.rules[int(link)] for number, link in links.items()}
-    if not all(_covers(rules[number], outer, bool(parent.setting.calendars)) for number, outer in linked.items()):
+    if not all(rules[number].covers(outer, bool(parent.setting.calendars)) for number, outer in linked.items()):
         raise Inexact("They may leave out some of its parent's days.")
     return linked
 
 
-def _covers(own: Rule, outer: Rule, has_calendar: bool) -> bool:
-    if own._replace(start=outer.start) == outer:
-        return True
-    is_always_open = not has_calendar or outer.days.business_day != 0 or outer.shift in ("ca", "be", "af")
-    return own.days == EVERY_DAY and (own.shift == "no" or is_always_open)
+def _is_across_midnight(own: Rule, outer: Rule, parent: Timetable) -> bool:
+    """A start at 00:00 holds nothing back on either of JP1's schedules."""
+    return own.start != 0 and own.has_date_in_doubt(parent.setting) != outer.has_date_in_doubt(parent.setting)
 
 
 def _not_before(

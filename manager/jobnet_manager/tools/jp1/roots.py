@@ -21,6 +21,10 @@ class Root(NamedTuple):
     pairs_by_date: bool = False
     """As in `Awaitable`."""
 
+    @property
+    def awaitable(self) -> waits.Awaitable:
+        return waits.Awaitable(self.reader.entry.name, self.pairs_by_date, self.timetable)
+
 
 def read_root(root: UnitReader, above: Above) -> Root:
     keys = root.entry.keys

@@ -50,6 +50,17 @@ class Rule(NamedTuple):
     """`sh`, or nothing."""
     grace_days: int
 
+    def covers(self, other: "Rule", has_calendar: bool) -> bool:
+        """Whether it surely holds on every day on which the other does, under one calendar."""
+        if self._replace(start=other.start) == other:
+            return True
+        is_always_open = not has_calendar or other.days.business_day != 0 or other.shift in ("ca", "be", "af")
+        return self.days == EVERY_DAY and (self.shift == "no" or is_always_open)
+
+    def has_date_in_doubt(self, setting: Setting) -> bool:
+        """Whether it starts past 24:00, which JP1's 24-hour schedule dates a day later than its 48-hour one."""
+        return self.start >= DAY_MINUTES and not setting.day_start
+
 
 def read_rules(numbered: Mapping[int, Mapping[str, str]], setting: Setting) -> dict[int, Rule]:
     """Leaves out the rules that start nothing by themselves."""

@@ -20,8 +20,9 @@ _MOVES = {"be": "before", "af": "after"}
 _LIKELY_ZONE = "Asia/Tokyo"
 _PAST_MIDNIGHT = (
     "A start past 24:00 keeps the date of the day before, as on JP1's 48-hour schedule. "
-    "If yours is a 24-hour one, check each use of AJSEXDATE, and nested schedules and connectors."
+    "If yours is a 24-hour one, check each use of AJSEXDATE."
 )
+_ON_DEMAND = "A run that is submitted before {}, its group's `stt`, needs --date to have the day before, as in JP1."
 
 
 class Timetable(NamedTuple):
@@ -42,6 +43,8 @@ class Timetable(NamedTuple):
 def convert(root: UnitReader, given: RuleKeys, setting: Setting) -> Timetable:
     try:
         if not (rules := read_rules(given.by_number(), setting)):
+            if setting.day_start:
+                root.assume(_ON_DEMAND.format(format_clock_time(setting.day_start)))
             return Timetable(setting, {})
         schedule = _schedule([*rules.values()], setting)
     except Inexact as error:
@@ -50,7 +53,7 @@ def convert(root: UnitReader, given: RuleKeys, setting: Setting) -> Timetable:
     write_schedule(root, schedule, setting)
     if is_moved := "on_closed_day" in schedule and any(rule.days != EVERY_DAY for rule in rules.values()):
         root.entry.comments.append("A run that is moved off a closed day keeps that day in AJSEXDATE.")
-    if not setting.day_start and any(rule.start >= DAY_MINUTES for rule in rules.values()):
+    if any(rule.has_date_in_doubt(setting) for rule in rules.values()):
         root.assume(_PAST_MIDNIGHT)
     return Timetable(setting, rules, is_moved)
 

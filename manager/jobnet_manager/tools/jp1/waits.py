@@ -6,6 +6,8 @@ from typing import NamedTuple
 from jobnet_manager.tools.importing.entries import Entry, shown
 from jobnet_manager.tools.jp1 import commands
 from jobnet_manager.tools.jp1.relations import Sibling, spare_name
+from jobnet_manager.tools.jp1.rules import EVERY_DAY, Rule
+from jobnet_manager.tools.jp1.schedules import Timetable
 from jobnet_manager.tools.jp1.unit_reader import UnitReader
 
 _CONNECTOR, _CONDITION = "jobnet connector", "wait condition"
@@ -16,7 +18,8 @@ class Awaitable(NamedTuple):
 
     name: str
     pairs_by_date: bool
-    """Whether a date picks out the same single run of it here as in JP1."""
+    """Whether a date picks out one run of it at most."""
+    timetable: Timetable
 
 
 Roots = Mapping[str, Awaitable]
@@ -30,11 +33,29 @@ def convert_connector(connector: Sibling, own: Awaitable, roots: Roots) -> None:
         unit.entry.keys["command"] = commands.PLACEHOLDER
         return
     unit.entry.keys["wait_for"] = {"jobnet": target.name}
-    if not (own.pairs_by_date and target.pairs_by_date):
-        why = "A jobnet here runs several times a date, moves off closed days or has a start condition."
+    if why := _doubt_of_pairs(own, target):
         unit.mark(_CONNECTOR, f"{why} Check which of its runs JP1 paired.", "ncr")
     if any(successor.reader.unit.is_recovery for successor in connector.successors):
         unit.mark(_CONNECTOR, "A wait outlasts a failed run, so the recovery unit after it needs a `timeout` here.")
+
+
+def _doubt_of_pairs(own: Awaitable, target: Awaitable) -> str:
+    """Why a run of `own` may wait for another run of the target than it did in JP1, or for none."""
+    if not (own.pairs_by_date and target.pairs_by_date):
+        return "A jobnet here runs several times a date, moves off closed days or has a start condition."
+    ours, theirs = own.timetable, target.timetable
+    if len({rule.has_date_in_doubt(each.setting) for each in (ours, theirs) for rule in each.rules.values()}) > 1:
+        return "Only one of the two starts past 24:00, which JP1's 24-hour schedule dates a day later."
+    if theirs.rules and not all(_has_a_run_for(rule, ours, theirs) for rule in ours.rules.values()):
+        return f"{target.name} may have no run on some of this jobnet's dates. The wait lasts then, unless `date` is 0."
+    return ""
+
+
+def _has_a_run_for(rule: Rule, ours: Timetable, theirs: Timetable) -> bool:
+    calendars = theirs.setting.calendars
+    if calendars != ours.setting.calendars:
+        return any(own.days == EVERY_DAY and (own.shift == "no" or not calendars) for own in theirs.rules.values())
+    return any(own.covers(rule, bool(calendars)) for own in theirs.rules.values())
 
 
 def take_connected_keys(root: UnitReader) -> None:

@@ -8,7 +8,7 @@ from jobnet_manager.tools.jp1.unit_reader import UnitReader
 
 _KIND = "file watch"
 _FILE_NAME = re.compile(r"(\??)(AJS2[A-Za-z0-9_]{0,250})\1:FLFNAME")
-_CREATED_ONLY = "A watch for a new file also takes an old one that is rewritten, which JP1's `flwc=c` does not."
+_ANY_CHANGE = "A watch for new files also takes an old one that is rewritten, which JP1's does only with `flwc=c:m`."
 
 
 def convert(job: UnitReader) -> None:
@@ -19,14 +19,16 @@ def convert(job: UnitReader) -> None:
     if len(names) > 1:
         job.mark(_KIND, f"It passes the file's name as {len(names)} variables, and a wait has one output.", "jpoif")
     key, text = ("glob", as_glob(path)) if names or "*" in path else ("file", path)
-    job.entry.keys["wait_for"] = {key: macros.in_setting(text, "flwf", job)}
+    wait: dict[str, object] = {key: macros.in_setting(text, "flwf", job)}
+    job.entry.keys["wait_for"] = wait
     if not takes_existing(job):
-        job.entry.keys["wait_for"]["new"] = True
+        wait["new"] = True
     if names:
         job.entry.keys["outputs"] = names[:1]
         job.written = frozenset(names[:1])
         if "*" in path:
-            job.assume("Where several files fit a watch's pattern, its macro variable names the last in sorted order.")
+            why = "If several files fit, its variable names the last in sorted order. Check that any one will do."
+            job.mark(_KIND, why, "jpoif")
 
 
 def watched_path(job: UnitReader) -> str:
@@ -40,11 +42,11 @@ def watched_path(job: UnitReader) -> str:
     return ""
 
 
-def takes_existing(job: UnitReader) -> bool:
+def takes_existing(job: UnitReader, fires_again: bool = False) -> bool:
     """Whether a file that is there when the watch begins counts."""
     changes, existing = job.choice("flwc", ("c", "c:s", "c:m"), "c"), job.choice("flco", ("y", "n"), "n") == "y"
-    if changes == "c" and not existing:
-        job.assume(_CREATED_ONLY)
+    if changes != "c:m" and (fires_again or not existing):
+        job.assume(_ANY_CHANGE)
     return existing
 
 

@@ -36,7 +36,10 @@ def test_a_typical_nightly_batch_comes_over_whole(imported):
     assert result.kinds == []
     assert result.root["schedule"]["at"] == "25:00"
     assert result.jobs["part"] == {
-        "jobs": {"watch": {"wait_for": {"file": "/in/a.csv"}}, "send": {"user": "batch", "command": "true"}}
+        "jobs": {
+            "watch": {"wait_for": {"file": "/in/a.csv"}},
+            "send": {"user": "batch", "command": "true"},
+        }
     }
     assert "48-hour schedule" in " ".join(result.report.notes)
 
@@ -47,7 +50,7 @@ def test_a_typical_nightly_batch_comes_over_whole(imported):
         ("sd=1,en; shd=1,2; de=y;", {}),
         (DAILY, {}),
         ("de=n; cy=(1,d); sh=no; st=21:00;", {}),
-        ("de=n; cy=2,(1,d); ln=2,1; st=2,26:30;", {"not_before": "26:30"}),
+        ("de=n; cy=2,(1,d); ln=2,1; st=2,23:30;", {"not_before": "23:30"}),
         (f"de=n; {DAILY} ey=1,M90;", {"deadline": "23:30"}),
         (f"de=n; {DAILY} ey=1,30:00;", {"deadline": "30:00"}),
         ("fd=20; pr=2; ha=y;", {"deadline": "20m", "nice": "10", "hold": "true"}),
@@ -79,6 +82,28 @@ def test_other_nested_rules_are_marked(imported, rules, root, why):
     result = imported(nested(rules, root))
     assert why in result.jobs["part"]["unsupported"]
     assert not result.jobs["part"].keys() & {"not_before", "deadline"}
+
+
+@pytest.mark.parametrize(
+    ("own", "root", "not_before", "is_marked"),
+    [("26:30", "22:00", "26:30", True), ("02:00", "25:00", None, True), ("26:30", "25:00", "26:30", False)],
+)
+def test_a_nested_start_on_the_other_side_of_24_00_is_marked(imported, own, root, not_before, is_marked):
+    """On JP1's 24-hour schedule, 26:30 is 02:30 of the parent's own date, and so has passed at 22:00."""
+    result = imported(nested(f"de=n; {DAILY} st=1,{own};", f"{DAILY} st=1,{root};"))
+    assert (result.jobs["part"].get("not_before"), "24-hour" in result.messages) == (not_before, is_marked)
+
+
+def test_under_a_start_of_day_the_small_hours_are_in_no_doubt(imported):
+    result = imported(unit("shop", "g", "stt=08:00;", nested(f"de=n; {DAILY} st=1,02:00;")))
+    assert (result.kinds, result.jobs["part"]["not_before"]) == ([], "26:00")
+
+
+def test_a_start_of_day_that_no_schedule_carries_is_not_dropped_in_silence(imported):
+    on_file = imported(unit("top", "g", "stt=08:00;", conditional("wc=un; wt=un;", watch("/in/a", 'ex="gw";'))))
+    assert "before 08:00" in on_file.messages
+    on_demand = imported(unit("top", "g", "stt=08:00;", net(job("a"))))
+    assert (on_demand.kinds, "--date" in " ".join(on_demand.report.notes)) == ([], True)
 
 
 @pytest.mark.parametrize(("delay", "deadline"), [("ey=M180;", "25:00"), ("ey=C30;", "22:30"), ("ey=23:15;", "23:15")])
@@ -126,6 +151,17 @@ def test_an_owners_permission_needs_an_account_as_eu_does(imported):
 def test_file_watches(imported, path, keys, wait):
     result = imported(net(watch(path, keys)))
     assert (result.kinds, result.jobs["watch"]) == ([], {"wait_for": wait})
+
+
+def test_which_of_several_files_is_passed_on_stays_marked(imported):
+    result = imported(net(watch("/in/*.csv", "jpoif=AJS2FILE:FLFNAME;")))
+    assert ("last in sorted order" in result.messages, result.jobs["watch"]["outputs"]) == (True, ["AJS2FILE"])
+
+
+@pytest.mark.parametrize(("keys", "is_noted"), [("flco=y;", True), ("flwc=c:s;", True), ("flwc=c:m;", False)])
+def test_a_condition_that_takes_more_changes_than_jp1s_says_so(imported, keys, is_noted):
+    result = imported(conditional("wc=un; wt=un;", watch("/in/a", f'ex="gw"; {keys}')))
+    assert ("rewritten" in " ".join(result.report.notes)) == is_noted
 
 
 def test_only_a_star_is_a_wildcard(imported):
@@ -197,6 +233,10 @@ def test_a_connector_waits_for_the_run_of_its_date(imported):
     assert (result.kinds, result.jobs["link"]) == ([], {"wait_for": {"jobnet": "shop.other"}})
 
 
+def test_a_connector_to_a_jobnet_that_runs_on_all_of_its_days_is_not_marked(imported):
+    assert imported(connected("ncr=/shop/other;", NIGHTLY, "sd=fr; cy=(1,w); sh=ca; st=23:00;")).kinds == []
+
+
 @pytest.mark.parametrize(
     ("definition", "why"),
     [
@@ -205,6 +245,8 @@ def test_a_connector_waits_for_the_run_of_its_date(imported):
         (connected("ncr=/shop/other;", "ncl=y; ncs=y;"), "`ncs=y`"),
         (connected("ncr=/shop/other;", NIGHTLY + "cy=2,(1,d); sh=2,ca;"), "which of its runs"),
         (connected("ncr=/shop/other;", "sd=20; cy=(1,m); sh=af;"), "which of its runs"),
+        (connected("ncr=/shop/other;", "sd=fr; cy=(1,w); sh=ca;", NIGHTLY), "may have no run"),
+        (connected("ncr=/shop/other;", DAILY + "st=1,25:00;", NIGHTLY), "24-hour"),
         (connected("ncr=/shop/other;", NIGHTLY, job("mend", ty="rj"), order("link", "mend")), "recovery unit"),
     ],
 )
