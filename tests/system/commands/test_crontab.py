@@ -1,6 +1,12 @@
 """An imported crontab, run on a real agent. What each line must print is what Debian's cron 3.0pl1-162 gives."""
 
 import json
+import os
+import pwd
+
+import pytest
+
+from tests.support.network import needs_root
 
 CRONTAB = r"""
 * * * * * pwd; echo "$PATH|$SHELL"; cat
@@ -50,3 +56,19 @@ def test_imported_lines_behave_as_under_cron(cluster):
     assert done.returncode == 0, done.stdout + done.stderr
     runs = [cluster.client.submit(jobnet["file"]) for jobnet in json.loads(done.stdout)["jobnets"]]
     assert [printed(cluster, run).replace(str(home), "HOME") for run in runs] == PRINTED
+
+
+@needs_root
+@pytest.mark.parametrize(("user", "options"), [("daemon", ["--system"]), ("", ["--user", "daemon"])])
+def test_a_line_runs_as_its_user_in_that_users_home(cluster, user, options):
+    cluster.start({"app1": {"users": ["daemon"]}})
+    (source := cluster.folder / "crontab").write_text(
+        f"@daily {user} id -un; pwd -P; echo $HOME $LOGNAME $SHELL; cat%in"
+    )
+    options = *options, "--crontab", "--host", "app1", "--timezone", "UTC", "--out", cluster.folder / "out", "--json"
+
+    [jobnet] = json.loads(cluster.jobnet("import", source, *options).stdout)["jobnets"]
+
+    home = pwd.getpwnam("daemon").pw_dir
+    expected = ["daemon", os.path.realpath(home), home, "daemon", "/bin/sh", "in"]
+    assert printed(cluster, cluster.client.submit(jobnet["file"])).split() == expected
