@@ -6,8 +6,8 @@ from msgspec.json import encode
 
 from jobnet.broker.keys import HostKey, host_prefix
 from jobnet.broker.manager.commit import Commit
-from jobnet.broker.stores.credentials import hosts_with_logins
-from jobnet.broker.transport.connection import Broker, Command, Rejected
+from jobnet.broker.stores.credentials import hosts_named_by_logins
+from jobnet.broker.transport.connection import Broker, Command
 from jobnet.model.messages import Ended
 from jobnet.model.states import Reason
 
@@ -54,10 +54,8 @@ def find_never_served(broker: Broker, hosts: Sequence[str]) -> list[str]:
     """Those that have had neither an agent nor a login. None, if the manager may not ask about logins."""
     heard = broker.call_each([("HEXISTS", HostKey.AGENT.of(host), "heard") for host in hosts])
     silent = [host for host, was_heard in zip(hosts, heard, strict=True) if not was_heard]
-    try:
-        return sorted(set(silent) - hosts_with_logins(broker, silent)) if silent else []
-    except Rejected:
-        return []
+    logins = hosts_named_by_logins(broker) if silent else None
+    return [] if logins is None else sorted(set(silent) - logins)
 
 
 def find_forgettable(broker: Broker, hosts: Collection[str]) -> list[str]:

@@ -78,12 +78,12 @@ def hosts_with_logins(broker: Broker, hosts: Iterable[str]) -> set[str]:
     return {host for host in hosts if _user_of(broker, host) in users}
 
 
-def hosts_named_by_logins(broker: Broker) -> set[str]:
-    """Every host that has a login on the primary, as far as it will say."""
+def hosts_named_by_logins(broker: Broker) -> set[str] | None:
+    """Every host that has a login, or None if the broker will not say. Only the primary has to be up."""
     try:
         users, prefix = _users_on(broker), _user_of(broker, "")
     except Rejected:
-        return set()
+        return None
     return {user.removeprefix(prefix) for user in users if re.fullmatch(f"{prefix}[a-z0-9._-]+", user)}
 
 

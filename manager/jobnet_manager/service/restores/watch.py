@@ -57,7 +57,7 @@ class BreakWatch:
         commit.add("SETNX", Key.SEALING_KEY, new_sealing_key())
         hosts = set(HostStore(self._broker).names())
         # A login outlives the keys, and its host cannot add itself to them.
-        for host in (logins := hosts_named_by_logins(self._broker)) - hosts:
+        for host in (logins := hosts_named_by_logins(self._broker) or set()) - hosts:
             commit.add("add_host", host_prefix(host), host)
         context.hosts = hosts | logins
         self._stamps = {host: fields[0] for host, fields in self._read_hosts(sorted(context.hosts)).items()}

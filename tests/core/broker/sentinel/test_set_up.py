@@ -5,6 +5,7 @@ import redis
 
 from jobnet import Client
 from jobnet.broker.keys import HostKey, Key
+from jobnet.broker.manager.hosts import find_never_served
 from jobnet.broker.preflight import require_durability, require_password
 from jobnet.broker.stores.credentials import issue_login, revoke_login
 from jobnet.broker.stores.failover_health import read_failover
@@ -108,3 +109,10 @@ def test_logins_change_nowhere_while_a_server_is_away(trio, connect, kind):
         client.operations.hosts.retire("host1")
     assert connect(url).call("PING") == b"PONG"
     assert not trio.client.exists(Key.HOSTS_RETIRING)
+
+
+def test_a_manager_tells_mistyped_hosts_from_those_with_logins_while_a_node_is_away(trio, connect):
+    issue_login(broker := connect(trio.url), "host1")
+    trio.nodes[2].kill()
+
+    assert find_never_served(broker, ["host1", "hots1"]) == ["hots1"]
