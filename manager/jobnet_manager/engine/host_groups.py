@@ -92,10 +92,11 @@ class HostGroups(Generic[Job]):
                 self._judge(line, now)
         stranded = []
         for job in self._unstarted.pop(group, ()):
-            is_ready = reading.members.get(job.record.host or "", Member()).standing == "ready"
-            if job.record.state is State.SENT and is_ready:
+            if job.record.state is not State.SENT:
+                continue
+            if reading.members.get(job.record.host or "", Member()).standing == "ready":
                 self._unstarted[group][job] = None
-            elif job.record.state in (State.SENT, State.WAITING):
+            else:
                 stranded.append(job)
         return stranded
 

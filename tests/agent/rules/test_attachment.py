@@ -385,6 +385,17 @@ def test_attaching_hands_back_what_a_group_had_offered(host):
     assert host.told() == [End(Ended(A.id, "failed_to_start", Reason.HANDED_BACK))]
 
 
+def test_a_group_s_attempt_whose_start_cannot_be_journalled_is_handed_back_and_never_waits(host):
+    host.send(Attempt(A.id, command="true", from_group=True))
+    host.step()
+
+    host.keeper.hear(Trouble("Its disk is full."))
+    host.keeper.hear(Unstarted(A.id))
+    host.step()
+
+    assert (host.events()[-1], host.status().waiting) == (Ended(A.id, "failed_to_start", Reason.HANDED_BACK), 0)
+
+
 def test_a_host_that_sees_lost_writes_gives_back_an_unused_slot_and_grants_none(host):
     host.send(A)
     host.step()

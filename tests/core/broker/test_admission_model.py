@@ -37,6 +37,7 @@ class Twins:
         self.seen = Counter()
         self.restart_agent()
         self.change_file()
+        self.from_groups = set()
 
     def play(self):
         weights = {self.send: 5, self.admit: 5, self.end: 5, self.kill: 2, self.change_file: 1, self.override: 2}
@@ -54,6 +55,7 @@ class Twins:
         (commit := Commit()).send(self.name, attempts, keep_ms=1000)
         self.leader.commit(commit)
         self.sent |= {attempt.id: attempt for attempt in attempts}
+        self.from_groups |= {attempt.id for attempt in attempts if attempt.from_group}
 
     def admit(self):
         arrivals = self.session.read({}).arrivals
@@ -134,8 +136,8 @@ class Twins:
         ]
         turn = self.report([*map(Waiting, unstarted)])
         for attempt in reversed(unstarted):
-            self.model.give_slot_back(attempt)
-        self.expect(unstarted, State.WAITING)
+            (self.model.leave if attempt in self.from_groups else self.model.give_slot_back)(attempt)
+            self.expect([attempt], Reason.HANDED_BACK if attempt in self.from_groups else State.WAITING)
         self.seen["given back"] += len(unstarted)
         assert [attempt.id for attempt in turn.granted] == self.promote()
 

@@ -7,7 +7,7 @@ from contextlib import suppress
 import pytest
 
 from jobnet.errors import InputError
-from jobnet.model.messages import Ended, Waiting
+from jobnet.model.messages import Ended
 from jobnet.model.states import UNDER_WAY, Reason
 from tests.manager.engine.farm import TIMEOUT_S, Farm
 
@@ -111,10 +111,8 @@ def test_a_job_that_was_sent_to_a_member_gone_silent_is_taken_back(is_drained):
 def test_a_job_whose_member_gives_its_slot_back_goes_to_another():
     run = (farm := Farm({"a": 2, "b": 1})).submit(one())
     farm.pass_time(1)
-    farm.hosts["a"].in_trouble = True
-    farm.hosts["a"].give_slot_back(run.attempt("j"))
 
-    run.report(Waiting(run.attempt("j")))
+    run.report(Ended(run.attempt("j"), "failed_to_start", Reason.HANDED_BACK))
     farm.pass_time(1)
 
     assert (run["j"], run.record("j").host) == ("running", "b")

@@ -18,7 +18,12 @@ end
 local MOST_PRIORITY = 100
 
 -- It has had its turn, so it waits ahead of all others, and needs no free waiting place.
+-- A host group's attempt never waits: a copy of the broker could start it later, after it ran on another member.
 local function give_slot_back(id, class)
+  local is_read, attempt = pcall(cjson.decode, call('HGET', key.jobs, id) or '{}')
+  if is_read and attempt.from_group then
+    return end_unstarted(id, 'running', class, 'failed_to_start', 'handed_back')
+  end
   call('SREM', key.running, id)
   call('SREM', key.running .. ':' .. class, id)
   enqueue(id, class, -call('HINCRBY', key.agent, 'arrivals', 1) - (MOST_PRIORITY + 1) * PRIORITY_STEP)
