@@ -12,9 +12,10 @@ from typing import NamedTuple
 from jobnet.model.claims import Claim
 from jobnet.model.messages import Ended, attempt_id, split_attempt_id
 from jobnet.model.placement import Placement
+from jobnet.model.records import UnitRecord
 from jobnet.model.resolution import NOT_YET_KNOWN, CannotStart, resolve_in_run, values_before_a_run
 from jobnet.model.states import ENDED, NOT_RUN, UNDER_WAY, Reason, State
-from jobnet_manager.engine import copying, groups, rerun, results, sending
+from jobnet_manager.engine import copying, groups, progress, rerun, results, sending
 from jobnet_manager.engine.linking import relink
 from jobnet_manager.engine.moves import release_shares, take_permit
 from jobnet_manager.engine.state import Run, Unit
@@ -61,6 +62,8 @@ class Adoption:
         self._run, self._host, self._trust = run, host, trust
         self._values = values_before_a_run(run.plan)
         self._rerun: list[Unit] = []
+        self._killed: dict[Unit, str] = {}
+        """Those that were killed since the break, each with its message. Such a kill stands, whatever is adopted."""
         self._is_reopened = False
         self._crowded: dict[Unit, None] = {}
         self.adopted: list[str] = []
@@ -78,10 +81,13 @@ class Adoption:
                     rerun.reset(inner)
         if self._is_reopened:
             relink(self._run)
+        for unit, message in self._killed.items():
+            if unit.record.state not in ENDED:
+                progress.kill(unit, message)
         for group in self._crowded:
             _call_back(group.children)
         for resource in self._run.engine.resources.values():
-            if len(resource.holders) > resource.size:
+            if resource.is_overfull:
                 _call_back(list(resource.holders))
 
     def _find(self, path: str, attempt: str) -> Unit | None:
@@ -101,27 +107,18 @@ class Adoption:
         return self._find(path, attempt)
 
     def _hear(self, job: Unit, number: int, event: Claim, at: int) -> None:
-        is_asked_again = self._is_rerun_since_the_break(job)
         placement = self._placement(job) if number > job.record.attempt else None
-        if placement and not (placement.host in job.run.engine.host_groups.positions and _was_taken_back(event)):
-            ago_ms = event.ago_ms + (event.ran_ms or 0) if isinstance(event, Ended) else 0
-            self._take(job, number, placement, at - ago_ms)
+        if placement and not (placement.host in job.run.engine.host_groups.positions and was_taken_back(event)):
+            self.adopted.append(event.attempt)
+            is_pending = job.record.state is State.PENDING
+            if is_pending and isinstance(event, Ended) and results.predates_rerun(job, self._host, event, at):
+                results.pass_over(job, number, self._host, event, at)  # Its jobnets stay shut until their turn.
+                return
+            self._take(job, number, placement, event, at)
         if event.attempt in self._run.engine.under_way[self._host]:
             results.observe(job, self._host, event, at)
-            if is_asked_again and job.record.state in ENDED:
-                rerun.reset(job)
-                self._is_reopened = True
         elif isinstance(event, Ended):
             results.observe_late(job, number, self._host, event, at)
-
-    def _is_rerun_since_the_break(self, job: Unit) -> bool:
-        """Such a rerun must really run, so it cannot take the result of one that the broker had forgotten."""
-        record, since = job.record, job.run.engine.doubts.breaks.noticed_at
-        if not 0 < since <= job.run.record.rerun_at or record.retries or self._trust is Trust.VOUCHED_FOR:
-            return False
-        if record.state is State.SENT:
-            return record.attempt > 1 and (record.sent_at or 0) >= since
-        return record.state is State.PENDING and record.attempt > 0
 
     def _placement(self, job: Unit) -> Placement | None:
         """None unless the job may have been sent to the claimant. A host's word counts only for its own jobs."""
@@ -137,36 +134,36 @@ class Adoption:
             placement, is_own = Placement(self._host), True
         return placement if is_own and not job.step.wait_jobnet else None
 
-    def _take(self, job: Unit, number: int, placement: Placement, sent_at: int) -> None:
-        was_rerun = job.record.state in ENDED and job.record.attempt
+    def _take(self, job: Unit, number: int, placement: Placement, event: Claim, at: int) -> None:
+        sent_at = at - event.ago_ms - (event.ran_ms or 0) if isinstance(event, Ended) else at
+        group_name = placement.host if placement.host in job.run.engine.host_groups.positions else None
+        retries = _retries_before(job.record, number, event, group_name)
         self._make_way(job)
         self._open_ancestors(job)
         record = job.record
-        record.retries += 0 if was_rerun else number - record.attempt - 1
-        record.attempt, record.sent_at, record.not_before = number, sent_at, None
-        record.host, record.class_name = self._host, placement.class_name or None
-        record.host_group = placement.host if placement.host in job.run.engine.host_groups.positions else None
+        record.attempt, record.retries, record.sent_at, record.not_before = number, retries, sent_at, None
+        record.host, record.class_name, record.host_group = self._host, placement.class_name or None, group_name
         take_permit(job)
         if resource := job.resource:
             resource.holders.add(job)
         sending.note_sent(job, self._host)
-        self.adopted.append(job.attempt)
         for group in job.ancestors():
             group.record.started_at = min(group.record.started_at or sent_at, sent_at)
-            if group.max_parallel and group.permits_taken > group.max_parallel:
+            if group.is_overfull:
                 self._crowded[group] = None
 
     def _make_way(self, job: Unit) -> None:
-        record = job.record
+        record, killed = job.record, next(filter(_was_killed_since_the_break, job.lineage()), None)
+        if killed:
+            self._killed[killed] = killed.record.message or ""
         if record.state in UNDER_WAY and record.host:
             withdrawn = Ended(job.attempt, "failed_to_start", Reason.HOST_UNREACHABLE, _SUPERSEDED)
             sending.stop_attempt(job.run.engine, record.host, withdrawn)
             results.note_ended(job, record.host)
             results.reset(job)
-            job.record.retries = record.retries + 1
         elif record.state in ENDED:
             rerun.reset(job)
-            self._rerun.append(job)
+            self._rerun += [] if killed else [job]
             self._is_reopened = True
         else:
             release_shares(job)
@@ -181,7 +178,27 @@ class Adoption:
                 groups.start(group)
 
 
-def _was_taken_back(event: Claim) -> bool:
+def _retries_before(record: UnitRecord, number: int, event: Claim, host_group: str | None) -> int:
+    """Each attempt that nobody has claimed counts as a retry, so that no job runs more often than its `retry` allows.
+
+    A host group's may have been handed back instead. They must not use up the retries of a failure to start, or the
+    job would be said to have failed to start although another member may have run it.
+    """
+    used = 0 if record.state in ENDED else record.retries
+    was_rerun = record.state in ENDED and record.attempt
+    if was_rerun or (host_group and isinstance(event, Ended) and event.state == "failed_to_start"):
+        return used
+    return used + (record.state in UNDER_WAY) + number - record.attempt - 1
+
+
+def _was_killed_since_the_break(unit: Unit) -> bool:
+    record = unit.record
+    if record.state not in ENDED:
+        return record.pending_end_state is State.KILLED
+    return record.reason is Reason.REQUESTED and (record.ended_at or 0) >= unit.run.engine.doubts.breaks.noticed_at
+
+
+def was_taken_back(event: Claim) -> bool:
     """Such an attempt of a group's job says nothing of where the job ran, and must not outrank one that did."""
     return isinstance(event, Ended) and event.state == "failed_to_start" and event.reason is Reason.HOST_UNREACHABLE
 

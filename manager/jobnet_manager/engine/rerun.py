@@ -87,12 +87,14 @@ def _outline(chosen: list[Unit], accepted: list[Unit], lost: list[str]) -> str:
 
 def carry_on(run: Run, most: int) -> None:
     """Reset some of the chosen units. Nothing in the run may start until all are."""
-    ranges = run.record.reopening
+    ranges, is_old = run.record.reopening, run.engine.doubts.breaks.latest.follows(run.record)
     while ranges and most:
         first, end = ranges.pop()
         if first + 1 < end:
             ranges.append((first + 1, end))
-        reset(run.units[first])
+        reset(unit := run.units[first])
+        if is_old and unit.kind == "job":
+            unit.record.rerun_at = run.record.rerun_at
         most -= 1
     run.root.put_on_agenda()
     if not ranges:

@@ -11,6 +11,10 @@ class Resource(Generic[Job]):
         self.holders: set[Job] = set()
         self._line = Line[Job](lambda record: record.queued_at)
 
+    @property
+    def is_overfull(self) -> bool:
+        return len(self.holders) > self.size
+
     def join_line(self, job: Job) -> None:
         self._line.join(job)
 

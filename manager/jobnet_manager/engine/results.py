@@ -17,6 +17,7 @@ from jobnet_manager.engine.moves import announce, move, recount_lost, release_sh
 from jobnet_manager.engine.state import Cache, Run, Unit
 
 _STOPPED_BY_MANAGER = (Reason.HOST_UNREACHABLE, Reason.REQUESTED)
+_PERHAPS_ELSEWHERE = "It never started on this host, but another member of its group may have run it."
 
 
 def observe(job: Unit, host: str, event: Event, at: int) -> None:
@@ -25,12 +26,14 @@ def observe(job: Unit, host: str, event: Event, at: int) -> None:
     if isinstance(event, Ended):
         is_handed_back = record.host_group is not None and _is_handed_back(event)
         note_ended(job, host, is_handed_back)
-        if not is_handed_back:
-            end_attempt(job, host, event, at)
-        elif record.pending_end_state:
+        if is_handed_back and record.pending_end_state:
             end_attempt(job, host, Ended(event.attempt, "killed", Reason.REQUESTED), at)
-        else:
+        elif is_handed_back:
             _return_to_line(job)
+        elif predates_rerun(job, host, event, at):
+            pass_over(job, record.attempt, host, event, at)
+        else:
+            end_attempt(job, host, event, at)
         return
     state = State.RUNNING if isinstance(event, Running) else State.WAITING
     # A host that cannot record a start hands the slot back. The attempt has had no process, and waits again.
@@ -38,8 +41,6 @@ def observe(job: Unit, host: str, event: Event, at: int) -> None:
         record.started_at = at if state is State.RUNNING else None
         move(job, state)
         deadlines.watch(job, at)
-        if state is State.WAITING:
-            job.run.engine.host_groups.watch(job)
     if isinstance(event, Running) and event.pid:
         record.pid = event.pid
         job.touch()
@@ -66,6 +67,26 @@ def _return_to_line(job: Unit) -> None:
     record.host = record.sent_at = record.started_at = record.awaited = None
     record.env_bytes = 0
     move(job, State.PENDING)
+    # After a restore, jobs that really run may have been found in the places that it was given.
+    if (job.resource and job.resource.is_overfull) or (job.parent and job.parent.is_overfull):
+        release_shares(job)
+    job.put_on_agenda()
+
+
+def predates_rerun(job: Unit, host: str, event: Ended, at: int) -> bool:
+    """Whether this is the result of an attempt that the broker had forgotten when the job's rerun was asked for."""
+    breaks, asked_at = job.run.engine.doubts.breaks, job.record.rerun_at
+    if not (asked_at and breaks.present_restore) or job.record.pending_end_state:
+        return False
+    # Only an unheard host cannot have run the rerun itself, so no other's result is judged by a narrow margin.
+    return at - event.ago_ms < (min(asked_at, breaks.noticed_at) if breaks.is_heard(host) else asked_at)
+
+
+def pass_over(job: Unit, number: int, host: str, event: Ended, at: int) -> None:
+    """Put such a result in the history. The job still has to run, under the next number."""
+    _add_result_to_history(job, UnitRecord(host=host, attempt=number), event, at)
+    job.record.attempt = number
+    reset(job)
     job.put_on_agenda()
 
 
@@ -84,18 +105,27 @@ def observe_late(job: Unit, number: int, host: str, event: Ended, at: int) -> No
     record.lost_attempts = _without(record.lost_attempts, [number])
     record.retired_attempts = _without(record.retired_attempts, [number])
     job.touch()
-    shown = ran_after_all or (current and record.state is State.LOST)
-    result = record if shown else UnitRecord(host=host, attempt=number)
-    state = _fill_in(job, result, event, at)
+    if not (ran_after_all or (current and record.state is State.LOST)):
+        _add_result_to_history(job, UnitRecord(host=host, attempt=number, reported_late=True), event, at)
+        return
+    group, doubts = record.host_group, job.run.engine.doubts
+    if group and event.state == "failed_to_start" and doubts.may_have_started(job.run.record, group):
+        event = Ended(event.attempt, "lost", Reason.PROCESS_GONE, _PERHAPS_ELSEWHERE)
+    state = _fill_in(job, record, event, at)
     message = wording.ending(job, host, state, event)
     if state is not State.LOST:
-        message = wording.late_result(message, counts_after_a_rerun=bool(shown))
-    if shown:
-        record.reported_late, job.lost_upstream = state is not State.LOST, job
-        job.run.cache = Cache()
-        move(job, state, event.reason, message)
-    else:
-        add_to_history(job, replace(result, state=state, reason=event.reason, message=message, reported_late=True))
+        message = wording.late_result(message, counts_after_a_rerun=True)
+    record.reported_late, job.lost_upstream = state is not State.LOST, job
+    job.run.cache = Cache()
+    move(job, state, event.reason, message)
+
+
+def _add_result_to_history(job: Unit, result: UnitRecord, event: Ended, at: int) -> None:
+    state = _fill_in(job, result, event, at)
+    message = wording.ending(job, result.host or "", state, event)
+    if result.reported_late and state is not State.LOST:
+        message = wording.late_result(message, counts_after_a_rerun=False)
+    add_to_history(job, replace(result, state=state, reason=event.reason, message=message))
 
 
 def forget_host(run: Run, host: str) -> int:

@@ -266,6 +266,11 @@ class Unit(Node):
         return self.run.engine.resources.get(self.step.uses) if self.kind == "job" and not self.lacks_copies else None
 
     @property
+    def is_overfull(self) -> bool:
+        """Whether more of its children have permits than its `max_parallel` allows, as they can after a restore."""
+        return self.permits_taken > (self.max_parallel or self.permits_taken)
+
+    @property
     def open_upstream(self) -> int:
         return self.join.open_upstream if self.join else 0
 

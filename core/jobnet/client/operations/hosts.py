@@ -57,7 +57,9 @@ class HostOperations:
         with as_input_error():
             name = host_name(host)
         # Asked first, as it fails if a server that may hold the login is away. A login can outlast its host's keys.
-        if not hosts_with_logins(broker, [name]) and name not in self._connection.hosts.names():
+        is_known = hosts_with_logins(broker, [name]) or name in self._connection.hosts.names()
+        settings = self._connection.runs.manager()[1]
+        if not is_known and not (settings and any(name in members for members in settings.host_groups.values())):
             self.get(name)
         if not begin_retiring(broker, name):
             raise InputError(f"{name} is online. Drain it with `jobnet drain {name} --wait`, and stop its agent.")

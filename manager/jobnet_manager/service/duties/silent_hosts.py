@@ -17,7 +17,6 @@ from jobnet_manager.engine import Unit
 from jobnet_manager.service.context import Context
 
 _MOST_ATTEMPTS = 1000
-_PERHAPS_ELSEWHERE = "It never started on this host, but another member of its group may have run it."
 
 
 def overdue(jobs: Mapping[str, Unit], heartbeat: Heartbeat, cutoff: int) -> list[str]:
@@ -38,12 +37,9 @@ def _give_up(commit: Commit, breaks: Breaks, host: str, jobs: list[Unit], last_h
     """After a break, a job may have run though its host's keys have it as unstarted. It is then `lost`."""
     by_doubt = defaultdict[bool, list[Ended]](list)
     for job in jobs:
-        is_unseen = bool(job.step.command) and breaks.may_have_run_unseen(job.run.record, host)
-        if is_unseen and job.record.host_group:
-            if_unstarted = Ended(job.attempt, "lost", Reason.PROCESS_GONE, _PERHAPS_ELSEWHERE)
-        else:
-            if_unstarted = Ended(job.attempt, "failed_to_start", Reason.HOST_UNREACHABLE, detail)
-        by_doubt[is_unseen or (bool(job.step.command) and job.record.state is State.RUNNING)].append(if_unstarted)
+        may_have_run = job.record.state is State.RUNNING or breaks.may_have_run_unseen(job.run.record, host)
+        if_unstarted = Ended(job.attempt, "failed_to_start", Reason.HOST_UNREACHABLE, detail)
+        by_doubt[may_have_run and bool(job.step.command)].append(if_unstarted)
     for in_doubt, ends in by_doubt.items():
         commit.give_up(host, ends, last_heard, detail, in_doubt)
 

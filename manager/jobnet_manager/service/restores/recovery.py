@@ -23,7 +23,7 @@ from jobnet.model.records import Action, RunRecord
 from jobnet.model.states import State
 from jobnet.text import quoted
 from jobnet_manager.engine import RunFault, forgotten, results
-from jobnet_manager.engine.claims import Adoption, JobClaim, Trust, can_make_copies, job_claims
+from jobnet_manager.engine.claims import Adoption, JobClaim, Trust, can_make_copies, job_claims, was_taken_back
 from jobnet_manager.engine.moves import announce
 from jobnet_manager.engine.state import Run
 from jobnet_manager.service.context import Context
@@ -69,6 +69,8 @@ class Recovery:
         is_new = own.run not in context.engine.runs and not self._load(own.run, commit)
         if is_new and took_part and (origin := read_origin(own.origin)):
             self._bring_back(own.run, origin, claims, is_proven, restore, commit)
+        if (aside := context.engine.set_aside.get(own.run)) and (took_part or host in aside.hosts):
+            self._keep(own.run, host, [each.event.attempt for each in claims if not was_taken_back(each.event)], commit)
         if not (run := context.engine.runs.get(own.run)) or not claims:
             return
         if run.record.forgotten and took_part:
@@ -103,16 +105,20 @@ class Recovery:
         # An end may have gone by while the broker did not know its attempt.
         if unended := [attempt for attempt in adoption.adopted if attempt in context.engine.under_way[host]]:
             ask_about(commit, host, unended)
-        for attempt in adoption.early[: MAX_UNITS - len(self._early.get(run.record.id, ()))]:
-            self._early[run.record.id][attempt] = host
-            commit.add("HSET", Key.CLAIMS, attempt, host)
+        self._keep(run.record.id, host, adoption.early, commit)
         return len(adoption.adopted) + len(adoption.early)
+
+    def _keep(self, run_id: str, host: str, attempts: Sequence[str], commit: Commit) -> None:
+        """For claims that cannot be adopted until their copies are made, or their run is no longer set aside."""
+        for attempt in attempts[: MAX_UNITS - len(self._early.get(run_id, ()))]:
+            self._early[run_id][attempt] = host
+            commit.add("HSET", Key.CLAIMS, attempt, host)
 
     def adopt_early_claims(self, now: int, commit: Commit) -> None:
         """Call before the engine advances, so that it sends none of the copies for which a list has just come."""
         for run_id in list(self._early):
-            run = self._context.engine.runs.get(run_id)
-            if run and not (run.engine.touched.get(run) and self._has_ripe_claims(run)):
+            run, is_set_aside = self._context.engine.runs.get(run_id), run_id in self._context.engine.set_aside
+            if is_set_aside or (run and not (run.engine.touched.get(run) and self._has_ripe_claims(run))):
                 continue
             by_host = defaultdict[str, list[Running]](list)
             for attempt, host in (early := self._early.pop(run_id)).items():

@@ -78,10 +78,15 @@ class BreakWatch:
         context.read_pauses()
 
     def believes(self, host: str) -> bool:
-        """A host's word on lost writes counts only from a break until it has been heard."""
+        """A host's word on lost writes counts only from a break until it has been heard.
+
+        One that was retired, or is new, brings turns that this broker never had. It adds only to a loss that is known.
+        """
         breaks = self._context.breaks
         is_new = host not in breaks.heard and self._clock.now() > breaks.noticed_at + _STRANGER_MS
-        return not breaks.is_heard(host) and (breaks.present_restore is not None or not is_new)
+        if is_new or breaks.heard.get(host) == RETIRED:
+            return breaks.present_restore is not None
+        return not breaks.is_heard(host)
 
     def note_loss(self, noticed_by: str, commit: Commit) -> Restore:
         """The first word of a loss pauses the cluster."""
@@ -157,14 +162,15 @@ class BreakWatch:
 
     def _note_retired_hosts(self) -> None:
         """The commit that forgets a host says whether it was retired, or only ever a typing mistake."""
-        heard = self._context.breaks.heard
-        if gone := [host for host in heard.keys() - self._context.hosts if heard[host] != RETIRED]:
-            for host, number in zip(gone, self._broker.call("HMGET", Key.HOSTS_HEARD, *gone), strict=True):
-                if number:
-                    heard[host] = int(number)
-                else:
-                    del heard[host]
-            self._tell_engine()
+        context, heard = self._context, self._context.breaks.heard
+        absent = set(heard).union(*context.engine.host_groups.positions.values()) - context.hosts
+        gone = [host for host in absent if heard.get(host) != RETIRED]
+        for host, number in zip(gone, self._broker.call("HMGET", Key.HOSTS_HEARD, *gone) if gone else (), strict=True):
+            if number:
+                heard[host] = int(number)
+                self._tell_engine()
+            else:
+                heard.pop(host, None)
 
     def _read_hosts(self, hosts: list[str]) -> dict[str, list[bytes | None]]:
         fields = "heard", "doubts", "unchecked", "drained"

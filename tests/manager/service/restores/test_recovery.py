@@ -1,113 +1,20 @@
 """A whole term that meets a break of the broker. The test plays hosts, honest and not."""
 
-from dataclasses import replace
-from itertools import count
+from concurrent.futures import ThreadPoolExecutor
 
 import msgspec
 import pytest
 
-from jobnet.broker.keys import FORMAT_VERSION, HostKey, Key, schedule_key
-from jobnet.broker.manager.leader import Leader
+from jobnet.broker.keys import HostKey, Key, schedule_key
 from jobnet.broker.stores.retiring import begin_retiring
-from jobnet.client.schedules import Schedules
-from jobnet.files.manager_file import ManagerFile
-from jobnet.model.claims import ClaimsPage, RunClaims, read_origin
-from jobnet.model.messages import Attempt, Ended, Running
+from jobnet.model.claims import read_origin
+from jobnet.model.messages import Ended, Running
+from jobnet.model.records import ManagerSettings
 from jobnet_manager.service.duties.awaited_members import check_awaited_members
-from jobnet_manager.service.notices.supervisor import Supervisor
 from jobnet_manager.service.restores import watch
-from tests.manager.service import stepping
-from tests.manager.service.bench import CONFIG
-from tests.manager.service.stepping import SteppedTerm
-from tests.support.harm import back_up, empty, restore
+from tests.manager.service.restores.night import HOUR_MS, TWO_HOSTS, done
+from tests.support.harm import back_up, empty
 from tests.support.waiting import eventually
-
-TWO_HOSTS = {"a": {"exec_agent": "h", "command": "true"}, "b": {"exec_agent": "g", "after": "a", "command": "true"}}
-
-
-class Night(SteppedTerm):
-    """Hosts h and g, which the manager has heard."""
-
-    def __init__(self, cluster):
-        super().__init__(cluster)
-        self.client, self.schedules, self._stamps = cluster.client, Schedules(cluster.client), count(1)
-        self.redis.sadd(Key.HOSTS, "h", "g")
-        self.lead()
-        self.beat("h", "g")
-
-    def lead(self):
-        self.fail_over()
-        self.term._watch.begin()
-
-    def cycle(self):
-        self.term._ticker.wake_at = self.term._watch.look_at = 1
-        super().cycle()
-        self.term._watch.look(self.context.clock.now())
-
-    def beat(self, *hosts):
-        for host in hosts:
-            heard = self.cluster.broker.time() - 1000 + next(self._stamps)
-            self.redis.hset(HostKey.AGENT.of(host), mapping={"heard": heard, "format": FORMAT_VERSION})
-        self.go()
-
-    def come_back(self, change):
-        change()
-        self.leader = Leader(self.cluster.broker, "test")  # It remembers nothing.
-        self.redis.hset(Key.LEADER, "until", self.cluster.broker.time())
-        self.lead()
-
-    def restart_broker(self):
-        self.come_back(lambda: (self.cluster.redis.kill(), self.cluster.redis.start()))
-
-    def restore(self, copy):
-        self.come_back(lambda: restore(self.cluster, copy))
-
-    def deploy(self, jobs=TWO_HOSTS):
-        self.schedules.add(self.cluster.write({"jobs": jobs}, "nightly"))
-
-    def origin(self, run, host="h"):
-        self.go()
-        jobs = self.redis.hgetall(HostKey.JOBS.of(host))
-        return next(msgspec.json.decode(job, type=Attempt).origin for id, job in jobs.items() if run.encode() in id)
-
-    def claim(self, host, run, origin, *claims):
-        page = ClaimsPage("token", [RunClaims(run, origin, list(claims))], is_last=True)
-        self.redis.xadd(HostKey.OUTBOX.of(host), {"claims": msgspec.json.encode(page)})
-        self.go()
-
-    def forget_a_run(self):
-        """Its id and origin. Its first job was sent to h."""
-        self.deploy()
-        copy = back_up(self.cluster)
-        origin = self.origin(run := self.schedules.run("nightly"))
-        self.restore(copy)
-        return run, origin
-
-    def go_on_without_h(self):
-        self.context.is_settling = False
-        self.client.resume()
-        self.beat("g")
-
-    @property
-    def is_paused(self):
-        return self.client.health().paused
-
-    @property
-    def runs(self):
-        return {run.id: run.state for run in self.client.runs()}
-
-
-@pytest.fixture
-def night(cluster, monkeypatch):
-    monkeypatch.setattr(watch, "SETTLE_MS", 600_000)
-    monkeypatch.setattr(Supervisor, "keep_running", lambda *_: None)  # Notices stay in the broker.
-    config = ManagerFile.model_validate(CONFIG | {"groups": {"app": ["h", "g"]}})
-    monkeypatch.setattr(stepping, "OPTIONS", replace(stepping.OPTIONS, config=config))
-    return Night(cluster)
-
-
-def done(run, path, number=1):
-    return Ended(f"{run}/{path}#{number}", exit_code=0, pid=7)
 
 
 def test_with_no_break_a_host_can_neither_pause_the_cluster_nor_make_a_run(night):
@@ -270,7 +177,7 @@ def test_a_rerun_that_is_asked_for_before_its_host_is_heard_really_runs(night, i
         night.go_on_without_h()
     night.order(run, "rerun", "")
 
-    night.claim("h", run, origin, done(run, "a"), done(run, "a", 2))
+    night.claim("h", run, origin, done(run, "a", 1, HOUR_MS), done(run, "a", 2, HOUR_MS))
     night.client.resume()
     night.beat("h", "g")
 
@@ -332,4 +239,24 @@ def test_jobs_of_a_group_wait_for_an_unheard_member_until_it_is_retired(night, m
     assert "jobnet retire g" in night.problems["member_unheard:app"]
     begin_retiring(night.cluster.broker, "g")
 
+    eventually(lambda: night.beat("h") or night.state(old) == "sent")
+
+
+def test_a_member_that_this_broker_never_knew_can_be_retired(night, monkeypatch):
+    monkeypatch.setattr(watch, "SETTLE_MS", 0)
+    old = night.submit({"exec_agent": "app", "hold": True})
+    night.redis.set(Key.SETTINGS, msgspec.json.encode(ManagerSettings("h", {}, [], {"app": ["h", "g"]})))
+    night.redis.srem(Key.HOSTS, "g")
+    night.redis.hdel(Key.HOSTS_HEARD, "g")
+    night.redis.delete(HostKey.AGENT.of("g"))
+    night.restart_broker()
+    night.beat("h")
+    night.order(old, "release", "a")
+    assert night.state(old) == "pending"
+
+    with ThreadPoolExecutor() as pool:
+        retiring = pool.submit(night.client.retire, "g")
+        eventually(lambda: night.beat("h") or retiring.done())
+
+    assert retiring.result() == "g is retired."
     eventually(lambda: night.beat("h") or night.state(old) == "sent")
