@@ -26,6 +26,7 @@ JOBNET = {
         "a": JOB,
         "flood": JOB,
         "b": {"after": ["a"], "jobs": {"in": JOB}},
+        "c": {"after": ["a"], "when": "always", **JOB},
         "free": {"for_each": "1..7", **JOB},
         "tape": {"for_each": "1..3", "uses": "tape", **JOB},
         "capped": {"for_each": "1..2", "max_parallel": 1, **JOB},
@@ -79,8 +80,8 @@ def forgot(path, at, paused_at=None, **more):
     return [Restore(at, starts={attempt(path)}, paused_at=paused_at or at, **more)]
 
 
-def asked(action, at, by="someone", **more):
-    return [Order("run", action, "", by, at, **{"answered_at": at} | more)]
+def asked(action, at, by="someone", path="", **more):
+    return [Order("run", action, path, by, at, **{"answered_at": at} | more)]
 
 
 def globbed(story, **changes):
@@ -106,6 +107,8 @@ SECOND_RUN_RAN.sightings.append(Sighting(Attempt("again", "a", 1), "east", "", N
 SECOND_RUN_RAN.reports[Attempt("again", "a", 1)] = [UnitRecord("lost")]
 BYPASSED = {("run", "each"): UnitRecord("bypassed")}
 BROKEN = [
+    ("order", night("+a +c -a -c", restores=[Restore(0)], orders=asked("kill", 0, path="a"))),
+    ("order", night("+a +c -a -c", restores=[Restore(0)], orders=asked("kill", 0, path="b", may_be_forgotten=True))),
     ("right_host", night("+shared@west -shared@west")),
     ("right_host", night("+a@small -a@small")),
     ("priorities", night(LOW_FIRST)),
@@ -169,6 +172,7 @@ BROKEN = [
     ("output_bounded", troubled(output_bytes=MAX_OUTPUT + 1)),
 ]
 SOUND = [
+    night("+a +c -a -c", restores=[Restore(0)], orders=asked("kill", 0, path="a", may_be_forgotten=True)),
     night(f"+a -a +b/in -b/in {at_once('free', 6)} {at_once('tape', 2)}", harsh=False),
     night(at_once("capped", 2), reported={"capped[1]": GIVEN_UP}),
     night(at_once("tape", 3), restores=forgot("tape[1]", 1, paused_at=3)),

@@ -65,6 +65,7 @@ def priorities(evidence):
 
 def order(evidence):
     unknown, given_up = excuses.unknown_to_the_manager(evidence), excuses.given_up(evidence)
+    revived = excuses.revived(evidence)
     outcomes = defaultdict(dict)  # By job and attempt: its exit code, or None while it runs.
     for at, (attempt, _, _, code, _) in enumerate(evidence.sightings):
         outcomes[attempt.run, attempt.path][attempt] = code
@@ -74,7 +75,8 @@ def order(evidence):
         for path in demands.follows:
             tries = outcomes[attempt.run, path]
             known = [other for other in tries if at not in unknown.get(other, ())]
-            yield from (f"{attempt} started while {other} ran" for other in known if tries[other] is None)
+            running = [other for other in known if tries[other] is None and other not in revived]
+            yield from (f"{attempt} started while {other} ran" for other in running)
             last = max((other.number for other in known), default=0)
             if path in demands.needs and not any(
                 other.number >= last and own is not None and own <= evidence.demands_of(other).highest_success

@@ -128,6 +128,9 @@ class Order:
     def must_last(self):
         return self.answered_at is not None and not self.may_be_forgotten
 
+    def covers(self, path):
+        return not self.path or f"{path}/".startswith((f"{self.path}/", f"{self.path}["))
+
     def may_act_between(self, first, last):
         return self.asked_at <= last and (not self.must_last or self.answered_at > first)
 

@@ -7,12 +7,14 @@ damaged may be left with no exit code. The harsh mode has these besides:
 - A killed keeper or a host given up on can leave an attempt with no exit code. It must then be `lost` or `killed`.
 - An attempt that was given up on has ended for its jobnet. It no longer counts for `max_parallel`, and may start late.
 - A restore forgets the orders since its copy, and the runs since then of which no job has started.
+  A job whose kill it forgot may then start, even though what comes after it has begun.
 - It may forget the earlier attempts of a host group's job.
 - The jobs of a run that came back without its definition hold no resource.
 - A forgotten attempt counts for nothing until the loss is noticed, nor if it is withdrawn before its host is heard.
 """
 
 import sys
+from collections import defaultdict
 
 from tests.system.faults.chaos.evidence import given_up_on
 from tests.system.faults.chaos.jobnets import ON_FILE
@@ -42,6 +44,21 @@ def without_definition(evidence):
         for restore in reversed(evidence.restores)
         for attempt in restore.starts | restore.holders
         if attempt.run in restore.runs and restore.runs[attempt.run].name != ON_FILE
+    }
+
+
+def revived(evidence):
+    """The attempts that started after a kill that a restore may have forgotten, and that it would have prevented."""
+    kills = defaultdict(list)
+    for order in evidence.orders:
+        if order.action == "kill" and order.may_be_forgotten:
+            kills[order.run].append(order)
+    return {
+        seen.attempt
+        for at, seen in enumerate(evidence.sightings)
+        for kill in kills.get(seen.attempt.run, ())
+        if seen.exit_code is None and kill.covers(seen.attempt.path)
+        if any(kill.asked_at <= restore.at <= at for restore in evidence.restores)
     }
 
 

@@ -125,7 +125,7 @@ class Operator:
         order = Order(run.id, action, path, f"order{next(self._numbers)}", len(rig.codes.catch_up().sightings))
         if action == "rerun" and path:
             numbers = rig.codes.numbers[run.id].copy()
-            order.repeats = {job: n for job, n in numbers.items() if re.match(rf"{re.escape(path)}($|[/\[])", job)}
+            order.repeats = {job: n for job, n in numbers.items() if order.covers(job)}
         where = list(filter(None, [path])) if action == "rerun" else path
         try:
             answer = getattr(self._client.acting_as(order.by), action)(run.id, where, *arguments, **options)
