@@ -12,7 +12,8 @@ local dates_read = {}
 local function read_date(name, date)
   local day = date .. name
   if not dates_read[day] then
-    dates_read[day] = cjson.decode(redis.call('HGET', month_key(name, date), string.sub(date, 9)) or '{}')
+    local json = redis.call('HGET', month_key(name, date), string.sub(date, 9))
+    dates_read[day] = json and cjson.decode(json) or {}
   end
   return dates_read[day]
 end
@@ -27,8 +28,9 @@ local function remember(key)
 end
 
 local function write_date(name, date, record)
-  redis.call('HSET', month_key(name, date), string.sub(date, 9), cjson.encode(record))
-  remember(month_key(name, date))
+  local key = month_key(name, date)
+  redis.call('HSET', key, string.sub(date, 9), cjson.encode(record))
+  remember(key)
 end
 
 -- The JSON of the Orders that wait for the date's run, or false.
@@ -38,8 +40,8 @@ end
 
 -- Whether the date's tick and the ids of its orders are still those on which a caller has decided.
 local function date_is_as_read(name, date, tick, order_ids)
-  local ids = {}
-  for i, order in ipairs(cjson.decode(orders_ahead(name, date) or '[]')) do
+  local ids, orders = {}, orders_ahead(name, date)
+  for i, order in ipairs(orders and cjson.decode(orders) or {}) do
     ids[i] = order.id
   end
   return (read_date(name, date).t or '') == tick and table.concat(ids, ' ') == order_ids

@@ -8,11 +8,15 @@ local function note_earliest(name, date)
   remember(key)
 end
 
+-- The runs that this script has stored, decoded. A tick's run is changed in the commit that stores it.
+local new_runs = {}
+
 -- Store a new run whose plan is in place. Both `submit` and the commit of a schedule's tick come here.
 -- `json` is its RunRecord, less `submitted_at` and the orders that wait for it, which it takes here.
 -- One that `comes_back` after a restore has its old time, so its date may have a newer run.
 local function store_run(id, json, now, uses_tick, comes_back)
   local run = cjson.decode(json)
+  new_runs[id] = run
   local record, orders = read_date(run.name, run.date), orders_ahead(run.name, run.date)
   local added = '{"submitted_at":' .. now .. ',' .. (orders and '"orders_ahead":' .. orders .. ',' or '')
   redis.call('HSET', KEY.runs, id, added .. string.sub(json, 2))
@@ -40,11 +44,12 @@ local function change_run(id, json, state)
   if state == old_state then
     return
   end
-  local run = cjson.decode(json)
+  local run = new_runs[id] or cjson.decode(json)
   local record = read_date(run.name, run.date)
   note_state(record, id, old_state, state)
   write_date(run.name, run.date, record)
-  if old_state == 'pending' then -- A client of format 1 that was still connected has left it out of the index.
+  -- A client of format 1 that was still connected has left it out of the index.
+  if old_state == 'pending' and not new_runs[id] then
     redis.call('ZADD', NAME_KEY.runs .. run.name, 'NX', digits(run.submitted_at or 0), id)
   end
   if not record.r then -- `overlap` skipped the date's only run, so the orders that it took wait for the next.
