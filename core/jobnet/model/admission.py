@@ -69,8 +69,8 @@ def refusing_limit(sent_to: Placement, reason: Reason) -> Placement:
 
 
 Verdict = Literal[State.RUNNING, State.WAITING] | Reason
-_Place = tuple[float, int]
-"""In a queue the lowest leaves first: the attempt's priority negated, and its number of arrival."""
+_Place = tuple[float, int, str, str]
+"""In a queue the lowest leaves first: the attempt's priority negated, its number of arrival, its id and its class."""
 _AHEAD_OF_ALL = float("-inf")
 
 
@@ -86,10 +86,9 @@ class HostModel:
     """Its agent cannot start jobs, which wait as they do while it is drained."""
     running: dict[str, str] = field(default_factory=dict)
     """The class of each attempt that holds a slot."""
-    _waiting: dict[str, tuple[str, _Place]] = field(default_factory=dict)
-    """The class and the place of each attempt that waits."""
-    _queues: dict[str, list[tuple[_Place, str]]] = field(default_factory=dict)
-    """A heap for each class. The entry of an attempt that has left or moved stays until it comes to the front."""
+    _waiting: dict[str, _Place] = field(default_factory=dict)
+    _queues: dict[str, list[_Place]] = field(default_factory=dict)
+    """A heap for each class. The place of an attempt that has left or moved stays until it comes to the front."""
     _arrivals: "count[int]" = field(default_factory=count)
 
     def arrive(self, attempt: str, class_name: str, priority: int = 0, from_group: bool = False) -> Verdict:
@@ -104,7 +103,7 @@ class HostModel:
             return Reason.CLASS_WAITING_FULL
         if not self.paused and not self.loads[NO_CLASS].can_wait:
             return Reason.HOST_WAITING_FULL
-        self._enqueue(attempt, class_name, (-priority, next(self._arrivals)))
+        self._enqueue(attempt, class_name, -priority, next(self._arrivals))
         return State.WAITING
 
     def restore(self, running: Mapping[str, str], waiting: Mapping[str, str]) -> None:
@@ -112,81 +111,81 @@ class HostModel:
         for attempt, class_name in running.items():
             self._hold_slot(attempt, class_name)
         for attempt, class_name in waiting.items():
-            self._enqueue(attempt, class_name, (0, next(self._arrivals)))
+            self._enqueue(attempt, class_name, 0, next(self._arrivals))
 
     def reorder(self, attempt: str, priority: int) -> None:
         """Change the priority of an attempt, if it waits. It keeps its age."""
-        if attempt in self._waiting and self._waiting[attempt][1][0] != _AHEAD_OF_ALL:
-            class_name, (_, arrival) = self._waiting[attempt]
+        if attempt in self._waiting and self._waiting[attempt][0] != _AHEAD_OF_ALL:
+            _, arrival, _, class_name = self._waiting[attempt]
             self.leave(attempt)
-            self._enqueue(attempt, class_name, (-priority, arrival))
+            self._enqueue(attempt, class_name, -priority, arrival)
 
     def give_slot_back(self, attempt: str) -> None:
         """Put a slot holder that could not be started ahead of all that wait."""
         class_name = self.running[attempt]
         self.leave(attempt)
-        self._enqueue(attempt, class_name, (_AHEAD_OF_ALL, -next(self._arrivals)))
+        self._enqueue(attempt, class_name, _AHEAD_OF_ALL, -next(self._arrivals))
 
     def leave(self, attempt: str) -> None:
         """Free the slot or the waiting place of an attempt that has ended."""
         if attempt in self.running:
-            for load in self._counted_against(self.running.pop(attempt)):
-                load.running -= 1
+            self._count(self.running.pop(attempt), running=-1)
         elif attempt in self._waiting:
-            for load in self._counted_against(self._waiting.pop(attempt)[0]):
-                load.waiting -= 1
+            self._count(self._waiting.pop(attempt)[-1], waiting=-1)
 
     def promote(self) -> list[str]:
         """Start the waiting attempts that fit: highest priority first, then oldest."""
         started = []
-        while self._waiting and (attempt := self._next_to_start()):
-            class_name = self._waiting[attempt][0]
-            self.leave(attempt)
-            self._hold_slot(attempt, class_name)
+        while self._waiting and (place := self._next_to_start()):
+            _, _, attempt, class_name = place
+            del self._waiting[attempt]
+            self.running[attempt] = class_name
+            self._count(class_name, running=1, waiting=-1)
             started.append(attempt)
         return started
 
     def configure(self, limits: HostLimits) -> list[str]:
         """Change the limits. Returns the waiting attempts that fail because their class is gone."""
         loads = empty_loads(limits)
-        orphans = [attempt for attempt, (name, _) in self._waiting.items() if name not in loads]
-        self._waiting = {attempt: own for attempt, own in self._waiting.items() if own[0] in loads}
+        orphans = [attempt for *_, attempt, name in self._waiting.values() if name not in loads]
+        self._waiting = {attempt: place for attempt, place in self._waiting.items() if place[-1] in loads}
         self._queues = {name: queue for name, queue in self._queues.items() if name in loads}
         self.loads = loads
         for class_name in self.running.values():
-            for load in self._counted_against(class_name):
-                load.running += 1
-        for class_name, _ in self._waiting.values():
-            for load in self._counted_against(class_name):
-                load.waiting += 1
+            self._count(class_name, running=1)
+        for *_, class_name in self._waiting.values():
+            self._count(class_name, waiting=1)
         return orphans
 
-    def _counted_against(self, class_name: str) -> list[Load]:
-        host, own = self.loads[NO_CLASS], self.loads.get(class_name)
-        return [host] if own is None or own is host else [host, own]
+    def _count(self, class_name: str, running: int = 0, waiting: int = 0) -> None:
+        """An attempt counts against its host, and against its class while the host has that."""
+        host = self.loads[NO_CLASS]
+        host.running += running
+        host.waiting += waiting
+        if class_name and (own := self.loads.get(class_name)):
+            own.running += running
+            own.waiting += waiting
 
     def _fits(self, class_name: str) -> bool:
         host, own = self.loads[NO_CLASS], self.loads[class_name]
         has_slot = own.running < own.max_running and host.running < host.max_running
         return has_slot and not (self.drained or self.paused or self.in_trouble)
 
-    def _next_to_start(self) -> str | None:
+    def _next_to_start(self) -> _Place | None:
         first = None
         for name, queue in self._queues.items():
-            if queue and self.loads[name].can_run:
-                while queue and self._waiting.get(queue[0][1]) != (name, queue[0][0]):
+            if queue and self._fits(name):
+                while queue and self._waiting.get(queue[0][2]) is not queue[0]:
                     heappop(queue)
                 if queue and (not first or queue[0] < first):
                     first = queue[0]
-        return first[1] if first and self._fits(NO_CLASS) else None
+        return first
 
-    def _enqueue(self, attempt: str, class_name: str, place: _Place) -> None:
-        self._waiting[attempt] = class_name, place
-        heappush(self._queues.setdefault(class_name, []), (place, attempt))
-        for load in self._counted_against(class_name):
-            load.waiting += 1
+    def _enqueue(self, attempt: str, class_name: str, rank: float, arrival: int) -> None:
+        place = self._waiting[attempt] = rank, arrival, attempt, class_name
+        heappush(self._queues.setdefault(class_name, []), place)
+        self._count(class_name, waiting=1)
 
     def _hold_slot(self, attempt: str, class_name: str) -> None:
         self.running[attempt] = class_name
-        for load in self._counted_against(class_name):
-            load.running += 1
+        self._count(class_name, running=1)
