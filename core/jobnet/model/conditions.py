@@ -27,16 +27,16 @@ def find_dismissal(node: Node, earlier: Sequence[tuple[Node, UnitRecord]], lost:
     """None if the unit runs. `earlier` is its `after`, all ended, and `lost` a lost job anywhere upstream."""
     if lost:
         return _skipped(lost, State.LOST)
-    if node.when == "always":
+    if (when := node.when) == "always":
         return None
-    if node.when == "failed":
+    if when == "failed":
         if any(record.outcome in ENDED_BADLY for _, record in earlier):
             return None
         return Dismissal(State.SKIPPED, "Not needed: it runs only when a unit in its `after` fails.")
     for other, record in earlier:
         if record.outcome not in ENDED_WELL:
             return _skipped(other, record.outcome)
-        if node.when == "exit_code" and not includes(node.step.when_codes, record.exit_code):
+        if when == "exit_code" and not includes(node.step.when_codes, record.exit_code):
             code = "no exit code" if record.exit_code is None else f"exit code {record.exit_code}"
             return Dismissal(State.BYPASSED, f"Not needed: {other.path} had {code}, which is not in `when`.")
     return None

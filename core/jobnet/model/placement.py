@@ -9,7 +9,7 @@ from jobnet.text import quoted
 NO_CLASS = ""
 _CLASS_BYTES = 63
 _HOST = re.compile(r"[A-Za-z0-9._-]{1,255}")
-_CLASS = re.compile(rf"(?:(?![!\\\[\]])[\x21-\x7e]){{1,{_CLASS_BYTES}}}")
+_CLASS = re.compile(rf"[\x22-\x5a\x5e-\x7e]{{1,{_CLASS_BYTES}}}")  # Printable ASCII but for space, !, [, \ and ].
 
 
 class Placement(NamedTuple):

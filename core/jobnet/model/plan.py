@@ -252,15 +252,15 @@ class Node:
 
     @property
     def after(self) -> tuple[int, ...]:
-        return () if self.is_copy else self.step.after
+        return self.step.after if self.item is None else ()
 
     @property
     def when(self) -> When:
-        return "succeeded" if self.is_copy else self.step.when
+        return self.step.when if self.item is None else "succeeded"
 
     @property
     def max_parallel(self) -> int | None:
-        return None if self.is_copy else self.step.max_parallel
+        return self.step.max_parallel if self.item is None else None
 
     def is_held(self, record: UnitRecord) -> bool:
         if record.skip:

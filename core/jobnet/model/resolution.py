@@ -96,7 +96,7 @@ def resolve(job: Node, local_host: str, values: Mapping[str, str]) -> ResolvedJo
 
 def _inherit(job: Node, local_host: str, env: dict[str, str]) -> tuple[ResolvedJob, Node | None]:
     """What the job inherits, and the jobnet above the job that wrongly names a class."""
-    placement, workdir, user, classed_jobnet = Placement(local_host), "", "", None
+    placement, workdir, user, classed_jobnet = None, "", "", None
     for node in job.lineage():
         if node.kind == "for_each":
             continue
@@ -111,10 +111,11 @@ def _inherit(job: Node, local_host: str, env: dict[str, str]) -> tuple[ResolvedJ
             workdir = substitute(step.workdir, env)
         user = step.user or user
         if step.exec_agent and any(named := parse_exec_agent(_for_manager(step.exec_agent, env))):
-            placement = Placement(named.host or local_host, named.class_name)
+            placement = named if named.host else Placement(local_host, named.class_name)
             if named.class_name and node is not job:
                 classed_jobnet = node
-    return ResolvedJob(placement, env, workdir, user, "" if job.step.command else _awaited(job, env)), classed_jobnet
+    awaited = "" if job.step.command else _awaited(job, env)
+    return ResolvedJob(placement or Placement(local_host), env, workdir, user, awaited), classed_jobnet
 
 
 def _awaited(job: Node, env: dict[str, str]) -> str:

@@ -1,6 +1,6 @@
 """A bound on what each host's attempts may take of the broker's memory, and the jobs that it holds back."""
 
-from collections import Counter
+from collections import defaultdict
 
 from jobnet_manager.engine.line import Line, Waiter
 
@@ -15,7 +15,7 @@ class Backlog:
 
     def __init__(self) -> None:
         self._limit: int | None = None
-        self._bytes = Counter[str]()
+        self._bytes = defaultdict[str, int](int)
         self._total = 0
         self._lines: dict[str, Line[Waiter]] = {}
 
@@ -61,7 +61,7 @@ class Backlog:
             self._wake(host)
 
     def _is_full(self, host: str) -> bool:
-        return self._limit is not None and self._bytes[host] >= max(1, self._limit)
+        return self._limit is not None and self._bytes.get(host, 0) >= max(1, self._limit)
 
     def _wake(self, host: str) -> None:
         if host in self._lines and (job := self._first(host)) and not self._is_full(host):

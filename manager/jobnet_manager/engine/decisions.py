@@ -1,4 +1,4 @@
-"""What the engine has decided since it was last asked, as values that nothing it does later will change."""
+"""What the engine has decided since it was last asked. Store it before anything more goes into the engine."""
 
 from collections import defaultdict
 from dataclasses import dataclass, field
@@ -15,7 +15,7 @@ NoticeKind = Literal["failed", "late", "blocked", "ended"]
 class RunChange(NamedTuple):
     record: RunRecord
     units: dict[int, UnitRecord]
-    """The records that changed, by index."""
+    """The records that changed, by index. They are the engine's own, which it goes on changing."""
     had_ended: bool
     """Whether the record that this one replaces was of an ended run."""
     is_open: bool

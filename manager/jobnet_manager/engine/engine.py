@@ -5,8 +5,6 @@ from heapq import heappop
 from itertools import count
 from operator import attrgetter
 
-from msgspec.structs import replace
-
 from jobnet.errors import InputError
 from jobnet.model.awaiting import Verdict, Wait
 from jobnet.model.host_groups import GroupReading
@@ -303,7 +301,6 @@ class Engine:
 
 
 def _take_change(run: Run, units: set[Unit]) -> RunChange:
-    copies = {unit.index: replace(unit.record, counts=unit.record.counts and {**unit.record.counts}) for unit in units}
-    change = RunChange(run.summary(), copies, run.is_stored_as_ended, run.is_open)
+    change = RunChange(run.summary(), {unit.index: unit.record for unit in units}, run.is_stored_as_ended, run.is_open)
     run.is_stored_as_ended = change.record.state in ENDED
     return change

@@ -57,6 +57,8 @@ def conclude(group: Unit) -> None:
 
 
 def _sum_up(group: Unit) -> tuple[State, str | None]:
+    if {child.record.outcome for child in group.children} == {State.SUCCEEDED}:
+        return State.SUCCEEDED, None
     if message := _blame(group, {State.LOST}):
         return State.LOST, message
     if message := _blame(group, ENDED_BADLY):

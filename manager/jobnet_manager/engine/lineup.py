@@ -10,6 +10,7 @@ they have ended. As only an earlier date ever passes a later one, no two runs ca
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from itertools import chain
+from operator import attrgetter
 from typing import Protocol, TypeVar
 
 from jobnet.model.plan import Plan
@@ -17,6 +18,7 @@ from jobnet.model.records import RunRecord
 from jobnet.model.states import ENDED, State
 
 T = TypeVar("T")
+_rank = attrgetter("record.date", "record.sequence")
 
 
 class Member(Protocol):
@@ -157,10 +159,6 @@ class Lineup:
 
 def _goes_alone(run: Member) -> bool:
     return run.plan.overlap != "allow" or run.record.backfill
-
-
-def _rank(run: Member) -> tuple[str, int]:
-    return run.record.date, run.record.sequence
 
 
 def _keep(runs: dict[str, T], run_id: str, value: T, belongs: bool) -> None:

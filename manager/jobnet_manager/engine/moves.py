@@ -6,31 +6,35 @@ from jobnet.model.states import ENDED, UNDER_WAY, Reason, State
 from jobnet_manager.engine.decisions import NoticeCause, NoticeKind
 from jobnet_manager.engine.state import Unit
 
+_COUNTED = UNDER_WAY | ENDED
+
 
 def move(unit: Unit, state: State, reason: Reason | None = None, message: str | None = None) -> None:
-    record = unit.record
+    record, run, parent = unit.record, unit.run, unit.parent
     before, record.state, record.reason, record.message = record.state, state, reason, message
     unit.touch()
     if unit.kind == "job" and before is not state:
         _recount(unit, before, state)
         if unit.step.command:
-            unit.run.count_command((state in UNDER_WAY) - (before in UNDER_WAY))
+            run.count_command((state in UNDER_WAY) - (before in UNDER_WAY))
         elif state not in UNDER_WAY:
-            unit.run.set_awaits_own_date(unit, False)
-            unit.run.engine.waits.leave(unit)
-    if not unit.parent:
-        unit.run.update_lineup()
-        unit.run.engine.waits.run_changed(unit.run.record)
-    elif state in ENDED and unit.run.engine.waits.are_for(unit.run.record.name):
-        unit.run.engine.waits.unit_ended(unit.run.record, unit.path)
+            run.set_awaits_own_date(unit, False)
+            run.engine.waits.leave(unit)
+    if not parent:
+        run.update_lineup()
+        run.engine.waits.run_changed(run.record)
+    elif state in ENDED and run.engine.waits.are_for(run.record.name):
+        run.engine.waits.unit_ended(run.record, unit.path)
     if unit.kind == "job" and State.LOST in (before, state):
         recount_lost(unit)
-    if state in ENDED or (state is State.PENDING and record.awaits_member_since is None):
+    if state in UNDER_WAY:
+        return
+    if state in ENDED or record.awaits_member_since is None:
         release_shares(unit)
     if state in ENDED and before not in ENDED:
         if not unit.open_upstream:
             unblock_successors(unit)
-        if parent := unit.parent:
+        if parent:
             parent.open_children -= 1
             if not parent.open_children:
                 parent.put_on_agenda()
@@ -102,9 +106,10 @@ def unblock_successors(ended: Unit) -> None:
 def _recount(job: Unit, before: State, state: State) -> None:
     """Every group above a job counts its jobs by state, so that no question has to read them all."""
     touched, group = job.run.engine.touched[job.run], job.parent
-    was_counted, is_counted = before is not State.PENDING, state is not State.PENDING
+    was_counted, is_counted = before in _COUNTED, state in _COUNTED
     while group:
-        counts = group.record.counts = group.record.counts or {}
+        if (counts := group.record.counts) is None:
+            counts = group.record.counts = {}
         if was_counted and (left := counts.pop(before) - 1):
             counts[before] = left
         if is_counted:

@@ -13,6 +13,8 @@ from jobnet_manager.engine import copying, deadlines, groups, overlap, reorderin
 from jobnet_manager.engine.moves import move, release_shares, take_permit
 from jobnet_manager.engine.state import EngineState, Unit
 
+_TURN_NOT_COME = Blocker.PARENT, Blocker.UPSTREAM
+
 
 def visit(unit: Unit) -> None:
     record, parent = unit.record, unit.parent
@@ -113,9 +115,9 @@ class _Facts:
 
 def _try_to_start(unit: Unit) -> None:
     blocker = first_blocker(unit, facts := _Facts(unit.run.engine))
-    if (unit.record.not_before or blocker is Blocker.NOT_BEFORE) and not unit.record.retries:
+    if (unit.record.not_before or unit.step.not_before_minute is not None) and not unit.record.retries:
         _store_not_before(unit, _earliest_start(unit) if blocker is Blocker.NOT_BEFORE else None)
-    if unit.after and blocker not in (Blocker.PARENT, Blocker.UPSTREAM) and (dismissal := unit.dismissal()):
+    if unit.join and blocker not in _TURN_NOT_COME and (dismissal := unit.dismissal()):
         _end_as(unit, dismissal.state, dismissal.message)
     elif blocker is None:
         take_permit(unit)

@@ -123,8 +123,9 @@ def _check_known(job: Unit, resolved: ResolvedJob) -> None:
             f"The manager defines no resource {quoted(job.step.uses)}. Add it to its `resources`, then rerun.",
             resolved.placement,
         )
-    needs_a_host = not job.step.wait_jobnet and host not in engine.host_groups.positions
-    if engine.known_hosts is not None and host not in engine.known_hosts and needs_a_host:
+    if engine.known_hosts is None or host in engine.known_hosts:
+        return
+    if not job.step.wait_jobnet and host not in engine.host_groups.positions:
         raise CannotStart(
             Reason.HOST_UNREACHABLE,
             f"The cluster has no host {host}, only {listed(sorted(engine.known_hosts))}. Add it to `hosts`.",

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from enum import Enum, auto
+from enum import StrEnum, auto
 
 from jobnet.client import Snapshot
 from jobnet.errors import InputError
@@ -19,7 +19,7 @@ UNKNOWN_OUTPUT = "unknown.output"
 _MOST_LISTED = 20
 
 
-class Basis(Enum):
+class Basis(StrEnum):
     """Where a job's time came from."""
 
     MEASURED = auto()

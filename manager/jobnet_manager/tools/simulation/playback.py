@@ -38,7 +38,7 @@ class Playback(VirtualCluster):
         self.refused: Counter[Placement] = Counter()
         """Attempts that each limit had no room for."""
         self.held: list[Unit] = []
-        self._units_seen: Counter[Run] = Counter()
+        self._units_seen = defaultdict[Run, int](int)
         self.facts = SimulatedFacts(scenario.start.date)
         self._names = {submission.plan.name for submission in scenario.submissions}
         self._retried: defaultdict[tuple[str, str], list[UnitRecord]] = defaultdict(list)
