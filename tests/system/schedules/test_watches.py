@@ -21,6 +21,7 @@ from jobnet.text import printable
 from jobnet_agent.rules import watched_files
 from jobnet_agent.service import watcher
 from jobnet_manager.service.duties.watches import check_watches
+from jobnet_manager.tools.planning import plan_date
 from tests.manager.service.stepping import SteppedTerm
 from tests.support.dead_mount import dead_mount, needs_fuse
 from tests.support.waiting import eventually
@@ -314,6 +315,14 @@ def test_the_command_that_why_gives_names_an_odd_file_exactly(site):
     word = printable(told.message).split("--file ")[1].rpartition("`")[0]
     assert subprocess.check_output(["bash", "-c", f"printf %s {word}"]) == os.fsencode(path)
     assert "$'" in site.schedules.why("feed", told.path).message
+
+
+def test_a_plan_tells_runs_apart_by_their_files(site):
+    site.deploy()
+    site.offer("h", b"a.csv", b"b.csv")
+    day = datetime.fromisoformat(site.cluster.client.runs()[0].date).date()
+    planned = plan_date(site.cluster.client, day).runs
+    assert {run.file for run in planned} == {f"{site.folder}/a.csv", f"{site.folder}/b.csv"}
 
 
 def test_a_run_by_hand_needs_a_file_that_fits(site):
