@@ -189,6 +189,9 @@ def end_attempt(job: Unit, host: str, event: Ended, at: int) -> None:
     state = _fill_in(job, record, event, at)
     deadlines.watch(job, record.ended_at or at)
     message = wording.ending(job, host, state, event)
+    if state in ENDED_WELL:
+        end_job(job, state, event.reason, message)
+        return
     if state is State.LOST:
         record.lost_attempts = (record.lost_attempts or {}) | {record.attempt: host}
     elif state is State.FAILED_TO_START and event.reason:
