@@ -23,6 +23,8 @@ def convert(job: UnitReader) -> None:
     job.entry.keys["wait_for"] = wait
     if not takes_existing(job):
         wait["new"] = True
+    elif key == "file":
+        wait["settle"] = "3s"  # With no other key, a wait for a `file` would not wait for its writer, as JP1 does.
     if names:
         job.entry.keys["outputs"] = names[:1]
         job.written = frozenset(names[:1])

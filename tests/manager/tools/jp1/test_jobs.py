@@ -98,7 +98,8 @@ def test_interval_and_file_watch_jobs(imported):
     watch = unit("watch", "flwj", 'flwf="/in/?AJS2DAY?.csv"; flco=y; flwi=30; etm=120;')
     jobs = imported(net(unit("pause", "tmwj"), unit("short", "tmwj", "tmitv=2;"), watch, order("pause", "watch"))).jobs
     assert (jobs["pause"], jobs["short"]) == ({"command": "sleep 600"}, {"command": "sleep 120"})
-    assert jobs["watch"] == {"after": "pause", "wait_for": {"file": "/in/${AJS2DAY}.csv"}, "timeout": "2h"}
+    wait = {"file": "/in/${AJS2DAY}.csv", "settle": "3s"}
+    assert jobs["watch"] == {"after": "pause", "wait_for": wait, "timeout": "2h"}
 
 
 def test_a_script_gets_its_parameters_and_standard_files(imported, tmp_path):

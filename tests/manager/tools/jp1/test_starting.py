@@ -37,7 +37,7 @@ def test_a_typical_nightly_batch_comes_over_whole(imported):
     assert result.root["schedule"]["at"] == "25:00"
     assert result.jobs["part"] == {
         "jobs": {
-            "watch": {"wait_for": {"file": "/in/a.csv"}},
+            "watch": {"wait_for": {"file": "/in/a.csv", "settle": "3s"}},
             "send": {"user": "batch", "command": "true"},
         }
     }
@@ -144,7 +144,7 @@ def test_an_owners_permission_needs_an_account_as_eu_does(imported):
     ("path", "keys", "wait"),
     [
         ("/in/x", "", {"file": "/in/x", "new": "true"}),
-        ("/in/x[1]", "flco=y; flwc=c:s; eu=def; ets=nr;", {"file": "/in/x[1]"}),
+        ("/in/x[1]", "flco=y; flwc=c:s; eu=def; ets=nr;", {"file": "/in/x[1]", "settle": "3s"}),
         ("/in/?AJS2DAY?*.csv", "flco=y;", {"glob": "/in/${AJS2DAY}*.csv"}),
     ],
 )
