@@ -295,9 +295,11 @@ class Unit(Node):
         return known[key]
 
     def _find_dismissal(self) -> Dismissal | None:
-        earlier = self.predecessors()
-        lost = next((other.lost_upstream for other in earlier if other.lost_upstream), None)
-        return find_dismissal(self, [(other, other.record) for other in earlier], lost)
+        earlier, lost = [], None
+        for other in self.predecessors():
+            earlier.append((other, other.record))
+            lost = lost or other.lost_upstream
+        return find_dismissal(self, earlier, lost)
 
     def needs_only_a_rerun(self) -> bool:
         is_settled = self.record.state is State.SKIPPED and not self.open_upstream
