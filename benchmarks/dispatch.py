@@ -131,7 +131,7 @@ def main():
     figure("Chain of 500: time against the best peer", f"{slow['chain']:.2f}x")
     figure("One job: time against the best peer", f"{slow['one']:.2f}x")
     syncs = syncs_a_step()
-    figure("Syncs for a step of a chain", f"{syncs:.2f}", "at most 4, rounded", round(syncs) <= 4)
+    figure("Syncs for a step of a chain", f"{syncs:.2f}", "4, and 0.1 for the rest", syncs <= 4.1)
     kept = statistics.median(share_kept_on_a_slow_disk() for _ in range(ROUNDS))
     figure(f"{MANY_SLOTS} slots: speed against the fast disk", f"{kept:.0%}", "at least 70%", kept >= 0.7)
     if "--chart" in sys.argv:
