@@ -7,9 +7,8 @@ from typing import NamedTuple
 import msgspec
 
 from jobnet.broker.keys import Key
+from jobnet.broker.stores.standbys import read_standbys
 from jobnet.broker.transport.connection import Argument, Broker, Command, as_dict
-
-_STANDBY_SILENCE_MS = 5000
 
 
 class Position(NamedTuple):
@@ -106,11 +105,8 @@ class ArchiveStore:
 
     def managers(self, now: int) -> list[str]:
         """The one that led last, and then those that stand by."""
-        lately = now - _STANDBY_SILENCE_MS, now + _STANDBY_SILENCE_MS
-        leader, standbys = self._broker.call_each(
-            [("HGET", Key.LEADER, "name"), ("ZRANGEBYSCORE", Key.STANDBYS, *lately)]
-        )
-        return [name.decode() for name in (leader, *sorted(set(standbys) - {leader}))]
+        leader = self._broker.call("HGET", Key.LEADER, "name").decode()
+        return [leader, *read_standbys(self._broker, leader, now)]
 
     def _write(self, *commands: Command) -> None:
         self._broker.run("write_when_full", *(part for command in commands for part in (len(command), *command)))

@@ -18,6 +18,7 @@ from jobnet.broker.stores.notices import NoticeStore
 from jobnet.broker.stores.pauses import read_pauses
 from jobnet.broker.stores.runs import RunStore
 from jobnet.broker.stores.schedules import ScheduleStore
+from jobnet.broker.stores.standbys import read_standbys
 from jobnet.broker.transport.connection import Broker, Rejected, as_dict
 from jobnet.model.diagnosis import Facts, Hold, HostFacts, ServerFacts
 from jobnet.model.forecast import Sample
@@ -25,7 +26,6 @@ from jobnet.model.health import Replica
 from jobnet.model.records import RunRecord
 from jobnet.model.states import ENDED, State
 
-_STANDBY_SILENCE_MS = 5000
 _SAMPLE = msgspec.json.Decoder(Sample)
 _REPLICA = re.compile(r"^slave\d+:ip=([^,]*),port=(\d+),state=(\w+),.*lag=(\d+)", re.MULTILINE)
 _DISK_FAILURE = re.compile(r"^(aof_last_write|aof_last_bgrewrite|rdb_last_bgsave)_status:err", re.MULTILINE)
@@ -38,12 +38,11 @@ class HealthStore:
     def facts(self) -> Facts:
         broker, now = self._broker, self._broker.time()
         (manager, settings), memory = self._runs.manager(), read_memory(broker)
-        standbys = broker.call("ZRANGEBYSCORE", Key.STANDBYS, now - _STANDBY_SILENCE_MS, now + _STANDBY_SILENCE_MS)
         set_aside = (self._runs.find(run.decode()) for run in sorted(broker.call("SMEMBERS", Key.RUNS_SET_ASIDE)))
         return Facts(
             now=now,
             manager=manager,
-            standbys=sorted({name.decode() for name in standbys} - {manager}),
+            standbys=read_standbys(broker, manager, now),
             used_bytes=memory.used,
             limit_bytes=memory.limit,
             samples=self.samples(),
