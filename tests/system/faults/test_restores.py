@@ -8,6 +8,7 @@ from tests.support.harm import (
     Tripwire,
     await_idle,
     await_results,
+    await_turns,
     back_up,
     is_running,
     outcomes,
@@ -147,6 +148,7 @@ def test_a_manager_frozen_through_a_restore_does_not_store_half_a_run(cluster):
     copy = back_up(cluster)
     cluster.submit({"forgotten": {"command": "true"}})
     wire.wait()
+    await_turns(cluster)  # So that the host, at least, sees a loss.
 
     restore(cluster, copy)
     manager.thaw()
