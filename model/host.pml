@@ -30,9 +30,10 @@ inline turn_down(a, how, is_journaled) {
 }
 
 #define is_claimable(a) \
-  (was_started(a) || me.knows[a] == granted && with(claim_grants) || has_ended(a) && !with(claim_only_starts))
+  (me.knows[a] == granted -> with(claim_grants) : \
+   me.knows[a] != none && (me.knows[a] != handed_back || !with(claims_omit_hand_backs)))
 
-/* The broker's half of attaching. A host always sees the loss of a turn in which it started something. It sees the
+/* The broker's half of attaching. A host always sees the loss of a turn in which it journaled a grant. It sees the
  * loss of other turns only if its agent has stayed up. */
 inline attach(where, sees_other_loss) {
   printf("Host %d attaches on node %d.\n", h, where);
@@ -40,7 +41,7 @@ inline attach(where, sees_other_loss) {
   mine.attached = true;
   mine.doubts = mine.doubts || sees_other_loss;
   for (i : 0 .. ALL_ATTEMPTS - 1) {
-    mine.doubts = mine.doubts || mine.predates[i] && (is_alive(i) || was_started(i));
+    mine.doubts = mine.doubts || mine.predates[i] && (is_alive(i) || was_started(i) || me.knows[i] == failed_to_start);
     mine.predates[i] = false;
     if
     :: is_alive(i) && with(count_on_attach) ->
@@ -150,6 +151,11 @@ proctype host_of_attempt(byte h; byte a) {
        printf("Host %d STARTS attempt %d of job %d.\n", h, number_of(a), job_of(a));
        me.knows[a] = running;
        starts[a]++
+     }
+  /* As when its `user` or its `workdir` is wrong on this host. That differs from other ends only by its retry. */
+  :: d_step { RETRIES && me.knows[a] == granted && is_group_attempt(a) ->
+       printf("Host %d cannot spawn attempt %d of job %d.\n", h, number_of(a), job_of(a));
+       me.knows[a] = failed_to_start
      }
   /* By itself, by a kill or by a reboot. */
   :: d_step { me.knows[a] == running ->

@@ -110,9 +110,8 @@ inline stop_attempt(how) {
   publish(its_keys.stop[latest], how)
 }
 
-#define may_have_run \
-  (with(lost_if_unheard) && db.awaits_hosts && !is_heard(job.member) || \
-   with(lost_if_any_unheard) && db.awaits_hosts && place_of(j) == GROUP && !is_heard(1 - job.member))
+#define may_have_run (with(lost_if_unheard) && db.awaits_hosts && !is_heard(job.member))
+#define how_if_unstarted (place_of(j) == GROUP && with(giving_up_hands_back) -> handed_back : failed_to_start)
 
 inline read_claim(h) {
   printf("Manager %d reads that host %d claims attempt %d of job %d.\n", m, h, db.keys[h].claim[j], j);
@@ -155,7 +154,7 @@ proctype manager_of_job(byte m; byte j) {
        if
        :: !with(stop_on_host) -> end_attempt(failed_to_start)
        :: else ->
-            outcome = (may_have_run -> lost : failed_to_start);
+            outcome = (may_have_run -> lost : how_if_unstarted);
             stop_attempt(outcome);
             publish(its_keys.outbox[latest], lost)  /* This counts only if the attempt holds a slot. */
        fi;

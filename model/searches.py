@@ -54,12 +54,12 @@ SEARCHES = {
     "failover": Search(
         {"FAILOVERS": 1, "MANAGERS": 2, "RETRIES": 0},
         reaches={"commit_on_old_primary", "grant_on_old_primary", "sent_while_member_unheard", "deposed_manager"},
-        needs={"confirm_grants": "job_starts_once", "confirm_commits": "failed_to_start_is_true"},
+        needs={"confirm_grants": "job_starts_once"},
     ),
     "failover, one host": Search(
         {"FAILOVERS": 1, "FIRST": "HOST_A"},
         reaches={"grant_on_old_primary", "lost_grant_recovered", "retry_finished"},
-        needs={"confirm_attaching": "failed_to_start_is_true"},
+        needs={"confirm_attaching": "failed_to_start_is_true", "confirm_commits": "failed_to_start_is_true"},
     ),
     "restore": Search(
         {"RESTORES": 1},
@@ -76,7 +76,7 @@ SEARCHES = {
     "restore, no retry": Search(
         {"RESTORES": 1, "RETRIES": 0},
         reaches={"finished_after_hand_back", "lost_though_unstarted_in_copy"},
-        needs={"lost_if_any_unheard": "failed_to_start_is_true", "vouch_for_failovers_only": "attempt_starts_once"},
+        needs={"giving_up_hands_back": "failed_to_start_is_true", "vouch_for_failovers_only": "attempt_starts_once"},
     ),
     "restore, one host": Search(
         {"RESTORES": 1, "FIRST": "HOST_A"},
@@ -101,7 +101,7 @@ SEARCHES = {
     "two restores": Search(
         {"RESTORES": 2, "LATE_COPY": 0, "STOPS": 0, "RETRIES": 0},
         reaches={"second_restore", "claim_adopted"},
-        needs={"claim_only_starts": "job_starts_once"},
+        needs={"claims_omit_hand_backs": "job_starts_once"},
     ),
     "restore and failover": Search(
         {"RESTORES": 1, "FAILOVERS": 1, "STOPS": 0, **_ONE_ATTEMPT},

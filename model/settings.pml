@@ -41,13 +41,13 @@ mtype:mechanism = {
   hand_back_on_attach, /* Attaching hands back every group attempt that the journal does not know. */
   doubts_stop_grants,  /* A host that has seen a loss grants nothing until its claims are adopted. */
   doubts_free_slots,   /* Nor does it start the slot holders that it finds unstarted. */
-  claims,              /* A host that has seen a loss says what it has started. */
+  claims,              /* A host that has seen a loss says what its journal knows. */
   claim_grants,        /* That includes what is on its way to the keeper, and not yet in the journal. */
-  claim_only_starts,   /* An attempt that was turned down or withdrawn is not adopted. */
+  claims_omit_hand_backs,    /* An attempt that was handed back or taken back is not adopted. */
   claims_supersede,    /* Adopting a claim withdraws the job's earlier attempt. */
   wait_for_hosts,      /* After a break, the manager sends no shared job until every host is heard. */
   lost_if_unheard,     /* Giving up meanwhile says `lost` if the attempt's host is unheard. */
-  lost_if_any_unheard, /* For a group job, also if another member is. */
+  giving_up_hands_back,      /* Otherwise a group job returns to its line, as another member may have run it. */
   vouch_for_failovers_only,  /* A restore never passes for a failover. */
   wait_outlasts_failover     /* A failover that is vouched for does not excuse a restore before it. */
 }

@@ -28,7 +28,7 @@ typedef HostKeys {
   mtype phase[ALL_ATTEMPTS];   /* none, sent (which stands for waiting too), or running: it holds a slot. */
   mtype outbox[ALL_ATTEMPTS];  /* How the attempt ended, until a manager has read that. */
   mtype stop[ALL_ATTEMPTS];    /* How the attempt is to end if it has not started, until the host has read that. */
-  byte claim[JOBS];            /* The number of an attempt that the host started, until a manager has read that. */
+  byte claim[JOBS];            /* The number of an attempt that the host knows, until a manager has read that. */
   bit attached;                /* The host has attached since the last break. */
   bit doubts;                  /* The host has seen that the broker lost writes. */
   bit has_claimed;             /* It has sent all its claims since it last attached. */
