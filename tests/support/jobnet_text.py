@@ -6,7 +6,7 @@ import pytest
 
 from jobnet.errors import InputError
 from jobnet.files.compiler import parse_jobnet
-from jobnet.model.plan import Node
+from jobnet.model.nodes import Node
 
 
 def read(text, source="net.yaml", folder=None):

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from jobnet.client.snapshot import Snapshot
 from jobnet.model.conditions import needs_only_a_rerun
-from jobnet.model.plan import Node
+from jobnet.model.nodes import Node
 from jobnet.model.states import ENDED_BADLY, UNDER_WAY, State
 
 _MOST_URGENT_FIRST = ({State.LOST}, ENDED_BADLY, UNDER_WAY, {State.PENDING})

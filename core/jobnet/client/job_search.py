@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator
 from itertools import islice
 
 from jobnet.client.snapshot import Snapshot
-from jobnet.model.plan import Node
+from jobnet.model.nodes import Node
 from jobnet.model.states import State
 
 _READ_AT_ONCE = 500

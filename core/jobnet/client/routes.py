@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 from jobnet.model.admission import Load
 from jobnet.model.host_groups import name_clash
+from jobnet.model.nodes import Node
 from jobnet.model.placement import Placement
-from jobnet.model.plan import Node, Plan
+from jobnet.model.plan import Plan
 from jobnet.model.resolution import NOT_YET_KNOWN, CannotStart, resolve, values_before_a_run
 from jobnet.model.states import Reason
 from jobnet.model.trees import sample_tree

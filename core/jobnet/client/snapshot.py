@@ -11,9 +11,10 @@ from jobnet.model.awaiting import Verdict, Wait
 from jobnet.model.awaiting_words import still_waiting, waiting_for_files
 from jobnet.model.blockers import Blocker, first_blocker
 from jobnet.model.copies import Copies, ReadList
+from jobnet.model.nodes import Node
 from jobnet.model.pauses import Pauses
 from jobnet.model.placement import Placement
-from jobnet.model.plan import Node, Plan
+from jobnet.model.plan import Plan
 from jobnet.model.priorities import priority_of
 from jobnet.model.records import RunRecord, StoredList, UnitRecord
 from jobnet.model.states import ENDED, Reason, State

@@ -6,7 +6,8 @@ from typing import Protocol
 
 from jobnet.model.conditions import Dismissal, find_dismissal
 from jobnet.model.links import Links
-from jobnet.model.plan import Codes, Node, When
+from jobnet.model.nodes import Node
+from jobnet.model.plan import Codes, When
 from jobnet.model.records import UnitRecord
 from jobnet.model.states import ENDED
 from jobnet.text import listed

@@ -21,7 +21,8 @@ from jobnet.files.steps import StepBuilder, check_name, copy_shared
 from jobnet.files.unreplaced import Unreplaced
 from jobnet.files.validation import validate
 from jobnet.files.wait_keys import with_values
-from jobnet.model.plan import Node, Plan, Step, Subscription
+from jobnet.model.nodes import Node
+from jobnet.model.plan import Plan, Step, Subscription
 from jobnet.model.resolution import settable_names
 from jobnet.model.schedule import FILE_VARIABLE, Rule
 from jobnet.model.variables import process_text

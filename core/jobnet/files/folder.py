@@ -10,7 +10,7 @@ from jobnet.files.compiler import Draft, Jobnet
 from jobnet.files.problems import MOST_PROBLEMS
 from jobnet.files.sources import Files, FilesInMemory, FilesOnDisk, Sources
 from jobnet.model.circles import find_circle, jobnet_waits
-from jobnet.model.plan import Node
+from jobnet.model.nodes import Node
 from jobnet.model.resolution import settable_names
 from jobnet.text import printable, quoted, suggestion
 

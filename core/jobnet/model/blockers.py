@@ -3,7 +3,7 @@
 from enum import Enum, auto
 from typing import Protocol, TypeVar
 
-from jobnet.model.plan import Node
+from jobnet.model.nodes import Node
 from jobnet.model.records import UnitRecord
 from jobnet.model.states import State
 

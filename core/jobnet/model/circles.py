@@ -7,7 +7,8 @@ from graphlib import CycleError, TopologicalSorter
 from itertools import pairwise
 from typing import Literal, NamedTuple
 
-from jobnet.model.plan import AwaitedDates, Node, Plan
+from jobnet.model.nodes import Node
+from jobnet.model.plan import AwaitedDates, Plan
 from jobnet.model.resolution import CannotStart, resolve, values_before_a_run
 from jobnet.model.trees import sample_tree
 from jobnet.text import printable

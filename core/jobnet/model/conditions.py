@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from jobnet.model.plan import Node, includes
+from jobnet.model.nodes import Node
+from jobnet.model.plan import includes
 from jobnet.model.records import UnitRecord
 from jobnet.model.states import ENDED_BADLY, ENDED_WELL, State
 

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 from jobnet.errors import InputError
 from jobnet.model.messages import Order
-from jobnet.model.plan import Node, Plan
+from jobnet.model.nodes import Node
+from jobnet.model.plan import Plan
 from jobnet.model.records import UnitRecord
 
 _MOST_ORDERS = 500

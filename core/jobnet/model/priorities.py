@@ -2,7 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 
-from jobnet.model.plan import Node, Step
+from jobnet.model.nodes import Node
+from jobnet.model.plan import Step
 
 MOST_PRIORITY = 100
 """A priority lies between minus this and this."""

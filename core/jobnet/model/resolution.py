@@ -6,8 +6,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from jobnet.model.jp1 import with_jp1_variables
+from jobnet.model.nodes import Node
 from jobnet.model.placement import Placement, is_class_name, parse_exec_agent
-from jobnet.model.plan import Node, Plan, Step
+from jobnet.model.plan import Plan, Step
 from jobnet.model.records import RunRecord
 from jobnet.model.schedule import FILE_VARIABLE
 from jobnet.model.states import Reason

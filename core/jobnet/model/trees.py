@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from jobnet.model.copies import Copies, ReadList, joined
 from jobnet.model.item_lists import unpack_items
-from jobnet.model.plan import Node, Plan
+from jobnet.model.nodes import Node
+from jobnet.model.plan import Plan
 from jobnet.model.records import RunRecord, StoredList, UnitRecord
 from jobnet.model.resolution import NOT_YET_KNOWN
 from jobnet.model.states import State

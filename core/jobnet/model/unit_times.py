@@ -3,7 +3,8 @@
 import datetime
 from functools import lru_cache
 
-from jobnet.model.plan import Node, Plan
+from jobnet.model.nodes import Node
+from jobnet.model.plan import Plan
 from jobnet.model.records import UnitRecord
 from jobnet.model.ticks import clock_instant
 from jobnet.model.times import format_clock_time, format_duration

@@ -5,7 +5,8 @@ from itertools import islice
 
 from jobnet.model.copies import Copies
 from jobnet.model.links import Links, count_links
-from jobnet.model.plan import Node, Step
+from jobnet.model.nodes import Node
+from jobnet.model.plan import Step
 from jobnet.model.records import UnitRecord
 from jobnet.model.states import ENDED, UNDER_WAY, State
 from jobnet_manager.engine import deadlines

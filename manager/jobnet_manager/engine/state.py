@@ -19,8 +19,9 @@ from jobnet.model.conditions import Dismissal, find_dismissal, needs_only_a_reru
 from jobnet.model.copies import joined
 from jobnet.model.links import Links
 from jobnet.model.messages import attempt_id
+from jobnet.model.nodes import Node
 from jobnet.model.pauses import Pauses
-from jobnet.model.plan import Codes, Node, Plan, When
+from jobnet.model.plan import Codes, Plan, When
 from jobnet.model.priorities import highest_priorities, ordered_priority
 from jobnet.model.records import RunRecord, StoredList, UnitRecord
 from jobnet.model.states import ENDED, State

@@ -6,7 +6,7 @@ import pytest
 
 from jobnet.errors import InputError
 from jobnet.files.compiler import parse_jobnet
-from jobnet.model.plan import Node
+from jobnet.model.nodes import Node
 from jobnet.model.resolution import CannotStart, resolve_in_run
 from jobnet.model.runs import new_run
 from jobnet.model.schedule import OnFile

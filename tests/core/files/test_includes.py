@@ -7,7 +7,8 @@ import pytest
 
 from jobnet.errors import InputError
 from jobnet.files.compiler import load_jobnet
-from jobnet.model.plan import Node, Retry
+from jobnet.model.nodes import Node
+from jobnet.model.plan import Retry
 from jobnet.model.resolution import resolve
 from tests.support.jobnet_text import errors, jobs, read
 

@@ -14,7 +14,7 @@ from jobnet.broker.transport.connection import Broker
 from jobnet.errors import BrokerError, NotFound
 from jobnet.model.awaiting import AwaitedJobnet, Missing, UnitState, Verdict, Wait, judge
 from jobnet.model.dates import DateRecord
-from jobnet.model.plan import Node
+from jobnet.model.nodes import Node
 from jobnet.model.records import RunRecord
 from jobnet.model.states import ENDED_WELL, State
 from jobnet.model.ticks import require_known, tick_on

@@ -13,7 +13,8 @@ from jobnet.broker.stores.answers import ANSWER_TTL_S
 from jobnet.broker.transport.connection import Argument, Broker, Command, as_dict, as_ms
 from jobnet.errors import BrokerAway, NotFound
 from jobnet.model.messages import Order, RunSubmitted
-from jobnet.model.plan import Node, Plan
+from jobnet.model.nodes import Node
+from jobnet.model.plan import Plan
 from jobnet.model.records import HistoryEntry, ManagerSettings, PastAttempt, RunRecord, StoredList, UnitRecord
 from jobnet.model.states import ENDED
 from jobnet.model.trees import StoredRun, run_tree

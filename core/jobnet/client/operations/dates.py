@@ -24,8 +24,9 @@ from jobnet.client.operations.watches import fitting_path
 from jobnet.errors import BrokerAway, InputError
 from jobnet.model.dates import REMEMBERED_DAYS, DateRecord
 from jobnet.model.messages import Order
+from jobnet.model.nodes import Node
 from jobnet.model.orders_ahead import find_stranded, with_order
-from jobnet.model.plan import Node, Plan
+from jobnet.model.plan import Plan
 from jobnet.model.runs import new_run
 from jobnet.model.schedule import Rule
 from jobnet.model.states import ENDED, ENDED_WELL

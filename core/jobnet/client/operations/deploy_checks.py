@@ -8,8 +8,9 @@ from jobnet.client.operations.connection import Connection
 from jobnet.client.routes import routes
 from jobnet.errors import InputError
 from jobnet.model.circles import find_circle, jobnet_waits
+from jobnet.model.nodes import Node
 from jobnet.model.placement import NO_CLASS
-from jobnet.model.plan import Node, Plan
+from jobnet.model.plan import Plan
 from jobnet.model.resolution import NOT_YET_KNOWN
 from jobnet.model.states import Reason
 from jobnet.text import listed, printable, quoted, suggestion

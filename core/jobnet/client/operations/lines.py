@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from jobnet.client.snapshot import Snapshot
-from jobnet.model.plan import Node
+from jobnet.model.nodes import Node
 from jobnet.model.states import UNDER_WAY, State
 
 

@@ -15,7 +15,8 @@ from jobnet.client.operations.connection import Connection
 from jobnet.errors import NotFound
 from jobnet.model import catch_up
 from jobnet.model.dates import DateRecord
-from jobnet.model.plan import Node, Plan
+from jobnet.model.nodes import Node
+from jobnet.model.plan import Plan
 from jobnet.model.records import ManagerSettings, RunRecord
 from jobnet.model.schedule import Miss, Schedule
 from jobnet.model.states import State

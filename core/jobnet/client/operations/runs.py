@@ -12,7 +12,7 @@ from jobnet.client.operations.why import Why
 from jobnet.client.snapshot import Snapshot
 from jobnet.client.status import Explanation, PlannedRun, RunFilter, RunSummary
 from jobnet.errors import JobnetError
-from jobnet.model.plan import Node
+from jobnet.model.nodes import Node
 from jobnet.model.records import RunRecord
 from jobnet.model.states import ENDED, State
 

@@ -17,8 +17,8 @@ from jobnet.client.snapshot import Snapshot
 from jobnet.model.admission import refusing_limit
 from jobnet.model.awaiting_words import advice, what_is_awaited
 from jobnet.model.messages import attempt_id
+from jobnet.model.nodes import Node
 from jobnet.model.placement import Placement
-from jobnet.model.plan import Node
 from jobnet.model.records import RunRecord, UnitRecord
 from jobnet.model.states import ENDED, ENDED_BADLY, NO_WAITING_PLACE, Reason, State
 from jobnet.model.times import format_duration

@@ -9,7 +9,8 @@ from jobnet.broker.stores.packed import UNITS_FIELD
 from jobnet.errors import InputError
 from jobnet.model.claims import Claim
 from jobnet.model.messages import Ended, Order, Running
-from jobnet.model.plan import Node, Plan, includes
+from jobnet.model.nodes import Node
+from jobnet.model.plan import Plan, includes
 from jobnet.model.records import Action
 from jobnet.model.states import ENDED, State
 from jobnet.text import counted, listed

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import cast
 
 from jobnet.model.dates import DateRecord
-from jobnet.model.plan import Node
+from jobnet.model.nodes import Node
 from jobnet.model.records import RunRecord, UnitRecord
 from jobnet.model.schedule import Miss, Schedule
 from jobnet.model.states import ENDED, ENDED_WELL, WENT_WRONG, State

@@ -7,7 +7,8 @@ from enum import StrEnum, auto
 from jobnet.client import Snapshot
 from jobnet.errors import InputError
 from jobnet.model.messages import Ended
-from jobnet.model.plan import Node, Plan
+from jobnet.model.nodes import Node
+from jobnet.model.plan import Plan
 from jobnet.model.records import UnitRecord
 from jobnet.model.states import ENDED_WELL, Reason
 from jobnet.model.trees import lists_written, sample_tree

@@ -3,8 +3,9 @@
 from rich.text import Text
 
 from jobnet.client import RunStatus
+from jobnet.model.nodes import Node
 from jobnet.model.placement import Placement
-from jobnet.model.plan import Node, Plan
+from jobnet.model.plan import Plan
 from jobnet_manager.ui.terminal.screen import columns
 
 

@@ -6,8 +6,8 @@ from textwrap import wrap
 from rich.text import Text
 
 from jobnet.client import Client, Problem, RunSummary, Snapshot
+from jobnet.model.nodes import Node
 from jobnet.model.placement import Placement
-from jobnet.model.plan import Node
 from jobnet.model.states import ENDED, UNDER_WAY, WENT_WRONG, State
 from jobnet.model.times import instant
 from jobnet.text import counted

@@ -5,7 +5,7 @@ import subprocess
 import pytest
 
 from jobnet.files.compiler import load_jobnet
-from jobnet.model.plan import Node
+from jobnet.model.nodes import Node
 from tests.support.jp1 import job, net, order, string, unit
 
 

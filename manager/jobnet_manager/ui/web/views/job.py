@@ -5,7 +5,7 @@ import re
 from jobnet.client import Client, RunSummary, Snapshot
 from jobnet.client.job_output import JobOutput
 from jobnet.model.conditions import tells_of_an_attempt
-from jobnet.model.plan import Node
+from jobnet.model.nodes import Node
 from jobnet.text import printable
 from jobnet_manager.ui.web.views import Shown
 

@@ -5,7 +5,7 @@ from itertools import islice
 
 from jobnet.client import RunSummary, Snapshot
 from jobnet.client.job_search import jobs_in
-from jobnet.model.plan import Node
+from jobnet.model.nodes import Node
 from jobnet.model.states import WENT_WRONG
 from jobnet_manager.ui.web.graph import lay_out
 from jobnet_manager.ui.web.views import Shown, paged, states_named
