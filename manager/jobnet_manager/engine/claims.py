@@ -15,7 +15,7 @@ from jobnet.model.placement import Placement
 from jobnet.model.records import UnitRecord
 from jobnet.model.resolution import NOT_YET_KNOWN, CannotStart, resolve_in_run, values_before_a_run
 from jobnet.model.states import ENDED, NOT_RUN, UNDER_WAY, Reason, State
-from jobnet_manager.engine import copying, groups, progress, rerun, results, sending
+from jobnet_manager.engine import claimed_copies, copying, groups, progress, rerun, results, sending
 from jobnet_manager.engine.linking import relink
 from jobnet_manager.engine.moves import release_shares, take_permit
 from jobnet_manager.engine.state import Run, Unit
@@ -68,13 +68,16 @@ class Adoption:
         self._crowded: dict[Unit, None] = {}
         self.adopted: list[str] = []
         self.early: list[str] = []
-        """The attempts of copies that cannot be made yet, as the list of their items is still to come."""
+        """The attempts to hear again when a list comes: those of copies that the run lacks, and of sources."""
 
     def hear(self, claims: Iterable[JobClaim], at: int, goes_on: bool) -> None:
         """With `goes_on`, what had not run after a job that was since rerun gets its turn, as in that rerun."""
+        is_up_to_date = self._renew_copies()
         for path, number, event in claims:
             if job := self._find(path, event.attempt):
                 self._hear(job, number, event, at)
+                if job.step.lists and number > 1 and (job.record.state in UNDER_WAY or not is_up_to_date):
+                    self.early.append(event.attempt)
         for unit in sorted(rerun.downstream(self._rerun) if goes_on else (), key=lambda unit: unit.index):
             if unit.record.state in NOT_RUN and not unit.record.skip:
                 for inner in (inner for inner in unit.walk() if inner.record.state in NOT_RUN):
@@ -90,15 +93,29 @@ class Adoption:
             if resource.is_overfull:
                 _call_back(list(resource.holders))
 
+    def _renew_copies(self) -> bool:
+        """False if a `for_each` has to keep the copies of an older list for now."""
+        is_up_to_date = True
+        for group, stored in claimed_copies.outdated(self._run).items():
+            if group.is_former:  # It was in a copy that has just been given up.
+                continue
+            if claimed_copies.renew(group, stored):
+                self._open_ancestors(group)
+                self._is_reopened = True
+            else:
+                is_up_to_date = False
+        return is_up_to_date
+
     def _find(self, path: str, attempt: str) -> Unit | None:
         job = self._run.jobs_by_path.get(path)
         if job and job.kind == "job" and not (job.is_former or job.lacks_copies):
             return job
-        maker = self._run.root.find_or_its_maker(path) if self._trust and "[" in path else None
-        if not maker or not maker.lacks_copies or maker.path == path or maker.record.state is State.FAILED:
+        if not self._trust or (job and not job.is_former) or not claimed_copies.may_be_a_copy(self._run, path):
             return None
-        if not can_make_copies(maker):
-            self.early.append(attempt)
+        maker = self._run.root.find_or_its_maker(path)
+        if not (maker and claimed_copies.can_make_copies(maker)):
+            if not job or split_attempt_id(attempt)[2] > job.record.attempt:
+                self.early.append(attempt)
             return None
         self._make_way(maker)
         self._open_ancestors(maker)
@@ -201,10 +218,6 @@ def _was_killed_since_the_break(unit: Unit) -> bool:
 def was_taken_back(event: Claim) -> bool:
     """Such an attempt of a group's job says nothing of where the job ran, and must not outrank one that did."""
     return isinstance(event, Ended) and event.state == "failed_to_start" and event.reason is Reason.HOST_UNREACHABLE
-
-
-def can_make_copies(maker: Unit) -> bool:
-    return any(stored.output == maker.step.items_from for stored in maker.source().record.lists)
 
 
 def _call_back(units: Iterable[Unit]) -> None:

@@ -4,6 +4,8 @@ Until it has copies, such a `for_each` counts as one job. So it can be seen, hel
 by the rules for jobs. `model/copies.py` tells how the copies are numbered.
 """
 
+from collections.abc import Sequence
+
 from jobnet.model.conditions import how_it_ended
 from jobnet.model.item_lists import unpack_items
 from jobnet.model.links import MAX_LINKS, count_links
@@ -20,27 +22,37 @@ def start(group: Unit) -> None:
     """For one whose turn has come, and which has no copies."""
     source, run = group.source(), group.run
     run.engine.waits.run_changed(run.record)  # A wait may name one of its copies.
-    if not (stored := _list_for(group)):
+    if not (stored := list_for(group)):
         _end_without_a_list(group, source)
         return
     try:
-        items = unpack_items(run.read_list(stored))
-        new = [item for item in items if item not in group.copies.indexes]
-        _check_size(group, new)
+        items = items_for(group, stored)
     except ValueError as error:
         fix = f"Mend that, and rerun {source.path}."
         results.end_job(group, State.FAILED, None, f"The list {stored.output} of {source.path} {error}. {fix}")
         return
-    group.record.batches += (Batch(stored, len(run.units)),)
-    _set_copies(group, len(items))
-    deadlines.look_again(group)
+    add_batch(group, stored, len(items))
     groups.start(group)
+
+
+def items_for(group: Unit, stored: StoredList) -> Sequence[str]:
+    """Raises ValueError if the list cannot be made into copies."""
+    items = unpack_items(group.run.read_list(stored))
+    _check_size(group, [item for item in items if item not in group.copies.indexes])
+    return items
+
+
+def add_batch(group: Unit, stored: StoredList, count: int) -> None:
+    """Give it the copies of this list. Any that it has, and that the list lacks, must be pending."""
+    group.record.batches += (Batch(stored, len(group.run.units)),)
+    _set_copies(group, count)
+    deadlines.look_again(group)
 
 
 def drop_outdated_copies(group: Unit) -> None:
     """For a pending one. It keeps its copies while any has a result, such as a lost job that a rerun left."""
     record = group.record
-    if record.pending_end_state or record.batches[-1].source == _list_for(group):
+    if record.pending_end_state or record.batches[-1].source == list_for(group):
         return
     if all(unit.record.state is State.PENDING for unit in group.walk()):
         record.started_at = record.idle_since = record.counts = None
@@ -48,7 +60,7 @@ def drop_outdated_copies(group: Unit) -> None:
         _set_copies(group, 0)
 
 
-def _list_for(group: Unit) -> StoredList | None:
+def list_for(group: Unit) -> StoredList | None:
     return next((stored for stored in group.source().record.lists if stored.output == group.step.items_from), None)
 
 

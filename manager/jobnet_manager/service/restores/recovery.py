@@ -19,13 +19,14 @@ from jobnet.model.breaks import Restore
 from jobnet.model.claims import ClaimsPage, Origin, RunClaims, is_genuine, read_origin
 from jobnet.model.messages import Order, Running, run_of, split_attempt_id
 from jobnet.model.plan import MAX_UNITS, Plan
-from jobnet.model.records import Action, RunRecord
-from jobnet.model.states import State
+from jobnet.model.records import Action, PastAttempt, RunRecord, UnitRecord
+from jobnet.model.states import UNDER_WAY, State
 from jobnet.text import quoted
 from jobnet_manager.engine import RunFault, forgotten, results
-from jobnet_manager.engine.claims import Adoption, JobClaim, Trust, can_make_copies, job_claims, was_taken_back
+from jobnet_manager.engine.claimed_copies import can_make_copies, outdated
+from jobnet_manager.engine.claims import Adoption, JobClaim, Trust, job_claims, was_taken_back
 from jobnet_manager.engine.moves import announce
-from jobnet_manager.engine.state import Run
+from jobnet_manager.engine.state import Run, Unit
 from jobnet_manager.service.context import Context
 from jobnet_manager.service.loading import Loader
 from jobnet_manager.service.restores.origins import digest_of
@@ -33,6 +34,7 @@ from jobnet_manager.service.restores.watch import BreakWatch
 
 _FULLEST_BROKER = 0.9
 """Beyond this share of the broker's memory, a run comes back only if a job of it may be running."""
+_LIST_IS_GONE = "Its host had it before a restore, but the list that it was made from did not come back."
 
 
 class Recovery:
@@ -106,7 +108,7 @@ class Recovery:
         if unended := [attempt for attempt in adoption.adopted if attempt in context.engine.under_way[host]]:
             ask_about(commit, host, unended)
         self._keep(run.record.id, host, adoption.early, commit)
-        return len(adoption.adopted) + len(adoption.early)
+        return len({*adoption.adopted, *adoption.early})
 
     def _keep(self, run_id: str, host: str, attempts: Sequence[str], commit: Commit) -> None:
         """For claims that cannot be adopted until their copies are made, or their run is no longer set aside."""
@@ -118,13 +120,15 @@ class Recovery:
         """Call before the engine advances, so that it sends none of the copies for which a list has just come."""
         for run_id in list(self._early):
             run, is_set_aside = self._context.engine.runs.get(run_id), run_id in self._context.engine.set_aside
-            if is_set_aside or (run and not (run.engine.touched.get(run) and self._has_ripe_claims(run))):
+            if not (run or is_set_aside or self._may_hear_more()):
+                self._give_up_claims(run_id, commit)
+            if not (run and not is_set_aside and run.engine.touched.get(run) and self._has_ripe_claims(run)):
                 continue
             by_host = defaultdict[str, list[Running]](list)
             for attempt, host in (early := self._early.pop(run_id)).items():
                 by_host[host].append(Running(attempt))
             commit.add_many("HDEL", Key.CLAIMS, list(early))
-            for host, events in by_host.items() if run else ():
+            for host, events in by_host.items():
                 self.adopt(
                     self._context.engine.runs[run_id], host, job_claims(run_id, events), now, Trust.TOOK_PART, commit
                 )
@@ -133,7 +137,25 @@ class Recovery:
         """One path stands for all in the same `for_each`."""
         paths = (split_attempt_id(attempt)[1] for attempt in self._early[run.record.id])
         makers = map(run.root.find_or_its_maker, {path.rpartition("[")[0]: path for path in paths}.values())
-        return any(not maker or not maker.lacks_copies or can_make_copies(maker) for maker in makers)
+        return any(_is_ripe(maker) for maker in makers) or bool(outdated(run))
+
+    def _may_hear_more(self) -> bool:
+        """Another host may yet bring the list, and with it the run into memory."""
+        breaks = self._context.breaks
+        return not all(map(breaks.is_heard, self._context.hosts))
+
+    def _give_up_claims(self, run_id: str, commit: Commit) -> None:
+        """The run has ended without those copies. Its history is then the only place to tell that they may have run."""
+        commit.add_many("HDEL", Key.CLAIMS, list(early := self._early.pop(run_id)))
+        store = self._context.runs
+        if not (run := store.find(run_id)) or run.set_aside:
+            return
+        root = store.tree(run_id, store.plan(run_id))
+        for attempt, host in early.items():
+            _, path, number = split_attempt_id(attempt)
+            if not root.find(path):
+                record = UnitRecord(State.LOST, message=_LIST_IS_GONE, host=host, attempt=number)
+                add_to_history(commit, run_id, PastAttempt(path, record))
 
     def _load(self, run_id: str, commit: Commit) -> bool:
         """False if the broker has no trace of the run."""
@@ -223,6 +245,13 @@ def _date(origin: Origin) -> datetime.date | None:
     except ValueError:
         return None
     return date if date.isoformat() == origin.date else None
+
+
+def _is_ripe(unit: Unit | None) -> bool:
+    """For what a kept claim's path leads to. A source's list has come once it has ended."""
+    if not unit or unit.lacks_copies:
+        return can_make_copies(unit)
+    return not unit.step.lists or unit.record.state not in UNDER_WAY
 
 
 def _has_work_left(run: Run) -> bool:

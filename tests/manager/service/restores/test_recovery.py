@@ -7,9 +7,11 @@ import pytest
 
 from jobnet.broker.keys import HostKey, Key, schedule_key
 from jobnet.broker.stores.retiring import begin_retiring
+from jobnet.broker.stores.runs import RunStore
 from jobnet.model.claims import read_origin
 from jobnet.model.messages import Ended, Running
 from jobnet.model.records import ManagerSettings
+from jobnet.model.states import Reason
 from jobnet_manager.service.duties.awaited_members import check_awaited_members
 from jobnet_manager.service.restores import watch
 from tests.manager.service.restores.night import HOUR_MS, TWO_HOSTS, done
@@ -112,6 +114,21 @@ def test_a_run_with_no_definition_keeps_the_last_attempt_of_a_groups_job_whichev
 
     job = night.client.status(run).job("shared")
     assert (job.state, job.attempt, job.host) == ("succeeded", 2, "g")
+
+
+def test_a_claimed_copy_whose_list_never_comes_back_is_lost_in_the_history(night):
+    each = {"exec_agent": "h", "after": "a", "for_each": {"output": "ITEM"}, "command": "true"}
+    origin = night.origin(run := night.cluster.submit({"a": TWO_HOSTS["a"] | {"outputs": ["ITEM"]}, "each": each}))
+    night.restore(back_up(night.cluster))
+
+    night.claim("h", run, origin, Ended(f"{run}/a#1", "lost", Reason.PROCESS_GONE), done(run, "each[x]"))
+    night.client.resume()
+    night.beat("h", "g")
+    night.go()
+
+    [past] = RunStore(night.cluster.broker).past_attempts(run, "each[x]")
+    assert (past.state, past.host, past.attempt) == ("lost", "h", 1)
+    assert not night.redis.exists(Key.CLAIMS)
 
 
 def test_a_key_that_was_submitted_again_before_its_run_came_back_is_held(night):

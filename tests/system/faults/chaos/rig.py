@@ -40,7 +40,7 @@ class Rig(Cluster):
         else:
             redis = RedisServer(folder / "redis", password="chaos-password", settings=settings)
         super().__init__(folder, redis)
-        self.mode = mode
+        self.mode, self.archives = mode, mode == "harsh"  # Each new leader starts a worker for it, which is dear.
         self.codes = CodeWitness(folder / "sightings")
         self.wires = {name: Wire(self.redis) for name in (*HOSTS, *MANAGERS, "operator")}
         self.processes = {} if mode == "sentinel" else {"redis": self.redis}
