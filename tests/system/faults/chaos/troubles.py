@@ -49,7 +49,7 @@ def escaping_jobs(scene):
         "heir": scene.job(take_slot(scene.folder)),
     }
     try:
-        run = scene.submit({name: job | {"exec_agent": "!lone"} for name, job in jobs.items()})
+        run = scene.submit({name: job | {"exec_agent": f"{scene.sound_host}!lone"} for name, job in jobs.items()})
         scene.until((scene.folder / "killed.escaped").exists, "a job to follow one that timed out")
         scene.await_bystander(scene.submit_bystander())
         scene.kill(run, "killed")
