@@ -206,6 +206,7 @@ class _Night:
 
     def _judge(self):
         rig = self._rig
+        sightings = list(rig.codes.catch_up().sightings)  # First, as work goes on after a night that was cut short.
         runs = {run.id: run for run in rig.client.runs()}
         reports = read_reports(rig.client, runs)
         ever = [*runs.values(), *(run for restore in rig.restores for run in restore.runs.values())]
@@ -213,7 +214,7 @@ class _Night:
         reports = {attempt: own for attempt, own in reports.items() if attempt.path in demands[attempt.run]}
         evidence = Evidence(
             self._harsh,
-            rig.codes.catch_up().sightings,
+            sightings,
             demands,
             rig.acknowledged,
             runs,

@@ -31,6 +31,8 @@ class Scene:
         self.names = (f"{name}-{number}" for number in count())
         self._gate, self._runs = name, []
         self._restores_before_kill = None
+        self.hides_a_host = False
+        """The sick host may not be heard while the trouble lasts, so the trouble gives way to a restore."""
         self.await_gate = f"flock --shared {rig.witness.close(name)} true"
         """Shell text that waits until `open_gate`, which comes at the trouble's end at the latest."""
         self._is_open = False
@@ -110,6 +112,8 @@ class Scene:
         raise Overdue(what)
 
     def _require_unspoilt(self):
+        if self.hides_a_host and not all(restore.is_over for restore in self.rig.restores[-1:]):
+            raise Spoilt
         if not self._harsh or not self._runs:
             return
         restores = self.rig.restores

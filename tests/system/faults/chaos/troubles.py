@@ -114,9 +114,11 @@ def stuck_keeper(scene):
         [keeper] = scene.until(current_keepers, "a keeper")
         keeper.suspend()
         try:
-            _await_trouble(scene, "keeper")
+            trouble = _await_trouble(scene, "keeper")
+            scene.hides_a_host = "has not started" in trouble
             scene.await_bystander(scene.submit_bystander())
         finally:
+            scene.hides_a_host = False
             keeper.resume()
         _await_no_trouble(scene)
 
@@ -197,7 +199,12 @@ def _sightings(rig):
 
 def _await_trouble(scene, words):
     host = scene.sick_host
-    scene.until(lambda: words in (scene.rig.client.host(host).trouble or ""), f"{host} to tell of its trouble")
+
+    def told():
+        trouble = scene.rig.client.host(host).trouble or ""
+        return words in trouble and trouble
+
+    return scene.until(told, f"{host} to tell of its trouble")
 
 
 def _await_no_trouble(scene):
