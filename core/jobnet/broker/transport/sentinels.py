@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from jobnet.broker.transport.address import Address, Endpoint
 from jobnet.broker.transport.outage import NoMajority
-from jobnet.broker.transport.panel import Answers, Panel, Server, majority_of, replies_in
+from jobnet.broker.transport.panel import PANEL_TIMEOUT_S, Answers, Panel, Server, majority_of, replies_in
 from jobnet.errors import BrokerAway, BrokerError, BrokerUnfit
 from jobnet.text import printable
 
@@ -60,7 +60,9 @@ class Sentinels:
         self._address = address
         self._panel, self.node_panel = Panel(address.of_sentinel, connect), Panel(address.of_node, connect)
         self._word: tuple[Endpoint, float] | None = None
-        """The primary, and until when on the monotonic clock no failover can have begun."""
+        """The primary, and until when on the monotonic clock it is trusted without asking."""
+        self._calm_until = 0.0
+        """Until when no sentinel can have begun a failover by itself."""
         self._one_at_a_time = threading.Lock()
 
     def primary(self) -> Endpoint:
@@ -94,7 +96,9 @@ class Sentinels:
         return word[0] if word and time.monotonic() < word[1] else None
 
     def _discover(self) -> Endpoint:
-        asked_at, opinions = time.monotonic(), self.opinions(_GRACE_S).values()
+        # At first only the sentinel that leads a failover knows of it, so if one can have begun, each is awaited.
+        asked_at = time.monotonic()
+        opinions = self.opinions(_GRACE_S if asked_at < self._calm_until else PANEL_TIMEOUT_S).values()
         primary, majority = (
             max(opinions, key=lambda opinion: opinion.epoch).primary,
             majority_of(self._address.sentinels),
@@ -108,8 +112,8 @@ class Sentinels:
             )
         # A failover needs a majority to call the primary down, and so one of any majority that does not yet.
         patience = sorted((opinion.patience_s for opinion in agreed), reverse=True)
-        trust_s = min(patience[majority - 1], _LONGEST_TRUST_S) if len(agreed) >= majority else 0
-        self._word = primary, asked_at + trust_s
+        self._calm_until = asked_at + (patience[majority - 1] if len(agreed) >= majority else 0)
+        self._word = primary, min(self._calm_until, asked_at + _LONGEST_TRUST_S)
         return primary
 
     def _ask(self, question: str, grace_s: float) -> Answers:

@@ -33,6 +33,15 @@ def test_the_highest_epoch_wins_over_the_first_to_answer(trio, connect, name_pri
     assert connect(trio.url).sentinels.primary() == new.endpoint
 
 
+def test_a_slow_sentinel_is_awaited_as_it_may_be_the_only_one_that_knows_of_a_failover(trio, connect, name_primary):
+    new, slow = trio.replicas[0], trio.sentinels[2]
+    name_primary(slow, new)
+    broker = connect(trio.url)
+    slow.freeze()
+    threading.Timer(0.5, slow.thaw).start()
+    assert broker.sentinels.primary() == new.endpoint
+
+
 @pytest.mark.parametrize(
     ("right", "wrong", "message"),
     [
