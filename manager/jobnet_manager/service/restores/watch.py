@@ -83,6 +83,8 @@ class BreakWatch:
         One that was retired, or is new, brings turns that this broker never had. It adds only to a loss that is known.
         """
         breaks = self._context.breaks
+        if not (breaks.present_restore or breaks.is_heard(host)):
+            self._read_heard([host])  # It may have been retired and have come back, all since the last look.
         is_new = host not in breaks.heard and self._clock.now() > breaks.noticed_at + _STRANGER_MS
         if is_new or breaks.heard.get(host) == RETIRED:
             return breaks.present_restore is not None
@@ -164,8 +166,12 @@ class BreakWatch:
         """The commit that forgets a host says whether it was retired, or only ever a typing mistake."""
         context, heard = self._context, self._context.breaks.heard
         absent = set(heard).union(*context.engine.host_groups.positions.values()) - context.hosts
-        gone = [host for host in absent if heard.get(host) != RETIRED]
-        for host, number in zip(gone, self._broker.call("HMGET", Key.HOSTS_HEARD, *gone) if gone else (), strict=True):
+        if gone := [host for host in absent if heard.get(host) != RETIRED]:
+            self._read_heard(gone)
+
+    def _read_heard(self, hosts: list[str]) -> None:
+        heard = self._context.breaks.heard
+        for host, number in zip(hosts, self._broker.call("HMGET", Key.HOSTS_HEARD, *hosts), strict=True):
             if number:
                 heard[host] = int(number)
                 self._tell_engine()

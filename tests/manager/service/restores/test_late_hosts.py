@@ -138,3 +138,19 @@ def test_a_host_that_was_replaced_since_the_copy_is_believed(night):
     night.claim("h", run, "", done(run, "a"))
 
     assert night.state(run) == "succeeded"
+
+
+def test_an_unheard_host_that_returns_just_after_it_was_retired_pauses_nothing(night):
+    night.restart_broker()
+    night.redis.hset(HostKey.AGENT.of("h"), "left", 1)
+    begin_retiring(night.cluster.broker, "h")
+    eventually(lambda: night.do_duties() or not retiring_hosts(night.cluster.broker))
+    night.redis.sadd(Key.HOSTS, "h")
+    night.redis.hset(HostKey.AGENT.of("h"), mapping={"token": "token", "doubts": 0})
+    night.redis.xadd(HostKey.OUTBOX.of("h"), {"claims": '{"token":"token"}'})
+
+    night.do_duties()
+    night.go()
+
+    assert not night.is_paused
+    assert not night.redis.hexists(HostKey.AGENT.of("h"), "doubts")
