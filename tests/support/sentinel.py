@@ -100,9 +100,12 @@ class Replicated:
 
 
 class Trio(Replicated):
-    """`settings` add to each node's redis.conf. Nodes and sentinels can be killed, frozen and started again."""
+    """`settings` add to each node's redis.conf. Nodes and sentinels can be killed, frozen and started again.
 
-    def __init__(self, folder, *, down_after_ms=1000, settings=None):
+    A sentinel may take a second to connect to a new primary, so with `down_after_ms` near that it fails over twice.
+    """
+
+    def __init__(self, folder, *, down_after_ms=2000, settings=None):
         folder.mkdir(exist_ok=True)
         shared = {"masterauth": PASSWORD, "repl-diskless-sync-delay": 0} | (settings or {})
         self.folder, self.nodes = folder, []
