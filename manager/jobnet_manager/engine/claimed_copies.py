@@ -25,6 +25,8 @@ def may_be_a_copy(run: Run, path: str) -> bool:
 
 def outdated(run: Run) -> dict[Unit, StoredList]:
     """Each `for_each` whose source has ended well again in a forgotten rerun, with the new list."""
+    if len(run.units) == run.plan.root.size:  # It has made no copies.
+        return {}
     return {
         group: stored
         for group in run.units

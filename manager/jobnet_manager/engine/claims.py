@@ -60,7 +60,7 @@ class Adoption:
 
     def __init__(self, run: Run, host: str, trust: Trust) -> None:
         self._run, self._host, self._trust = run, host, trust
-        self._values = values_before_a_run(run.plan)
+        self._values = {} if run.record.forgotten else values_before_a_run(run.plan)
         self._rerun: list[Unit] = []
         self._killed: dict[Unit, str] = {}
         """Those that were killed since the break, each with its message. Such a kill stands, whatever is adopted."""
@@ -82,7 +82,7 @@ class Adoption:
             if unit.record.state in NOT_RUN and not unit.record.skip:
                 for inner in (inner for inner in unit.walk() if inner.record.state in NOT_RUN):
                     rerun.reset(inner)
-        if self._is_reopened:
+        if self._is_reopened and not self._run.record.forgotten:  # A stand-in's jobs have no links.
             relink(self._run)
         for unit, message in self._killed.items():
             if unit.record.state not in ENDED:

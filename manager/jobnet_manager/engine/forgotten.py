@@ -4,7 +4,7 @@ Such a run is `lost`, whatever its jobs do. Its plan is a stand-in that lists th
 that they can be seen and killed like any others. `rerun --from` puts the real plan in its place, and `mark` closes it.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from msgspec.structs import replace
 
@@ -15,7 +15,7 @@ from jobnet.model.plan import Plan, Step
 from jobnet.model.records import Action
 from jobnet.model.states import UNDER_WAY, State
 from jobnet.text import counted
-from jobnet_manager.engine import groups, progress
+from jobnet_manager.engine import groups, linking, progress
 from jobnet_manager.engine.moves import move
 from jobnet_manager.engine.state import Run
 
@@ -31,23 +31,32 @@ def empty_stand_in(name: str, given: tuple[str, ...]) -> Plan:
 
 
 def with_jobs(stand_in: Plan, claims: Mapping[str, Claim]) -> Plan:
-    """`claims` has one for each job, by path. New jobs go last, so the others keep their indexes."""
-    steps, known = list(stand_in.root.steps), {step.name for step in stand_in.root.steps}
-    for path, claim in claims.items():
-        if path not in known:
-            steps.append(step := Step(path, offset=len(steps), command=_UNKNOWN))
-            if isinstance(claim, Ended):
-                step.outputs = tuple(claim.outputs)
-                if claim.exit_code is None and not claim.state:  # Only a wait ends well with no process.
-                    step.command, step.wait_file = "", _UNKNOWN
-    return replace(stand_in, root=replace(stand_in.root, steps=tuple(steps), size=1 + len(steps)))
+    """`claims` has one for each job that it lacks, by path. New jobs go last, so the others keep their indexes."""
+    known, new = stand_in.root.steps, list[Step]()
+    for offset, (path, claim) in enumerate(claims.items(), len(known)):
+        new.append(step := Step(path, offset=offset, command=_UNKNOWN))
+        if isinstance(claim, Ended):
+            step.outputs = tuple(claim.outputs)
+            if claim.exit_code is None and not claim.state:  # Only a wait ends well with no process.
+                step.command, step.wait_file = "", _UNKNOWN
+    steps = known + tuple(new)
+    return replace(stand_in, root=replace(stand_in.root, steps=steps, size=1 + len(steps)))
 
 
-def call_lost(run: Run) -> None:
-    root = run.root.record
-    times = [job.record.started_at or job.record.sent_at for job in run.units[1:]]
-    root.started_at = min(filter(None, times), default=run.record.submitted_at)
-    root.ended_at = max([root.started_at, *filter(None, (job.record.ended_at for job in run.units[1:]))])
+def add_jobs(run: Run, claims: Mapping[str, Claim]) -> None:
+    """Grow the run where it stands, without a visit to the jobs that it has. The caller stores the new plan."""
+    run.plan = with_jobs(run.plan, claims)
+    run.record.job_count += len(claims)
+    linking.attach_last_jobs(run)
+    run.root.touch()
+
+
+def call_lost(run: Run, paths: Iterable[str]) -> None:
+    """Its times widen to take in those of these jobs, which have just been claimed."""
+    root, jobs = run.root.record, [job.record for path in paths if (job := run.jobs_by_path.get(path))]
+    starts = [root.started_at, *(job.started_at or job.sent_at for job in jobs)]
+    root.started_at = min(filter(None, starts), default=run.record.submitted_at)
+    root.ended_at = max([root.started_at, *filter(None, (root.ended_at, *(job.ended_at for job in jobs)))])
     if not root.marked:
         move(run.root, State.LOST, message=_FORGOTTEN.format(id=run.record.id))
 

@@ -43,6 +43,19 @@ def attach_copies(group: Unit, made: Mapping[str, int], records: Mapping[int, Un
         run.jobs_by_path.update((unit.path, unit) for unit in group.walk() if unit.kind == "job")
 
 
+def attach_last_jobs(run: Run) -> None:
+    """Make the units of the plain jobs that have been put at the end of its plan's root."""
+    root = run.root
+    root.step = run.plan.root
+    jobs = list(Node.expand(root, range(len(root.children), len(root.step.steps))))
+    for job in jobs:
+        _add(run, job, {}, {})
+        _clear_counters(job)
+        run.jobs_by_path[job.path] = job
+    root.children = run.units[1:]
+    root.open_children += len(jobs)
+
+
 def link_pending(group: Unit) -> None:
     """Derive the counters inside a unit in which all is pending."""
     group.open_children, group.permits_taken, group.permit_line = len(group.children), 0, None

@@ -103,6 +103,8 @@ class Run:
         self.lost_jobs: set[Unit] = set()
         """Those that may still be running."""
         self.commands_under_way = 0
+        self.awaits_claims = False
+        """Whether it stays in memory though it has ended, as hosts are still telling of its jobs after a restore."""
         self._waits_for_own_dates: set[Unit] = set()
         self.jobs_giving_way: set[Unit] = set()
         """To visit again when no run of an earlier date is at work."""
@@ -180,7 +182,7 @@ class Run:
     @property
     def is_open(self) -> bool:
         """Whether the engine needs the run in memory: it is live, or a lost job holds up other runs or a resource."""
-        if self.root.record.state not in ENDED or self.jobs_at_large:
+        if self.root.record.state not in ENDED or self.jobs_at_large or self.awaits_claims:
             return True
         return any(holder.run is self for resource in self.engine.resources.values() for holder in resource.holders)
 

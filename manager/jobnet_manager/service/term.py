@@ -93,6 +93,7 @@ class Term:
         engine.set_time(now := self._clock.now())
         self._intake.requests(inbound.requests, commit)
         self._intake.events(self._outboxes.take(inbound.outboxes), commit)
+        self._recovery.finish_commit(now, commit)
         self._recovery.adopt_early_claims(now, commit)
         self._ticker.fire(commit, now)
         read_host_groups(context)

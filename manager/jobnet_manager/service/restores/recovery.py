@@ -34,6 +34,8 @@ from jobnet_manager.service.restores.watch import BreakWatch
 
 _FULLEST_BROKER = 0.9
 """Beyond this share of the broker's memory, a run comes back only if a job of it may be running."""
+_SMALL_RUN, _WAIT_MS_A_JOB = 100, 1
+"""A larger run with no definition awaits its next page in memory, for many times as long as it would take to load."""
 _LIST_IS_GONE = "Its host had it before a restore, but the list that it was made from did not come back."
 
 
@@ -42,8 +44,14 @@ class Recovery:
         self._context, self._loader, self._watch = context, loader, watch
         self._early = defaultdict[str, dict[str, str]](dict)
         """What is in `Key.CLAIMS`, by run."""
+        self._grown = set[Run]()
+        """The runs whose stand-in plans this commit has yet to store."""
+        self._awaiting: dict[Run, int] = {}
+        """Until when each stays in memory for more claims."""
 
     def begin(self) -> None:
+        self._grown.clear()
+        self._awaiting.clear()
         self._early.clear()
         for piece in self._context.broker.scan_hash(Key.CLAIMS):
             for attempt, host in piece.items():
@@ -63,6 +71,18 @@ class Recovery:
             commit.add("end_doubts", host_prefix(host), page.token)
             self._watch.look_at = 1
 
+    def finish_commit(self, now: int, commit: Commit) -> None:
+        """Call after each commit's pages, so that a plan is stored once, and together with its new jobs' records."""
+        while self._grown:
+            replace_plan(commit, (run := self._grown.pop()).record.id, run.plan)
+        for run, until in list(self._awaiting.items()):
+            if self._context.engine.runs.get(run.record.id) is not run:  # It has been given its definition.
+                del self._awaiting[run]
+            elif now >= until or not self._may_hear_more():
+                del self._awaiting[run]
+                run.awaits_claims = False
+                run.engine.touched.setdefault(run, set())  # The decisions must name it, so that it is closed.
+
     def _hear_of_run(self, host: str, own: RunClaims, at: int, restore: Restore, commit: Commit) -> None:
         context, claims = self._context, job_claims(own.run, own.claims)
         is_proven = is_genuine(own.origin, self._watch.key, own.run, host)
@@ -76,7 +96,9 @@ class Recovery:
         if not (run := context.engine.runs.get(own.run)) or not claims:
             return
         if run.record.forgotten and took_part:
-            run = self._list_jobs(run, claims, commit)
+            self._list_jobs(run, claims)
+        if run.record.forgotten and took_part and len(run.units) > _SMALL_RUN:
+            run.awaits_claims, self._awaiting[run] = True, context.clock.now() + len(run.units) * _WAIT_MS_A_JOB
         trust = Trust.TOOK_PART if took_part or host in run.hosts else Trust.STRANGER
         if adopted := self.adopt(run, host, claims, at, trust, commit):
             restore.attempts += adopted
@@ -98,7 +120,7 @@ class Recovery:
         try:
             (adoption := Adoption(run, host, trust)).hear(claims, at, goes_on=context.pauses.since is not None)
             if run.record.forgotten:
-                forgotten.call_lost(run)
+                forgotten.call_lost(run, (claim.path for claim in claims))
                 del run.engine.decisions.notice_causes[causes:]  # Without its `exit_codes`, no failure is certain.
         except Exception as error:
             raise RunFault(run.record.id) from error
@@ -206,28 +228,26 @@ class Recovery:
             context.engine.carry_out(Order(run.record.id, "hold", by="manager"))
             run.root.record.hold_reason = f"its key {quoted(key)} had run {record.id} before the restore."
 
-    def _list_jobs(self, run: Run, claims: Sequence[JobClaim], commit: Commit) -> Run:
+    def _list_jobs(self, run: Run, claims: Sequence[JobClaim]) -> None:
         """Add the claimed jobs that its stand-in plan lacks."""
         new = {claim.path: claim.event for claim in claims if claim.path not in run.jobs_by_path}
-        if not new or len(run.units) + len(new) > MAX_UNITS:
-            return run
-        plan = forgotten.with_jobs(run.plan, new)
-        replace_plan(commit, run.record.id, plan)
-        return reopen(self._context, run, plan, keeps_records=True)
+        if new and len(run.units) + len(new) <= MAX_UNITS:
+            forgotten.add_jobs(run, new)
+            self._grown.add(run)
 
 
-def reopen(context: Context, run: Run, plan: Plan, keeps_records: bool) -> Run:
-    """Open a run anew under another plan, with what this commit has yet to store of it."""
-    record, records = run.summary(), {unit.index: unit.record for unit in run.units} if keeps_records else {}
-    record.job_count, touched = plan.root.job_count(), [unit.index for unit in run.engine.touched.pop(run, ())]
+def reopen(context: Context, run: Run, plan: Plan) -> Run:
+    """Open a run anew under another plan, with every unit pending."""
+    record = run.summary()
+    record.job_count = plan.root.job_count()
+    run.engine.touched.pop(run, None)
     for job in run.units:
         if job.record.host and run.engine.under_way[job.record.host].get(job.attempt) is job:
             results.note_ended(job, job.record.host)
     context.engine.close(record.id)
-    new = context.engine.open(record, plan, records)
+    new = context.engine.open(record, plan)
     new.is_stored_as_ended = run.is_stored_as_ended
-    for index in [0, *touched] if keeps_records else [0]:
-        new.units[index].touch()
+    new.root.touch()
     return new
 
 

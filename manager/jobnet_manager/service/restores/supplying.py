@@ -40,7 +40,7 @@ def supply(context: Context, recovery: Recovery, run: Run, order: Order, plan: P
     packed = context.broker.call("HKEYS", RunKey.PACKED.of(run_id))
     commit.add_many("HDEL", RunKey.PACKED.of(run_id), [own for own in packed if own.startswith(UNITS_FIELD.encode())])
     run.record.forgotten, run.record.rerun_at = False, now
-    run = reopen(context, run, plan, keeps_records=False)
+    run = reopen(context, run, plan)
     for host, claims in by_host.items():
         recovery.adopt(run, host, job_claims(run_id, claims), now, Trust.VOUCHED_FOR, commit)
     run.engine.decisions.history.append((run_id, Action(now, order.by, "rerun", (), order.note)))
