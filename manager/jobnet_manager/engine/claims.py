@@ -177,6 +177,8 @@ class Adoption:
             withdrawn = Ended(job.attempt, "failed_to_start", Reason.HOST_UNREACHABLE, _SUPERSEDED)
             sending.stop_attempt(job.run.engine, record.host, withdrawn)
             results.note_ended(job, record.host)
+            if record.state is State.RUNNING:  # Its result is still to come, as one with a list is not in its claim.
+                record.retired_attempts = (record.retired_attempts or {}) | {record.attempt: record.host}
             results.reset(job)
         elif record.state in ENDED:
             rerun.reset(job)

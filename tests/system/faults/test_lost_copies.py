@@ -2,6 +2,7 @@
 
 import pytest
 
+from jobnet.broker.stores.runs import RunStore
 from tests.support.harm import back_up, restore, resume_after_restore
 from tests.support.waiting import eventually
 
@@ -53,3 +54,20 @@ def test_a_new_item_that_a_forgotten_rerun_had_not_reached_runs_after_resume(clu
         "each[3]": ("succeeded", 1),
     }
     assert len(cluster.witness.started) == 3
+
+
+def test_a_source_that_was_retried_keeps_its_failed_attempt_in_the_history(cluster):
+    command = 'echo ITEM=a > "$JOBNET_OUTPUT"; test "$JOBNET_ATTEMPT" = 2'
+    source = {"command": command, "outputs": ["ITEM"], "retry": {"times": 1, "delay": "0s"}, "hold": True}
+    each = {"after": "list", "for_each": {"output": "ITEM"}, "command": "true"}
+    run = cluster.start().submit({"list": source, "each": each})
+    copy = back_up(cluster)
+    cluster.client.release(run, "list")
+    cluster.wait(run)
+
+    restore(cluster, copy)
+    resume_after_restore(cluster)
+
+    assert cluster.wait(run).ended_well
+    [past] = eventually(lambda: list(RunStore(cluster.broker).past_attempts(run, "list")))
+    assert (past.attempt, past.state, past.exit_code) == (1, "failed", 1)

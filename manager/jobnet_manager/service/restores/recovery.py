@@ -127,7 +127,8 @@ class Recovery:
         if adoption.adopted:
             commit.add("SADD", HostKey.RUNS.of(host), run.record.id)
         # An end may have gone by while the broker did not know its attempt.
-        if unended := [attempt for attempt in adoption.adopted if attempt in context.engine.under_way[host]]:
+        running = {claim.event.attempt for claim in claims if isinstance(claim.event, Running)}
+        if unended := [attempt for attempt in adoption.adopted if attempt in running]:
             ask_about(commit, host, unended)
         self._keep(run.record.id, host, adoption.early, commit)
         return len({*adoption.adopted, *adoption.early})
