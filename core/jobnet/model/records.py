@@ -85,7 +85,7 @@ class UnitRecord(Struct, omit_defaults=True, gc=False):
     lost_attempts: dict[int, str] | None = field(default=None, name="strays")
     """The host of each lost attempt that may still be running, by the attempt's number."""
     retired_attempts: dict[int, str] | None = None
-    """The same for those whose host was retired. They hold nothing up, but a result that still comes is shown."""
+    """The same for those retired with their host, or passed over. They hold nothing up, but a result is still shown."""
     idle_ms: int = 0
     """Of a group: how long it has rested in all, between an end and the start that a rerun gave it."""
     idle_since: int | None = None
