@@ -39,6 +39,10 @@ class Server(Debian):
         super().close()
 
 
+def _without_page_or_archive(script):
+    return script.replace(" jobnet-web\n", "\n").replace('"{}"', '"archive: none"')
+
+
 class Machines(list):
     """The three `Server`s, and a `client` on a fourth machine."""
 
@@ -50,7 +54,7 @@ class Machines(list):
             for server in self:
                 server.follow(step, PAGE)
         for server in self:
-            server.follow("3. The manager and the web page", adapt=lambda script: script.replace(" jobnet-web\n", "\n"))
+            server.follow("3. The manager and the web page", adapt=_without_page_or_archive)
             server.follow("4. The agents", adapt=lambda script: script.partition("export ")[0])
         (certificate := folder / "broker.crt").write_text(self[0].shell("cat /etc/jobnet/broker.crt"))
         self.url = (

@@ -34,7 +34,7 @@ jbssetcnf logical.conf
 @pytest.fixture
 def shell(cluster):
     own = {"JOBNET_CONFIG_DIR": str(cluster.folder / "config"), "XDG_STATE_HOME": str(cluster.folder / "state")}
-    env = clean_environment(**cluster.env, **own, PATH=f"{BIN}:{os.environ['PATH']}")
+    env = clean_environment(**cluster.env | own, PATH=f"{BIN}:{os.environ['PATH']}")
 
     def run(script, status=0):
         done = subprocess.run(["sh", "-ec", script], env=env, cwd=cluster.folder, capture_output=True, text=True)

@@ -24,12 +24,13 @@ def in_every_way(cluster, command, **settings):
 
 def test_a_job_gets_no_variable_that_the_agent_was_not_given(cluster):
     start_manager(cluster)
+    given = {"CLUSTER_FOLDER", "XDG_STATE_HOME"}
     kept = [f"{name}={value}" for name, value in cluster.env.items()]
     cluster.start_agent("agent1", prefix=["env", "-i", "PATH=/usr/bin:/bin", *kept])
 
     for text in in_every_way(cluster, "env", env={"LANG": "C"}).values():
         names = {line.partition("=")[0] for line in text.splitlines() if not line.startswith("JOBNET_")}
-        assert names - {"_", "SHLVL"} == {"CLUSTER_FOLDER", "LANG", "PATH", "PWD"}  # Those two are bash's.
+        assert names - {"_", "SHLVL"} == given | {"LANG", "PATH", "PWD"}  # Those two are bash's.
 
 
 def test_a_job_has_default_signals_three_descriptors_and_the_agents_limits(cluster):

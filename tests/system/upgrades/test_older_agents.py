@@ -12,6 +12,7 @@ from tests.system.upgrades.releases import unpack_release
 def test_an_agent_of_format_2_reports_its_jobs_and_gets_no_new_one_until_it_is_upgraded(cluster, folder):
     release = unpack_release(2, folder / "release", "core", "agent", "manager")
     old = {"PYTHONPATH": os.pathsep.join(str(part) for part in release.iterdir())}
+    cluster.archives = True  # That release's manager would refuse `archive: none`.
     old_manager, old_agent = cluster.start_manager("--host", "agent1", env=old), cluster.start_agent("agent1", env=old)
     file = cluster.write({"jobs": {"job": {"command": cluster.witness.command("gate")}}})
     before = cluster.jobnet("submit", file, env=old).stdout.strip()
