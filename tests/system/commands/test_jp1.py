@@ -162,7 +162,7 @@ def test_a_watch_passes_the_name_of_its_file_to_the_job_after_it(cluster, shell)
     cluster.start_manager()
     cluster.start_agent(MACHINE)
     (arrived := cluster.folder / "売上 [1].csv").write_text("sold")
-    watch = unit("watch", "flwj", f'flwf="{cluster.folder}/売上 [1]*"; flco=y; jpoif=?AJS2FILE?:FLFNAME;')
+    watch = unit("watch", "flwj", f'flwf="{cluster.folder}/売上 [1].csv"; flco=y; jpoif=?AJS2FILE?:FLFNAME;')
     load = job("load", "pr=1; te=" + string("nice; echo '?AJS2FILE?'") + ";")
 
     run = import_and_submit(cluster, shell, net(watch, load, order("watch", "load")))
