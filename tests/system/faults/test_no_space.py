@@ -39,8 +39,9 @@ def test_a_full_disk_starts_nothing_unrecorded_loses_no_result_and_heals(cluster
     witness.await_starts(2)
 
     disk.fill()
-    witness.open("ends")
+    # Until the host has noticed, its start file still has room to record a start.
     trouble = eventually(lambda: cluster.client.host("agent1").trouble)
+    witness.open("ends")
     cluster.client.kill(run, "killed")
 
     cluster.await_counts(run, warning=1, killed=1, waiting=1)
