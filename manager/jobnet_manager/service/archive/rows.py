@@ -13,6 +13,7 @@ from jobnet.errors import BrokerAway
 from jobnet.model.conditions import tells_of_an_attempt
 from jobnet.model.records import Action, HistoryEntry, PastAttempt, RunRecord, UnitRecord
 from jobnet.model.times import instant
+from jobnet.model.watches import path_text
 from jobnet_manager.engine.faults import describe
 
 Row = dict[str, Any]
@@ -65,7 +66,7 @@ def _run_row(record: RunRecord, incomplete: str | None) -> Row:
         "message": _text(record.message),
         "by": _text(record.by),
         "key": _text(record.key),
-        "file": _text(record.file.decode(errors="backslashreplace")),
+        "file": _text(path_text(record.file)),
         "submitted_at": instant(record.submitted_at),
         "started_at": instant(record.started_at),
         "ended_at": instant(record.ended_at),
