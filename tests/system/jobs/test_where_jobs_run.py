@@ -2,6 +2,7 @@
 
 import socket
 
+from jobnet.broker.stores.runs import RunStore
 from tests.support.waiting import eventually
 
 LONGEST = "c" * 63
@@ -80,7 +81,7 @@ def test_the_local_host_changes_only_when_asked_and_never_under_a_run(cluster):
 
     first.stop()
     second = cluster.start_manager("--host", "other")
-    eventually(lambda: "Leading" in second.log)
+    eventually(lambda: RunStore(cluster.broker).manager()[1].local_host == "other")
     second.stop()
     cluster.start_manager()
     cluster.witness.open()
