@@ -1,4 +1,4 @@
-"""The keys of the manager's file: resources, host groups, the archive, and where notices go."""
+"""The keys of the manager's file: resources, host groups, confined projects, the archive, and where notices go."""
 
 import logging
 import re
@@ -8,8 +8,11 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, Field, SecretStr, ValidationInfo, WithJsonSchema, field_validator
 
-from jobnet.files.fields import ANY_SCALAR, HostName, Limit, Name, OneOrMany, unit_name
+from jobnet.errors import InputError
+from jobnet.files.fields import ANY_SCALAR, FixedText, HostName, Limit, Name, OneOrMany, unit_name
 from jobnet.files.validation import FileModel
+from jobnet.model.confinement import Confinement
+from jobnet.model.projects import require_project_name
 from jobnet.text import quoted, suggestion
 
 _SQLITE_URL = re.compile(r"sqlite(\+pysqlite)?:///(?!:memory:)[^?]+")
@@ -81,6 +84,15 @@ def _members(hosts: list[str]) -> list[str]:
     return hosts
 
 
+def _project_name(text: str) -> str:
+    try:
+        require_project_name(text)
+    except InputError:
+        raise ValueError(f'{quoted(text)} is not a project\'s name. Use 1 to 255 characters, without "/".') from None
+    return text
+
+
+ProjectName = Annotated[FixedText, AfterValidator(_project_name)]
 Members = Annotated[OneOrMany[HostName], AfterValidator(_members)]
 ChannelName = Annotated[str, AfterValidator(channel_name), WithJsonSchema(ANY_SCALAR)]
 
@@ -98,6 +110,13 @@ class ManagerNotifyKeys(FileModel):
     ]
 
 
+class ProjectKeys(FileModel):
+    hosts: OneOrMany[HostName]
+    """The hosts and groups that its jobs, file waits and `on_file` may name. A group brings its members."""
+    users: OneOrMany[FixedText]
+    """The accounts that its jobs may run as. A job with no `user` counts as its agent's account."""
+
+
 class ManagerFile(FileModel):
     """What all runs share."""
 
@@ -105,12 +124,17 @@ class ManagerFile(FileModel):
     """How many jobs, over all hosts and runs, may have each name in `uses` at once."""
     groups: dict[HostName, Members] = Field(default_factory=dict)
     """Sets of hosts. A job whose `exec_agent` names a group runs on whichever member has room."""
+    projects: dict[ProjectName, ProjectKeys] = Field(default_factory=dict)
+    """Confined projects, whose jobs fail to start on any other host or account. Other projects have no such limit."""
     channels: dict[Name, Annotated[SecretStr, AfterValidator(_channel_url)]] = Field(default_factory=dict)
     """Where notices go: an apprise URL for each name. The URLs never reach the broker or a log."""
     notify: OneOrMany[ManagerNotifyKeys] = Field(default_factory=list)
     """Notices for all runs, schedules and hosts, besides those that a jobnet asks for."""
     archive: Annotated[SecretStr, AfterValidator(_archive_url)] | None = None
     """The SQLAlchemy URL of the database that keeps ended runs, or `none`. Default: SQLite in `--state-dir`."""
+
+    def confinements(self) -> dict[str, Confinement]:
+        return {name: Confinement(tuple(own.hosts), tuple(own.users)) for name, own in self.projects.items()}
 
     @field_validator("groups", mode="before")
     @classmethod

@@ -5,6 +5,7 @@ A field's stored name and meaning are part of the format. To rename one here, gi
 
 from msgspec import Struct, field
 
+from jobnet.model.confinement import Confinement
 from jobnet.model.messages import Order
 from jobnet.model.states import UNDER_WAY, Reason, State
 
@@ -228,3 +229,5 @@ class ManagerSettings(Struct):
     channels: list[str] = []
     """Their names only: their URLs are secrets."""
     host_groups: dict[str, list[str]] = {}
+    projects: dict[str, Confinement] = {}
+    """The confined ones."""
