@@ -1,6 +1,5 @@
 """A manager's life: standing by, leading for a term, and waiting out the broker."""
 
-import gc
 import os
 import time
 from contextlib import suppress
@@ -41,7 +40,6 @@ class Manager:
 
     def run(self) -> None:
         """Until KeyboardInterrupt, which may come at any point: nothing counts before it is committed."""
-        gc.set_threshold(50_000)  # A large run is a million objects that stay, and need not be scanned so often.
         try:
             while True:
                 self._try_to_lead()

@@ -39,7 +39,6 @@ def plan(
     check_page_path(html)
     gc.disable()  # A large night is millions of objects that stay until the command ends.
     context.call_on_close(gc.enable)
-    context.call_on_close(gc.freeze)  # Or the exit would take them apart one by one.
     found = plan_date(Client(broker), business_date(date), parse_counts(items or ()))
     if html:  # First, because a reader such as `head` can end this command while it prints.
         from jobnet_manager.ui.plan_report.page import render_page

@@ -95,7 +95,6 @@ def simulate(
 
     gc.disable()  # A large batch is millions of objects that stay until the command ends.
     context.call_on_close(gc.enable)
-    context.call_on_close(gc.freeze)  # Or the exit would take them apart one by one.
     scenario = Scenario(submissions, hosts, config.local_host, config.resources, default, chosen, counts, config.groups)
     prediction = predict(scenario, swept)
     if html:  # First, because a reader such as `head` can end this command while it prints.
