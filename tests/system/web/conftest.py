@@ -1,20 +1,54 @@
+"""A web server for a test's cluster, and a browser to look at it with.
+
+A test that asks for `cluster` has a cluster and a server of its own. One that asks for `shared_cluster`, itself or
+through a fixture, shares both with the other such tests of its module, in no fixed order.
+"""
+
 import shutil
+import tempfile
+from contextlib import closing
+from pathlib import Path
 
 import pytest
 
+from tests.support.cluster import Cluster
 from tests.support.waiting import PATIENCE_S
 from tests.support.web_server import TOKEN, Web
 
 
-@pytest.fixture
-def web(cluster):
-    server = Web(cluster)
+@pytest.fixture(scope="module")
+def shared_cluster():
+    """Only its broker runs. A fixture of the module starts the rest."""
+    with (
+        tempfile.TemporaryDirectory(prefix="jn-", ignore_cleanup_errors=True) as folder,
+        closing(Cluster(Path(folder))) as cluster,
+    ):
+        yield cluster
+        cluster.check()
+
+
+@pytest.fixture(scope="module")
+def shared_web(shared_cluster):
+    server = Web(shared_cluster)
     with server.api:
         yield server
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture
+def web(request):
+    if "shared_cluster" in request.fixturenames:
+        server = request.getfixturevalue("shared_web")
+        yield server
+        assert "Traceback" not in server.log, server.log
+    else:
+        server = Web(request.getfixturevalue("cluster"))
+        with server.api:
+            yield server
+
+
+@pytest.fixture(scope="session")
 def browser():
+    """Playwright keeps an event loop in this thread from here on, so `asyncio.run` needs another thread."""
     from playwright.sync_api import expect, sync_playwright
 
     chromium = shutil.which("chromium")
@@ -29,24 +63,22 @@ def page(browser, web):
     """Fails the test if a script fails, the content security policy is broken, or anything comes from elsewhere."""
     faults = []
     with browser.new_context(base_url=web.url) as context:
+        context.set_default_timeout(PATIENCE_S * 1000)
         page = context.new_page()
-        page.set_default_timeout(PATIENCE_S * 1000)
         page.on("pageerror", faults.append)
         page.on("console", lambda said: "Content Security Policy" in said.text and faults.append(said.text))
-        page.on("request", lambda asked: asked.url.startswith(("data:", web.url)) or faults.append(asked.url))
+        page.on("request", lambda asked: asked.url.startswith(("data:", "blob:", web.url)) or faults.append(asked.url))
         yield page
     assert not faults
 
 
 @pytest.fixture
 def visit(page):
-    """Goes to an address, by way of the sign-in form."""
+    """Signs in, without the form, and goes to an address."""
 
     def visit(address, token=TOKEN):
-        page.goto(address)
-        page.get_by_label("Token").fill(token)
-        page.get_by_label("Your name").fill("ops")
-        page.keyboard.press("Enter")
-        page.get_by_role("button", name="Sign out").wait_for()
+        answer = page.request.post("/sign-in", form={"token": token, "name": "ops"}, max_redirects=0)
+        assert answer.status == 303, answer.text()
+        return page.goto(address)
 
     return visit

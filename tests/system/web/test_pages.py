@@ -1,15 +1,10 @@
-import asyncio
 import re
 from itertools import combinations
 
-import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from jobnet.errors import BrokerAway
-from jobnet_manager.ui.web import sharing
 from jobnet_manager.ui.web.graph import lay_out
-from jobnet_manager.ui.web.sharing import SharedRenderings
 
 
 def names_listed(web, address, **query):
@@ -44,50 +39,6 @@ def test_runs_and_jobs_are_filtered_and_paged(cluster, web):
     assert names_listed(web, f"/runs/{run}", state="pending") == ["last"]
     assert names_listed(web, f"/runs/{run}", path="store[3]") == ["store[3]/load"]
     assert 'Did you mean \\"failed\\"' in web.api.get("/runs", params={"state": "faild"}).text
-
-
-class Clock:
-    now = 0.0
-
-    def __call__(self):
-        return self.now
-
-
-def test_viewers_share_one_rendering_which_is_kept_longer_the_more_it_costs(monkeypatch):
-    clock, cpu, renderings = Clock(), Clock(), []
-    monkeypatch.setattr(sharing.time, "thread_time", cpu)
-    shared = SharedRenderings(clock)
-
-    def view(key, cost_s):
-        def render():
-            cpu.now += cost_s
-            renderings.append(key)
-            return f"{key} at {clock.now:g}"
-
-        return shared.get(key, render)
-
-    async def watch():
-        assert set(await asyncio.gather(*(view("small", 0.001) for _ in range(20)))) == {("small at 0", 1)}
-        assert await view("large", 0.4) == ("large at 0", pytest.approx(20))
-        clock.now = 1
-        assert [(await view(key, 0))[0] for key in ("small", "large")] == ["small at 1", "large at 0"]
-
-    asyncio.run(watch())
-    assert renderings == ["small", "large", "small"]
-
-
-def test_a_failed_rendering_is_not_kept():
-    shared = SharedRenderings(Clock())
-
-    def fail():
-        raise BrokerAway
-
-    async def watch():
-        with pytest.raises(BrokerAway):
-            await shared.get("page", fail)
-        assert (await shared.get("page", lambda: "back"))[0] == "back"
-
-    asyncio.run(watch())
 
 
 @st.composite

@@ -16,7 +16,7 @@ from starlette.staticfiles import StaticFiles
 from jobnet.client import Client
 from jobnet.errors import BrokerError, InputError, JobnetError, NotFound
 from jobnet_manager.ui.timeline import STYLESHEET
-from jobnet_manager.ui.web import gate, metrics, pages
+from jobnet_manager.ui.web import gate, metrics, pages, routes
 from jobnet_manager.ui.web.api import hosts, planning, runs, schedules, upkeep
 from jobnet_manager.ui.web.api.common import SCHEMAS, refuse_repeated_parameters, refuse_unknown_parameters
 from jobnet_manager.ui.web.rendering import FOLDER, framed, render_part, wants_a_page
@@ -59,8 +59,8 @@ def create_app(client: Client, tokens: Tokens) -> FastAPI:
     app.state.client_for = lru_cache(_PLANS_KEPT)(lambda run: client.acting_as(client.by))
     for module in (runs, hosts, schedules, planning, upkeep):
         app.include_router(module.router, dependencies=[Depends(refuse_unknown_parameters)])
-    for module in (metrics, pages, gate):
-        app.include_router(module.router, dependencies=[Depends(refuse_repeated_parameters)])
+    for router in (metrics.router, gate.router, *routes.routers(), pages.router):
+        app.include_router(router, dependencies=[Depends(refuse_repeated_parameters)])
 
     @app.get("/healthz", tags=["monitoring"], response_class=PlainTextResponse, openapi_extra={"security": []})
     async def health() -> str:

@@ -1,7 +1,7 @@
 """Templates, and the words and addresses that they share. Everything is escaped unless it is `Markup`."""
 
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -31,11 +31,13 @@ class Part(NamedTuple):
 
     title: str
     html: Markup
+    assets: Sequence[str]
+    """The stylesheets and scripts in static/ that it needs beside the frame's. Its template sets `assets`."""
 
 
 def render_part(template: str, context: Mapping[str, Any]) -> Part:
     module = _templates.get_template(template).make_module(dict(context))
-    return Part(getattr(module, "title", ""), Markup(module))
+    return Part(getattr(module, "title", ""), Markup(module), getattr(module, "assets", ()))
 
 
 def whole_page(template: str, status: int = 200, /, **context: Any) -> HTMLResponse:

@@ -62,6 +62,7 @@ function show(element, html) {
   const isAtEnd = !log || log.scrollHeight - log.scrollTop - log.clientHeight < 30;
   patchChildren(element, fresh.content);
   if (isAtEnd && element !== main) element.querySelector("[data-follow]")?.scrollTo(0, 1e9);
+  element.dispatchEvent(new Event("refreshed", { bubbles: true }));
 }
 
 // Patching, unlike replacing, keeps focus, selection, scroll positions and half-typed filters.
@@ -85,6 +86,7 @@ function patch(old, fresh) {
     else old.data = fresh.data;
     return;
   }
+  if (old.hasAttribute("data-own") && old.dataset.own === fresh.dataset.own) return; // A script looks after it.
   for (const { name } of [...old.attributes]) if (!fresh.hasAttribute(name)) old.removeAttribute(name);
   for (const { name, value } of fresh.attributes) if (old.getAttribute(name) !== value) old.setAttribute(name, value);
   if (old instanceof HTMLTemplateElement) old.content.replaceChildren(fresh.content);

@@ -1,0 +1,33 @@
+"""Serving a page that keeps itself up to date. A browser loads it whole, then asks the same address for its inside."""
+
+from collections.abc import Callable
+from typing import Annotated
+
+from fastapi import Query, Request
+from starlette.concurrency import run_in_threadpool
+from starlette.responses import HTMLResponse, Response
+
+from jobnet.client import Client
+from jobnet_manager.ui.web.rendering import Part, framed, render_part
+from jobnet_manager.ui.web.views import Shown
+
+PageNumber = Annotated[int, Query(ge=1, le=1_000_000)]
+View = Callable[[Client], Shown]
+"""Reads what a page needs, and gives its template and that template's variables."""
+
+
+async def live(request: Request, view: View, about_run: str = "") -> Response:
+    """Answer with what a view shows. The pages about one run name it, and so share the reading of its plan."""
+    client, can_change = request.app.state.client_for(about_run), request.state.visitor.can_change
+
+    def render() -> Part:
+        template, context = view(client)
+        return render_part(template, context | {"can_change": can_change, "read_health": client.health})
+
+    if not (refresh := request.headers.get("Jobnet-Refresh")):
+        return framed(request, await run_in_threadpool(render))
+    if refresh == "after-change":
+        request.app.state.shared.forget()
+    key = request.scope["path"], request.scope["query_string"], can_change
+    html, wait_s = await request.app.state.shared.get(key, lambda: render().html)
+    return HTMLResponse(html, headers={"Jobnet-Wait-Ms": str(round(wait_s * 1000))})
