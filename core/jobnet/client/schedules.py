@@ -12,8 +12,6 @@ from jobnet.client.client import Client
 from jobnet.client.deploy_status import DeployReport, ScheduleVersion
 from jobnet.client.schedule_status import FileStatus, ResumedSchedule, ScheduleStatus
 from jobnet.log import log
-from jobnet.model.plan import Plan
-from jobnet.model.schedule import Rule
 
 
 @arguments.checks_types
@@ -62,10 +60,6 @@ class Schedules:
     def show(self, name: str, *, version: int | None = None) -> ScheduleVersion:
         """The source and variables of the newest version, or of this one, and who deployed each when."""
         return self._client.operations.deploys.show(name, version)
-
-    def add_plan(self, plan: Plan, rule: Rule | None) -> ScheduleStatus:
-        """`add`, for a jobnet that `jobnet.files.compiler` has already read. No source is kept."""
-        return self._operations.add(plan, rule)
 
     def all(self, *, upcoming: int = 1, misses: int = 1) -> list[ScheduleStatus]:
         """Every schedule, by name, each with up to this many next runs and latest misses."""

@@ -11,7 +11,6 @@ from jobnet.broker.keys import PREFIX, Key, schedule_key, source_key, versions_k
 from jobnet.client import Client
 from jobnet.client.schedules import Schedules
 from jobnet.errors import BrokerAway, InputError, NotFound
-from jobnet.files.compiler import load_jobnet
 from jobnet.model.deploys import VERSIONS_KEPT
 from tests.support.proxy import Proxy
 
@@ -326,10 +325,3 @@ def test_one_jobnet_can_lose_a_variable_that_the_others_keep(schedules, write):
         schedules.deploy(sales, variables=prod)
     assert schedules.deploy(sales, variables=prod, unset="STAGE").changed == ["b"]
     assert (schedules.show("a").vars, schedules.show("b").vars) == (prod, {})
-
-
-def test_the_values_of_a_plan_that_was_added_are_guarded_too(schedules, write):
-    file = write("default", a=STAGED) / "a.yaml"
-    schedules.add_plan(load_jobnet(file, {"STAGE": "prod"}).plan, None)
-    with pytest.raises(InputError, match="--unset STAGE"):
-        schedules.add(file)

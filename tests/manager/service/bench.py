@@ -11,6 +11,7 @@ from jobnet.broker.stores.notices import NoticeStore
 from jobnet.broker.transport.connection import Broker
 from jobnet.client.schedules import Schedules
 from jobnet.files.manager_file import ManagerFile
+from jobnet.model.deploys import Definition, Deploy
 from jobnet.model.messages import Order
 from jobnet_manager.service.clock import Clock
 from jobnet_manager.service.context import Context
@@ -42,8 +43,10 @@ class Bench:
         self.engine, self.ticker = self.context.engine, Ticker(self.context, Loader(self.context))
 
     def add(self, schedule, at, more=""):
-        loaded = jobnet(schedule, more)
-        self.at(at, lambda: self.schedules.add_plan(loaded.plan, loaded.rule))
+        self.deploy(jobnet(schedule, more), at)
+
+    def deploy(self, loaded, at):
+        self.at(at, lambda: self.client.operations.deploys.deploy(Deploy([Definition(loaded.plan, loaded.rule)])))
 
     def at(self, time, change):
         """Make an operator's change as if the broker's clock showed this time."""

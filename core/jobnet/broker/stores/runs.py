@@ -224,10 +224,6 @@ class RunStore:
         prefixes = map(host_prefix, hosts)
         self._broker.run("order", asked_key(order.id), ANSWER_TTL_S, msgspec.json.encode(order), marker, *prefixes)
 
-    def require_room(self) -> None:
-        """Raises BrokerFull if the broker is. The key never exists, so nothing is written."""
-        self._broker.call("SET", asked_key(""), "", "XX")
-
     def manager(self) -> tuple[str | None, ManagerSettings | None]:
         """The name of the manager that leads now, and the settings of the one that led last."""
         now, (name, until), settings = self._broker.call_each(

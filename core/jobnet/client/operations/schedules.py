@@ -9,15 +9,12 @@ from jobnet.broker.stores.dates import DateStore
 from jobnet.broker.stores.deploys import ANY_DEPLOY, Upload
 from jobnet.broker.stores.schedules import MISSES_KEPT, ScheduleStore, StoredSchedule
 from jobnet.client.operations.connection import Connection
-from jobnet.client.operations.deploys import DeployOperations
 from jobnet.client.operations.schedule_names import no_such_schedule
 from jobnet.client.operations.submissions import SubmissionOperations
 from jobnet.client.operations.watches import WatchFacts
 from jobnet.client.schedule_status import FileStatus, MissedTick, NextRun, ResumedSchedule, ScheduleStatus, next_runs
 from jobnet.client.status import RunSummary
 from jobnet.model.dates import REMEMBERED_DAYS
-from jobnet.model.deploys import Definition, Deploy
-from jobnet.model.plan import Plan
 from jobnet.model.schedule import Rule
 from jobnet.model.ticks import fires_once_a_day, ticks
 from jobnet.model.times import instant
@@ -31,12 +28,6 @@ class ScheduleOperations:
         """The channels that a schedule may notify, or None if no manager is up to say."""
         manager, settings = self._connection.runs.manager()
         return list(settings.channels) if manager and settings else None
-
-    def add(self, plan: Plan, rule: Rule | None) -> ScheduleStatus:
-        """Deploy one plan that has no source."""
-        definition = Definition(plan, rule, overrides={name: plan.vars[name] for name in plan.given or ()})
-        DeployOperations(self._connection, self._submissions, self._by).deploy(Deploy([definition]))
-        return self.get(plan.name)
 
     def names(self) -> list[str]:
         return self._stored.names()

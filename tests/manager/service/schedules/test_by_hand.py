@@ -175,7 +175,7 @@ def test_a_path_is_checked_when_it_is_named_and_its_removal_is_told(bench):
     renamed = jobnet(DAILY)
     renamed.plan.root.steps[0].name = "other"
     assert len(bench.client.operations.dates.stranded([renamed.plan])) == 2
-    bench.at(EARLY, lambda: bench.schedules.add_plan(renamed.plan, renamed.rule))
+    bench.deploy(renamed, EARLY)
     bench.ask(EARLY, "release", "01-05", "job")
     bench.leader.commit(check_orders_ahead(bench.context, ms(EARLY)))
     [problem] = (one for one in bench.client.health().problems if "nightly@" in one.message)
