@@ -20,6 +20,12 @@ class NotFound(InputError):
     """No such run, unit, host or schedule."""
 
 
+class Forbidden(JobnetError):
+    """The caller's token or role does not allow this. Nothing was changed."""
+
+    exit_status = 5
+
+
 class BrokerError(JobnetError):
     exit_status = 3
 

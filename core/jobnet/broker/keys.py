@@ -117,6 +117,8 @@ class Key(StrEnum):
     """Hash: the message of each `Problem` that only the leading manager can see, by its id."""
     PROBLEMS_TOLD = PREFIX + "problems:told"
     """Hash: the id of each `Problem` that has had its notice, with the time when it went away, or 0."""
+    TOKENS = PREFIX + "tokens"
+    """Hash: each named `Token`, by its name."""
     STANDBYS = PREFIX + "standbys"
     """Sorted set: the names of managers that stand by, by the time when each last asked to lead."""
     BROKER_SAMPLES = PREFIX + "samples"

@@ -2,7 +2,8 @@
 
 import time
 from collections.abc import Callable
-from typing import TypeVar
+from copy import copy
+from typing import Self, TypeVar
 
 from jobnet.broker.preflight import require_known_format
 from jobnet.broker.stores.hosts import HostStore
@@ -11,6 +12,7 @@ from jobnet.broker.transport.address import Address, find_url
 from jobnet.broker.transport.connection import Broker
 from jobnet.broker.transport.outage import RETRY_S
 from jobnet.errors import BrokerAway, BrokerFull
+from jobnet.model.access import Caller
 
 T = TypeVar("T")
 _WRITE_TRIES = 5
@@ -22,7 +24,14 @@ class Connection:
     def __init__(self, url: str | None) -> None:
         self.unchecked_broker = Broker(Address.parse(find_url(url)), hides_breaks=True)
         self.close = self.unchecked_broker.close
+        self.caller = Caller("")
         self._is_checked = False
+
+    def for_caller(self, caller: Caller) -> Self:
+        """The two share sockets, and each checks the broker's format for itself."""
+        other = copy(self)
+        other.caller, other._is_checked = caller, False
+        return other
 
     @property
     def broker(self) -> Broker:
