@@ -17,6 +17,7 @@ from jobnet.model.placement import Placement
 from jobnet.model.plan import Plan
 from jobnet.model.priorities import priority_of
 from jobnet.model.records import RunRecord, StoredList, UnitRecord
+from jobnet.model.stamps import unit_stamp
 from jobnet.model.states import ENDED, Reason, State
 from jobnet.model.trees import run_tree
 from jobnet.model.unit_times import describe_clock_time
@@ -108,6 +109,9 @@ class Snapshot:
 
     def record(self, node: Node) -> UnitRecord:
         return self._records.get(node.index) or self.read([node])[0]
+
+    def stamp(self, node: Node) -> str:
+        return unit_stamp(self.run, self.record(node), node.kind == "job")
 
     def host(self, name: str | None) -> HostStatus | None:
         return self._describe(name) if name else None

@@ -114,6 +114,8 @@ class PlannedRun(Struct):
     changes: list[PlannedChange]
     """The holds, releases and skips that wait for the run."""
     lines: list[str]
+    stamp: str
+    """As in `Explanation`."""
 
 
 class Explanation(Struct):
@@ -125,6 +127,8 @@ class Explanation(Struct):
     reason: Reason | None
     message: str | None
     lines: list[str]
+    stamp: str = ""
+    """Give it to an action as `seen`, to have that refused if the unit has changed since."""
 
 
 class Done(Struct):
@@ -133,6 +137,17 @@ class Done(Struct):
     id: str | None
     """The run that was changed. None if the change waits for a run that is to come."""
     message: str
+
+
+class RerunPreview(Struct):
+    """What a rerun would do now."""
+
+    id: str
+    message: str
+    jobs: int
+    """How many would run. Copies that it would make anew are not counted."""
+    repeats: int
+    """How many jobs that had succeeded it would run again, or replace with new copies."""
 
 
 class KilledAll(Done):

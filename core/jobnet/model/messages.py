@@ -149,7 +149,7 @@ class Order(Struct, tag=True, omit_defaults=True):
     """An operator's command for a run. No path means the whole run."""
 
     run: str
-    action: Literal["kill", "rerun", "mark", "hold", "release", "skip", "priority"]
+    action: Literal["kill", "rerun", "mark", "hold", "release", "skip", "priority", "preview_rerun"]
     paths: tuple[str, ...] = ()
     force: bool = False
     state: State | None = None
@@ -160,6 +160,12 @@ class Order(Struct, tag=True, omit_defaults=True):
     """When it was asked for, if that was before its run existed."""
     correction: Correction | None = None
     priority: int = 0
+    only_failed: bool = False
+    """Of a rerun: its paths say where to look for what went wrong, and are not themselves repeated whole."""
+    seen: str = ""
+    """The stamp that its unit must still have. See `stamps`."""
+    most_repeats: int | None = None
+    """Of a rerun: it is refused if it would repeat more jobs that had succeeded."""
 
 
 class PausesChanged(Struct, tag=True):
@@ -174,3 +180,6 @@ class Answer(Struct):
 
     accepted: bool
     message: str
+    jobs: int = 0
+    repeats: int = 0
+    """Of a preview: how many jobs the rerun would run, and how many that had succeeded it would repeat."""

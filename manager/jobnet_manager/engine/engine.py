@@ -1,6 +1,7 @@
 """All runs in memory. The manager feeds it from the broker, and the simulator from a virtual clock."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from heapq import heappop
 from itertools import count
 from operator import attrgetter
@@ -18,6 +19,7 @@ from jobnet_manager.engine.decisions import Decisions, RunChange
 from jobnet_manager.engine.faults import RunFault
 from jobnet_manager.engine.group_doubts import Doubts
 from jobnet_manager.engine.host_groups import HostGroups, Offer
+from jobnet_manager.engine.rerun_outline import Outline
 from jobnet_manager.engine.resources import Resource
 from jobnet_manager.engine.state import EngineState, Run, Unit
 
@@ -165,13 +167,16 @@ class Engine:
         A rerun may bring a corrected plan, which the caller must store together with the next decisions.
         """
         run = self.runs[order.run]
-        try:
+        with _blamed_on(order.run):
             self._state.waits.doubt(run.record, is_new=False)
             return orders.carry_out(run, order, corrected_plan)
-        except InputError:
-            raise
-        except Exception as error:
-            raise RunFault(order.run) from error
+
+    def preview_rerun(self, order: Order, corrected_plan: Plan | None = None) -> Outline:
+        """What `carry_out` would do for the order as a rerun. It raises what that would, and changes nothing."""
+        run = self.runs[order.run]
+        with _blamed_on(order.run):
+            orders.subject_of(run, order)
+            return rerun.preview(run, order, corrected_plan)
 
     def is_reopening(self, run_id: str) -> bool:
         """A rerun is still resetting its units. Orders for it must wait for `advance`."""
@@ -298,6 +303,17 @@ class Engine:
             progress.visit(unit)
             visits += 1
         return visits
+
+
+@contextmanager
+def _blamed_on(run_id: str) -> Iterator[None]:
+    """An order's refusal is no fault of its run."""
+    try:
+        yield
+    except InputError:
+        raise
+    except Exception as error:
+        raise RunFault(run_id) from error
 
 
 def _take_change(run: Run, units: set[Unit]) -> RunChange:

@@ -15,7 +15,7 @@ from jobnet.model.plan import Plan, Step
 from jobnet.model.records import Action
 from jobnet.model.states import UNDER_WAY, State
 from jobnet.text import counted
-from jobnet_manager.engine import groups, linking, progress
+from jobnet_manager.engine import groups, linking, orders, progress
 from jobnet_manager.engine.moves import move
 from jobnet_manager.engine.state import Run
 
@@ -63,6 +63,7 @@ def call_lost(run: Run, paths: Iterable[str]) -> None:
 
 def carry_out(run: Run, order: Order) -> str:
     """Any order but a rerun that brings the definition."""
+    orders.subject_of(run, order)
     units = [run.unit_at(path) for path in order.paths if path]
     if order.action == "kill":
         done = _kill(run, [job.index for job in units or run.units[1:]])

@@ -4,6 +4,7 @@ from jobnet.errors import InputError
 from jobnet.model.messages import Ended, Order, attempt_id
 from jobnet.model.plan import Plan
 from jobnet.model.records import Action
+from jobnet.model.stamps import require_as_seen, unit_stamp
 from jobnet.model.states import ENDED, Reason, State
 from jobnet.text import counted
 from jobnet_manager.engine import groups, holding, progress, reordering, rerun, results, sending
@@ -14,11 +15,10 @@ from jobnet_manager.engine.state import Cache, Run, Unit
 
 def carry_out(run: Run, order: Order, corrected_plan: Plan | None) -> str:
     """Returns what was done, in words."""
-    units = [run.unit_at(path) for path in order.paths]
-    unit = units[0] if units else run.root
+    unit = subject_of(run, order)
     match order.action:
         case "rerun":
-            done = rerun.begin(run, units, order.force, corrected_plan)
+            done = rerun.begin(run, order, corrected_plan)
         case "kill":
             done = _kill(unit, order)
         case "mark":
@@ -36,10 +36,24 @@ def carry_out(run: Run, order: Order, corrected_plan: Plan | None) -> str:
     return done
 
 
+def subject_of(run: Run, order: Order) -> Unit:
+    """The first unit that an order names. Raises InputError if that is no longer as the order's giver saw it."""
+    unit = run.unit_at(order.paths[0]) if order.paths else run.root
+    if order.seen:
+        record = unit.record
+        now = "held" if record.state is State.PENDING and unit.is_held(record) else record.state.replace("_", " ")
+        now += " by a mark" if record.marked else f" (attempt {record.attempt})" if record.attempt > 1 else ""
+        now += ", and to be skipped" if record.skip and record.state is not State.BYPASSED else ""
+        require_as_seen(order.seen, unit_stamp(run.record, record, unit.kind == "job"), unit.label, now)
+    return unit
+
+
 def _as_typed(order: Order) -> str:
     words: list[str] = [order.action, order.state] if order.state else [order.action]
     if order.action == "rerun" and "" in order.paths:
         words.append("--all")
+    if order.only_failed:
+        words.append("--failed")
     if order.action == "priority":
         words.append(f"--to {order.priority}")
     if order.force:

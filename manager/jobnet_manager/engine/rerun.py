@@ -7,82 +7,82 @@ carried out whole after a failover.
 from collections.abc import Iterable, Iterator
 from contextlib import nullcontext
 from itertools import groupby
+from typing import NamedTuple
 
 from jobnet.errors import InputError
+from jobnet.model.messages import Order
 from jobnet.model.plan import Plan
 from jobnet.model.states import ENDED, ENDED_BADLY, ENDED_WELL, NOT_RUN, UNDER_WAY, State
 from jobnet.text import counted, listed
 from jobnet_manager.engine import correcting, results, wording
 from jobnet_manager.engine.linking import relink
 from jobnet_manager.engine.moves import move
+from jobnet_manager.engine.rerun_outline import Outline
 from jobnet_manager.engine.state import Cache, Join, Run, Unit
 
 _ABOUT_LOST = "a lost job is rerun only if it is named, with --force. If you know how it ended, use `jobnet mark`."
 
 
-def begin(run: Run, named: list[Unit], force: bool, corrected_plan: Plan | None) -> str:
-    """Choose what runs again, and say so in words. A plain rerun also accepts the successes that came late."""
-    accepted = (
-        [] if named else [job for job in run.units if job.record.reported_late and job.record.state in ENDED_WELL]
-    )
-    if corrected_plan:
-        correcting.check(run, corrected_plan, set(named if force else ()))
-    with correcting.on_trial(run, corrected_plan) if corrected_plan else nullcontext():
-        chosen = _from_named(run, named, force) if named else _what_went_wrong(run, accepted)
-    if not (named or chosen or accepted):
-        return _only_correct(run, corrected_plan)
-    reopened = _with_ancestors([*chosen, *accepted]).difference(accepted)
-    _refuse_while_ending(reopened)
+class _Choice(NamedTuple):
+    chosen: list[Unit]
+    accepted: list[Unit]
+    """The successes that came late, which a rerun of what went wrong lets count."""
+    reopened: set[Unit]
+    outline: Outline
+
+
+def preview(run: Run, order: Order, corrected_plan: Plan | None) -> Outline:
+    """What `begin` would do. It raises what that would, and changes nothing."""
+    return _choose(run, order, corrected_plan).outline
+
+
+def begin(run: Run, order: Order, corrected_plan: Plan | None) -> str:
+    """Choose what runs again, and say so in words."""
+    chosen, accepted, reopened, outline = _choose(run, order, corrected_plan)
+    if order.most_repeats is not None and outline.repeats > order.most_repeats:
+        raise InputError(
+            f"That would repeat {counted(outline.repeats, 'job')} that had succeeded, and you allowed for "
+            f"{order.most_repeats:,}, so nothing was done. Look at the run again."
+        )
     if corrected_plan:
         correcting.adopt(run, corrected_plan)
     run.record.rerun_at = run.engine.now
-    for unit in named:
+    if not (chosen or accepted):
+        relink(run)
+        run.root.touch()  # So that the run's record is stored, with its new version.
+        return "No job needs to run again. The correction holds for those that have not started."
+    for unit in () if order.only_failed else map(run.unit_at, order.paths):
         unit.record.skip = None
         unit.touch()
     for job in accepted:
         job.record.reported_late, job.record.message = False, wording.accepted(job.record.message)
         job.touch()
     run.cache = Cache()
-    indexes = {unit.index for unit in reopened if unit.record.state in ENDED}
-    run.record.reopening = list(_ranges(sorted(indexes)))[::-1]
+    run.record.reopening = list(_ranges(sorted(unit.index for unit in reopened if unit.record.state in ENDED)))[::-1]
     carry_on(run, most=1)  # The outermost comes first, so the run is live again as soon as the order is answered.
-    return _outline(chosen, accepted, _lost(unit for unit in run.units if unit.index not in indexes))
+    return outline.as_begun()
 
 
-def _only_correct(run: Run, corrected_plan: Plan | None) -> str:
-    """With nothing to repeat, a live run can still be spared a mistake that it has not reached."""
-    if corrected_plan and run.root.record.state not in ENDED:
-        _refuse_while_ending([run.root])
-        correcting.adopt(run, corrected_plan)
-        run.record.rerun_at = run.engine.now
-        relink(run)
-        run.root.touch()  # So that the run's record is stored, with its new version.
-        return "No job needs to run again. The correction holds for those that have not started."
-    if lost := _lost(run.units):
-        raise InputError(f"Nothing failed, but {listed(lost)} may still be running: {_ABOUT_LOST}")
-    raise InputError("Nothing in this run has failed. To repeat work, name its path or use --all.")
-
-
-def _outline(chosen: list[Unit], accepted: list[Unit], lost: list[str]) -> str:
-    jobs, skipped, again = [], dict[str, None](), set(chosen)
-    remade = {group: None for group in chosen if group.record.copy_count and group.source() in again}
-    for job in (unit for unit in chosen if unit.kind == "job"):
-        if remade and any(outer in remade for outer in job.lineage()):
-            continue
-        if outer := next((unit for unit in job.lineage() if unit.record.skip), None):
-            skipped[outer.label] = None
-        else:
-            jobs.append(job.path)
-    sentences = [f"Rerunning {counted(len(jobs), 'job')}: {listed(jobs)}." if jobs else "No job needs to run again."]
-    if remade:
-        sentences.append(f"New copies will be made for {listed([group.path for group in remade])}.")
-    if skipped:
-        sentences.append(f"Still to be skipped: {listed(list(skipped))}.")
-    if accepted:
-        sentences.append(f"The late result of {listed([job.path for job in accepted])} now counts.")
-    if lost:
-        sentences.append(f"Left as lost: {listed(lost)}. Name one with --force, or mark it.")
-    return " ".join(sentences)
+def _choose(run: Run, order: Order, corrected_plan: Plan | None) -> _Choice:
+    """With nothing to repeat, a correction can still spare a live run a mistake that it has not reached."""
+    units = [run.unit_at(path) for path in order.paths]
+    named = [] if order.only_failed else units
+    within = [] if named else list(dict.fromkeys(own for unit in units for own in unit.walk())) or run.units
+    accepted = [job for job in within if job.record.reported_late and job.record.state in ENDED_WELL]
+    if corrected_plan:
+        correcting.check(run, corrected_plan, set(named if order.force else ()))
+    with correcting.on_trial(run, corrected_plan) if corrected_plan else nullcontext():
+        chosen = _from_named(run, named, order.force) if named else _what_went_wrong(run, within, accepted)
+    if not (chosen or accepted or (corrected_plan and run.root.record.state not in ENDED)):
+        if lost := _lost(within):
+            raise InputError(f"Nothing failed, but {listed(lost)} may still be running: {_ABOUT_LOST}")
+        if where := [unit.path for unit in units if unit.parent]:
+            raise InputError(f"Nothing in {listed(where)} has failed. To repeat all of it, leave out --failed.")
+        raise InputError("Nothing in this run has failed. To repeat work, name its path or use --all.")
+    reopened = _with_ancestors([run.root, *chosen, *accepted]).difference(accepted)
+    _refuse_while_ending(reopened)
+    left_as_lost = _lost(unit for unit in run.units if unit not in reopened)
+    return _Choice(chosen, accepted, reopened, Outline(chosen, accepted, left_as_lost, taken_back=set(named)))
 
 
 def carry_on(run: Run, most: int) -> None:
@@ -142,11 +142,11 @@ def _from_named(run: Run, named: list[Unit], force: bool) -> list[Unit]:
     return [unit for unit in affected if unit.record.state in ENDED]
 
 
-def _what_went_wrong(run: Run, accepted: list[Unit]) -> list[Unit]:
-    """What failed, was killed or was skipped, and the `always` units after it."""
-    roots = [unit for unit in run.units if _needs_another_go(unit)]
+def _what_went_wrong(run: Run, within: list[Unit], accepted: list[Unit]) -> list[Unit]:
+    """Those of `within` that failed, were killed or were skipped, and the unfinished and `always` units after them."""
+    roots = [unit for unit in within if _needs_another_go(unit)]
     # Even if it was killed just as its last job ended well, it has to be summed up again.
-    killed = [unit for unit in run.units if unit.kind != "job" and unit.record.state is State.KILLED]
+    killed = [unit for unit in within if unit.kind != "job" and unit.record.state is State.KILLED]
     if not (roots or accepted or killed):
         return []
     later = downstream([*roots, *accepted, *killed])

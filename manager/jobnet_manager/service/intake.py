@@ -14,7 +14,9 @@ from jobnet.errors import InputError
 from jobnet.log import log
 from jobnet.model.claims import read_page
 from jobnet.model.messages import Answer, Correction, Ended, ListPiece, Order, PausesChanged, RunSubmitted, run_of
-from jobnet.model.records import Action, RunRecord
+from jobnet.model.plan import Plan
+from jobnet.model.records import Action, RunRecord, UnitRecord
+from jobnet.model.stamps import require_as_seen, unit_stamp
 from jobnet_manager.engine import forgotten
 from jobnet_manager.service import set_aside
 from jobnet_manager.service.context import Context
@@ -95,6 +97,8 @@ class Intake:
 
     def _answer(self, order: Order, commit: Commit) -> Answer:
         try:
+            if order.action == "preview_rerun":
+                return self._preview(order, commit)
             done = self._carry_out(order, commit)
         except InputError as error:
             log.info("%s: refused %s by %s. %s", order.run, order.action, order.by, error)
@@ -102,28 +106,43 @@ class Intake:
         log.info("%s: %s by %s. %s", order.run, order.action, order.by, done)
         return Answer(True, done)
 
+    def _load(self, run: str, commit: Commit) -> RunRecord:
+        """Have the run in the engine, unless the record that this returns is set aside."""
+        if loaded := self._context.engine.runs.get(run):
+            return loaded.record
+        if not (record := self._runs.get(run)).set_aside:
+            self._loader.load(record, commit)
+        return record
+
+    def _preview(self, order: Order, commit: Commit) -> Answer:
+        if (record := self._load(order.run, commit)).set_aside or record.forgotten:
+            raise InputError(f"The manager cannot tell what a rerun of {record.id} would run. See `jobnet why`.")
+        plan = order.correction and self._take_plan(order, order.correction, commit)
+        outline = self._context.engine.preview_rerun(order, plan)
+        return Answer(True, outline.as_foreseen(), len(outline.jobs), outline.repeats)
+
     def _carry_out(self, order: Order, commit: Commit) -> str:
         engine = self._context.engine
-        if order.run not in engine.runs:
-            if not (record := self._runs.get(order.run)).set_aside:
-                self._loader.load(record, commit)
-            if record.set_aside:
-                return self._carry_out_while_set_aside(order, record, commit)
+        if (record := self._load(order.run, commit)).set_aside:
+            return self._carry_out_while_set_aside(order, record, commit)
         if order.correction:
             return self._correct(order, order.correction, commit)
         run = engine.runs[order.run]
         return forgotten.carry_out(run, order) if run.record.forgotten else engine.carry_out(order)
 
-    def _correct(self, order: Order, correction: Correction, commit: Commit) -> str:
-        """The commit that begins the rerun also stores its plan, so no manager can load one without the other."""
-        engine, plan = self._context.engine, read_correction(self._context.broker, order.id, correction.chunks)
+    def _take_plan(self, order: Order, correction: Correction, commit: Commit) -> Plan:
+        plan = read_correction(self._context.broker, order.id, correction.chunks)
         commit.add("UNLINK", correction_key(order.id))
-        record = engine.runs[order.run].record
         if not plan:
             raise InputError("The broker no longer has the corrected definition, so nothing was changed. Try again.")
-        if record.rerun_at != correction.rerun_at:
+        if self._context.engine.runs[order.run].record.rerun_at != correction.rerun_at:
             raise InputError("Someone else has just rerun it, so nothing was changed. Look at it, and try again.")
-        if record.forgotten:
+        return plan
+
+    def _correct(self, order: Order, correction: Correction, commit: Commit) -> str:
+        """The commit that begins the rerun also stores its plan, so no manager can load one without the other."""
+        engine, plan = self._context.engine, self._take_plan(order, correction, commit)
+        if engine.runs[order.run].record.forgotten:
             done = supply(self._context, self._recovery, engine.runs[order.run], order, plan, commit)
         else:
             done = engine.carry_out(order, plan)
@@ -133,6 +152,7 @@ class Intake:
 
     def _carry_out_while_set_aside(self, order: Order, record: RunRecord, commit: Commit) -> str:
         """A kill needs no plan. A rerun loads the run once more, as a newer manager may be able to handle it."""
+        require_as_seen(order.seen, unit_stamp(record, UnitRecord()), f"Run {record.id}", "set aside")
         may_go_on = order.action == "rerun" and not order.correction and record.id not in self._loader.faults
         if is_stand_in(record) and (order.paths or order.action != "kill"):
             raise InputError(

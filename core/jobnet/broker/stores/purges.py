@@ -15,6 +15,8 @@ class Purge(msgspec.Struct):
     """A run that has ended since this time is left."""
     all_or_none: bool = True
     """Whether a run that may not be purged refuses the whole request, or is only left out."""
+    seen: str = ""
+    """The stamp that its one run must still have."""
 
 
 def record_purge(broker: Broker, purge: Purge) -> None:

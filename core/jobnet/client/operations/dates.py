@@ -29,6 +29,7 @@ from jobnet.model.orders_ahead import find_stranded, with_order
 from jobnet.model.plan import Plan
 from jobnet.model.runs import new_run
 from jobnet.model.schedule import Rule
+from jobnet.model.stamps import date_stamp, require_as_seen
 from jobnet.model.states import ENDED, ENDED_WELL
 from jobnet.model.ticks import Tick, clock_instant, dates_of, fires_once_a_day, local_time, tick_on, ticks
 
@@ -113,10 +114,11 @@ class DateOperations:
             tick = current and tick_to_come(current.rule, date, record, now)
             if self._is_for_its_run(order, record, bool(tick)):
                 return None
+            require_as_seen(order.seen, date_stamp(record), order.run)
             node, paths = self._locate(order, current, record)
             if current and (date - _today(current, now)).days > _MOST_DAYS_AHEAD:
                 raise InputError(f"{date} is more than {_MOST_DAYS_AHEAD} days ahead. Check the year.")
-            orders, done = with_order(record.orders_ahead, replace(order, paths=paths), node)
+            orders, done = with_order(record.orders_ahead, replace(order, paths=paths, seen=""), node)
             new = DateRecord(orders_ahead=orders)
             new.skipped = new.asks_to("skip") and not tick
             if self._store(name, date, record, new):

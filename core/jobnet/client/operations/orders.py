@@ -18,7 +18,7 @@ from jobnet.client.operations.naming import RunNames, introduction
 from jobnet.client.operations.records import RecordOperations
 from jobnet.client.operations.submissions import SubmissionOperations
 from jobnet.client.snapshot import Snapshot
-from jobnet.client.status import Done, KilledAll
+from jobnet.client.status import Done, KilledAll, RerunPreview
 from jobnet.client.waiting import patiently
 from jobnet.errors import InputError, NoManager, as_input_error
 from jobnet.model.messages import Answer, Correction, Order
@@ -29,18 +29,22 @@ from jobnet.model.variables import process_text
 from jobnet.text import listed, quoted
 
 _NO_MANAGER = "Recorded, but no manager is up. The next one to lead will carry it out, or log why it cannot."
+_NO_RERUN = "No manager is up, so nothing was changed. Start one with `jobnet manager`."
 _MOST_LISTED = 10
 
 
 class OrderOperations:
-    """Each operation says which run it took and what the manager did, or raises InputError with nothing changed."""
+    """Each operation says which run it took and what the manager did, or raises InputError with nothing changed.
+
+    `seen` is the unit's stamp as the caller saw it. The manager refuses the order if the unit has changed since.
+    """
 
     def __init__(self, connection: Connection, records: RecordOperations, by: str) -> None:
         self._connection, self._records, self._by = connection, records, by
         self._names, self._submissions = RunNames(connection), SubmissionOperations(connection, by)
 
-    def kill(self, run: str, path: str) -> Done:
-        return self._order(Order(run, "kill", (path,) if path else ()))
+    def kill(self, run: str, path: str, seen: str = "") -> Done:
+        return self._order(Order(run, "kill", (path,) if path else (), seen=seen))
 
     def kill_all(self, name: str) -> KilledAll:
         """Kill every live run of a name. Those in the queue go first, so that none starts as the one before it ends."""
@@ -53,35 +57,54 @@ class OrderOperations:
             return KilledAll(ids[0], introduction(name, runs[0]) + said, ids)
         return KilledAll(ids[-1], f"Runs {listed(ids, _MOST_LISTED)}: {said}", ids)
 
-    def rerun(self, run: str, paths: tuple[str, ...], all: bool, force: bool, changes: Changes | None = None) -> Done:
-        if force and not paths:
-            raise InputError("--force needs the path of each lost job that may run again.")
-        record = self._names.find_to_change(run, "rerun")
-        order, remark = Order(run, "rerun", ("", *paths) if all else paths, force, id=secrets.token_hex(12)), ""
-        # Carried out at some unknown later time, a rerun would come as a surprise.
-        if not self._connection.runs.manager()[0]:
-            raise NoManager("No manager is up, so nothing was changed. Start one with `jobnet manager`.")
-        if changes and record.set_aside:
-            raise InputError(f"Run {record.id} is set aside. Take it up with a plain `jobnet rerun {record.id}` first.")
-        if not record.set_aside:
-            remark = self._prepare_rerun(order, record, changes)
-        return self._done(order, record, remark)
+    def rerun(
+        self,
+        run: str,
+        paths: tuple[str, ...],
+        all: bool,
+        force: bool,
+        changes: Changes | None = None,
+        failed: bool = False,
+        seen: str = "",
+        most_repeats: int | None = None,
+    ) -> Done:
+        """With `failed`, the paths say where to look for what went wrong."""
+        order = replace(_rerun_order(run, paths, all, force, failed, seen), most_repeats=most_repeats)
+        return self._done(order, *self._prepare_rerun(order, changes))
 
-    def mark(self, run: str, path: str, state: Literal["succeeded", "failed"], note: str) -> Done:
+    def preview_rerun(
+        self,
+        run: str,
+        paths: tuple[str, ...],
+        all: bool,
+        force: bool,
+        changes: Changes | None = None,
+        failed: bool = False,
+        seen: str = "",
+    ) -> RerunPreview:
+        """Ask the manager what `rerun` would do, and change nothing."""
+        order = replace(_rerun_order(run, paths, all, force, failed, seen), action="preview_rerun")
+        record, _ = self._prepare_rerun(order, changes)
+        if (answer := self._ask(order, record)) is None:
+            raise NoManager(_NO_RERUN)
+        message = f"{introduction(run, record)}{answer.message} {order.note}".rstrip()
+        return RerunPreview(record.id, message, answer.jobs, answer.repeats)
+
+    def mark(self, run: str, path: str, state: Literal["succeeded", "failed"], note: str, seen: str = "") -> Done:
         if state not in ("succeeded", "failed"):
             raise InputError(f"A job can be marked `succeeded` or `failed`, not {quoted(state)}.")
         if not note.strip():
             raise InputError("A mark needs a note that says what you found.")
-        return self._order(Order(run, "mark", (path,), state=State(state), note=_checked(note)))
+        return self._order(Order(run, "mark", (path,), state=State(state), note=_checked(note), seen=seen))
 
-    def hold(self, run: str, path: str) -> Done:
-        return self._now_or_ahead(Order(run, "hold", (path,)))
+    def hold(self, run: str, path: str, seen: str = "") -> Done:
+        return self._now_or_ahead(Order(run, "hold", (path,), seen=seen))
 
-    def release(self, run: str, path: str) -> Done:
-        return self._now_or_ahead(Order(run, "release", (path,)))
+    def release(self, run: str, path: str, seen: str = "") -> Done:
+        return self._now_or_ahead(Order(run, "release", (path,), seen=seen))
 
-    def skip(self, run: str, path: str, note: str) -> Done:
-        return self._now_or_ahead(Order(run, "skip", (path,), note=_checked(note)))
+    def skip(self, run: str, path: str, note: str, seen: str = "") -> Done:
+        return self._now_or_ahead(Order(run, "skip", (path,), note=_checked(note), seen=seen))
 
     def priority(self, run: str, path: str, to: int) -> Done:
         if type(to) is not int or abs(to) > MOST_PRIORITY:
@@ -103,8 +126,18 @@ class OrderOperations:
                 raise type(error)(f"{error} For a run that is to come, add its date: {run.name}@DATE.") from None
             raise
 
-    def _prepare_rerun(self, order: Order, run: RunRecord, changes: Changes | None) -> str:
-        """Upload any corrected plan, and put it in the order. Returns what to add to the manager's answer."""
+    def _prepare_rerun(self, order: Order, changes: Changes | None) -> tuple[RunRecord, str]:
+        """The run, and what to add to the manager's answer."""
+        run = self._names.find_to_change(order.run, "rerun")
+        # Carried out at some unknown later time, a rerun would come as a surprise.
+        if not self._connection.runs.manager()[0]:
+            raise NoManager(_NO_RERUN)
+        if changes and run.set_aside:
+            raise InputError(f"Run {run.id} is set aside. Take it up with a plain `jobnet rerun {run.id}` first.")
+        return run, "" if run.set_aside else self._correct(order, run, changes)
+
+    def _correct(self, order: Order, run: RunRecord, changes: Changes | None) -> str:
+        """Upload any corrected plan, and put it in the order. Returns which definition the rerun takes, in words."""
         broker = self._connection.broker
         stored = ScheduleStore(broker).current(run.name) if not changes or changes.latest else None
         if not changes:
@@ -128,26 +161,44 @@ class OrderOperations:
             raise type(error)(f"{which}{error}") from None
 
     def _send(self, order: Order, run: RunRecord) -> str:
-        """Record the order for this run, and wait for the manager's answer."""
+        answer = self._ask(order, run)
+        return answer.message if answer else _NO_MANAGER
+
+    def _ask(self, order: Order, run: RunRecord) -> Answer | None:
+        """Record the order for this run, and wait for the manager's answer. None if no manager is up."""
         # With no path there is no plan to read, so a run whose plan is damaged can be killed.
         nodes = [Snapshot(self._records, run).root.locate(path) for path in order.paths]
         paths = tuple(node.path for node in nodes)
         order = replace(order, run=run.id, paths=paths, by=self._by, id=order.id or secrets.token_hex(12))
         record = partial(self._connection.runs.order, order)
-        if order.action == "kill" and not (nodes and nodes[0].kind == "job"):
+        # A marker ends waiting jobs at once, so it must not go ahead of a kill that the manager may refuse.
+        if order.action == "kill" and not order.seen and not (nodes and nodes[0].kind == "job"):
             record = partial(record, nodes[0].attempt_prefix(run.id) if nodes else f"{run.id}/", run.hosts)
         until_acknowledged(record, "The command may or may not be recorded.")
         answer = patiently(lambda: self._await_answer(order, record))
-        if not answer.accepted:
+        if answer and not answer.accepted:
             raise InputError(answer.message)
-        return answer.message
+        return answer
 
-    def _await_answer(self, order: Order, record: Callable[[], None]) -> Answer:
+    def _await_answer(self, order: Order, record: Callable[[], None]) -> Answer | None:
         while not (answer := await_answer(self._connection.broker, order.id, 500)):
             if not self._connection.runs.manager()[0]:
-                return Answer(True, _NO_MANAGER)
+                return None
             record()  # Writes nothing, unless a restore has taken the order away.
         return answer
+
+
+def _rerun_order(run: str, paths: tuple[str, ...], all: bool, force: bool, failed: bool, seen: str) -> Order:
+    if force and not paths:
+        raise InputError("--force needs the path of each lost job that may run again.")
+    if failed and (all or force):
+        raise InputError(f"--failed repeats only what went wrong, so it cannot go with --{'all' if all else 'force'}.")
+    paths = ("", *paths) if all else paths
+    if seen and len(paths) > 1:
+        raise InputError("`seen` is the stamp of one unit. Name only that one.")
+    if failed and "" in paths:
+        paths = ()
+    return Order(run, "rerun", paths, force, id=secrets.token_hex(12), only_failed=failed and bool(paths), seen=seen)
 
 
 def _checked(note: str) -> str:

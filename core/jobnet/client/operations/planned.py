@@ -10,6 +10,7 @@ from jobnet.client.operations.dates import tick_to_come
 from jobnet.client.status import PlannedChange, PlannedRun
 from jobnet.model.dates import DateRecord
 from jobnet.model.orders_ahead import subject_of
+from jobnet.model.stamps import date_stamp
 from jobnet.model.ticks import Tick, local_time
 from jobnet.model.times import instant
 
@@ -59,6 +60,7 @@ def describe_date(
             for order in record.orders_ahead
         ],
         lines=lines,
+        stamp=date_stamp(record),
     )
 
 

@@ -21,15 +21,18 @@ class PurgeOperations:
     def __init__(self, connection: Connection, by: str) -> None:
         self._connection, self._by = connection, by
 
-    def purge(self, runs: Sequence[str] = (), older_than_ms: int | None = None) -> str:
+    def purge(self, runs: Sequence[str] = (), older_than_ms: int | None = None, seen: str = "") -> str:
         """Purge the named runs, or all that ended at least so long ago, or with both, the named ones that did.
 
         Returns what was done, in words. If a named run may not be purged, raises InputError and purges none.
+        `seen` is the stamp that a single named run must still have.
         """
         if not runs and older_than_ms is None:
             raise InputError("Nothing was purged. Name the runs, or give an age, as in --older-than 7d.")
         if older_than_ms is not None and older_than_ms < 0:
             raise InputError(f"An age cannot be negative, and this one is {older_than_ms} ms.")
+        if seen and len(runs) != 1:
+            raise InputError("`seen` is the stamp of one run. Name only that one.")
         if len(runs) > _MOST_RUNS:
             raise InputError(f"A purge names at most {_MOST_RUNS:,} runs, not {len(runs):,}. Use --older-than.")
         store = self._connection.runs
@@ -43,7 +46,7 @@ class PurgeOperations:
         left, warning = [], ""
         for start in range(0, len(wanted), _MOST_RUNS):
             some = wanted[start : start + _MOST_RUNS]
-            purge = Purge(secrets.token_hex(12), self._by, some, before, all_or_none=bool(runs))
+            purge = Purge(secrets.token_hex(12), self._by, some, before, all_or_none=bool(runs), seen=seen)
             warning = self._send(purge) or warning
             left += [record.id for record in store.records(some)]
         done = f"Purged {counted(len(wanted) - len(left), 'run')}. {warning}".rstrip()

@@ -62,14 +62,14 @@ class RunOperations:
         try:
             snapshot = Snapshot(self._records, run)
         except NotStarted as error:
-            if error.planned:
-                return Explanation(None, path, error.planned.state, None, str(error), error.planned.lines)
+            if planned := error.planned:
+                return Explanation(None, path, planned.state, None, str(error), planned.lines, planned.stamp)
             raise
         if not (node := snapshot.root.find(path)):
             node = snapshot.locate_even_if_former(path)
             return Explanation(snapshot.run.id, node.path, State.PENDING, None, _FORMER, [f"{node.path}: {_FORMER}"])
-        lines = Why(snapshot, self._connection).lines(node)
-        return Explanation(snapshot.run.id, node.path, snapshot.record(node).state, *snapshot.explain(node), lines)
+        lines, state = Why(snapshot, self._connection).lines(node), snapshot.record(node).state
+        return Explanation(snapshot.run.id, node.path, state, *snapshot.explain(node), lines, snapshot.stamp(node))
 
     def history(self, run: str) -> list[AttemptEntry | ActionEntry]:
         snapshot = Snapshot(self._records, run)

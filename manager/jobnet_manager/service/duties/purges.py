@@ -6,7 +6,8 @@ from jobnet.broker.manager.commit import Commit
 from jobnet.broker.stores.purges import Purge, next_purge
 from jobnet.log import log
 from jobnet.model.messages import Answer
-from jobnet.model.records import RunRecord
+from jobnet.model.records import RunRecord, UnitRecord
+from jobnet.model.stamps import unit_stamp
 from jobnet.text import listed
 from jobnet_manager.service.archive.standing import is_writing, note_missed, unarchived
 from jobnet_manager.service.context import Context
@@ -28,7 +29,7 @@ def _carry_on(context: Context, purge: Purge, commit: Commit, now: int) -> Answe
     """A purge waits for an archive that works. It may be the only way to make room, so it waits for no other."""
     records = []
     for record in context.runs.records(purge.runs):
-        if not (reason := reason_to_keep(context, record)):
+        if not (reason := reason_to_keep(context, record) or _change_since_seen(context, record, purge)):
             records += [record] if _is_old_enough(record, purge) else []
         elif purge.all_or_none:
             log.info("%s: refused purge by %s. %s", record.id, purge.by, reason)
@@ -45,6 +46,13 @@ def _carry_on(context: Context, purge: Purge, commit: Commit, now: int) -> Answe
         log.info("%s (%s) was purged by %s.", record.id, record.name, purge.by)
     warning = f"The archive never got {listed(sorted(lacking))}. `jobnet health` says why." if lacking else ""
     return Answer(True, warning) if len(some) == len(records) else None
+
+
+def _change_since_seen(context: Context, run: RunRecord, purge: Purge) -> str | None:
+    if not purge.seen:
+        return None
+    root = UnitRecord() if run.set_aside else context.runs.units(run.id, [0])[0]
+    return None if unit_stamp(run, root) == purge.seen else f"Run {run.id} has changed since you saw it."
 
 
 def _is_old_enough(record: RunRecord, purge: Purge) -> bool:

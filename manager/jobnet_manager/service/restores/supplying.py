@@ -14,7 +14,7 @@ from jobnet.model.plan import Plan, includes
 from jobnet.model.records import Action
 from jobnet.model.states import ENDED, State
 from jobnet.text import counted, listed
-from jobnet_manager.engine import rerun
+from jobnet_manager.engine import orders, rerun
 from jobnet_manager.engine.claims import Trust, job_claims
 from jobnet_manager.engine.state import Run, Unit
 from jobnet_manager.service.context import Context
@@ -28,6 +28,7 @@ def supply(context: Context, recovery: Recovery, run: Run, order: Order, plan: P
     run_id, now, jobs = run.record.id, context.clock.now(), [job for job in run.units[1:] if job.record.host]
     if order.paths:
         raise InputError(f"First give it its definition, with no path and no --all: jobnet rerun {run_id} --from FILE")
+    orders.subject_of(run, order)
     root = Node(plan.root)
     nodes = {job: root.find_or_its_maker(job.path) for job in jobs}
     if missing := [job.path for job, node in nodes.items() if not node or node.kind != "job"]:
@@ -46,7 +47,7 @@ def supply(context: Context, recovery: Recovery, run: Run, order: Order, plan: P
     run.engine.decisions.history.append((run_id, Action(now, order.by, "rerun", (), order.note)))
     done = f"It has its definition, and keeps what is known of {counted(len(jobs), 'job')}."
     with suppress(InputError):  # Nothing has failed.
-        return f"{done} {rerun.begin(run, [], False, None)}"
+        return f"{done} {rerun.begin(run, Order(run_id, 'rerun'), None)}"
     return f"{done} The rest go on."
 
 
