@@ -130,6 +130,7 @@ def discard(run: Run) -> None:
 def _clear_counters(unit: Unit) -> None:
     unit.open_children = unit.permits_taken = 0
     unit.has_permit = unit.wants_permit = False
+    unit.wanted_permit_at = 0
     unit.permit_line = unit.lost_upstream = None
     for join in unit.joins:
         join.reset()

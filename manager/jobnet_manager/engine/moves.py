@@ -65,6 +65,7 @@ def release_shares(unit: Unit) -> None:
     """Give up the unit's permit, resource and place in lines. A lost job keeps the resource, which it may be using."""
     unit.run.engine.backlog.leave_line(unit)
     unit.run.engine.host_groups.leave_line(unit)
+    unit.wanted_permit_at = 0
     if unit.record.queued_at is not None:
         unit.record.queued_at = None
         unit.touch()

@@ -181,6 +181,7 @@ def _wait_for_resume(unit: Unit) -> None:
 
 
 def _queue_for_permit(unit: Unit) -> None:
+    unit.wanted_permit_at = unit.wanted_permit_at or unit.run.engine.now
     if unit.parent and not unit.wants_permit:
         unit.wants_permit = True
         unit.parent.permit_line = unit.parent.permit_line or []

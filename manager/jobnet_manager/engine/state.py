@@ -201,7 +201,7 @@ class Unit(Node):
 
     __slots__ = (
         *("run", "record", "children", "join", "leads_to", "joins", "is_on_agenda", "is_former", "lost_upstream"),
-        *("open_children", "has_permit", "wants_permit", "permits_taken", "permit_line"),
+        *("open_children", "has_permit", "wants_permit", "wanted_permit_at", "permits_taken", "permit_line"),
     )  # fmt: skip
     run: Run
     record: UnitRecord
@@ -221,6 +221,8 @@ class Unit(Node):
     has_permit: bool
     """Whether it is one of the `max_parallel` units that its parent may run."""
     wants_permit: bool
+    wanted_permit_at: int
+    """When it joined the line for a permit, or 0. Storing this would cost a write for each copy of a `for_each`."""
     permits_taken: int
     permit_line: list[int] | None
     """A heap of the turns of the children that want a permit."""
