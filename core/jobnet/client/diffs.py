@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator, Mapping
 from difflib import unified_diff
 
-from jobnet.model.deploys import Definition, Deployed
+from jobnet.client.deploy_status import ScheduleVersion
+from jobnet.model.deploys import Definition, Deployed, Source
 from jobnet.text import counted
 
 _CONTEXT = 2
@@ -16,14 +17,19 @@ _MOST_SHOWN = 400
 def diff(old: Deployed, new: Definition) -> list[str]:
     """The lines hold users' text as it is, so whatever shows them must escape it."""
     if old.source:
-        before, after = old.source.files, new.files
-        lines = [line for path in after | before for line in _compare(path, before.get(path), after.get(path))]
-        lines += _compare("variables", _given(old.source.overrides), _given(new.overrides))
+        lines = diff_sources(old.source, new)
         return lines or ["Its files are the same, but what is stored differs from what this release makes of them."]
     lines = ["It was stored with no source, so only its rule and variables can be compared."]
     rules = (f"{rule} {rule.timezone}" if rule else "on demand" for rule in (old.rule, new.rule))
     lines += _compare("rule", *rules)
     return [*lines, *_compare("variables", _given(old.plan.vars if old.plan else {}), _given(new.plan.vars))]
+
+
+def diff_sources(old: Source | ScheduleVersion, new: Definition | ScheduleVersion) -> list[str]:
+    """Of the files, and of the variables that were given at the deploy."""
+    before, after = old.files, new.files
+    lines = [line for path in after | before for line in _compare(path, before.get(path), after.get(path))]
+    return [*lines, *_compare("variables", _given(old.overrides), _given(new.overrides))]
 
 
 def _given(values: Mapping[str, str]) -> str:

@@ -28,6 +28,21 @@ class MissedTick(Struct):
     message: str
 
 
+class ScheduleDate(Struct):
+    """How one business date of a schedule stands."""
+
+    date: datetime.date
+    state: str
+    """That of its newest run. With none: `planned`, `missed`, or `bypassed` if it is skipped."""
+    run: str | None
+    """None unless that run is kept."""
+    missed: MissReason | None
+    """Why its tick started no run."""
+    held: bool
+    skipped: bool
+    """These two are asked for ahead, of its next run or a unit in it."""
+
+
 class FileStatus(Struct):
     """How one file stands with a schedule that starts on files."""
 

@@ -1,9 +1,11 @@
 """What `jobnet plan` finds, as plain values. Users' scripts depend on every name."""
 
 import datetime
+from collections.abc import Iterable
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from jobnet.model.states import State
 
@@ -53,6 +55,10 @@ class PlannedRun(Struct, kw_only=True):
     overrunning_paths: list[str] = []
     """The jobs that have already run for longer than usual, which are taken to end now."""
 
+    @property
+    def is_over(self) -> bool:
+        return self.state not in ("planned", "pending", "running")
+
 
 class DatePlan(Struct, kw_only=True):
     date: datetime.date
@@ -71,3 +77,11 @@ class DatePlan(Struct, kw_only=True):
     def batch(self) -> list[PlannedRun]:
         """The runs that decide when the date ends. Frequent ones go on all day, so they count only if alone."""
         return [run for run in self.runs if not run.frequent] or self.runs
+
+    def with_runs(self, runs: Iterable[PlannedRun]) -> "DatePlan":
+        """A copy that has these runs, in order, and the end that they give."""
+        in_order = sorted(runs, key=lambda run: (run.starts_at or run.due_at or self.made_at, run.name))
+        plan = replace(self, runs=in_order, ends_at=None)
+        if not any(run.stuck for run in plan.batch):
+            plan.ends_at = max((run.ends_at for run in plan.batch if run.ends_at), default=None)
+        return plan

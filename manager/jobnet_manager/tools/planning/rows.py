@@ -65,7 +65,7 @@ def _name_units(row: PlannedRun, units: Iterable[tuple[Node, UnitRecord]]) -> No
     row.held, row.skipped = bool(row.held_paths), row.skipped or bool(row.skipped_paths)
 
 
-def without_a_run(schedule: Schedule, record: DateRecord, state: Stage, at: int | None, why: str) -> PlannedRun:
+def without_a_run(schedule: Schedule, record: DateRecord, state: Stage, at: int | None, why: str | None) -> PlannedRun:
     row = PlannedRun(name=schedule.name, project=schedule.project, state=state, due_at=instant(at), why=why)
     for order in record.orders_ahead:
         if order.action != "release":
