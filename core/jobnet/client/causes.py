@@ -1,6 +1,6 @@
 """Tracing a unit's state back to the unit that an operator can act on."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from jobnet.client.snapshot import Snapshot
 from jobnet.model.conditions import needs_only_a_rerun
@@ -24,6 +24,17 @@ def waits_for_a_rerun(snapshot: Snapshot, node: Node) -> bool:
     """`needs_only_a_rerun`, for a stored unit. What comes before the unit is read only if it was skipped."""
     record = snapshot.record(node)
     return record.state is State.SKIPPED and needs_only_a_rerun(record, snapshot.upstream.dismissal(node))
+
+
+def held_units(snapshot: Snapshot, unit: Node) -> Iterator[Node]:
+    """The outermost units at or below this one that are pending and held, in file order."""
+    record = snapshot.record(unit)
+    if record.state is State.PENDING and unit.is_held(record):
+        yield unit
+    elif unit.kind != "job" and State.PENDING in snapshot.counts(unit):
+        snapshot.read_all()
+        for child in unit.expand():
+            yield from held_units(snapshot, child)
 
 
 def _cause(snapshot: Snapshot, node: Node) -> Node | None:

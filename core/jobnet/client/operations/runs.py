@@ -1,10 +1,12 @@
 """Operations that answer questions about runs. None needs a manager."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import groupby, islice
 
 from jobnet.client.history import ActionEntry, AttemptEntry, run_history
+from jobnet.client.job_search import jobs_in
 from jobnet.client.operations.connection import Connection
 from jobnet.client.operations.naming import NotStarted
 from jobnet.client.operations.records import RecordOperations
@@ -14,7 +16,7 @@ from jobnet.client.status import Explanation, PlannedRun, RunFilter, RunSummary
 from jobnet.errors import JobnetError
 from jobnet.model.nodes import Node
 from jobnet.model.records import RunRecord
-from jobnet.model.states import ENDED, State
+from jobnet.model.states import ENDED, UNDER_WAY, State
 
 _READ_AT_ONCE = 500
 
@@ -46,6 +48,20 @@ class RunOperations:
                     if root.is_held(*store.units(run.id, [0])):
                         held.add(run.id)
         return held
+
+    def on_offline_hosts(self, runs: Sequence[str], path: str = "") -> dict[str, dict[str, int]]:
+        """For each of these ids that has any: how many jobs at or below `path` are under way on each offline host."""
+        busy = [run for run in self._connection.runs.records(runs) if not UNDER_WAY.isdisjoint(run.counts)]
+        hosts = self._connection.hosts.describe_each(sorted({host for run in busy for host in run.hosts}))
+        offline, found = {host.host for host in hosts if not host.online}, {}
+        for run in busy:
+            if not run.set_aside and not offline.isdisjoint(run.hosts):
+                with suppress(JobnetError):  # As in `held`.
+                    snapshot = Snapshot(self._records, run)
+                    jobs = jobs_in(snapshot, snapshot.root.locate(path), UNDER_WAY)
+                    if counts := Counter(host for job in jobs if (host := snapshot.record(job).host or "") in offline):
+                        found[run.id] = dict(counts)
+        return found
 
     def planned(self, run: str) -> PlannedRun | None:
         """What is planned for a `NAME@DATE` that has no run. None if there is a run."""

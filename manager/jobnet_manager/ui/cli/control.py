@@ -41,6 +41,7 @@ def rerun(
     run: Run,
     paths: Paths = None,
     everything: Annotated[bool, typer.Option("--all", help="Rerun every unit, even those that ended well.")] = False,
+    failed: Annotated[bool, typer.Option("--failed", help="Rerun only what went wrong in the units named.")] = False,
     force: Annotated[bool, typer.Option("--force", help="Rerun the lost jobs named, which may still run.")] = False,
     latest: Annotated[bool, typer.Option("--latest", help="Use the schedule's newest version and its values.")] = False,
     file: Annotated[
@@ -58,7 +59,7 @@ def rerun(
     units in the same order.
     """
     changes, client = read_changes(latest, file, variables(set_)), Client(broker)
-    done = client.operations.orders.rerun(run, tuple(paths or ()), everything, force, changes)
+    done = client.operations.orders.rerun(run, tuple(paths or ()), everything, force, changes, failed)
     if wait and done.id:
         tell(done.message)
         wait_and_exit(client, done.id, json)

@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Query, Request, Response
 from msgspec import Struct
+from pydantic import Field
 from starlette.concurrency import run_in_threadpool
 from starlette.responses import StreamingResponse
 from starlette.types import Send
@@ -14,7 +15,7 @@ from starlette.types import Send
 from jobnet.client import ActionEntry, AttemptEntry, Explanation, PlannedRun, RunJob, RunStatus, RunSummary
 from jobnet.client.changes import Changes
 from jobnet.client.job_output import JobOutput
-from jobnet.client.status import Done, KilledAll
+from jobnet.client.status import Done, KilledAll, RerunPreview
 from jobnet.errors import InputError, JobnetError
 from jobnet.log import log
 from jobnet.model.states import State
@@ -32,6 +33,7 @@ from jobnet_manager.ui.web.api.common import (
 
 router = APIRouter(prefix="/api", tags=["runs"])
 _WAIT_STEP_S = 0.25
+Seen = Annotated[str, Field(max_length=64, description="A `stamp` from `why`. If it is out of date, nothing is done.")]
 
 
 class Started(Struct):
@@ -46,6 +48,7 @@ class Checked(Struct):
 
 class Target(Body):
     path: str = ""
+    seen: Seen = ""
 
 
 class Kill(Target):
@@ -56,22 +59,34 @@ class Skip(Target):
     note: str = ""
 
 
-class Priority(Target):
+class Priority(Body):
+    path: str = ""
     to: int
 
 
-class Rerun(Body):
+class RerunChoice(Body):
     paths: list[str] = []
     all: bool = False
     force: bool = False
     latest: bool = False
     set: dict[str, str] = {}
+    failed: Annotated[bool, Field(description="Only what went wrong in `paths`, and what it kept back.")] = False
+    seen: Seen = ""
+
+    def arguments(self, request: Request) -> tuple[tuple[str, ...], bool, bool, Changes, bool, str]:
+        """Those that `rerun` and `preview_rerun` take after the run."""
+        if self.set:
+            require_the_token(request)
+        return tuple(self.paths), self.all, self.force, Changes(self.latest, variables=self.set), self.failed, self.seen
 
 
-class Mark(Body):
+class Rerun(RerunChoice):
+    most_repeats: Annotated[int | None, Field(ge=0, lt=2**31, description="A preview's `repeats`.")] = None
+
+
+class Mark(Target):
     state: Literal["succeeded", "failed"]
     note: str
-    path: str = ""
 
 
 def _answers_either(*kinds: type) -> dict[str, Any]:
@@ -204,21 +219,26 @@ class _Download(StreamingResponse):
 def kill(client: Caller, run: str, body: Kill | None = None) -> Json:
     """Kill a run, or one unit of it. With `all`, every live run of a name."""
     asked, orders = body or Kill(), client.operations.orders
-    if asked.all and asked.path:
-        raise InputError("`all` kills whole runs. Leave out `path`, or name one run.")
-    return Json(orders.kill_all(run) if asked.all else orders.kill(run, asked.path))
+    if asked.all and (asked.path or asked.seen):
+        raise InputError("`all` kills whole runs. Leave out `path` and `seen`, or name one run.")
+    return Json(orders.kill_all(run) if asked.all else orders.kill(run, asked.path, asked.seen))
 
 
 @router.post("/runs/{run}/rerun", **answers(Done))
 def rerun(client: Caller, request: Request, run: str, body: Rerun | None = None) -> Json:
     """Run again what failed, was killed or was skipped. With `paths`, those units and all after them.
 
-    `latest` and `set` correct its definition, and need the token itself.
+    `latest` and `set` correct its definition, and `set` needs the token itself. It is refused if it would repeat more
+    than `most_repeats` jobs that had succeeded.
     """
     asked = body or Rerun()
-    if changes := Changes(asked.latest, variables=asked.set):
-        require_the_token(request)
-    return Json(client.operations.orders.rerun(run, tuple(asked.paths), asked.all, asked.force, changes))
+    return Json(client.operations.orders.rerun(run, *asked.arguments(request), asked.most_repeats))
+
+
+@router.post("/runs/{run}/rerun-preview", **answers(RerunPreview))
+def preview_rerun(client: Caller, request: Request, run: str, body: RerunChoice | None = None) -> Json:
+    """How many jobs that rerun would run, and how many of those had succeeded. Nothing is changed."""
+    return Json(client.operations.orders.preview_rerun(run, *(body or RerunChoice()).arguments(request)))
 
 
 @router.post("/runs/{run}/rerun-from", **answers(Done), **takes_a_jobnet())
@@ -238,26 +258,28 @@ def rerun_from(
 @router.post("/runs/{run}/mark", **answers(Done))
 def mark(client: Caller, run: str, body: Mark) -> Json:
     """Settle an ended or lost job as you found it."""
-    return Json(client.operations.orders.mark(run, body.path, body.state, body.note))
+    return Json(client.operations.orders.mark(run, body.path, body.state, body.note, body.seen))
 
 
 @router.post("/runs/{run}/hold", **answers(Done))
 def hold(client: Caller, run: str, body: Target | None = None) -> Json:
     """Keep a pending unit or run back. A `NAME@DATE` need not have started."""
-    return Json(client.operations.orders.hold(run, body.path if body else ""))
+    asked = body or Target()
+    return Json(client.operations.orders.hold(run, asked.path, asked.seen))
 
 
 @router.post("/runs/{run}/skip", **answers(Done))
 def skip(client: Caller, run: str, body: Skip | None = None) -> Json:
     """Go on without a unit or run that has not started. A `NAME@DATE` need not have a run yet."""
     asked = body or Skip()
-    return Json(client.operations.orders.skip(run, asked.path, asked.note))
+    return Json(client.operations.orders.skip(run, asked.path, asked.note, asked.seen))
 
 
 @router.post("/runs/{run}/release", **answers(Done))
 def release(client: Caller, run: str, body: Target | None = None) -> Json:
     """Let a held unit or run go, or take back a skip."""
-    return Json(client.operations.orders.release(run, body.path if body else ""))
+    asked = body or Target()
+    return Json(client.operations.orders.release(run, asked.path, asked.seen))
 
 
 @router.post("/runs/{run}/priority", **answers(Done))

@@ -3,8 +3,10 @@
 from fastapi import APIRouter
 
 from jobnet.client import Health
+from jobnet.client.arguments import duration_ms
 from jobnet.errors import InputError
 from jobnet_manager.ui.web.api.common import Body, Caller, Json, Outcome, answers
+from jobnet_manager.ui.web.api.runs import Seen
 
 router = APIRouter(prefix="/api", tags=["cluster"])
 
@@ -12,6 +14,7 @@ router = APIRouter(prefix="/api", tags=["cluster"])
 class Purge(Body):
     runs: list[str] = []
     older_than: str | None = None
+    seen: Seen = ""
 
 
 @router.get("/health", **answers(Health))
@@ -37,4 +40,5 @@ def purge(client: Caller, body: Purge) -> Json:
     """Delete ended runs now: those in `runs`, or those that ended at least `older_than` ago, such as `7d`."""
     if not body.runs and body.older_than is None:
         raise InputError("Say which runs to purge, with `runs` or `older_than`.")
-    return Json(Outcome(client.purge(body.runs, older_than=body.older_than)))
+    age_ms = None if body.older_than is None else duration_ms(body.older_than, "`older_than`")
+    return Json(Outcome(client.operations.purges.purge(body.runs, age_ms, body.seen)))
