@@ -75,6 +75,8 @@ class UnitRecord(Struct, omit_defaults=True, gc=False):
     """Of a job with a duration for a deadline, once it has been retried: when that began to count."""
     queued_at: int | None = None
     """Since when the job has been in line for its resource."""
+    in_line_ms: int = 0
+    """How long the attempt stood in line, for its resource or its parent's `max_parallel`, before `sent_at`."""
     retries: int = 0
     """Used since the run or the last rerun began."""
     not_before: int | None = None
@@ -134,6 +136,20 @@ class UnitRecord(Struct, omit_defaults=True, gc=False):
         record = UnitRecord(self.state, held=self.held, skip=self.skip, overdue=self.overdue, rerun_at=self.rerun_at)
         record.batches, record.copy_count, record.added_jobs = self.batches, self.copy_count, self.added_jobs
         return record
+
+    @property
+    def ready_at(self) -> int | None:
+        """Since when only limits kept the attempt from starting. A wait for `max_parallel` shows once it is over."""
+        if self.sent_at is not None:
+            return self.sent_at - self.in_line_ms
+        lines = self.queued_at, self.held_back_at, self.awaits_member_since
+        return min((since for since in lines if since is not None), default=None)
+
+    def waited_ms(self, now: int) -> int | None:
+        """From `ready_at` to its start, or to its end if it never started. None if it has not been ready."""
+        if (ready_at := self.ready_at) is None:
+            return None
+        return max(0, next(time for time in (self.started_at, self.ended_at, now) if time is not None) - ready_at)
 
     def worked_ms(self, now: int) -> int | None:
         return _worked_ms(self, now)
@@ -216,6 +232,8 @@ class Action(Struct, tag="action", omit_defaults=True):
     action: str
     paths: tuple[str, ...] = ()
     note: str = ""
+    id: str = ""
+    """That of the order, and so of its entry in the audit trail."""
 
 
 HistoryEntry = PastAttempt | Action
