@@ -49,6 +49,18 @@ class Key(StrEnum):
     """
     ARCHIVE_REPORTS = PREFIX + "archive:reports"
     """Hash: each manager's `ArchiveReport`, by its name."""
+    AUDIT_CHANGES = PREFIX + "audit:changes"
+    """Stream: the audit trail's `Entry`s, less those of the next three. `ARCHIVE` has how far it has got in each."""
+    AUDIT_STARTS = PREFIX + "audit:starts"
+    """Stream: an `Entry` for each run that someone started."""
+    AUDIT_ACCESS = PREFIX + "audit:access"
+    """Stream: an `Entry` for each sign-in, each request that a role did not allow, and each refused start."""
+    AUDIT_STRANGERS = PREFIX + "audit:strangers"
+    """Stream: an `Entry` for each refusal of a caller with no valid token."""
+    AUDIT_LEFT_OUT = PREFIX + "audit:left-out"
+    """Hash: how many entries were too many for those two streams, by caller."""
+    AUDIT_TRIMMED = PREFIX + "audit:trimmed"
+    """Hash: for each of those streams, the time of the last entry that was dropped."""
     STOPWATCH = PREFIX + "stopwatch"
     """Hash: the milliseconds that managers have led, as the `reading` saved `by` a process `at` its monotonic time."""
     EXPIRED_THROUGH = PREFIX + "expired-through"
@@ -245,6 +257,11 @@ def answer_key(request: str) -> str:
 def asked_key(request: str) -> str:
     """String: an order with this id is recorded. It expires."""
     return f"{PREFIX}asked:{request}"
+
+
+def ration_key(by: str) -> str:
+    """String: how many rationed entries this caller has caused in the audit trail. It expires after an hour."""
+    return f"{PREFIX}audit:ration:{by}"
 
 
 def correction_key(order: str) -> str:

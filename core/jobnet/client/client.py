@@ -185,6 +185,7 @@ class Client:
         paths: Iterable[str] = (),
         *,
         all: bool = False,
+        failed: bool = False,
         force: bool = False,
         latest: bool = False,
         file: str | os.PathLike[str] | None = None,
@@ -193,10 +194,11 @@ class Client:
         """Run again what failed, was killed or was skipped or, with `paths`, those units and all after them.
 
         The run keeps its definition, unless that is corrected: to the schedule's `latest`, to a `file`, or by
-        `variables`.
+        `variables`. With `failed`, only what went wrong in `paths` runs again.
         """
         changes = read_changes(latest, file, arguments.variables(variables) or {})
-        return self.operations.orders.rerun(run, arguments.strings(paths, "`paths`"), all, force, changes).message
+        named = arguments.strings(paths, "`paths`")
+        return self.operations.orders.rerun(run, named, all, force, changes, failed).message
 
     def mark(self, run: str, path: str, state: Literal["succeeded", "failed"], note: str) -> str:
         """Settle an ended or lost job as you found it."""

@@ -26,20 +26,24 @@ class _Guarded:
         if (operation := f"{self._name}.{name}") not in RIGHTS:
             raise AttributeError(f"{operation} is not an operation, as it has no row in rights.py.")
         method: Callable[..., Any] = getattr(self._group, name)
-        if not RIGHTS[operation].changes and may(self._connection.caller, operation):
+        right = RIGHTS[operation]
+        if not right.changes and not right.for_deployers and may(self._connection.caller, operation):
             return method
         return wraps(method)(lambda *positional, **named: self._call(operation, method, positional, named))
 
     def _call(
         self, operation: str, method: Callable[..., Any], positional: tuple[Any, ...], named: dict[str, Any]
     ) -> Any:
-        bound = inspect.signature(method).bind(*positional, **named)
+        right, bound = RIGHTS[operation], inspect.signature(method).bind(*positional, **named)
         bound.apply_defaults()
-        given = [name for name in RIGHTS[operation].for_deployers if bound.arguments[name]]
+        given = [name for name in right.for_deployers if bound.arguments[name]]
+        why_not = objection(self._connection.caller, operation, given)
 
         def perform() -> Any:
-            if why_not := objection(self._connection.caller, operation, given):
+            if why_not:
                 raise Forbidden(why_not)
             return method(*positional, **named)
 
-        return auditing.recorded(self._connection, operation, bound.arguments, perform)
+        if right.changes or why_not:
+            return auditing.recorded(self._connection, operation, bound.arguments, perform)
+        return perform()
