@@ -18,7 +18,7 @@ from jobnet.model.variables import variable_name
 from jobnet.text import quoted
 
 _RANGE = re.compile(r"([0-9]{1,18}) *\.\. *([0-9]{1,18})")
-_ITEM = re.compile(r"[^\[\]\x00-\x1f\x7f-\x9f]{1,1024}")
+ITEM = re.compile(r"[^\[\]\x00-\x1f\x7f-\x9f]{1,1024}")
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ def _numbered_lines(text: str) -> Iterator[tuple[int, str]]:
 def _distinct(numbered: Iterable[tuple[int, object]], where: str) -> tuple[str, ...]:
     seen: dict[str, int] = {}
     for number, item in numbered:
-        if not isinstance(item, str) or not _ITEM.fullmatch(item):
+        if not isinstance(item, str) or not ITEM.fullmatch(item):
             raise ValueError(
                 f"has {quoted(str(item))} ({where} {number}). "
                 'An item is 1 to 1024 characters, without "[", "]" or control characters.'

@@ -13,13 +13,11 @@ from jobnet.files.problems import Problems
 from jobnet.files.validation import FileModel
 from jobnet.model.patterns import checked_pattern
 from jobnet.model.placement import host_name
-from jobnet.model.plan import AwaitedDates, Step
+from jobnet.model.plan import MOST_DAYS_BACK, AwaitedDates, Step
 from jobnet.model.schedule import FILE_VARIABLE, Existing, OnFile, Rule
 from jobnet.model.variables import references, substitute
 from jobnet.text import quoted
 
-_MOST_DAYS_BACK = 366
-"""Well within the time for which a date's outcome is remembered."""
 _DAYS = r"(-?[0-9]{1,4})(?: *\.\. *(-?[0-9]{1,4}))?"
 
 
@@ -27,9 +25,9 @@ def _dates(text: str) -> AwaitedDates:
     if text == "previous":
         return AwaitedDates(previous=True)
     found = re.fullmatch(_DAYS, text)
-    if not found or not -_MOST_DAYS_BACK <= int(found[1]) <= int(found[2] or found[1]) <= 0:
+    if not found or not -MOST_DAYS_BACK <= int(found[1]) <= int(found[2] or found[1]) <= 0:
         raise ValueError(
-            f"must be previous, a day from -{_MOST_DAYS_BACK} to 0 such as -1 for the day before this run's date, "
+            f"must be previous, a day from -{MOST_DAYS_BACK} to 0 such as -1 for the day before this run's date, "
             f"or a range with the earliest first such as -6..0, not {quoted(text)}."
         )
     return AwaitedDates(int(found[1]), int(found[2] or found[1]), only_if_scheduled=not int(found[1]))

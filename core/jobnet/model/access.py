@@ -4,6 +4,9 @@ from enum import StrEnum, auto
 
 from msgspec import Struct
 
+WITHHELD = "An admin can see the details, which may concern other projects."
+"""What a limited caller is told in place of words that could name anything."""
+
 
 class Role(StrEnum):
     """Each may do all that those before it may."""

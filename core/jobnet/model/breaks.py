@@ -67,7 +67,8 @@ class Restore(Struct):
         if not (self.attempts or self.runs):
             return "No host has so far told of a job that it had forgotten."
         more = " and others" if len(self.examples) == _MOST_NAMED else ""
-        known = f"Hosts know {counted(self.attempts, 'attempt')} that it had forgotten, of {', '.join(self.examples)}"
+        named = f", of {', '.join(self.examples)}" if self.examples else ""
+        known = f"Hosts know {counted(self.attempts, 'attempt')} that it had forgotten{named}"
         back = f" {counted(self.runs, 'forgotten run')} came back." if self.runs else ""
         if self.runs_without_definition:
             back = (

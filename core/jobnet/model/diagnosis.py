@@ -1,10 +1,11 @@
 """The one rule for what needs a person. `jobnet health`, the `health` notice and the metrics all follow it."""
 
 import shlex
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+from jobnet.model.access import WITHHELD, Caller
 from jobnet.model.forecast import DAY_MS, Sample, forecast
 from jobnet.model.health import BrokerMemory, Failover, Health, Problem, Replica
 from jobnet.model.notices import ChannelFailure, Topic
@@ -70,6 +71,23 @@ class Facts:
     failing_channels: dict[str, ChannelFailure]
     oldest_notice_at: int | None
     manager_problems: dict[str, str]
+
+    def as_seen_by(self, caller: Caller, schedules: Collection[str]) -> "Facts":
+        """For a limited caller with these schedules: what concerns its projects, or stops all projects alike."""
+        own = {f"schedule:{name}" for name in schedules}
+        return replace(
+            self,
+            hosts={
+                name: host._replace(trouble=host.trouble and WITHHELD, warning=None)
+                for name, host in self.hosts.items()
+            },
+            pauses=self.pauses.as_seen_by(caller),
+            set_aside=[run for run in self.set_aside if caller.sees(run.project)],
+            holds=[hold for hold in self.holds if caller.sees(hold.run.project)],
+            failing_channels={},
+            oldest_notice_at=None,
+            manager_problems={id: message for id, message in self.manager_problems.items() if id in own},
+        )
 
 
 def diagnose(facts: Facts) -> Health:

@@ -1,7 +1,9 @@
 """`jobnet pause`: when the whole cluster has stood still."""
 
 from msgspec import Struct
+from msgspec.structs import replace
 
+from jobnet.model.access import Caller
 from jobnet.model.breaks import Restore
 
 _PAST_KEPT = 100
@@ -26,6 +28,10 @@ class Pauses(Struct, omit_defaults=True):
     def ended(self, now: int) -> "Pauses":
         start = min(self.since or now, now)
         return Pauses(None, "", self.total_ms + now - start, [*self.past, (start, now)][-_PAST_KEPT:])
+
+    def as_seen_by(self, caller: Caller) -> "Pauses":
+        """The runs that a restore names may be any project's."""
+        return replace(self, restore=replace(self.restore, examples=[])) if self.restore and caller.is_limited else self
 
     def covered(self, time: int) -> bool:
         """Whether the cluster was paused at this time, in a pause that has ended."""

@@ -8,6 +8,8 @@ from msgspec import Struct
 from jobnet.model.variables import IncludedVars
 
 MAX_UNITS = 1_000_000
+MOST_DAYS_BACK = 366
+"""Of a wait. That is well within the time for which a date's outcome is remembered."""
 
 Codes = tuple[tuple[int, int], ...]
 """Exit codes, as ranges that include both ends."""
@@ -60,6 +62,10 @@ class AwaitedDates(Struct, frozen=True, omit_defaults=True):
     """The path of the one unit that must end well, in place of the whole run."""
     only_if_scheduled: bool = False
     """For `date: 0`, which like any range leaves out a day with no tick. A wait with no `date` needs it anyway."""
+
+    @property
+    def is_within_limits(self) -> bool:
+        return -MOST_DAYS_BACK <= self.first <= self.last <= 0
 
 
 class Step(Struct, omit_defaults=True, gc=False):

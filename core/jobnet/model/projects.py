@@ -1,7 +1,8 @@
 """Projects, and the one rule for which of them owns a jobnet's name."""
 
-from jobnet.errors import InputError
-from jobnet.text import printable, quoted
+from jobnet.errors import Forbidden, InputError
+from jobnet.model.access import Caller
+from jobnet.text import listed, printable, quoted
 
 DEFAULT_PROJECT = "default"
 
@@ -21,6 +22,23 @@ def project_for(name: str, owner: str, asked: str | None) -> str:
             f"Give this jobnet another name or, if it is the same one, pass --project {quoted(owner)}."
         )
     return asked
+
+
+def project_within(caller: Caller, name: str, owner: str | None, asked: str | None) -> str:
+    """The project that a limited caller means. `owner` is the one that has the name, if any has.
+
+    Names are shared by the whole cluster, so a refusal must tell that one is taken. It does not tell by whom.
+    """
+    own = caller.projects or ()
+    if asked is not None and asked not in own:
+        raise Forbidden(f"{caller.name} is limited to {listed(own, 10)}, not {quoted(asked)}. Name one with --project.")
+    if owner is not None and owner not in own:
+        raise Forbidden(f"The name {quoted(name)} is not available to {caller.name}. Give this jobnet another.")
+    if project := asked or owner:
+        return project
+    if len(own) > 1 and DEFAULT_PROJECT not in own:
+        raise InputError(f"{caller.name} has the projects {listed(own, 10)}. Choose one with --project.")
+    return own[0] if len(own) == 1 else DEFAULT_PROJECT
 
 
 def require_project_name(project: str) -> None:

@@ -7,7 +7,7 @@ from jobnet.text import quoted
 
 _UNIT_MS = {"d": 86_400_000, "h": 3_600_000, "m": 60_000, "s": 1000}
 _PART = re.compile(r"([0-9]{1,12}(?:\.[0-9]{1,12})?) ?([dhms]) ?")
-_LONGEST_MS = 3650 * _UNIT_MS["d"]
+LONGEST_MS = 3650 * _UNIT_MS["d"]
 
 
 def parse_duration(text: str) -> int:
@@ -17,7 +17,7 @@ def parse_duration(text: str) -> int:
     if not re.fullmatch(f"(?:{_PART.pattern}){{1,4}}", text):
         raise ValueError(f"{quoted(text)} is not a duration. Write it like 90s, 5m, 1h30m or 7d.")
     total = round(sum(float(number) * _UNIT_MS[unit] for number, unit in _PART.findall(text)))
-    if total > _LONGEST_MS:
+    if total > LONGEST_MS:
         raise ValueError(f"{quoted(text)} is too long. The longest duration is 3650d.")
     return total
 

@@ -10,6 +10,7 @@ from jobnet.client.schedules import Schedules
 from jobnet.model.messages import Order
 from jobnet_manager.tools.planning import plan_date
 from tests.support.broker_clock import BrokerClock
+from tests.support.operations import unguarded
 from tests.support.waiting import eventually
 
 ZONE = ZoneInfo(f"Etc/GMT{(datetime.datetime.now(datetime.UTC).hour - 14 + 12) % 24 - 12:+}")
@@ -33,7 +34,7 @@ def add(cluster, name, cron, jobs, **root):
 
 
 def ahead(cluster, action, name, *paths, date=TODAY):
-    assert cluster.client.operations.dates.change_ahead(Order(f"{name}@{date}", action, paths))
+    assert unguarded(cluster.client.operations.dates).change_ahead(Order(f"{name}@{date}", action, paths))
 
 
 def runs(cluster, date=TODAY):

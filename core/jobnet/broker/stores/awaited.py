@@ -7,11 +7,10 @@ from functools import cache, lru_cache
 
 from jobnet.broker.keys import Key
 from jobnet.broker.stores.dates import DateStore
-from jobnet.broker.stores.deploys import DeployStore
-from jobnet.broker.stores.runs import RunStore
-from jobnet.broker.stores.schedules import ScheduleStore
+from jobnet.broker.stores.sight import stores_for
 from jobnet.broker.transport.connection import Broker
 from jobnet.errors import BrokerError, NotFound
+from jobnet.model.access import Caller
 from jobnet.model.awaiting import AwaitedJobnet, Missing, UnitState, Verdict, Wait, judge
 from jobnet.model.dates import DateRecord
 from jobnet.model.nodes import Node
@@ -27,9 +26,8 @@ _DAY_MS = 86_400_000
 class StoredFacts:
     """Reads what concerns a jobnet as a whole only once, however many waits ask. Make a new one to see changes."""
 
-    def __init__(self, broker: Broker) -> None:
-        self._runs, self._dates, self._schedules = RunStore(broker), DateStore(broker), ScheduleStore(broker)
-        self._deploys = DeployStore(broker)
+    def __init__(self, broker: Broker, caller: Caller | None = None) -> None:
+        self._runs, self._schedules, self._dates, self._deploys, _ = stores_for(broker, caller)
         self._jobnets: dict[str, AwaitedJobnet] = {}
         self._upgraded_at = cache(self._dates.upgraded_at)
         self._plan = lru_cache(_PLANS_HELD)(self._runs.plan)
@@ -37,6 +35,8 @@ class StoredFacts:
 
     def judge(self, wait: Wait) -> Verdict:
         """A jobnet whose stored data cannot be read holds up the waits for it, and nothing else."""
+        if wait.dates and not wait.dates.is_within_limits:
+            return Verdict(trouble="The wait is for dates that are not remembered.")
         try:
             verdict = judge(wait, self)
             return verdict._replace(missing=tuple(map(self._with_hold, verdict.missing)))

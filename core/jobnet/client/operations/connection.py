@@ -6,8 +6,12 @@ from copy import copy
 from typing import Self, TypeVar
 
 from jobnet.broker.preflight import require_known_format
+from jobnet.broker.stores.dates import DateStore
+from jobnet.broker.stores.deploys import DeployStore
 from jobnet.broker.stores.hosts import HostStore
 from jobnet.broker.stores.runs import RunStore
+from jobnet.broker.stores.schedules import ScheduleStore
+from jobnet.broker.stores.sight import Stores, stores_for
 from jobnet.broker.transport.address import Address, find_url
 from jobnet.broker.transport.connection import Broker
 from jobnet.broker.transport.outage import RETRY_S
@@ -42,12 +46,29 @@ class Connection:
         return self.unchecked_broker
 
     @property
+    def stores(self) -> Stores:
+        """As the caller sees them. Operations make no store of these kinds for themselves."""
+        return stores_for(self.broker, self.caller)
+
+    @property
     def runs(self) -> RunStore:
-        return RunStore(self.broker)
+        return self.stores.runs
+
+    @property
+    def schedules(self) -> ScheduleStore:
+        return self.stores.schedules
+
+    @property
+    def dates(self) -> DateStore:
+        return self.stores.dates
+
+    @property
+    def deploys(self) -> DeployStore:
+        return self.stores.deploys
 
     @property
     def hosts(self) -> HostStore:
-        return HostStore(self.broker)
+        return self.stores.hosts
 
 
 def until_acknowledged(write: Callable[[], T], if_in_doubt: str) -> T:

@@ -23,7 +23,7 @@ def check(connection: Connection, plans: Sequence[Plan], staying: set[str], remo
 
     `staying` names the stored schedules that the deploy neither replaces nor removes.
     """
-    store = DeployStore(connection.broker)
+    store = connection.deploys
     # Any schedule may wait for one that is removed. Otherwise only those that the plans lead to matter.
     others = _read(store, staying) if removed else _awaited(store, plans, staying)
     _refuse_circles(plans, others)

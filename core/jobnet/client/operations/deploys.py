@@ -4,7 +4,6 @@ from collections import Counter
 from contextlib import suppress
 
 from jobnet.broker.stores.deploys import DeployStore, Upload
-from jobnet.broker.stores.schedules import ScheduleStore
 from jobnet.client.deploy_status import DeployReport, ScheduleVersion, VersionSummary
 from jobnet.client.diffs import diff
 from jobnet.client.operations import deploy_checks, watches
@@ -12,9 +11,9 @@ from jobnet.client.operations.connection import Connection, until_acknowledged
 from jobnet.client.operations.dates import DateOperations
 from jobnet.client.operations.schedule_names import no_such_schedule
 from jobnet.client.operations.submissions import SubmissionOperations
+from jobnet.client.operations.vetting import Vetting
 from jobnet.errors import BrokerAway, InputError, JobnetError, NotFound
 from jobnet.model.deploys import Definition, Deploy, Deployed, Version
-from jobnet.model.projects import project_for
 from jobnet.model.resolution import settable_names
 from jobnet.model.schedule import FILE_VARIABLE
 from jobnet.model.times import instant
@@ -36,6 +35,10 @@ class DeployOperations:
         If another deploy is stored meanwhile, this one is checked again, against what that one left.
         """
         _require_sense(request)
+        vetting, names = Vetting(self._connection), {definition.plan.name for definition in request.definitions}
+        for definition in request.definitions:
+            vetting.require_sound(definition.plan, definition.rule)
+            vetting.require_own_waits(definition.plan, names)
         self._submissions.require_shared_names(*(definition.plan for definition in request.definitions))
         for _ in range(_TRIES):
             last_deploy = self._store.last_deploy()
@@ -47,7 +50,7 @@ class DeployOperations:
     def show(self, name: str, version: int | None = None) -> ScheduleVersion:
         """A schedule's newest version, or the one with this number. A removed schedule's last stays for 400 days."""
         name = name.encode(errors="replace").decode()
-        versions, schedules = self._store.versions(name), ScheduleStore(self._connection.broker)
+        versions, schedules = self._store.versions(name), self._connection.schedules
         if not versions:
             if not (current := schedules.current(name)):
                 raise no_such_schedule(name, schedules)
@@ -68,14 +71,14 @@ class DeployOperations:
 
     @property
     def _store(self) -> DeployStore:
-        return DeployStore(self._connection.broker)
+        return self._connection.deploys
 
     def _compare(self, request: Deploy) -> tuple[DeployReport, list[tuple[Definition, Version]]]:
         """What the deploy would do to the schedules as they are now, and the versions that it would make."""
         wanted = {own.plan.name: own for own in sorted(request.definitions, key=lambda own: own.plan.name)}
-        stored, names = dict(self._store.deployed(list(wanted))), ScheduleStore(self._connection.broker).names()
+        stored, names = dict(self._store.deployed(list(wanted))), self._connection.schedules.names()
         _require_a_use_for_unset(request, stored)
-        projects = _settle_projects(request, stored)
+        projects = _settle_projects(request, stored, Vetting(self._connection))
         report = DeployReport(request.project, request.dry_run)
         for name, definition in wanted.items():
             if not (old := stored.get(name)):
@@ -144,14 +147,15 @@ def _require_a_use_for_unset(request: Deploy, stored: dict[str, Deployed]) -> No
             raise InputError(f"{quoted(name)} is both given a value and named by --unset. Keep one.")
 
 
-def _settle_projects(request: Deploy, stored: dict[str, Deployed]) -> dict[str, str]:
+def _settle_projects(request: Deploy, stored: dict[str, Deployed], vetting: Vetting) -> dict[str, str]:
     """Each jobnet's project. Raises one error for all that would take another project's name, or drop a value."""
     projects, refusals = {}, []
     for definition in request.definitions:
         old = stored.get(name := definition.plan.name)
         try:
-            projects[name] = project_for(name, old.project if old else "", request.project)
+            projects[name] = vetting.project_for(name, old.project if old else "", request.project)
             if old:
+                vetting.require_an_owner(name, old.project)
                 _require_values(old, definition, request.unset)
         except InputError as error:
             refusals.append(str(error))

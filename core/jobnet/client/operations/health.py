@@ -13,4 +13,5 @@ class HealthOperations:
         from jobnet.broker.stores.health import HealthStore  # Every command pays for what this module imports.
         from jobnet.model.diagnosis import diagnose
 
-        return diagnose(HealthStore(self._connection.broker).facts())
+        facts, caller = HealthStore(self._connection.broker).facts(), self._connection.caller
+        return diagnose(facts.as_seen_by(caller, self._connection.schedules.names()) if caller.is_limited else facts)

@@ -9,8 +9,6 @@ import re
 from contextlib import suppress
 from typing import NamedTuple
 
-from jobnet.broker.stores.dates import DateStore
-from jobnet.broker.stores.schedules import ScheduleStore
 from jobnet.client.operations.connection import Connection
 from jobnet.client.status import PlannedRun
 from jobnet.errors import InputError, NotFound
@@ -92,8 +90,7 @@ class RunNames:
         return _Name(text)
 
     def _is_known(self, name: str) -> bool:
-        broker = self._connection.broker
-        return bool(DateStore(broker).earliest(name) or ScheduleStore(broker).read([name]))
+        return bool(self._connection.dates.earliest(name) or self._connection.schedules.read([name]))
 
     def _live(self, wanted: _Name) -> list[RunRecord]:
         named = (run for run in self._connection.runs.open() if run.name == wanted.name and run.state not in ENDED)
@@ -107,7 +104,7 @@ class RunNames:
         raise self._not_found(wanted.name)
 
     def _of_date(self, name: str, date: datetime.date) -> RunRecord:
-        runs, remembered = self._connection.runs, DateStore(self._connection.broker).get(name, date)
+        runs, remembered = self._connection.runs, self._connection.dates.get(name, date)
         if remembered.run and not remembered.skipped:
             if record := runs.find(remembered.run):
                 return record
@@ -126,7 +123,7 @@ class RunNames:
         raise NotStarted(*describe_date(self._connection, name, date, remembered))
 
     def _not_found(self, name: str, typed: str = "") -> NotFound:
-        schedules = ScheduleStore(self._connection.broker).names()
+        schedules = self._connection.schedules.names()
         if name in schedules:
             return NotFound(f"{name} has no run that is kept. For one that is to come, add its date: {name}@DATE.")
         before, _, after = name.rpartition("@")

@@ -8,9 +8,10 @@ from itertools import islice
 from statistics import median
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from jobnet.broker.stores.awaited import StoredFacts
-from jobnet.broker.stores.dates import DateStore
-from jobnet.broker.stores.schedules import MISSES_KEPT, ScheduleStore
+from jobnet.broker.stores.schedules import MISSES_KEPT
 from jobnet.client.operations.connection import Connection
 from jobnet.errors import NotFound
 from jobnet.model import catch_up
@@ -47,14 +48,14 @@ class OutlookOperations(StoredFacts):
     """It also answers what the rule of waits asks, and remembers some answers. Make a new one to see changes."""
 
     def __init__(self, connection: Connection) -> None:
-        super().__init__(connection.broker)
+        super().__init__(connection.broker, connection.caller)
         self._store = connection.runs
-        self._schedule_store, self._date_store = ScheduleStore(connection.broker), DateStore(connection.broker)
+        self._schedule_store, self._date_store = connection.schedules, connection.dates
 
     def settings(self) -> tuple[bool, ManagerSettings | None]:
-        """Whether a manager is up, and the settings of the one that led last."""
+        """Whether a manager is up, and the settings of the one that led last. A plan needs no channels."""
         leader, settings = self._store.manager()
-        return leader is not None, settings
+        return leader is not None, settings and replace(settings, channels=[])
 
     def timetables(self) -> Iterator[Timetable]:
         store = self._schedule_store

@@ -17,6 +17,8 @@ class OutputOperations:
         Each piece is fetched when it is asked for, and is empty if the file has not grown. The pieces end only when
         the host does not answer. Its subscription ends with them, so a slow reply is not taken for a later one.
         """
+        if self._connection.caller.is_limited:
+            self._connection.runs.get(run)  # The host would answer for any run.
         with output_reader(self._connection.broker, host) as fetch:
             while piece := fetch(attempt_id(run, path, attempt), offset):
                 yield piece

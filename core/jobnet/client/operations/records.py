@@ -15,6 +15,9 @@ from jobnet.model.pauses import Pauses
 from jobnet.model.plan import Plan
 from jobnet.model.records import HistoryEntry, RunRecord, StoredList, UnitRecord
 
+_LONGEST_WAIT_S = 4
+"""Under the timeout of the broker's socket."""
+
 
 class RecordOperations:
     """What a `Snapshot` reads from. Only `run` takes a name. The others need the id that it gives."""
@@ -27,8 +30,8 @@ class RecordOperations:
         return RunNames(self._connection).find(run)
 
     def await_end(self, run: str, seconds: float) -> RunRecord:
-        """The run's record at its end, or after `seconds`, which must be under the socket's timeout of 5 s."""
-        return self._connection.runs.await_end(run, max(1, ceil(seconds * 1000)))
+        """The run's record at its end, or after `seconds`, of which it waits at most four."""
+        return self._connection.runs.await_end(run, ceil(1000 * min(_LONGEST_WAIT_S, max(0.001, seconds))))
 
     def plan(self, run: RunRecord) -> Plan:
         """The run's plan. The last one is kept until a rerun, as a live view asks again and again."""
@@ -64,10 +67,10 @@ class RecordOperations:
 
     def verdict(self, wait: Wait) -> Verdict:
         """How a wait for a jobnet stands now."""
-        return StoredFacts(self._connection.broker).judge(wait)
+        return StoredFacts(self._connection.broker, self._connection.caller).judge(wait)
 
     def time(self) -> int:
         return self._connection.broker.time()
 
     def pauses(self) -> Pauses:
-        return read_pauses(self._connection.broker)
+        return read_pauses(self._connection.broker).as_seen_by(self._connection.caller)

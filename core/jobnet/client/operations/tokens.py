@@ -86,6 +86,6 @@ def _require_sense(name: str, projects: Sequence[str] | None, life_ms: int | Non
 
 def _status(token: Token, now: int) -> TokenStatus:
     projects = None if token.projects is None else list(token.projects)
-    expires_at = None if token.expires_at is None else instant(token.expires_at)
-    added = token.added_by, instant(token.added_at)
-    return TokenStatus(token.name, token.role, projects, *added, expires_at, token.has_expired(now))
+    added_at, expires_at = instant(token.added_at), instant(token.expires_at)
+    assert added_at
+    return TokenStatus(token.name, token.role, projects, token.added_by, added_at, expires_at, token.has_expired(now))

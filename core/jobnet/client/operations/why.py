@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from functools import cached_property
 from itertools import islice
 
-from jobnet.broker.stores.schedules import ScheduleStore
 from jobnet.client.causes import first_cause, waits_for_a_rerun
 from jobnet.client.operations.connection import Connection
 from jobnet.client.operations.correcting import about_a_newer_version
@@ -14,6 +13,7 @@ from jobnet.client.operations.records import RecordOperations
 from jobnet.client.operations.restores import about_a_forgotten_run, about_a_restore
 from jobnet.client.operations.why_host_group import about_members
 from jobnet.client.snapshot import Snapshot
+from jobnet.model.access import Caller
 from jobnet.model.admission import refusing_limit
 from jobnet.model.awaiting_words import advice, what_is_awaited
 from jobnet.model.messages import attempt_id
@@ -38,7 +38,7 @@ class Why:
     def __init__(self, snapshot: Snapshot, connection: Connection) -> None:
         self._snapshot, self._records = snapshot, RecordOperations(connection)
         self._runs, self._hosts, self._now = connection.runs, connection.hosts, connection.broker.time()
-        self._connection, self._schedules = connection, ScheduleStore(connection.broker)
+        self._connection, self._schedules = connection, connection.schedules
 
     def lines(self, node: Node) -> list[str]:
         if self._snapshot.run.set_aside:
@@ -255,7 +255,10 @@ class Why:
             yield f"The places are held by {listed(holders, _MOST_HOLDERS)}."
 
     def _live_runs(self) -> Iterator[Snapshot]:
-        return (Snapshot(self._records, run) for run in self._runs.open() if not run.set_aside)
+        """Those of all projects, as they share the lines. `_short` keeps their names back."""
+        whole = self._connection.for_caller(Caller(self._connection.caller.name))
+        records = RecordOperations(whole)
+        return (Snapshot(records, run) for run in whole.runs.open() if not run.set_aside)
 
     def _holder(self, run: Snapshot, job: Node) -> str:
         lost = " (lost: mark it to free its place)" if run.record(job).state is State.LOST else ""
@@ -263,6 +266,8 @@ class Why:
 
     def _short(self, run_and_path: str) -> str:
         run, _, path = run_and_path.partition("/")
+        if self._connection.caller.is_limited and not self._runs.find(run):
+            return "a job of another project"
         return path if run == self._snapshot.run.id else f"{path} of run {run}"
 
 
