@@ -6,7 +6,8 @@ from jobnet.command_line import log_to_stderr, new_app, run_app
 from jobnet_manager.ui.cli.overview import Overview, global_options
 
 _MODULES = (
-    "clusters web credentials checking simulating importing running schedules planning watching control hosts upkeep"
+    "clusters web tokens credentials checking simulating importing running schedules planning watching control hosts "
+    "upkeep"
 )
 """Each has a Typer named `commands`. `overview.py` says under which heading the help lists each command."""
 
