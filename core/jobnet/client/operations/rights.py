@@ -77,6 +77,7 @@ RIGHTS: dict[str, Right] = {
     "records.await_end": _SEE,
     "records.history": _SEE,
     "records.host": _SEE,
+    "records.hosts": _SEE,
     "records.past_attempts": _SEE,
     "records.pauses": _SEE,
     "records.plan": _SEE,
