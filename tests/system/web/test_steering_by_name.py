@@ -15,8 +15,10 @@ def test_a_corrected_rerun_needs_the_token_itself_and_reads_no_file(cluster, web
     browser, proof = signed_in(web, TOKEN)
     assert "exit 3" in browser.get("/runs/nightly?path=load").text
 
-    for body in ({"latest": True}, {"set": {"STAGE": "x"}}):
-        assert browser.post("/api/runs/nightly/rerun", json=body, headers=proof).status_code == 403
+    for route in ("rerun", "rerun-preview"):
+        assert (
+            browser.post(f"/api/runs/nightly/{route}", json={"set": {"STAGE": "x"}}, headers=proof).status_code == 403
+        )
     assert browser.post("/api/runs/nightly/rerun-from", content=JOBNET % 0, headers=proof).status_code == 403
     on_the_server = f"name: nightly\ninclude: {cluster.write(JOBNET % 0)}"
     assert web.api.post("/api/runs/nightly/rerun-from", content=on_the_server).status_code == 400

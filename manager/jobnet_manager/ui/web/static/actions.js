@@ -1,16 +1,21 @@
 // Buttons that change something: each asks first, in a dialog, and then calls the API.
+// A dialog is a copy made when it opens, so it acts on what the page showed then, however the page has moved on.
 
 import { afterChange } from "./live.js";
 
 const TOAST_MS = 7000;
+const TOAST_WITH_LINK_MS = 20000;
+const PATIENCE_MS = 8000;
 const dialog = document.querySelector("dialog");
 const toast = document.querySelector("#toast");
+const previews = new WeakMap();
 let toastTimer;
 
 async function post(address, body) {
   const headers = { "Content-Type": "application/json", "Jobnet-Proof": document.body.dataset.proof };
   try {
-    const answer = await fetch(address, { method: "POST", headers, body: JSON.stringify(body) });
+    const signal = AbortSignal.timeout(PATIENCE_MS);
+    const answer = await fetch(address, { method: "POST", headers, body: JSON.stringify(body), signal });
     return { isDone: answer.ok, ...(await answer.json()) };
   } catch {
     return { isDone: false, detail: "The web server did not answer, so this may or may not have happened." };
@@ -25,19 +30,58 @@ function bodyOf(form) {
     else if (field.type !== "number") body[field.name] = field.value;
     else if (field.value !== field.defaultValue) body[field.name] = field.valueAsNumber;
   }
+  for (const box of form.querySelectorAll("[data-adds]:checked")) Object.assign(body, JSON.parse(box.dataset.adds));
   return body;
 }
 
-function say(message) {
-  toast.textContent = message;
+/** Puts a message into an element, with what it has in backticks set as code. */
+function write(element, message = "") {
+  const pieces = message.split("`");
+  const asCode = (textContent) => Object.assign(document.createElement("code"), { textContent });
+  element.replaceChildren(...(pieces.length % 2 ? pieces.map((text, n) => (n % 2 ? asCode(text) : text)) : [message]));
+}
+
+function say(message, link) {
+  write(toast, message);
+  if (link) toast.append(" ", Object.assign(document.createElement("a"), { href: link, textContent: "Open" }));
   clearTimeout(toastTimer);
-  toastTimer = setTimeout(() => toast.replaceChildren(), TOAST_MS);
+  toastTimer = setTimeout(() => toast.replaceChildren(), link ? TOAST_WITH_LINK_MS : TOAST_MS);
+}
+
+function showError(form, detail) {
+  const error = form.querySelector(".error");
+  write(error, detail);
+  error.hidden = !detail;
+}
+
+const confirmButton = (form) => form.querySelector("footer > :last-child");
+
+/** Says what the form would do as it is filled in now. Until that is known, it cannot be confirmed. */
+async function preview(form) {
+  const outcome = form.querySelector("output");
+  if (!outcome) return;
+  const asked = {};
+  const isFilledIn = form.checkValidity();
+  previews.set(form, asked);
+  showError(form);
+  outcome.textContent = isFilledIn ? "Counting…" : "";
+  confirmButton(form).disabled = isFilledIn;
+  if (!isFilledIn) return;
+  const { isDone, message, detail, repeats } = await post(form.dataset.preview, bodyOf(form));
+  if (previews.get(form) !== asked) return;
+  asked.limits = { most_repeats: repeats };
+  write(outcome, message);
+  outcome.classList.toggle("repeats", repeats > 0);
+  showError(form, detail);
+  confirmButton(form).disabled = !isDone;
+  if (!isDone) afterChange();
 }
 
 document.addEventListener("click", async ({ target }) => {
   if (target.matches(".action > button")) {
     dialog.replaceChildren(target.nextElementSibling.content.cloneNode(true));
     dialog.showModal();
+    preview(dialog.querySelector("form"));
   } else if (target.matches("dialog .cancel")) {
     dialog.close();
   } else if (target.matches("#sign-out")) {
@@ -47,17 +91,20 @@ document.addEventListener("click", async ({ target }) => {
   }
 });
 
+dialog.addEventListener("change", ({ target }) => preview(target.form));
+
 dialog.addEventListener("submit", async (event) => {
   event.preventDefault();
   const form = event.target;
-  const confirm = form.querySelector("footer > :last-child");
-  confirm.disabled = true;
-  const { isDone, message, detail } = await post(form.dataset.address, bodyOf(form));
-  confirm.disabled = false;
+  confirmButton(form).disabled = true;
+  const body = { ...bodyOf(form), ...previews.get(form)?.limits };
+  const { isDone, message, detail, link } = await post(form.dataset.address, body);
+  confirmButton(form).disabled = false;
   const isShowing = dialog.open && form.isConnected;
-  if (!isDone && isShowing) return Object.assign(form.querySelector(".error"), { hidden: false, textContent: detail });
-  if (isDone && form.dataset.then) return location.assign(form.dataset.then);
-  if (isShowing) dialog.close();
-  say(isDone ? form.dataset.done || message : detail);
+  const { then, done } = form.dataset;
+  if (isDone && then && new URL(then, location).href !== location.href.split("#")[0]) return location.assign(then);
   afterChange();
+  if (!isDone && isShowing) return showError(form, detail);
+  if (isShowing) dialog.close();
+  say(isDone ? done || message : detail, link);
 });

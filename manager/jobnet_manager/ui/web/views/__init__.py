@@ -19,9 +19,9 @@ class Page(NamedTuple, Generic[T]):
     has_more: bool
 
 
-def paged(rows: Iterable[T], number: int) -> Page[T]:
-    found = list(islice(rows, (number - 1) * PAGE_SIZE, number * PAGE_SIZE + 1))
-    return Page(found[:PAGE_SIZE], number, len(found) > PAGE_SIZE)
+def paged(rows: Iterable[T], number: int, size: int = PAGE_SIZE) -> Page[T]:
+    found = list(islice(rows, (number - 1) * size, number * size + 1))
+    return Page(found[:size], number, len(found) > size)
 
 
 def states_named(name: str) -> frozenset[State]:

@@ -2,9 +2,8 @@
 
 from collections import Counter
 
-from jobnet.client import Client, HostStatus, RunFilter
-from jobnet.client.arguments import business_date
-from jobnet_manager.ui.web.views import PAGE_SIZE, Shown, paged, states_named
+from jobnet.client import Client, HostStatus
+from jobnet_manager.ui.web.views import Shown, paged
 
 _MOST_REFUSALS = 10
 _LATELY_MS = 86_400_000
@@ -31,15 +30,6 @@ def hosts(client: Client, name: str, page: int) -> Shown:
 
 def _is_fine(host: HostStatus) -> bool:
     return host.online and not host.trouble and not host.warning
-
-
-def runs(client: Client, name: str, state: str, date: str, project: str, page: int) -> Shown:
-    only, day = None if state in ("", "wrong") else states_named(state), business_date(date or None, "The filter")
-    wanted = RunFilter(states=only, date=day.isoformat() if day else None, search=name.strip(), wrong=state == "wrong")
-    wanted.project = project.strip() or None
-    shown = paged(client.operations.runs.find(wanted, page * PAGE_SIZE + 1), page)
-    filters = {"name": name, "state": state, "date": date, "project": project}
-    return "runs.html", {"runs": shown, "held": client.operations.runs.held(shown.rows), "filters": filters}
 
 
 def schedules(client: Client, page: int) -> Shown:
