@@ -62,6 +62,12 @@ class Attempt(Struct, omit_defaults=True, gc=False):
     """The host was chosen from a host group. If the attempt cannot start at once it is handed back, and never waits."""
     origin: str = ""
     """Its run's sealed `Origin`, which the host keeps in case the broker forgets the run."""
+    secrets: tuple[str, ...] = ()
+    """Their names. The values are on the host."""
+    project: str = ""
+    """Only given with `secrets`."""
+    accounts: tuple[str, ...] | None = None
+    """Of a confined project: those that it may run as, or look for files as. None for any other project."""
 
     @property
     def awaited(self) -> str:

@@ -8,6 +8,7 @@ from operator import attrgetter
 
 from jobnet.errors import InputError
 from jobnet.model.awaiting import Verdict, Wait
+from jobnet.model.confinement import Confinement
 from jobnet.model.host_groups import GroupReading
 from jobnet.model.messages import Ended, Event, ListPiece, Order, run_of, split_attempt_id
 from jobnet.model.pauses import Pauses
@@ -41,6 +42,7 @@ class Engine:
         known_hosts: Collection[str] | None = None,
         host_groups: Mapping[str, Sequence[str]] = {},
         host_timeout_ms: int | None = None,
+        confinements: Mapping[str, Confinement] = {},
     ) -> None:
         """With `known_hosts`, a job for any other host fails at once instead of waiting for an agent.
 
@@ -49,6 +51,7 @@ class Engine:
         pools = {name: Resource[Unit](size) for name, size in resources.items()}
         self._state = EngineState(pools, None if known_hosts is None else frozenset(known_hosts))
         self._state.host_groups = HostGroups(host_groups, host_timeout_ms, is_closed=known_hosts is not None)
+        self._state.confinements = confinements
         self._numbers = count()
         self.runs: dict[str, Run] = {}
         self.set_aside: dict[str, RunRecord] = {}
