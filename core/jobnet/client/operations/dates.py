@@ -147,11 +147,11 @@ class DateOperations:
 
     @property
     def _dates(self) -> DateStore:
-        return DateStore(self._connection.broker)
+        return self._connection.dates
 
     @property
     def _schedules(self) -> ScheduleStore:
-        return ScheduleStore(self._connection.broker)
+        return self._connection.schedules
 
     def _current(self, name: str) -> Current:
         if current := self._schedules.current(name):

@@ -9,14 +9,13 @@ from msgspec.structs import replace
 
 from jobnet.broker.stores.answers import await_answer
 from jobnet.broker.stores.corrections import upload_correction
-from jobnet.broker.stores.deploys import DeployStore
-from jobnet.broker.stores.schedules import ScheduleStore
 from jobnet.client.changes import Changes
 from jobnet.client.operations.connection import Connection, until_acknowledged
 from jobnet.client.operations.correcting import about_a_newer_version, correct
 from jobnet.client.operations.naming import RunNames, introduction
 from jobnet.client.operations.records import RecordOperations
 from jobnet.client.operations.submissions import SubmissionOperations
+from jobnet.client.operations.vetting import Vetting
 from jobnet.client.snapshot import Snapshot
 from jobnet.client.status import Done, KilledAll, RerunPreview
 from jobnet.client.waiting import patiently
@@ -138,13 +137,17 @@ class OrderOperations:
 
     def _correct(self, order: Order, run: RunRecord, changes: Changes | None) -> str:
         """Upload any corrected plan, and put it in the order. Returns which definition the rerun takes, in words."""
-        broker = self._connection.broker
-        stored = ScheduleStore(broker).current(run.name) if not changes or changes.latest else None
+        broker, vetting = self._connection.broker, Vetting(self._connection)
+        stored = self._connection.schedules.current(run.name) if not changes or changes.latest else None
         if not changes:
             return about_a_newer_version(run, self._records.plan(run), stored) if stored else ""
-        source = DeployStore(broker).source(run.name, run.version) if changes.latest and run.version else None
+        vetting.require_confined(run.project)
+        if changes.plan:
+            vetting.require_sound(changes.plan)
+        source = self._connection.deploys.source(run.name, run.version) if changes.latest and run.version else None
         deployed = source.overrides if source else {}
         plan, version, order.note = correct(run, self._records.plan(run), stored, changes, deployed)
+        vetting.require_own_waits(plan)
         self._submissions.require_shared_names(plan)
         chunks = until_acknowledged(partial(upload_correction, broker, order.id, plan), "Nothing was changed.")
         order.correction = Correction(chunks, version, run.rerun_at)

@@ -4,7 +4,7 @@ import datetime
 import shlex
 from collections.abc import Iterator
 
-from jobnet.broker.stores.schedules import ScheduleStore, StoredSchedule
+from jobnet.broker.stores.schedules import StoredSchedule
 from jobnet.client.operations.connection import Connection
 from jobnet.client.operations.dates import tick_to_come
 from jobnet.client.status import PlannedChange, PlannedRun
@@ -19,7 +19,7 @@ def describe_date(
     connection: Connection, name: str, date: datetime.date, record: DateRecord
 ) -> tuple[str, PlannedRun | None]:
     """The date in words, and as a `PlannedRun` unless it has neither a tick, a miss nor a change."""
-    schedules, now = ScheduleStore(connection.broker), connection.broker.time()
+    schedules, now = connection.schedules, connection.broker.time()
     stored, current = schedules.read([name]).get(name), schedules.current(name)
     tick = stored and _owed_tick(stored, date, record, now)
     subject = f"{name}@{date}"
