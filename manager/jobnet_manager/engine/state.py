@@ -7,7 +7,7 @@ any commit carries on as if nothing had happened.
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from heapq import heappush
@@ -16,6 +16,7 @@ from msgspec.structs import replace
 
 from jobnet.model.awaiting import Wait
 from jobnet.model.conditions import Dismissal, find_dismissal, needs_only_a_rerun
+from jobnet.model.confinement import Confinement
 from jobnet.model.copies import joined
 from jobnet.model.links import Links
 from jobnet.model.messages import attempt_id
@@ -66,6 +67,8 @@ class EngineState:
     effort: int = 0
     """Links followed and values copied in this call of `advance`, by which visits differ in cost."""
     waits: Waits[Unit] = field(default_factory=Waits)
+    confinements: Mapping[str, Confinement] = field(default_factory=dict)
+    """By project."""
 
 
 @dataclass
