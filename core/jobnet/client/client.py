@@ -9,9 +9,10 @@ from collections.abc import Iterable, Iterator, Mapping
 from copy import copy
 from functools import partial
 from pathlib import Path
-from typing import Literal, Self
+from typing import TYPE_CHECKING, Literal, Self, cast
 
 from jobnet.broker.stores.hosts import HostStatus
+from jobnet.broker.transport.address import find_url
 from jobnet.client import arguments
 from jobnet.client.changes import read_changes
 from jobnet.client.history import ActionEntry, AttemptEntry
@@ -19,14 +20,19 @@ from jobnet.client.job_output import JobOutput
 from jobnet.client.operations import Operations
 from jobnet.client.operations.connection import Connection
 from jobnet.client.operations.host_groups import GroupStatus
+from jobnet.client.remote.logins import find_login
 from jobnet.client.snapshot import Snapshot
 from jobnet.client.status import JobFilter, PlannedRun, RunFilter, RunJob, RunStatus, RunSummary
 from jobnet.client.waiting import patiently
 from jobnet.log import log
+from jobnet.model.access import Caller
 from jobnet.model.admission import Limits
 from jobnet.model.health import Health
 from jobnet.model.plan import Plan
 from jobnet.model.states import ENDED
+
+if TYPE_CHECKING:
+    from jobnet.client.remote.server import Server
 
 _BLOCK_S = 1.0
 
@@ -43,9 +49,34 @@ class Client:
     A client keeps no rule about the cluster. Those are in `operations`, which has more than the methods here.
     """
 
-    def __init__(self, broker: str | None = None, *, by: str | None = None) -> None:
-        """`broker` is a URL, by default the one that commands use. `by` is who acts, for runs' histories."""
-        self.operations = Operations(Connection(broker), by or _this_user())
+    def __init__(
+        self,
+        broker: str | None = None,
+        *,
+        by: str | None = None,
+        server: str | None = None,
+        token: str | None = None,
+        ca_file: str | os.PathLike[str] | None = None,
+    ) -> None:
+        """Give the URL of a `broker`, or that of a `server` with a `token`. The default is what commands use.
+
+        `by` is who acts, for runs' histories. A server takes that from the token instead.
+        """
+        self.server: Server | None = None
+        if login := find_login(broker, server, token, ca_file):
+            from jobnet.client.remote.operations import connect  # httpx is slow to import, and agents' hosts lack it.
+
+            self.server, remote = connect(login)
+            self.operations, self.address = cast(Operations, remote), login.server
+        else:
+            connection = Connection(broker)
+            self.operations = Operations(connection, by or _this_user())
+            self.address = str(connection.unchecked_broker.address)
+
+    @classmethod
+    def on_broker(cls, broker: str | None = None) -> Self:
+        """A client that never uses a server, whatever the environment or a login says. The server itself needs one."""
+        return cls(find_url(broker))
 
     def __enter__(self) -> Self:
         return self
@@ -60,7 +91,7 @@ class Client:
     def by(self) -> str:
         return self.operations.by
 
-    def acting_as(self, by: str) -> Self:
+    def acting_as(self, by: Caller | str) -> Self:
         """A client for another caller, on the same sockets. The web server makes one for each request."""
         other = copy(self)
         other.operations = self.operations.acting_as(by)

@@ -6,16 +6,18 @@ The manager and `why` give it the broker's facts, and the simulator its own.
 import datetime
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import islice
-from typing import Literal, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
 
 from jobnet.model.dates import DateRecord
 from jobnet.model.plan import AwaitedDates
 from jobnet.model.records import RunRecord
 from jobnet.model.schedule import Rule
-from jobnet.model.states import ENDED_WELL, State
+from jobnet.model.states import ENDED_WELL
 from jobnet.model.ticks import dates_of, fires_once_a_day, previous_date, tick_on, ticks
 
-UnitState = State | Literal["no such unit", "expired"]
+UnitState = str
+"""A `State`, "no such unit" or "expired". msgspec could not read a union of the two back."""
+NO_STATE = (None, "no such unit", "expired")
 MOST_RUNS_OF_A_DATE = 1500
 """Where any run counts, a unit is looked for in this many of the newest. A run each minute fits."""
 
@@ -102,7 +104,7 @@ class Verdict(NamedTuple):
     @property
     def turns_on_expiry(self) -> bool:
         """Whether a run has ended well though the awaited unit has not, so that its outcome may come to stand in."""
-        return any(isinstance(one.unit_state, State) and one.record.ended_well for one in self.missing)
+        return any(one.unit_state not in NO_STATE and one.record.ended_well for one in self.missing)
 
 
 def judge(wait: Wait, facts: Facts) -> Verdict:

@@ -4,7 +4,7 @@ import datetime
 import shlex
 from collections.abc import Iterator
 
-from jobnet.model.awaiting import AwaitedJobnet, Missing, Verdict, Wait
+from jobnet.model.awaiting import NO_STATE, AwaitedJobnet, Missing, Verdict, Wait
 from jobnet.model.conditions import how_it_ended
 from jobnet.model.plan import Step
 from jobnet.model.states import ENDED, ENDED_BADLY, State
@@ -67,9 +67,9 @@ def _about(wait: Wait, missing: Missing, jobnet: AwaitedJobnet, now: int) -> str
         again = _run_command(wait.name, missing.date, jobnet, "--again")
         skip = _command("skip", label)
         return f"{label} {how_it_ended(record.state)}, and its run is no longer kept: {again}, or {skip}."
-    if isinstance(state, State):
+    if state and state not in NO_STATE:
         command = _command("rerun", record.run) if state in ENDED_BADLY else _command("why", record.run, wait.unit)
-        return f"{wait.unit} of {label} {_how_it_stands(state)}: {command}."
+        return f"{wait.unit} of {label} {_how_it_stands(State(state))}: {command}."
     command = _command("rerun" if record.state in ENDED_BADLY else "why", record.run)
     return f"{label} {_how_it_stands(record.state)}: {command}."
 

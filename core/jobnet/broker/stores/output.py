@@ -80,4 +80,6 @@ def _subscription(broker: Broker, channel: str) -> Iterator[Any]:
         connection.send_command("SUBSCRIBE", channel)
         connection.read_response()
         yield connection
-        connection.disconnect()
+        connection.send_command("UNSUBSCRIBE")  # So that it can be used again: a follower subscribes for each look.
+        while connection.read_response()[0] != b"unsubscribe":
+            pass

@@ -12,6 +12,7 @@ _SECTIONS = {
     "Steer runs": ["kill", "rerun", "mark", "hold", "skip", "release", "priority"],
     "Watch and steer hosts": ["hosts", "limit", "drain", "undrain", "retire"],
     "Look after the cluster": ["health", "pause", "resume", "purge"],
+    "Use a cluster through its server": ["login", "logout", "whoami"],
 }
 _THE_REST = "Set up a cluster"
 

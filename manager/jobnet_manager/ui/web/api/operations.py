@@ -1,0 +1,100 @@
+"""The one route by which the command line and `Client(server=...)` call operations. `wire.py` has its protocol."""
+
+import asyncio
+import logging
+import time
+from collections.abc import AsyncIterator, Iterator
+from functools import cache
+from operator import attrgetter
+
+from anyio import CapacityLimiter, to_thread
+from fastapi import APIRouter, HTTPException, Request, Response
+from starlette.responses import StreamingResponse
+
+from jobnet.client import Client
+from jobnet.client.remote import wire
+from jobnet.errors import JobnetError
+from jobnet.model.access import Role
+from jobnet.text import format_bytes
+from jobnet_manager.ui.web.api.common import Caller, require_the_token
+
+router = APIRouter(prefix=wire.ROUTE, tags=["clients"])
+_THREADS_FOR_EACH_OPERATION = 64
+_MOST_BYTES_WITH_NO_JOBNET = 8 * 1024 * 1024
+_BATCH_BYTES, _BATCH_S = 256 * 1024, 0.1
+_DONE = wire.write_line(wire.Line(done=True))
+
+
+@router.post("/{group}/{name}", max_body_size=wire.MOST_BODY_BYTES)
+async def call_operation(request: Request, client: Caller, group: str, name: str) -> Response:
+    """For jobnet's own command line and Python client. It changes between releases, so scripts use the other routes."""
+    require_the_token(request)
+    wire.require_same_release(request.headers.get(wire.RELEASE_HEADER, wire.this_release()))
+    operation = wire.find_operation(f"{group}.{name}")
+    batches = _batches(_perform(client, operation, await _body(request, client)))
+    first = _next_batch(operation, batches)
+    await asyncio.wait([first], timeout=wire.HEARTBEAT_S)
+    if first.done() and first.result().endswith(_DONE):  # This raises an early error, which so gets its own status.
+        return Response(first.result(), media_type=wire.MEDIA_TYPE)
+    unbuffered = {"X-Accel-Buffering": "no"}  # For nginx, which would hold heartbeats back.
+    return StreamingResponse(_stream(operation, batches, first), headers=unbuffered, media_type=wire.MEDIA_TYPE)
+
+
+async def _body(request: Request, client: Client) -> bytes:
+    """Only those who may send jobnets can make the server hold as much as a folder of them takes."""
+    is_deployer, body = client.operations.caller.role.includes(Role.DEPLOYER), bytearray()
+    async for chunk in request.stream():
+        body += chunk
+        if not is_deployer and len(body) > _MOST_BYTES_WITH_NO_JOBNET:
+            raise HTTPException(413, f"This token may send {format_bytes(_MOST_BYTES_WITH_NO_JOBNET)} at once.")
+    return bytes(body)
+
+
+def _perform(client: Client, operation: wire.Operation, body: bytes) -> Iterator[object]:
+    arguments = operation.decode_arguments(body)
+    result = attrgetter(operation.name)(client.operations)(**arguments)
+    yield from result if operation.is_stream else [result]
+
+
+def _batches(values: Iterator[object]) -> Iterator[bytes]:
+    """The reply's lines, joined so that small ones do not each cost a turn in a thread. The last ends with `_DONE`."""
+    batch, began = bytearray(), None
+    for value in values:
+        batch += wire.write_line(wire.Line(value))
+        began = began or time.monotonic()
+        if len(batch) > _BATCH_BYTES or time.monotonic() > began + _BATCH_S:
+            yield bytes(batch)
+            batch, began = bytearray(), None
+    yield bytes(batch) + _DONE
+
+
+def _next_batch(operation: wire.Operation, batches: Iterator[bytes]) -> asyncio.Task[bytes]:
+    """It is empty after the last. A thread is held only meanwhile, and not while a slow client reads."""
+    work = to_thread.run_sync(next, batches, b"", abandon_on_cancel=True, limiter=_threads(operation.name))
+    return asyncio.create_task(work)
+
+
+@cache
+def _threads(operation: str) -> CapacityLimiter:
+    """Each operation has its own, so that those which wait, as for a run's end, hold up no other and no page."""
+    return CapacityLimiter(_THREADS_FOR_EACH_OPERATION)
+
+
+async def _stream(
+    operation: wire.Operation, batches: Iterator[bytes], coming: asyncio.Task[bytes]
+) -> AsyncIterator[bytes]:
+    try:
+        while not coming.done() or coming.result():
+            if coming.done():
+                yield coming.result()
+                coming = _next_batch(operation, batches)
+            else:
+                yield b"\n"
+            await asyncio.wait([coming], timeout=wire.HEARTBEAT_S)
+    except JobnetError as error:
+        yield wire.write_line(wire.Line(error=wire.error_name(error), detail=str(error)))
+    except Exception:  # A reply that merely broke off would have its client wait, and ask again for ever.
+        logging.getLogger("uvicorn.error").exception("%s failed.", operation.name)
+        yield wire.write_line(wire.Line(error=JobnetError.__name__, detail="The server failed. Its log says why."))
+    finally:
+        coming.cancel()
