@@ -11,6 +11,7 @@ from jobnet import Client
 from jobnet.broker.keys import PREFIX, HostKey, Key
 from jobnet.broker.transport.address import Address
 from jobnet.broker.transport.connection import Broker
+from tests.support import by_server
 from tests.support.processes import BIN, Service, clean_environment
 from tests.support.redis_server import RedisServer
 from tests.support.waiting import PATIENCE_S, eventually
@@ -57,6 +58,7 @@ class Cluster:
         self.archives = False
         """Whether its managers have the default archive. Its worker would cost every test a second of CPU."""
         self._numbers = count()
+        by_server.register(self)
 
     @property
     def env(self):
@@ -128,7 +130,7 @@ class Cluster:
             [BIN / "jobnet", *map(str, arguments)],
             capture_output=True,
             text=text,
-            env=clean_environment(**self.env | (env or {})),
+            env=clean_environment(**by_server.environment(arguments, self.env | (env or {}))),
             cwd=self.folder,
             timeout=2 * PATIENCE_S,
         )
@@ -167,6 +169,7 @@ class Cluster:
         self.witness.open()
         self.client.close()
         self.broker.close()
+        by_server.stop(self)
 
     def leftovers(self):
         """Its keepers and jobs, which outlive their agents by design."""
