@@ -33,6 +33,9 @@ class BrokerError(JobnetError):
 class BrokerAway(BrokerError):
     """The broker cannot serve now, and may later. A write may or may not have happened."""
 
+    absent = "broker"
+    """What is away, for the message when it is back."""
+
 
 class BrokerFull(BrokerAway):
     """The broker is out of memory. The write did not happen."""

@@ -65,6 +65,10 @@ class RecordOperations:
         """The host that a unit's record names, or None if no agent has ever served it."""
         return self._connection.hosts.describe(name)
 
+    def hosts(self, names: Sequence[str]) -> list[HostStatus | None]:
+        """The hosts that units' records name, with None for one that no agent has ever served."""
+        return [*map(self._connection.hosts.describe, names)]
+
     def verdict(self, wait: Wait) -> Verdict:
         """How a wait for a jobnet stands now."""
         return StoredFacts(self._connection.broker, self._connection.caller).judge(wait)
