@@ -18,6 +18,7 @@ from jobnet.client.changes import read_changes
 from jobnet.client.history import ActionEntry, AttemptEntry
 from jobnet.client.job_output import JobOutput
 from jobnet.client.operations import Operations
+from jobnet.client.operations.audit import AuditEntry
 from jobnet.client.operations.connection import Connection
 from jobnet.client.operations.host_groups import GroupStatus
 from jobnet.client.remote.logins import find_login
@@ -291,6 +292,18 @@ class Client:
     def health(self) -> Health:
         """What needs a person, with the facts about managers, the broker and hosts."""
         return self.operations.health.report()
+
+    def audit(
+        self, *, since: datetime.timedelta | str | None = None, by: str | None = None, limit: int | None = None
+    ) -> list[AuditEntry]:
+        """The changes and refusals that match, newest first. `since`, such as "7d", leaves out older ones."""
+        arguments.count(limit, "`limit`")
+        within_ms = None if since is None else arguments.duration_ms(since, "`since`")
+        trail = self.operations.audit.find(within_ms, by, limit)
+        if trail.whole_since:
+            before = f"{trail.whole_since:%Y-%m-%d %H:%M} UTC"
+            log.warning("Some entries from before %s are now only in the archive, if the cluster has one.", before)
+        return trail.entries
 
     def pause(self) -> str:
         """Start no job and fire no tick anywhere, until `resume`. Running jobs go on."""
