@@ -299,6 +299,16 @@ def misses_key(name: str) -> str:
     return f"{PREFIX}misses:{name}"
 
 
+def session_key(digest: str) -> str:
+    """String: a browser's `Session`, by the digest of its cookie. It expires."""
+    return f"{PREFIX}session:{digest}"
+
+
+def sessions_key(name: str) -> str:
+    """List: the `session_key` of each of the latest sessions under one name, newest first. It expires."""
+    return f"{PREFIX}sessions:{name}"
+
+
 def output_channel(host: str, database: int, reader: str = "") -> str:
     """Channel: requests for a job's output or, with `reader`, the replies. Channels span databases."""
     return f"{host_prefix(host)}output:{database}:{reader}"

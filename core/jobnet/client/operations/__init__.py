@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
+from jobnet.broker.stores.sessions import SessionStore
 from jobnet.broker.stores.tokens import TokenStore
 from jobnet.client.operations.cluster import ClusterOperations
 from jobnet.client.operations.connection import Connection
@@ -96,6 +97,11 @@ class Operations:
     def token_store(self) -> TokenStore:
         """Where the server learns who calls. It is no group of operations, so no caller can reach it."""
         return TokenStore(self._connection.broker)
+
+    @property
+    def session_store(self) -> SessionStore:
+        """The same for browsers."""
+        return SessionStore(self._connection.broker)
 
     def acting_as(self, caller: Caller | str) -> "Operations":
         """The same for another caller or, given a name, with these rights under that name. The two share sockets."""
