@@ -124,6 +124,8 @@ class Step(Struct, omit_defaults=True, gc=False):
     """These three are as in `Attempt`. Only jobs have them, with what they inherit already worked out."""
     priority: int = 0
     """Likewise only of jobs, with what they inherit."""
+    secrets: tuple[str, ...] = ()
+    """Likewise only of commands, with those of the jobnets around them."""
 
     @property
     def success_codes(self) -> Codes:
