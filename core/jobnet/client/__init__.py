@@ -11,6 +11,7 @@ from jobnet.broker.stores.hosts import HostStatus
 from jobnet.broker.stores.output import Piece
 from jobnet.client.client import Client
 from jobnet.client.history import ActionEntry, AttemptEntry
+from jobnet.client.operations.audit import AuditEntry
 from jobnet.client.operations.host_groups import GroupStatus
 from jobnet.client.snapshot import Snapshot
 from jobnet.client.status import (
@@ -28,6 +29,7 @@ from jobnet.model.health import Health, Problem
 __all__ = [
     "ActionEntry",
     "AttemptEntry",
+    "AuditEntry",
     "Client",
     "Explanation",
     "GroupStatus",

@@ -85,7 +85,8 @@ def apply_orders_ahead(run: Run) -> None:
     orders, run.record.orders_ahead = run.record.orders_ahead, []
     unmet: dict[str, Order] = {}
     for order in orders:
-        _add_to_history(run, order.at, order.by, order.action, order.paths, order.note)
+        paths = tuple(filter(None, order.paths))
+        _add_to_history(run, Action(order.at or run.engine.now, order.by, order.action, paths, order.note, order.id))
         for path in order.paths or ("",):
             if unit := run.root.find(path):
                 _apply(unit, order)
@@ -98,10 +99,9 @@ def apply_orders_ahead(run: Run) -> None:
         reason = f"{asked}, which this run's definition does not have."
         run.root.record.held, run.root.record.hold_reason = True, reason
         run.update_lineup()
-        _add_to_history(run, run.engine.now, "manager", "hold", (), reason)
+        _add_to_history(run, Action(run.engine.now, "manager", "hold", (), reason))
         announce("blocked", run.root)
 
 
-def _add_to_history(run: Run, at: int, by: str, action: str, paths: tuple[str, ...], note: str) -> None:
-    entry = Action(at or run.engine.now, by, action, tuple(filter(None, paths)), note)
-    run.engine.decisions.history.append((run.record.id, entry))
+def _add_to_history(run: Run, action: Action) -> None:
+    run.engine.decisions.history.append((run.record.id, action))

@@ -1,6 +1,7 @@
 """Ended runs expire from the broker, the journal and the output folder, and nothing else does."""
 
 from jobnet.broker.keys import HostKey, Key
+from jobnet.broker.stores.audit import KEPT
 from jobnet.broker.stores.memory import read_memory
 from tests.support.harm import back_up, journalled, outcomes, restore, resume_after_restore, start_manager
 from tests.support.waiting import eventually
@@ -14,6 +15,7 @@ def holdings(cluster):
     sizes = {b"hash": redis.hlen, b"set": redis.scard, b"zset": redis.zcard, b"stream": redis.xlen, b"list": redis.llen}
     bounded = (Key.REFUSALS, Key.RECENT_REFUSALS, Key.HOSTS, Key.TAIL_BYTES, f":{HostKey.AGENT}")
     bounded += (Key.PROBLEMS_TOLD,)  # One entry for the dead host, from when it has been silent for 10 s.
+    bounded += tuple(KEPT)  # The audit trail.
     keys = [key for key in map(bytes.decode, redis.keys()) if redis.ttl(key) == -1 and not key.endswith(bounded)]
     return {key: size for key in keys if (count := sizes.get(redis.type(key))) and (size := count(key))}
 

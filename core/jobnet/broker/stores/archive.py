@@ -7,6 +7,7 @@ from typing import NamedTuple
 import msgspec
 
 from jobnet.broker.keys import Key
+from jobnet.broker.stores.audit import KEPT
 from jobnet.broker.stores.standbys import read_standbys
 from jobnet.broker.transport.connection import Argument, Broker, Command, as_dict
 
@@ -49,11 +50,11 @@ class ArchiveStore:
         return Position((archive_id or b"").decode(), int(batches or 0))
 
     def begin_anew(self, position: Position) -> None:
-        """Put every kept run in line for this archive. If that is cut short, no run counts as archived."""
+        """Put every kept run and entry in line for this archive. If that is cut short, no run counts as archived."""
         broker, marks = self._broker, list[Command]()
         if self.position().id and broker.call("EXISTS", Key.EXPIRED_THROUGH, Key.RUNS_PURGED):
             marks.append(("HSET", Key.ARCHIVE, "replaced_at", broker.time()))
-        self._write(*marks, ("HDEL", Key.ARCHIVE, "id"))
+        self._write(*marks, ("HDEL", Key.ARCHIVE, "id", *KEPT))
         for records in filter(None, broker.scan_hash(Key.RUNS)):
             stamp = new_stamp()
             self._write(*(("HSET", Key.RUNS_TO_ARCHIVE, run, stamp) for run in records))
@@ -69,9 +70,10 @@ class ArchiveStore:
         latest = self._broker.call("HMGET", Key.RUNS_TO_ARCHIVE, *stamps) if stamps else []
         return {run: stamp for (run, stamp), now in zip(stamps.items(), latest, strict=True) if stamp == now}
 
-    def acknowledge(self, position: Position, stamps: Mapping[str, bytes]) -> None:
-        pairs: list[Argument] = [part for run, stamp in stamps.items() for part in (run, stamp)]
-        self._broker.run("archived", position.id, position.batches, *pairs)
+    def acknowledge(self, position: Position, stamps: Mapping[str, bytes], places: Mapping[str, bytes]) -> None:
+        """The archive has these runs, and each of these streams of the audit trail up to this place."""
+        pairs: list[Argument] = [part for pair in (*places.items(), *stamps.items()) for part in pair]
+        self._broker.run("archived", position.id, position.batches, len(places), *pairs)
 
     def unarchived(self, runs: Sequence[str]) -> set[str]:
         """Those of these ended runs that are not in the archive as they now stand."""

@@ -10,7 +10,6 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
-from jobnet.broker.stores.deploys import DeployStore
 from jobnet.client.changes import Changes
 from jobnet.client.operations.connection import Connection
 from jobnet.client.operations.naming import RunNames
@@ -78,8 +77,8 @@ class _Describer:
             entry = self._about(entry, run.rpartition("@")[0] or run)
         return Asked(entry, partial(self._answered, paths))
 
-    def rerun(self, run: str, paths: Sequence[str], all: bool, force: bool, changes: Changes | None) -> Asked:
-        action = "rerun" + " --all" * bool(all) + " --force" * bool(force)
+    def rerun(self, run: str, paths: Sequence[str], changes: Changes | None, **flags: bool) -> Asked:
+        action = " ".join(["rerun", *(f"--{flag}" for flag, is_given in flags.items() if is_given)])
         if not changes:
             return self.order(action, run, paths)
         origin = "With the latest version." if changes.latest else "With a corrected file." if changes.plan else ""
@@ -104,10 +103,6 @@ class _Describer:
             entry.project = project
         return Asked(entry, _deployed, holds_values=True, is_dry_run=request.dry_run)
 
-    def add(self, plan: Plan) -> Asked:
-        entry = self.of_schedule("deploy", plan.name, _sets(plan.given or ()))
-        return Asked(entry, lambda own, added: [replace(own, project=added.project or "")], holds_values=True)
-
     def _answered(self, paths: tuple[str, ...], entry: Entry, done: Done) -> list[Entry]:
         """One entry for each run that got an order."""
         runs = done.ids if isinstance(done, KilledAll) else [done.id] if done.id else []
@@ -126,7 +121,7 @@ class _Describer:
         return replace(entry, name=name, project=project) if project and self._caller.sees(project) else entry
 
     def _owners(self, names: list[str]) -> Iterable[str]:
-        return DeployStore(self._connection.broker).projects(names).values()
+        return self._connection.deploys.projects(names).values()
 
 
 def _of_run(entry: Entry, run: RunRecord, paths: Iterable[str]) -> Entry:
@@ -190,10 +185,9 @@ _DESCRIPTIONS: dict[str, Callable[[_Describer, _Arguments], Asked]] = {
     "orders.mark": lambda own, a: own.order(f"mark {a.state}", a.run, [a.path], a.note),
     "orders.priority": lambda own, a: own.order(f"priority --to {a.to}", a.run, [a.path]),
     "orders.release": lambda own, a: own.order("release", a.run, [a.path]),
-    "orders.rerun": lambda own, a: own.rerun(a.run, a.paths, a.all, a.force, a.changes),
+    "orders.rerun": lambda own, a: own.rerun(a.run, a.paths, a.changes, all=a.all, failed=a.failed, force=a.force),
     "orders.skip": lambda own, a: own.order("skip", a.run, [a.path], a.note),
     "purges.purge": lambda own, a: _purge(own, a.runs, a.older_than_ms),
-    "schedules.add": lambda own, a: own.add(a.plan),
     "schedules.pause": lambda own, a: Asked(own.of_schedule("schedule pause", a.name)),
     "schedules.remove": lambda own, a: Asked(own.of_schedule("schedule remove", a.name)),
     "schedules.resume": lambda own, a: Asked(own.of_schedule("schedule resume", a.name)),

@@ -11,7 +11,7 @@ from jobnet.broker.stores.archive import Position
 from jobnet.errors import JobnetError
 from jobnet.text import printable
 from jobnet_manager.engine.faults import describe
-from jobnet_manager.service.archive.merging import news
+from jobnet_manager.service.archive.merging import merged_action, news
 from jobnet_manager.service.archive.rows import Row, RunRows
 from jobnet_manager.service.archive.tables import ACTIONS, ATTEMPTS, RUNS, STATE, ArchiveUnfit, bring_up_to_date
 
@@ -46,11 +46,17 @@ class Batch:
         self.add_actions([row for own in runs for row in own.actions.values()])
 
     def add_actions(self, rows: Sequence[Row]) -> None:
-        """Of runs or of anything else. One whose id the archive has is left out."""
+        """Of runs' histories or of the audit trail. Those with one id become one row."""
         for start in range(0, len(rows), 1000):
-            some = {row["id"]: row for row in rows[start : start + 1000]}
-            stored = set(self._connection.scalars(select(ACTIONS.c.id).where(ACTIONS.c.id.in_(some))))
-            self._insert(ACTIONS, [row for row_id, row in some.items() if row_id not in stored])
+            some = rows[start : start + 1000]
+            found = self._connection.execute(ACTIONS.select().where(ACTIONS.c.id.in_({row["id"] for row in some})))
+            stored = {row["id"]: dict(row) for row in found.mappings()}
+            merged = dict(stored)
+            for row in some:
+                merged[row["id"]] = merged_action(merged.get(row["id"], row), row)
+            if changed := [merged[key] | {"old_id": key} for key, row in stored.items() if merged[key] != row]:
+                self._connection.execute(ACTIONS.update().where(ACTIONS.c.id == bindparam("old_id")), changed)
+            self._insert(ACTIONS, [row for key, row in merged.items() if key not in stored])
 
     def commit(self) -> Position:
         self._connection.execute(STATE.update().values(batches=self.position.batches + 1))
@@ -61,7 +67,8 @@ class Batch:
         execute, of_run = self._connection.execute, ATTEMPTS.c.run_id == run["id"]
         wanted = select(ATTEMPTS.c.id, ATTEMPTS.c.state, ATTEMPTS.c.started_at, ATTEMPTS.c.forgotten)
         attempts = {row["id"]: dict(row) for row in execute(wanted.where(of_run)).mappings()}
-        actions = set(self._connection.scalars(select(ACTIONS.c.id).where(ACTIONS.c.run_id == run["id"])))
+        history = select(ACTIONS.c.id).where(ACTIONS.c.run_id == run["id"], ACTIONS.c.in_history)
+        actions = set(self._connection.scalars(history))
         newer, better = news(new, run, attempts, actions)
         if newer:
             execute(RUNS.update().where(RUNS.c.id == run["id"]), newer)

@@ -1,4 +1,4 @@
-"""What to write of a run that the archive already has.
+"""What to write of a run, or an action, that the archive already has.
 
 After a restore the broker may know less than the archive. So no row is ever removed, and one is replaced only by better
 knowledge. No clock is asked, as a broker's may have been wrong.
@@ -17,7 +17,10 @@ class News(NamedTuple):
 
 
 def news(new: RunRows, run: Row, attempts: Mapping[str, Row], actions: Collection[str]) -> News:
-    """The rows of `new` that should join or replace the archive's, which are the other arguments."""
+    """The rows of `new` that should join or replace the archive's, which are the other arguments.
+
+    `actions` has the ids of those that came from the run's history.
+    """
     better = [row for row in new.attempts.values() if _certainty(row) > _certainty(attempts.get(row["id"]))]
     if new.run["incomplete"] and not run["incomplete"] and not _has_later_result(better):
         return News(None, better)
@@ -29,6 +32,17 @@ def news(new: RunRows, run: Row, attempts: Mapping[str, Row], actions: Collectio
     )
     differs = any(new.run[name] != run[name] for name in ("state", "incomplete", "late"))
     return News(new.run if was_changed or (knows_all and (differs or better)) else None, better)
+
+
+def merged_action(old: Row, new: Row) -> Row:
+    """One action may come from a run's history, and from the audit trail both before and after it is tried.
+
+    The history knows best, as the manager wrote it in the same step as the change. Next best is an entry whose caller
+    saw the outcome.
+    """
+    is_better = new["in_history"] > old["in_history"] or old["outcome"] == "unknown"
+    worse, better = (old, new) if is_better else (new, old)
+    return worse | {name: value for name, value in better.items() if value is not None}
 
 
 def _has_later_result(better: list[Row]) -> bool:

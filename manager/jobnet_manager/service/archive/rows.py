@@ -10,6 +10,7 @@ from msgspec.json import encode
 
 from jobnet.broker.stores.runs import RunStore
 from jobnet.errors import BrokerAway
+from jobnet.model.audit import Entry
 from jobnet.model.conditions import tells_of_an_attempt
 from jobnet.model.records import Action, HistoryEntry, PastAttempt, RunRecord, UnitRecord
 from jobnet.model.times import instant
@@ -115,11 +116,11 @@ def _attempt_row(run: RunRecord, row_id: str, path: str, unit: UnitRecord) -> Ro
 
 def _action_rows(run: RunRecord, history: Iterable[Action]) -> Iterator[Row]:
     # A tick that fires again after a restore is still one run, so the submission's time is no part of its id.
-    yield _action_row(run, _id(run.id), Action(run.submitted_at, run.by, "submit"))
+    yield _action_row(run, run.id, Action(run.submitted_at, run.by, "submit"))
     alike = Counter[object]()
     for action in history:
         alike[what := (action.at, action.by, action.action, action.paths, action.note)] += 1
-        yield _action_row(run, _id(run.id, *what, alike[what]), action)
+        yield _action_row(run, action.id or _id(run.id, *what, alike[what]), action)
 
 
 def _action_row(run: RunRecord, row_id: str, action: Action) -> Row:
@@ -129,9 +130,32 @@ def _action_row(run: RunRecord, row_id: str, action: Action) -> Row:
         "by": _text(action.by) or "",
         "action": action.action,
         "target": _text(" ".join([run.id, *action.paths])),
-        "detail": _text(action.note),
+        # A rerun's note quotes the values and commands that it changed.
+        "detail": None if action.action.startswith("rerun") else _text(action.note),
         "run_id": run.id,
-        "refused": False,
+        "outcome": "done",
+        "verified": None,
+        "project": _text(run.project),
+        "name": _text(run.name),
+        "in_history": True,
+    }
+
+
+def entry_row(entry: Entry) -> Row:
+    """An entry of the audit trail as a row of `actions`. An order or a submission has the id of its history's row."""
+    return {
+        "id": entry.id,
+        "at": instant(entry.at),
+        "by": entry.by,
+        "action": entry.action,
+        "target": entry.target,
+        "detail": entry.detail or None,
+        "run_id": entry.run or None,
+        "outcome": entry.outcome,
+        "verified": entry.verified,
+        "project": entry.project or None,
+        "name": entry.name or None,
+        "in_history": False,
     }
 
 

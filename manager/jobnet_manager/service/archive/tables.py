@@ -76,7 +76,11 @@ ACTIONS = Table(
     Column("target", Text, nullable=False),
     Column("detail", Text),
     Column("run_id", Text, index=True),
-    Column("refused", Boolean, nullable=False),
+    Column("outcome", Text, nullable=False),
+    Column("verified", Boolean),
+    Column("project", Text),
+    Column("name", Text),
+    Column("in_history", Boolean, nullable=False),
 )
 
 MIGRATIONS: list[Callable[[Connection], None]] = []

@@ -1,6 +1,7 @@
 """What the leader does once a second, besides running jobnets. Each duty is a function in a file of its own."""
 
 from jobnet_manager.service.duties.archive_problems import check_archive
+from jobnet_manager.service.duties.audit_trail import tell_of_entries_left_out, trim_audit_trail
 from jobnet_manager.service.duties.awaited_members import check_awaited_members
 from jobnet_manager.service.duties.blocked_jobs import tell_of_blocked_jobs
 from jobnet_manager.service.duties.broker_samples import sample_broker
@@ -35,6 +36,8 @@ DUTIES: list[Duty] = [
     purge_runs,
     pack_runs,
     drop_tails,
+    trim_audit_trail,
+    tell_of_entries_left_out,
     check_archive,
     expire_runs_early,
     store_problems,

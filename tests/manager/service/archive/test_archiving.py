@@ -193,7 +193,7 @@ def test_rows_that_were_read_before_a_change_are_not_written(on_sqlite):
     run, read = on_sqlite.failed_run(), Archivist._read
     with patch.object(Archivist, "_read", lambda *given: (read(*given), on_sqlite.order(run, "rerun"))[0]):
         on_sqlite.work()
-    assert on_sqlite.archive.counts() == (0, 0, 0)
+    assert on_sqlite.archive.counts() == (0, 0, 1)  # The submission, from the audit trail.
 
     on_sqlite.work()
     assert on_sqlite.archive.counts() == (1, 4, 2)
