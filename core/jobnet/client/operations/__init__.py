@@ -16,6 +16,8 @@ from msgspec.structs import replace
 
 from jobnet.broker.stores.sessions import SessionStore
 from jobnet.broker.stores.tokens import TokenStore
+from jobnet.client.operations.audit import AuditOperations
+from jobnet.client.operations.auditing import SignIns
 from jobnet.client.operations.cluster import ClusterOperations
 from jobnet.client.operations.connection import Connection
 from jobnet.client.operations.guard import guarded
@@ -51,6 +53,7 @@ class Operations:
         self.by = by = self.caller.name
         # Groups call each other unguarded, so that one request is judged and recorded once.
         records, self._submissions = RecordOperations(connection), SubmissionOperations(connection, by)
+        self.audit = guarded("audit", AuditOperations(connection), connection)
         self.cluster = guarded("cluster", ClusterOperations(connection, by), connection)
         self.health = guarded("health", HealthOperations(connection), connection)
         self.hosts = guarded("hosts", HostOperations(connection), connection)
@@ -102,6 +105,11 @@ class Operations:
     def session_store(self) -> SessionStore:
         """The same for browsers."""
         return SessionStore(self._connection.broker)
+
+    @property
+    def sign_ins(self) -> SignIns:
+        """Where the server records who came. No caller can reach this either."""
+        return SignIns(self._connection)
 
     def acting_as(self, caller: Caller | str) -> "Operations":
         """The same for another caller or, given a name, with these rights under that name. The two share sockets."""

@@ -37,13 +37,9 @@ class _Guarded:
         right, bound = RIGHTS[operation], inspect.signature(method).bind(*positional, **named)
         bound.apply_defaults()
         given = [name for name in right.for_deployers if bound.arguments[name]]
-        why_not = objection(self._connection.caller, operation, given)
-
-        def perform() -> Any:
-            if why_not:
-                raise Forbidden(why_not)
+        if why_not := objection(self._connection.caller, operation, given):
+            auditing.record_refusal(self._connection, operation, bound.arguments, error := Forbidden(why_not))
+            raise error
+        if not right.changes:
             return method(*positional, **named)
-
-        if right.changes or why_not:
-            return auditing.recorded(self._connection, operation, bound.arguments, perform)
-        return perform()
+        return auditing.recorded(self._connection, operation, bound.arguments, lambda: method(*positional, **named))

@@ -24,6 +24,7 @@ _DEPLOY = Right(Role.DEPLOYER, changes=True)
 _ADMINISTER = Right(Role.ADMIN, changes=True, whole_cluster=True)
 
 RIGHTS: dict[str, Right] = {
+    "audit.find": _SEE,
     "cluster.manager": _SEE,
     "cluster.time": _SEE,
     "cluster.pause": _ADMINISTER,
