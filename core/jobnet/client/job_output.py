@@ -83,14 +83,15 @@ class JobOutput:
             )
 
     def follow(self) -> Iterator[bytes]:
-        """The output as it grows, until the attempt ends, through any absence of the broker or the host."""
+        """The output as it grows, until the attempt ends, through any absence of the broker, server or host."""
         outage = Outage()
         while True:
             try:
                 self._await_sending()
                 outage.ended()
                 while (record := self._record()).state in UNDER_WAY and record.host:
-                    yield from self._while_answered(record.host)
+                    yield from self._what_is_new(record.host)
+                    time.sleep(_FOLLOW_S)
                 yield from self.read()
                 return
             except BrokerAway as error:
@@ -104,19 +105,14 @@ class JobOutput:
             time.sleep(_FOLLOW_S)
         self._number = min(self._number, self._current().attempt)
 
-    def _while_answered(self, host: str) -> Iterator[bytes]:
-        """New output, until the attempt ends or its host falls silent."""
+    def _what_is_new(self, host: str) -> Iterator[bytes]:
+        was_away, is_away = self._host_is_away, True
         for piece in self._pieces(host, self._offset):
-            self._host_is_away = False
+            is_away = False
             yield self._advance(piece)
-            if self._offset >= (piece.size or 0):
-                time.sleep(_FOLLOW_S)
-            if self._record().state not in UNDER_WAY:
-                return
-        if not self._host_is_away:
+        if is_away and not was_away:
             log.warning("%s does not answer. Waiting for it.", host)
-        self._host_is_away = True
-        time.sleep(_FOLLOW_S)
+        self._host_is_away = is_away
 
     def _rest(self, host: str, record: UnitRecord) -> Iterator[bytes]:
         """What has not been read yet, up to the size that the file has now."""
