@@ -22,7 +22,7 @@ from jobnet_manager.tools.planning.date_plan import DatePlan, PlannedRun
 from jobnet_manager.tools.planning.facts import ProjectedFacts
 from jobnet_manager.tools.planning.obstacles import CLUSTER_PAUSED
 from jobnet_manager.tools.planning.projection import Present, Projection
-from jobnet_manager.tools.planning.reading import DateReading
+from jobnet_manager.tools.planning.reading import DateReading, asked_date
 from jobnet_manager.tools.simulation.lists import parse_counts
 
 
@@ -33,7 +33,11 @@ def plan_date(client: Client, date: datetime.date | str | None = None, items: Ma
 
     >>> plan_date(Client()).ends_at
     """
-    item_counts = parse_counts([f"{name}={count}" for name, count in items.items()])
+    item_counts = parse_counts(counts := [f"{name}={count}" for name, count in items.items()])
+    if client.server:  # It takes several operations for each schedule, so the server does it.
+        client.operations.cluster.time()  # Only operations check the server's release.
+        day = {"date": str(asked)} if (asked := asked_date(date)) else {}
+        return client.server.get("/api/plan", {**day, "items": counts}, DatePlan)
     return _Planner(client, DateReading(client, date), item_counts).result()
 
 

@@ -22,7 +22,7 @@ class DateReading:
     """Reads schedules, then dates, then runs. So a tick that fires meanwhile is seen as coming, or as a run too."""
 
     def __init__(self, client: Client, date: datetime.date | str | None) -> None:
-        asked = _checked(date)
+        asked = asked_date(date)
         self.stored = stored = client.operations.outlook
         self._notes: list[str] = []
         self.timetables = {own.schedule.name: own for own in stored.timetables() if self._is_known(own)}
@@ -88,7 +88,7 @@ class DateReading:
                 yield row
 
 
-def _checked(date: datetime.date | str | None) -> datetime.date | None:
+def asked_date(date: datetime.date | str | None) -> datetime.date | None:
     if not isinstance(date, datetime.date | str | None):
         raise InputError(f"`date` must be date or str or None, not {type(date).__name__}.")
     if (asked := arguments.business_date(date)) and asked.year not in _YEARS:
