@@ -72,7 +72,7 @@ def carry_out(run: Run, order: Order) -> str:
     else:
         raise InputError(_FORGOTTEN.format(id=run.record.id))
     typed = f"{order.action} {order.state or ''}".strip()
-    action = Action(run.engine.now, order.by, typed, tuple(job.path for job in units), order.note)
+    action = Action(run.engine.now, order.by, typed, tuple(job.path for job in units), order.note, order.id)
     run.engine.decisions.history.append((run.record.id, action))
     return done
 

@@ -31,7 +31,8 @@ def carry_out(run: Run, order: Order, corrected_plan: Plan | None) -> str:
             done = holding.skip(unit, order)
         case "priority":
             done = reordering.set_priority(unit, order)
-    action = Action(run.engine.now, order.by, _as_typed(order), tuple(filter(None, order.paths)), order.note)
+    paths = tuple(filter(None, order.paths))
+    action = Action(run.engine.now, order.by, _as_typed(order), paths, order.note, order.id)
     run.engine.decisions.history.append((run.record.id, action))
     return done
 

@@ -165,7 +165,7 @@ class Intake:
                 f"Run {record.id} is set aside: {record.set_aside}. End it with `jobnet kill {record.id}`, or restart "
                 f"or upgrade the manager and take it up again with `jobnet rerun {record.id}`."
             )
-        add_to_history(commit, record.id, Action(self._context.clock.now(), order.by, order.action))
+        add_to_history(commit, record.id, Action(self._context.clock.now(), order.by, order.action, id=order.id))
         if order.action == "kill":
             set_aside.kill(self._context, record, order.by, commit)
             return f"Killing {record.name}."

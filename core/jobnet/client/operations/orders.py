@@ -1,6 +1,5 @@
 """Operations that steer a run. Only the manager changes a run, so each records an order for it to carry out."""
 
-import secrets
 from collections.abc import Callable
 from functools import partial
 from typing import Literal
@@ -20,6 +19,7 @@ from jobnet.client.snapshot import Snapshot
 from jobnet.client.status import Done, KilledAll, RerunPreview
 from jobnet.client.waiting import patiently
 from jobnet.errors import InputError, NoManager, as_input_error
+from jobnet.model.audit import order_id
 from jobnet.model.messages import Answer, Correction, Order
 from jobnet.model.priorities import MOST_PRIORITY
 from jobnet.model.records import RunRecord
@@ -50,7 +50,7 @@ class OrderOperations:
         runs = sorted(
             self._names.find_all_live(name), key=lambda run: (run.state is not State.PENDING, -run.submitted_at)
         )
-        answers = [self._send(Order(run.id, "kill"), run) for run in runs]
+        answers = [self._send(Order(run.id, "kill", id=order_id(n)), run) for n, run in enumerate(runs)]
         ids, said = [run.id for run in runs], answers[-1]
         if len(runs) == 1:
             return KilledAll(ids[0], introduction(name, runs[0]) + said, ids)
@@ -172,7 +172,7 @@ class OrderOperations:
         # With no path there is no plan to read, so a run whose plan is damaged can be killed.
         nodes = [Snapshot(self._records, run).root.locate(path) for path in order.paths]
         paths = tuple(node.path for node in nodes)
-        order = replace(order, run=run.id, paths=paths, by=self._by, id=order.id or secrets.token_hex(12))
+        order = replace(order, run=run.id, paths=paths, by=self._by, id=order.id or order_id())
         record = partial(self._connection.runs.order, order)
         # A marker ends waiting jobs at once, so it must not go ahead of a kill that the manager may refuse.
         if order.action == "kill" and not order.seen and not (nodes and nodes[0].kind == "job"):
@@ -201,7 +201,7 @@ def _rerun_order(run: str, paths: tuple[str, ...], all: bool, force: bool, faile
         raise InputError("`seen` is the stamp of one unit. Name only that one.")
     if failed and "" in paths:
         paths = ()
-    return Order(run, "rerun", paths, force, id=secrets.token_hex(12), only_failed=failed and bool(paths), seen=seen)
+    return Order(run, "rerun", paths, force, id=order_id(), only_failed=failed and bool(paths), seen=seen)
 
 
 def _checked(note: str) -> str:

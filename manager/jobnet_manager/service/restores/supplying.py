@@ -44,7 +44,7 @@ def supply(context: Context, recovery: Recovery, run: Run, order: Order, plan: P
     run = reopen(context, run, plan)
     for host, claims in by_host.items():
         recovery.adopt(run, host, job_claims(run_id, claims), now, Trust.VOUCHED_FOR, commit)
-    run.engine.decisions.history.append((run_id, Action(now, order.by, "rerun", (), order.note)))
+    run.engine.decisions.history.append((run_id, Action(now, order.by, "rerun", (), order.note, order.id)))
     done = f"It has its definition, and keeps what is known of {counted(len(jobs), 'job')}."
     with suppress(InputError):  # Nothing has failed.
         return f"{done} {rerun.begin(run, Order(run_id, 'rerun'), None)}"
