@@ -23,6 +23,8 @@ from jobnet.model.trees import run_tree
 from jobnet.model.unit_times import describe_clock_time
 
 _UNTOUCHED = UnitRecord()
+_AT_A_HOST = (State.SENT, State.WAITING)
+"""The states whose explanation needs the job's host."""
 
 
 class RunSource(Protocol):
@@ -33,7 +35,7 @@ class RunSource(Protocol):
     def units(self, run: str, indexes: Sequence[int]) -> list[UnitRecord]: ...
     def all_units(self, run: str) -> Iterator[dict[int, UnitRecord]]: ...
     def read_list(self, run: str, stored: StoredList) -> bytes: ...
-    def host(self, name: str) -> HostStatus | None: ...
+    def hosts(self, names: Sequence[str]) -> list[HostStatus | None]: ...
     def pauses(self) -> Pauses: ...
     def verdict(self, wait: Wait) -> Verdict: ...
     def time(self) -> int: ...
@@ -52,7 +54,7 @@ class Snapshot:
         self.read_list: ReadList = cache(lambda stored: source.read_list(self.run.id, stored))
         self.root = run_tree(self.plan, self.record, self.read_list)
         self._source = source
-        self._describe = cache(source.host)
+        self._hosts: dict[str, HostStatus | None] = {}
         self._verdicts: dict[Wait, Verdict] = {}
         self._records: dict[int, UnitRecord] = {}
         self._is_whole = False
@@ -113,8 +115,14 @@ class Snapshot:
     def stamp(self, node: Node) -> str:
         return unit_stamp(self.run, self.record(node), node.kind == "job")
 
+    def hosts(self, names: Sequence[str]) -> list[HostStatus | None]:
+        """These hosts, in at most one call."""
+        if missing := [name for name in names if name not in self._hosts]:
+            self._hosts.update(zip(missing, self._source.hosts(missing), strict=True))
+        return [self._hosts[name] for name in names]
+
     def host(self, name: str | None) -> HostStatus | None:
-        return self._describe(name) if name else None
+        return self.hosts([name])[0] if name else None
 
     def counts(self, node: Node) -> dict[State, int]:
         """The jobs at or below the node, by state."""
@@ -123,6 +131,7 @@ class Snapshot:
 
     def status(self) -> RunStatus:
         self.read_all()
+        self.hosts(list({own.host for own in self._records.values() if own.host and own.state in _AT_A_HOST}))
         jobnets, jobs = [], []
         for node in self.root.walk():
             if node.kind == "job":

@@ -220,7 +220,7 @@ class Handle:
             all_units=lambda _: [units],
             units=lambda _, indexes: [units.get(index, UnitRecord()) for index in indexes],
             read_list=lambda _, stored: self._read_list(stored),
-            host=lambda _: None,
+            hosts=lambda names: [None] * len(names),
             pauses=lambda: bench.pauses,
             verdict=bench.verdict,
             time=lambda: bench.now,
