@@ -5,7 +5,6 @@ of a tick, so neither can undo or repeat what the other did.
 """
 
 import datetime
-import secrets
 from collections.abc import Sequence
 from contextlib import suppress
 from itertools import takewhile
@@ -22,6 +21,7 @@ from jobnet.client.operations.schedule_names import no_such_schedule
 from jobnet.client.operations.submissions import SubmissionOperations
 from jobnet.client.operations.watches import fitting_path
 from jobnet.errors import BrokerAway, InputError
+from jobnet.model.audit import order_id
 from jobnet.model.dates import REMEMBERED_DAYS, DateRecord
 from jobnet.model.messages import Order
 from jobnet.model.nodes import Node
@@ -108,7 +108,7 @@ class DateOperations:
         name, _, day = order.run.rpartition("@")
         date, now = datetime.date.fromisoformat(day), self._connection.broker.time()
         current = self._schedules.current(name)
-        order = replace(order, run=f"{name}@{date}", by=self._by, id=secrets.token_hex(12), at=now)
+        order = replace(order, run=f"{name}@{date}", by=self._by, id=order_id(), at=now)
         while True:
             record = self._dates.get(name, date)
             tick = current and tick_to_come(current.rule, date, record, now)

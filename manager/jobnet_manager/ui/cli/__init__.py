@@ -7,7 +7,7 @@ from jobnet_manager.ui.cli.overview import Overview, global_options
 
 _MODULES = (
     "clusters web tokens credentials checking simulating importing running schedules planning watching control hosts "
-    "upkeep audit"
+    "logging_in upkeep audit"
 )
 """Each has a Typer named `commands`. `overview.py` says under which heading the help lists each command."""
 
