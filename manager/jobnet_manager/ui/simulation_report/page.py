@@ -45,7 +45,7 @@ def render_page(prediction: Prediction) -> str:
         title=f"Simulation of {', '.join(dict.fromkeys(run.record.name for run in playback.runs))}",
         headline=headline(playback),
         findings=findings(prediction),
-        timeline=render_timeline(spans, origin=0, now=now, milestones=deadlines),
+        timeline=render_timeline(_spans(prediction, with_lines=True), origin=0, now=now, milestones=deadlines),
         loads=render_loads(spans, playback.peaks(), origin=0, now=now, milestones=deadlines),
         critical_path=tables.critical_path_table(prediction),
         limits=tables.limits_table(prediction),
@@ -55,7 +55,8 @@ def render_page(prediction: Prediction) -> str:
     )
 
 
-def _spans(prediction: Prediction) -> Iterator[Span]:
+def _spans(prediction: Prediction, with_lines: bool = False) -> Iterator[Span]:
+    """A wait in line, for a resource or `max_parallel`, is no load on a host."""
     playback, critical = prediction.playback, {link.job for link in prediction.critical_path}
     for job in playback.jobs():
         label = playback.durations.label(job)
@@ -63,7 +64,7 @@ def _spans(prediction: Prediction) -> Iterator[Span]:
             sent = attempt.ended_at if attempt.sent_at is None else attempt.sent_at
             if sent is not None and (attempt.host or attempt.attempt):
                 host, class_name = (attempt.host or "", attempt.class_name or "") if job.step.command else (_WAITS, "")
-                times = sent, attempt.started_at, attempt.ended_at
+                times = sent - with_lines * attempt.in_line_ms, attempt.started_at, attempt.ended_at
                 yield Span(label, host, class_name, *times, attempt.state, job in critical)
 
 

@@ -5,7 +5,7 @@ The markup has no script, no inline style and no ids, and its size is bounded ho
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
-from datetime import tzinfo
+from datetime import UTC, tzinfo
 from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
@@ -13,17 +13,18 @@ from markupsafe import Markup
 
 from jobnet.model.admission import Load
 from jobnet.model.placement import Placement
+from jobnet.model.times import format_duration
 from jobnet.text import printable
 from jobnet_manager.ui.timeline import lanes
 from jobnet_manager.ui.timeline.axis import Axis, ClockAxis
 from jobnet_manager.ui.timeline.spans import SYMBOLS, Span
 
-__all__ = ["STYLESHEET", "TEMPLATES", "Span", "render_loads", "render_runs", "render_timeline"]
+__all__ = ["STYLESHEET", "TEMPLATES", "Span", "render_attempts", "render_loads", "render_runs", "render_timeline"]
 
 STYLESHEET = Path(__file__).with_name("timeline.css")
 _HERE = FileSystemLoader(STYLESHEET.parent)
 TEMPLATES = Environment(loader=_HERE, autoescape=True, trim_blocks=True, lstrip_blocks=True, undefined=StrictUndefined)
-TEMPLATES.filters["printable"] = printable
+TEMPLATES.filters.update(printable=printable, duration=format_duration)
 
 
 def render_timeline(
@@ -32,15 +33,28 @@ def render_timeline(
     origin: int | None = None,
     now: int | None = None,
     milestones: Mapping[str, int] | None = None,
-    link: Callable[[Span], str] | None = None,
 ) -> Markup:
     """A lane for each host and class. Where there are too many jobs to draw, a lane shows their counts.
 
     Times are shown since `origin`, by default the first sending. Jobs that have not ended reach to `now`.
-    `link` gives the address that a job's bar leads to.
     """
     spans = list(spans)
     axis = Axis.covering(spans, origin, now, milestones or {})
+    return _render(axis, lanes.of_jobs(spans, axis))
+
+
+def render_attempts(
+    spans: Sequence[Span],
+    origin: int | None,
+    now: int | None,
+    milestones: Mapping[str, int],
+    link: Callable[[Span], str],
+) -> Markup:
+    """`render_timeline` for a real run: against the time of day in UTC, with long stretches of nothing folded up.
+
+    `link` gives the address that a bar leads to. The links are no stops for the Tab key, so a script must reach them.
+    """
+    axis = replace(ClockAxis.covering(spans, origin, now, milestones), zone=UTC).folded(spans)
     return _render(axis, lanes.of_jobs(spans, axis), link)
 
 
@@ -55,7 +69,7 @@ def render_loads(
     """How many jobs run and wait on each host and class, against its limits."""
     spans = list(spans)
     axis = Axis.covering(spans, origin, now, milestones or {})
-    return _render(axis, lanes.of_loads(spans, limits, axis), None)
+    return _render(axis, lanes.of_loads(spans, limits, axis))
 
 
 def render_runs(runs: Mapping[str, Sequence[Span]], now: int, zone: tzinfo | None) -> Markup:
@@ -64,8 +78,8 @@ def render_runs(runs: Mapping[str, Sequence[Span]], now: int, zone: tzinfo | Non
     axis = ClockAxis.covering(spans, None, now, {"now": now})
     length = axis.length + (axis.length // 10 + 1000 if any(span.end is None for span in spans) else 0)
     axis = replace(axis, zone=zone, length=length, now=axis.origin + length)  # What has no end reaches the edge.
-    return _render(axis, lanes.of_runs(runs, axis), None)
+    return _render(axis, lanes.of_runs(runs, axis))
 
 
-def _render(axis: Axis, chart: lanes.Chart, link: Callable[[Span], str] | None) -> Markup:
+def _render(axis: Axis, chart: lanes.Chart, link: Callable[[Span], str] | None = None) -> Markup:
     return Markup(TEMPLATES.get_template("timeline.html").render(axis=axis, chart=chart, link=link, symbols=SYMBOLS))

@@ -11,6 +11,7 @@ from jobnet.model.states import WENT_WRONG, State
 from jobnet.text import counted
 from jobnet_manager.ui.timeline import shapes
 from jobnet_manager.ui.timeline.axis import Axis
+from jobnet_manager.ui.timeline.bars import WIDE_PX, Bars, Naming, place_bars
 from jobnet_manager.ui.timeline.spans import Span
 
 _MOST_BARS = 2000
@@ -22,7 +23,7 @@ _MARKED = WENT_WRONG | {State.WARNING}
 class Lane:
     name: str
     states: Counter[State]
-    bars: shapes.Bars | None = None
+    bars: Bars | None = None
     bands: list[shapes.Band] = field(default_factory=list)
     marks: list[list[shapes.Mark]] = field(default_factory=list)
 
@@ -33,23 +34,31 @@ class Chart:
     note: str = ""
     unit: str = "job"
     """What each bar stands for."""
+    is_wide: bool = False
+    """Whether its names need more room than a phone has."""
 
     def legend(self) -> set[str]:
         """The kinds of shape that the chart holds, and so that its legend must explain."""
         keys: set[str] = set()
         for lane in self.lanes:
-            keys |= {row[0].state for row in lane.marks} | {f"{band.kind} count" for band in lane.bands if band.peak}
+            keys |= {row[0].first.state for row in lane.marks} | {
+                f"{band.kind} count" for band in lane.bands if band.peak
+            }
             keys |= {"limit" for band in lane.bands if band.limit == band.top}
-            for span, _ in lane.bars.placed if lane.bars else ():
+            spans = [bar.span for bar in lane.bars.placed] if lane.bars else []
+            for span in spans:
                 keys |= {span.state, "critical"} if span.critical else {span.state}
-            if lane.bars and lane.bars.with_waits and any(span.start != span.sent for span, _ in lane.bars.placed):
+            if lane.bars and lane.bars.with_waits and any(span.start != span.sent for span in spans):
                 keys.add(State.WAITING)
         return keys
 
 
 def of_jobs(spans: Sequence[Span], axis: Axis) -> Chart:
     groups, note = _grouped(spans)
-    return Chart(_lanes(groups, axis), note)
+    naming = Naming.of(len(spans))
+    lanes = _lanes(groups, axis, naming)
+    has_names = any(bar.name for lane in lanes if lane.bars for bar in lane.bars.placed)
+    return Chart(lanes, note, is_wide=has_names and naming.plot_px == WIDE_PX)
 
 
 def of_runs(groups: Mapping[str, Sequence[Span]], axis: Axis) -> Chart:
@@ -62,18 +71,18 @@ def of_runs(groups: Mapping[str, Sequence[Span]], axis: Axis) -> Chart:
     return Chart(_lanes(kept, axis), "The first lane adds up the jobnets that end first.", "run")
 
 
-def _lanes(groups: Mapping[str, Sequence[Span]], axis: Axis) -> list[Lane]:
+def _lanes(groups: Mapping[str, Sequence[Span]], axis: Axis, naming: Naming | None = None) -> list[Lane]:
     """Bars are limited, and go to the smallest lanes first, so that most lanes have them."""
     lanes, room = {}, _MOST_BARS
     for name in sorted(groups, key=lambda name: len(groups[name])):
-        bars = shapes.bars(groups[name], axis) if len(groups[name]) <= room else None
+        bars = place_bars(groups[name], axis, naming) if len(groups[name]) <= room else None
         room -= len(bars.placed) if bars else 0
         lanes[name] = _job_lane(name, groups[name], bars, axis)
     return [lanes[name] for name in groups]
 
 
-def _job_lane(name: str, spans: Sequence[Span], bars: shapes.Bars | None, axis: Axis) -> Lane:
-    drawn = {span for span, _ in bars.placed} if bars else ()
+def _job_lane(name: str, spans: Sequence[Span], bars: Bars | None, axis: Axis) -> Lane:
+    drawn = {bar.span for bar in bars.placed} if bars else ()
     bands = [] if bars else [shapes.band("running", spans, axis)]
     if not bars or not bars.with_waits:
         bands.append(shapes.band("waiting", spans, axis))

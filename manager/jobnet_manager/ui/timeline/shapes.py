@@ -1,8 +1,7 @@
-"""The three things that a lane is made of: bars for single jobs, bands for counts, and marks for bad ends."""
+"""What a lane shows in place of bars: bands for counts, and marks for bad ends."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from heapq import heappop, heappush
+from collections.abc import Iterable
 from itertools import groupby
 from typing import Literal, NamedTuple
 
@@ -13,21 +12,6 @@ from jobnet_manager.ui.timeline.spans import Interval, Span
 
 _BAND_COLUMNS = 240
 _MARK_COLUMNS = 24
-_ROW_PX = range(4, 21)
-_LANE_PX = 180
-_ROWS_WITH_WAITS = 12
-_MOST_ROWS = 48
-
-
-class Bars(NamedTuple):
-    placed: list[tuple[Span, int]]
-    """Each job with its row."""
-    rows: int
-    with_waits: bool
-
-    @property
-    def row_px(self) -> int:
-        return min(max(_LANE_PX // self.rows, _ROW_PX[0]), _ROW_PX[-1])
 
 
 class Band(NamedTuple):
@@ -41,35 +25,9 @@ class Band(NamedTuple):
 
 
 class Mark(NamedTuple):
-    state: State
+    first: Span
     at: int
     text: str
-
-
-def bars(spans: Sequence[Span], axis: Axis) -> Bars | None:
-    """A bar for each job, or None if they need too many rows. Waits are drawn only while they take few rows."""
-    ran = [span for span in spans if span.start is not None]
-    queued = [span for span in spans if span.start is not None or span.state is not State.FAILED_TO_START]
-    whole = _pack(queued, [(span.sent, span.until(axis.now)) for span in queued], with_waits=True)
-    if whole.rows <= _ROWS_WITH_WAITS:
-        return whole
-    running = _pack(ran, [span.ran(axis.now) for span in ran], with_waits=False)
-    return running if running.rows <= _MOST_ROWS else None
-
-
-def _pack(spans: Sequence[Span], intervals: Sequence[Interval], with_waits: bool) -> Bars:
-    """Each job takes the first row that is free when it begins."""
-    placed, rows = [], 0
-    free: list[int] = []
-    taken: list[tuple[int, int]] = []
-    for (begin, end), span in sorted(zip(intervals, spans, strict=True), key=lambda pair: pair[0][0]):
-        while taken and taken[0][0] <= begin:
-            heappush(free, heappop(taken)[1])
-        row = heappop(free) if free else rows
-        rows = max(rows, row + 1)
-        heappush(taken, (end, row))
-        placed.append((span, row))
-    return Bars(placed, rows, with_waits)
 
 
 def band(kind: Literal["running", "waiting"], spans: Iterable[Span], axis: Axis, limit: int | None = None) -> Band:
@@ -105,8 +63,8 @@ def marks(spans: Iterable[Span], axis: Axis) -> list[list[Mark]]:
         near[span.state][axis.column(span.until(axis.now), _MARK_COLUMNS)].append(span)
     return [
         [
-            Mark(state, group[0].until(axis.now), listed([span.path[:80] for span in group], most=2))
+            Mark(group[0], group[0].until(axis.now), listed([span.path[:80] for span in group], most=2))
             for group in columns.values()
         ]
-        for state, columns in near.items()
+        for columns in near.values()
     ]

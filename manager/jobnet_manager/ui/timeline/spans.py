@@ -25,10 +25,13 @@ class Span(NamedTuple):
     host: str
     class_name: str
     sent: int
+    """When its wait began."""
     start: int | None
     end: int | None
     state: State
     critical: bool = False
+    attempt: int = 0
+    """Its number, if it has one."""
 
     def until(self, now: int) -> int:
         return max(self.sent, self.start or 0, now if self.end is None else self.end)
@@ -42,4 +45,5 @@ class Span(NamedTuple):
     def describe(self, now: int) -> str:
         phases = {"waited": self.waited(now), "ran": self.ran(now)}
         times = [f"{verb} {format_duration(end - begin)}" for verb, (begin, end) in phases.items() if end > begin]
-        return ", ".join([f"{self.path}: {self.state.replace('_', ' ')}", *times])
+        name = f"{self.path}, attempt {self.attempt}" if self.attempt > 1 else self.path
+        return ", ".join([f"{name}: {self.state.replace('_', ' ')}", *times])

@@ -3,7 +3,7 @@ from xml.etree import ElementTree
 from jobnet.model.admission import Load
 from jobnet.model.placement import Placement
 from jobnet.model.states import State
-from jobnet_manager.ui.timeline import Span, render_loads, render_timeline
+from jobnet_manager.ui.timeline import Span, render_attempts, render_loads, render_timeline
 
 MINUTE = 60_000
 
@@ -55,7 +55,7 @@ def test_each_bad_end_has_a_symbol_of_its_own():
 
 def test_names_stay_text_and_the_markup_suits_a_strict_content_policy():
     name = '"><script>alert(1)</script>&'
-    markup = render_timeline([job(name, class_name=name)], milestones={name: 0}, link=lambda span: f"/{span.path}")
+    markup = render_attempts([job(name, class_name=name)], None, None, {name: 0}, lambda span: f"/{span.path}")
     elements = list(ElementTree.fromstring(markup).iter())
     assert not {"script", "style"} & {element.tag for element in elements}
     assert not any("style" in element.attrib for element in elements)
