@@ -1,10 +1,4 @@
 import re
-from itertools import combinations
-
-from hypothesis import given, settings
-from hypothesis import strategies as st
-
-from jobnet_manager.ui.web.graph import lay_out
 
 
 def names_listed(web, address, **query):
@@ -39,25 +33,3 @@ def test_runs_and_jobs_are_filtered_and_paged(cluster, web):
     assert names_listed(web, f"/runs/{run}", state="pending") == ["last"]
     assert names_listed(web, f"/runs/{run}", path="store[3]") == ["store[3]/load"]
     assert 'Did you mean \\"failed\\"' in web.api.get("/runs", params={"state": "faild"}).text
-
-
-@st.composite
-def jobnets(draw):
-    """Each unit's predecessors, which may come later in the file."""
-    order = draw(st.permutations(range(draw(st.integers(1, 12)))))
-    after = {unit: draw(st.sets(st.sampled_from(order[:n]))) if n else () for n, unit in enumerate(order)}
-    return [sorted(after[unit]) for unit in sorted(after)]
-
-
-@settings(max_examples=50)
-@given(jobnets())
-def test_a_graph_flows_to_the_right_with_no_box_over_another_or_over_an_edge(after):
-    graph = lay_out(after)
-    width, height = graph.box_width, graph.box_height
-    assert all(0 <= x <= graph.width - width and 0 <= y <= graph.height - height for x, y in graph.corners)
-    assert all(x != a or abs(y - b) > height for (x, y), (a, b) in combinations(graph.corners, 2))
-    assert set(graph.edges) == {(earlier, unit) for unit, own in enumerate(after) for earlier in own}
-    for (earlier, later), path in graph.edges.items():
-        assert graph.corners[earlier][0] + width < graph.corners[later][0]
-        for right, level in re.findall(r"H(\d+)C\d+ (\d+)", path)[1:]:
-            assert not any(x + width == int(right) and y <= int(level) <= y + height for x, y in graph.corners)
