@@ -11,7 +11,7 @@ _SECTIONS = {
     "Watch runs": ["plan", "runs", "jobs", "status", "wait", "logs", "why", "history"],
     "Steer runs": ["kill", "rerun", "mark", "hold", "skip", "release", "priority"],
     "Watch and steer hosts": ["hosts", "limit", "drain", "undrain", "retire"],
-    "Look after the cluster": ["health", "pause", "resume", "purge"],
+    "Look after the cluster": ["health", "pause", "resume", "purge", "audit"],
     "Use a cluster through its server": ["login", "logout", "whoami"],
 }
 _THE_REST = "Set up a cluster"
