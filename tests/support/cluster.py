@@ -51,7 +51,7 @@ class Cluster:
         self.folder = folder
         self.redis = redis or RedisServer(folder / "redis", **redis_options).start()
         self.url = self.redis.url
-        self.client = Client(self.url)
+        self.client = Client(self.url, by=by_server.name())
         self.broker = Broker(Address.parse(self.url), hides_breaks=True)  # For what no client shows or does.
         self.witness = Witness(folder / "witness")
         self.services = []

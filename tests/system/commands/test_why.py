@@ -110,6 +110,7 @@ def test_why_looks_past_units_that_have_ended(cluster):
     cluster.start()
     jobs = {"a": {"command": "sleep 600"}, "b": {"after": "a", "command": "true"}}
     run = cluster.submit(jobs | {"tidy": {"after": "b", "when": "always", "command": "true"}})
+    cluster.await_state(run, "a", "running")
     cluster.client.kill(run, "b")
     assert why(cluster, run, "tidy").startswith("tidy: pending. Waits for a, further upstream.\nLook at a: ")
 

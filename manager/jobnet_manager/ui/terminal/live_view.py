@@ -89,7 +89,7 @@ def _unit_row(snapshot: Snapshot, node: Node, width: int) -> list[Cell]:
 
 def _host_lines(snapshot: Snapshot, room: int, width: int) -> list[Text]:
     """The run's hosts. If they do not all fit: those absent or in trouble, then the busiest, and no idle class."""
-    hosts = list(filter(None, map(snapshot.host, sorted(snapshot.run.hosts)[:_MOST_HOSTS_READ])))
+    hosts = list(filter(None, snapshot.hosts(sorted(snapshot.run.hosts)[:_MOST_HOSTS_READ])))
     lines = host_lines(hosts, gauges=width >= _NARROW) if hosts else []
     if len(lines) <= room:
         return lines
