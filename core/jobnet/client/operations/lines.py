@@ -1,36 +1,75 @@
-"""Where a job stands in one of the manager's lines, worked out from the records of all live runs."""
+"""Who stands where in the manager's lines, worked out from the records of all live runs."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
+from typing import NamedTuple
 
 from jobnet.client.snapshot import Snapshot
 from jobnet.model.nodes import Node
 from jobnet.model.states import UNDER_WAY, State
 
+User = tuple[Snapshot, Node]
 
-def resource_users(runs: Iterable[Snapshot], own: Snapshot, waiter: Node) -> tuple[list[tuple[Snapshot, Node]], int]:
-    """The jobs that hold the waiter's resource, and how many are ahead of it in line."""
-    mine, holders, ahead = _place(own, waiter, own.record(waiter).queued_at), [], 0
+
+class Users(NamedTuple):
+    holders: list[User]
+    waiters: list[User]
+    """In the order of the line."""
+
+
+def at_resources(runs: Iterable[Snapshot], names: Collection[str]) -> dict[str, Users]:
+    found = {name: Users([], []) for name in names}
     for run in runs:
-        if not any(step.uses == waiter.step.uses for step in run.plan.root.walk()):
+        if not any(step.uses in names for step in run.plan.root.walk()):
             continue
-        jobs = [node for node in run.root.walk() if node.kind == "job" and node.step.uses == waiter.step.uses]
+        jobs = [node for node in run.root.walk() if node.kind == "job" and node.step.uses in names]
         for job, record in zip(jobs, run.read(jobs), strict=True):
             if record.state in UNDER_WAY or record.state is State.LOST or record.awaits_member_since is not None:
-                holders.append((run, job))
+                found[job.step.uses].holders.append((run, job))
             elif record.queued_at is not None:
-                ahead += _place(run, job, record.queued_at) < mine
-    return holders, ahead
+                found[job.step.uses].waiters.append((run, job))
+    for users in found.values():
+        users.waiters.sort(key=_place_for_a_resource)
+    return found
+
+
+def at_group(runs: Iterable[Snapshot], group: str) -> Users:
+    """Its holders are the jobs that it has given to a member."""
+    users = Users([], [])
+    for run in runs:
+        run.read_all()
+        for job in run.root.walk():
+            if (record := run.record(job)).host_group != group:
+                continue
+            if record.awaits_member_since is not None:
+                users.waiters.append((run, job))
+            elif record.state in UNDER_WAY:
+                users.holders.append((run, job))
+    users.waiters.sort(key=_place_for_a_member)
+    return users
+
+
+def resource_users(runs: Iterable[Snapshot], own: Snapshot, waiter: Node) -> tuple[list[User], int]:
+    """The jobs that hold the waiter's resource, and how many are ahead of it in line."""
+    holders, waiters = at_resources(runs, [waiter.step.uses])[waiter.step.uses]
+    mine = _place_for_a_resource((own, waiter))
+    return holders, sum(_place_for_a_resource(other) < mine for other in waiters)
 
 
 def ahead_for_a_member(runs: Iterable[Snapshot], own: Snapshot, waiter: Node) -> int:
     """How many jobs are ahead of the waiter in the line for its host group and class."""
-    mine, need, ahead = _place(own, waiter, own.record(waiter).awaits_member_since), _need(own, waiter), 0
-    for run in runs:
-        run.read_all()
-        for job in run.root.walk():
-            if (since := run.record(job).awaits_member_since) is not None and _need(run, job) == need:
-                ahead += _place(run, job, since) < mine
-    return ahead
+    mine, need = _place_for_a_member((own, waiter)), _need(own, waiter)
+    waiters = at_group(runs, own.record(waiter).host_group or "").waiters
+    return sum(_need(*other) == need and _place_for_a_member(other) < mine for other in waiters)
+
+
+def _place_for_a_resource(user: User) -> tuple[int, ...]:
+    run, job = user
+    return _place(run, job, run.record(job).queued_at)
+
+
+def _place_for_a_member(user: User) -> tuple[int, ...]:
+    run, job = user
+    return _place(run, job, run.record(job).awaits_member_since)
 
 
 def _need(run: Snapshot, job: Node) -> tuple[str | None, str | None, bool]:
