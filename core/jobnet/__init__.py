@@ -2,12 +2,12 @@
 
 from typing import TYPE_CHECKING
 
-from jobnet.errors import BrokerError, InputError, JobnetError
+from jobnet.errors import BrokerError, Forbidden, InputError, JobnetError
 
 if TYPE_CHECKING:
     from jobnet.client import Client
 
-__all__ = ["BrokerError", "Client", "InputError", "JobnetError"]
+__all__ = ["BrokerError", "Client", "Forbidden", "InputError", "JobnetError"]
 
 
 def __getattr__(name: str) -> object:

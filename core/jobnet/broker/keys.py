@@ -264,6 +264,11 @@ def ration_key(by: str) -> str:
     return f"{PREFIX}audit:ration:{by}"
 
 
+def refusals_key(host: str) -> str:
+    """List: like `Key.RECENT_REFUSALS`, for one host. It is none of the keys that the host can write."""
+    return f"{PREFIX}refusals:of:{host}"
+
+
 def correction_key(order: str) -> str:
     """Hash: the corrected plan that a rerun brings, in numbered chunks, until the manager has read it. It expires."""
     return f"{PREFIX}correction:{order}"

@@ -30,6 +30,7 @@ from jobnet.client.operations.output import OutputOperations
 from jobnet.client.operations.purges import PurgeOperations
 from jobnet.client.operations.records import RecordOperations
 from jobnet.client.operations.runs import RunOperations
+from jobnet.client.operations.shared_lines import LineOperations
 from jobnet.client.operations.submissions import SubmissionOperations
 from jobnet.model.access import Caller
 
@@ -58,6 +59,7 @@ class Operations:
         self.health = guarded("health", HealthOperations(connection), connection)
         self.hosts = guarded("hosts", HostOperations(connection), connection)
         self.host_groups = guarded("host_groups", HostGroupOperations(connection), connection)
+        self.shared_lines = guarded("shared_lines", LineOperations(connection), connection)
         self.output = guarded("output", OutputOperations(connection), connection)
         self.records = guarded("records", records, connection)
         self.runs = guarded("runs", RunOperations(connection, records), connection)

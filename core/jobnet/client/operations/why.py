@@ -181,6 +181,8 @@ class Why:
         if record.reason in NO_WAITING_PLACE:
             full = refusing_limit(Placement.of(record.host, record.class_name), record.reason)
             host = self._snapshot.host(full.host)
+            if host and host.drained:
+                yield f"{host.host} is still drained. To put it back: jobnet undrain {host.host}"
             if host and (load := host.load(full.class_name)):
                 wanted = load.max_waiting + self._snapshot.run.counts.get(State.FAILED_TO_START, 1)
                 yield f"To make room: {_limit_command(full)} --max-waiting {wanted}"
