@@ -18,6 +18,11 @@ from jobnet.model.states import ENDED, UNDER_WAY, State
 _FOLLOW_S = 0.2
 
 
+def left_out_line(count: int) -> str:
+    """What stands in place of bytes that the host has not kept."""
+    return f"\njobnet: {count:,} bytes are left out here.\n"
+
+
 class JobOutput:
     """The output of one attempt of a job, by default its latest. The reader remembers how far it has come."""
 
@@ -41,6 +46,10 @@ class JobOutput:
         """One piece, counted from the end if the offset is negative. None if its host does not answer."""
         host = self._record().host
         return next(self._pieces(host, offset), None) if host else Piece(0, b"", None)
+
+    def has_ended(self) -> bool:
+        """Whether the attempt will write no more. A lost one may."""
+        return self._record().state in ENDED - {State.LOST}
 
     def stored_tail(self) -> bytes:
         return self._operations.output.tail(self._run, self._job.path, self._number)
@@ -129,7 +138,7 @@ class JobOutput:
         """Move past the piece. Returns its data, after a line that tells of any gap before it."""
         gap = max(0, piece.offset - self._offset)
         self._offset, self._left_out = self._offset + gap + len(piece.data), self._left_out + gap
-        return f"\njobnet: {gap:,} bytes are left out here.\n".encode() + piece.data if gap else piece.data
+        return left_out_line(gap).encode() + piece.data if gap else piece.data
 
     def _without_file(self, record: UnitRecord, answered: bool) -> Iterator[bytes]:
         if self._offset:
