@@ -128,5 +128,5 @@ def test_the_help_and_the_shell_know_the_commands(cluster):
         return cluster.jobnet(env={"_JOBNET_COMPLETE": "complete_bash", **asked}).stdout.split()
 
     section = cluster.jobnet("--help").stdout.split("Look after the cluster:\n")[1].split("\n\n")[0]
-    assert re.findall(r"(?m)^  (\w+)", section) == ["health", "pause", "resume", "purge"]
+    assert re.findall(r"(?m)^  (\w+)", section) == ["health", "pause", "resume", "purge", "audit"]
     assert (completions("purge"), completions("retire")) == ([run, "jobnet"], ["old"])
