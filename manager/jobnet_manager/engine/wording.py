@@ -15,6 +15,7 @@ from jobnet_manager.engine.state import Unit
 
 _SHELL_CODES = {126: "the command cannot be run", 127: "the command was not found"}
 _SHELL_CODES |= {128 + number: f"as after {number.name}" for number in signal.Signals}
+_FIXES_OF_HOSTS = {"drained": "Undrain it", "in trouble": "Mend it"}
 _UNTIL_A_RERUN = " Nothing follows from it until a rerun."
 
 
@@ -35,10 +36,10 @@ def ending(job: Unit, host: str, state: State, event: Ended) -> str | None:
             return event.detail  # No member had it, so these are the engine's own words.
         case Reason.CLASS_WAITING_FULL | Reason.HOST_WAITING_FULL if load := event.load:
             full = refusing_limit(Placement(host, class_name), event.reason)
-            return (
-                f"{full} has {load.running} of {load.max_running} running and {load.waiting} of "
-                f"{load.max_waiting} waiting. Raise its max_waiting, or send fewer jobs at once."
-            )
+            counts = f"{load.running} of {load.max_running} running and {load.waiting} of {load.max_waiting} waiting"
+            if fix := _FIXES_OF_HOSTS.get(event.detail):
+                return f"{host} was {event.detail}, and {full} had {counts}. {fix}, or raise its max_waiting."
+            return f"{full} has {counts}. Raise its max_waiting, or send fewer jobs at once."
         case Reason.UNKNOWN_CLASS:
             return f"{host} defines no class {quoted(class_name)}. Add it to that agent's `classes`."
         case Reason.HOST_UNREACHABLE if state is State.LOST:

@@ -1,6 +1,6 @@
 """Ended runs expire from the broker, the journal and the output folder, and nothing else does."""
 
-from jobnet.broker.keys import HostKey, Key
+from jobnet.broker.keys import HostKey, Key, refusals_key
 from jobnet.broker.stores.audit import KEPT
 from jobnet.broker.stores.memory import read_memory
 from tests.support.harm import back_up, journalled, outcomes, restore, resume_after_restore, start_manager
@@ -16,6 +16,7 @@ def holdings(cluster):
     bounded = (Key.REFUSALS, Key.RECENT_REFUSALS, Key.HOSTS, Key.TAIL_BYTES, f":{HostKey.AGENT}")
     bounded += (Key.PROBLEMS_TOLD,)  # One entry for the dead host, from when it has been silent for 10 s.
     bounded += tuple(KEPT)  # The audit trail.
+    bounded += tuple(refusals_key(host.decode()) for host in redis.smembers(Key.HOSTS))
     keys = [key for key in map(bytes.decode, redis.keys()) if redis.ttl(key) == -1 and not key.endswith(bounded)]
     return {key: size for key in keys if (count := sizes.get(redis.type(key))) and (size := count(key))}
 

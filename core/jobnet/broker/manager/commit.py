@@ -1,11 +1,11 @@
 """The writes of one commit, gathered before `Leader.commit` sends them as one script, all or none."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from msgspec.json import encode
 
-from jobnet.broker.keys import FILE_WAIT, HostKey, Key, host_prefix
+from jobnet.broker.keys import FILE_WAIT, HostKey, Key, host_prefix, refusals_key
 from jobnet.broker.stores.answers import answering
 from jobnet.broker.stores.notices import posting
 from jobnet.broker.transport.connection import Argument
@@ -56,8 +56,12 @@ class Commit:
         fields = (f"{r.host} {r.class_name if is_class_name(r.class_name) else ''} {r.reason}" for r in refusals)
         for field, count in Counter(fields).items():
             self.add("HINCRBY", Key.REFUSALS, field, count)
-        self.add("LPUSH", Key.RECENT_REFUSALS, *map(encode, refusals[-_RECENT_REFUSALS:]))
-        self.add("LTRIM", Key.RECENT_REFUSALS, 0, _RECENT_REFUSALS - 1)
+        lists = defaultdict[str, list[Refusal]](list, {Key.RECENT_REFUSALS: list(refusals)})
+        for refusal in refusals:
+            lists[refusals_key(refusal.host)].append(refusal)
+        for key, own in lists.items():
+            self.add("LPUSH", key, *map(encode, own[-_RECENT_REFUSALS:]))
+            self.add("LTRIM", key, 0, _RECENT_REFUSALS - 1)
 
     def send(self, host: str, attempts: Sequence[Attempt], keep_ms: int) -> None:
         self.add("add_host", host_prefix(host), host)

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 from msgspec.json import encode
 
-from jobnet.broker.keys import HostKey, Key, NameKey, RunKey
+from jobnet.broker.keys import HostKey, Key, NameKey, RunKey, refusals_key
 from jobnet.broker.manager.commit import Commit
 from jobnet.broker.manager.tails import forget_tails
 from jobnet.broker.stores.packed import PLAN_FIELD
@@ -58,11 +58,13 @@ def expire(broker: Broker, commit: Commit, records: Sequence[RunRecord], kept_si
 
 
 def _forget_refusals(broker: Broker, commit: Commit, hosts: Sequence[str]) -> None:
-    """The counts for a mistyped or retired host last until a run that named it expires."""
+    """The refusals of a mistyped or retired host last until a run that named it expires."""
     known = broker.call("SMISMEMBER", Key.HOSTS, *hosts) if hosts else []
     if gone := {host.encode() for host, is_known in zip(hosts, known, strict=True) if not is_known}:
         fields = broker.call("HKEYS", Key.REFUSALS)
         commit.add_many("HDEL", Key.REFUSALS, [field for field in fields if field.partition(b" ")[0] in gone])
+        for host in gone:
+            commit.add("UNLINK", refusals_key(host.decode()))
 
 
 def _delete_bulk(broker: Broker, commit: Commit, records: Sequence[RunRecord]) -> None:

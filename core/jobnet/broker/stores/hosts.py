@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from jobnet.broker.keys import HostKey, Key, host_prefix
+from jobnet.broker.keys import HostKey, Key, host_prefix, refusals_key
 from jobnet.broker.stores.heartbeats import FIELDS, parse_heartbeat
 from jobnet.broker.transport.connection import Argument, Broker, as_dict
 from jobnet.model.admission import Limits, Load
@@ -16,6 +16,7 @@ from jobnet.model.placement import NO_CLASS, is_class_name
 from jobnet.model.times import instant
 
 _LOAD = msgspec.json.Decoder(Load)
+_REFUSAL = msgspec.json.Decoder(Refusal)
 _HOSTS_TO_A_CALL = 100
 
 
@@ -37,6 +38,8 @@ class HostStatus(Struct):
     """Why the host cannot start or record jobs. Its jobs wait meanwhile, as for a drained host."""
     warning: str | None = None
     """Something else on the host that needs a person, such as a process that its agent may not kill."""
+    in_file: dict[str, int | None] = {}
+    """What the agent's file says for each limit in `overridden`, or None if it leaves that limit out."""
 
     def load(self, class_name: str | None = None) -> Load | None:
         """A class's counts and limits or, with no class, the host's."""
@@ -58,14 +61,15 @@ def limit_fields(class_name: str, limits: Limits, only_given: bool = False) -> l
 
 def _status(host: str, reply: Any, now: int) -> HostStatus | None:
     try:
-        agent, flat, overrides = reply
+        agent, flat, overrides, in_file = reply
         loads = {name.decode(): _LOAD.decode(load) for name, load in sorted(as_dict(flat).items())}
+        pairs = sorted(zip(overrides, in_file, strict=True))
+        replaced = {_limit_name(field): int(value) if value else None for field, value in pairs}
     except (ValueError, msgspec.DecodeError):
         return None
     if (beat := parse_heartbeat(agent, now, now)).silent_ms is None:
         return None
     own = loads.pop(NO_CLASS)
-    fields = (field.decode(errors="replace").partition(" ") for field in sorted(overrides))
     return HostStatus(
         host,
         beat.online,
@@ -77,10 +81,16 @@ def _status(host: str, reply: Any, now: int) -> HostStatus | None:
         beat.drained,
         instant(beat.heard_at) if beat.heard_at else None,
         beat.holder,
-        [f"{name}.{kind}" if name else kind for kind, _, name in fields],
+        list(replaced),
         beat.trouble,
         beat.warning,
+        replaced,
     )
+
+
+def _limit_name(field: bytes) -> str:
+    kind, _, class_name = field.decode(errors="replace").partition(" ")
+    return f"{class_name}.{kind}" if class_name else kind
 
 
 class HostStore:
@@ -128,6 +138,8 @@ class HostStore:
         counts = as_dict(self._broker.call("HGETALL", Key.REFUSALS))
         return {tuple(field.decode().split(" ")): int(count) for field, count in counts.items()}
 
-    def recent_refusals(self) -> list[Refusal]:
-        found = self._broker.call("LRANGE", Key.RECENT_REFUSALS, 0, -1)
-        return [msgspec.json.decode(refusal, type=Refusal) for refusal in found]
+    def recent_refusals(self, host: str | None = None) -> list[Refusal]:
+        """Newest first. Those from before hosts had lists of their own are only in the cluster's."""
+        own = self._broker.call("LRANGE", refusals_key(host), 0, -1) if host else []
+        found = own or self._broker.call("LRANGE", Key.RECENT_REFUSALS, 0, -1)
+        return [refusal for refusal in map(_REFUSAL.decode, found) if host in (None, refusal.host)]

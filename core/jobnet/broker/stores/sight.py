@@ -155,7 +155,7 @@ class _Hosts(_Limited, HostStore):
         """They are not counted by project."""
         return {}
 
-    def recent_refusals(self) -> list[Refusal]:
-        refusals = super().recent_refusals()
+    def recent_refusals(self, host: str | None = None) -> list[Refusal]:
+        refusals = super().recent_refusals(host)
         own = {run.id for run in _Runs(self._broker, self._caller).records(list({one.run for one in refusals}))}
         return [refusal for refusal in refusals if refusal.run in own]

@@ -33,8 +33,11 @@ class HostOperations:
         fix = suggestion(name, known) or (f" The hosts are {listed(known, 10)}." if known else "")
         raise NotFound(f"No agent has ever served a host named {name}.{fix}")
 
-    def limit(self, host: str, class_name: str | None, limits: Limits, reset: bool) -> HostStatus:
-        """Change the limits that are given or, with `reset`, go back to those in the agent's file."""
+    def limit(self, host: str, class_name: str | None, limits: Limits, reset: bool, pin: bool = True) -> HostStatus:
+        """Change the limits that are given or, with `reset`, go back to those in the agent's file.
+
+        Without `pin`, a limit that has the given value already is left alone, and so still follows its default.
+        """
         status = self.get(host)
         if reset == (limits != Limits()):
             raise InputError("Give --max-running or --max-waiting to change a limit, or --reset alone to undo that.")
@@ -42,6 +45,10 @@ class HostOperations:
             if value is not None and (type(value) is not int or not 0 <= value <= MAX_LIMIT):
                 raise InputError(f"{kind} must be a whole number from 0 to {MAX_LIMIT}, not {value}.")
         name = class_name or NO_CLASS
+        if not pin and not reset and (load := status.load(name)):
+            limits = Limits(*(None if new == getattr(load, kind) else new for kind, new in limits._asdict().items()))
+            if limits == Limits():
+                return status
         if (name and name not in status.classes) or not self._connection.hosts.override(status.host, name, limits):
             fix = suggestion(name, status.classes) or " Add it to the agent's file, and send the agent SIGHUP."
             raise NotFound(f"{status.host} defines no class {quoted(name)}.{fix}")
@@ -76,8 +83,9 @@ class HostOperations:
         """How many attempts have failed to start, for each host, class and reason."""
         return list(self._connection.hosts.refusal_counts().items())
 
-    def recent_refusals(self) -> list[Refusal]:
-        return self._connection.hosts.recent_refusals()
+    def recent_refusals(self, host: str | None = None) -> list[Refusal]:
+        """The latest 100 of the cluster or of one host, newest first."""
+        return self._connection.hosts.recent_refusals(host and self.get(host).host)
 
     def issue_login(self, host: str) -> Login:
         """Create or renew the broker login that reaches only this host's keys."""

@@ -13,8 +13,13 @@ local function can_wait(class)
 end
 
 -- `full` is the class whose waiting places are all taken, '' for the host's, or nil.
+-- If the host starts nothing, the refusal says why, as that is what filled them.
 local function refuse(id, class, reason, full)
   local load = full and ',"load":' .. load_of(key, full, limit_of(full))
+  local standing = agent.drained and 'drained' or agent.trouble ~= '' and 'in trouble'
+  if load and standing then
+    load = load .. ',"detail":"' .. standing .. '"'
+  end
   end_unstarted(id, 'sent', class, 'failed_to_start', reason, load)
 end
 

@@ -1,7 +1,8 @@
 -- describe: some hosts' agents, limits and counts at one instant.
 -- Uses:    basics phases limits
 -- ARGV:    the fields of an `agent` hash to read, space-separated; then each host's prefix.
--- Replies: {the time, then for each host {those fields' values, {class, its Load, ...}, the overridden fields}}.
+-- Replies: {the time, then for each host {those fields' values, {class, its Load, ...}, the overridden fields,
+--          what the agent's file has in each of those}}.
 --          A host has {} until its first agent has stored its limits.
 local fields = {}
 for field in string.gmatch(ARGV[1], '%S+') do
@@ -17,7 +18,11 @@ local function describe(key)
     loads[#loads + 1] = class
     loads[#loads + 1] = load_of(key, class, limit)
   end
-  return {call('HMGET', key.agent, unpack(fields)), loads, call('HKEYS', key.overrides)}
+  local overridden, in_file = call('HKEYS', key.overrides), {}
+  for i, field in ipairs(overridden) do
+    in_file[i] = call('HGET', key.configured, field) or ''
+  end
+  return {call('HMGET', key.agent, unpack(fields)), loads, overridden, in_file}
 end
 
 local reply = {digits(clock())}

@@ -5,6 +5,7 @@ from pydantic import Field
 
 from jobnet.client import GroupStatus, HostStatus
 from jobnet.errors import InputError
+from jobnet.model.admission import Limits
 from jobnet_manager.ui.web.api.common import Body, Caller, Json, Outcome, answers
 
 router = APIRouter(prefix="/api", tags=["hosts"])
@@ -15,6 +16,7 @@ class Limit(Body):
     max_running: int | None = None
     max_waiting: int | None = None
     reset: bool = False
+    pin: bool = Field(True, description="If false, a limit that has the given value already is not overridden.")
 
 
 @router.get("/hosts", **answers(list[HostStatus]))
@@ -39,7 +41,8 @@ def limit(client: Caller, host: str, body: Limit) -> Json:
     """Change a host's or a class's limits at once, or `reset` them to the agent's file."""
     if body.reset == (body.max_running is not None or body.max_waiting is not None):
         raise InputError("Give a new max_running or max_waiting, or else `reset` alone.")
-    return Json(client.limit(host, **body.model_dump()))
+    limits = Limits(body.max_running, body.max_waiting)
+    return Json(client.operations.hosts.limit(host, body.class_name, limits, body.reset, body.pin))
 
 
 @router.post("/hosts/{host}/drain", **answers(HostStatus))
