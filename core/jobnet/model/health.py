@@ -59,3 +59,5 @@ class Health(Struct):
     paused: bool
     failover: Failover | None = None
     """None for one Redis."""
+    stamp: str = ""
+    """Give it to a resume as `seen`, to have that refused if the pause is no longer this one."""

@@ -1,4 +1,4 @@
-"""A stamp stands for how a unit or a date was when someone looked. An action that brings one applies only to that.
+"""A stamp stands for how something was when a person looked. An action that brings one applies only to that.
 
 It follows from what would make a person decide otherwise, so the mere progress of a group's jobs leaves it alone.
 """
@@ -9,6 +9,7 @@ import msgspec
 
 from jobnet.errors import InputError
 from jobnet.model.dates import DateRecord
+from jobnet.model.pauses import Pauses
 from jobnet.model.records import RunRecord, UnitRecord
 from jobnet.model.states import ENDED, State
 
@@ -28,6 +29,11 @@ def unit_stamp(run: RunRecord, record: UnitRecord, is_job: bool = False) -> str:
 def date_stamp(record: DateRecord) -> str:
     """Of a date whose run is yet to come."""
     return _digest(record.run, record.skipped, [order.id for order in record.orders_ahead])
+
+
+def pause_stamp(pauses: Pauses) -> str:
+    """Of the cluster's present pause. Another pause, such as one after a restore, is for another person to end."""
+    return _digest(pauses.since)
 
 
 def require_as_seen(seen: str, stamp: str, subject: str, now: str = "") -> None:

@@ -7,6 +7,7 @@ from jobnet.broker.stores.breaks import read_restore
 from jobnet.broker.transport.connection import Broker
 from jobnet.model.messages import PausesChanged
 from jobnet.model.pauses import Pauses
+from jobnet.model.stamps import pause_stamp, require_as_seen
 
 
 def read_pauses(broker: Broker) -> Pauses:
@@ -16,7 +17,7 @@ def read_pauses(broker: Broker) -> Pauses:
     return pauses
 
 
-def set_paused(broker: Broker, paused: bool, by: str, since: int | None = None) -> Pauses:
+def set_paused(broker: Broker, paused: bool, by: str, since: int | None = None, seen: str = "") -> Pauses:
     """Returns the pauses as they were. Once this has returned from pausing, no host grants another slot.
 
     A pause that counts from an earlier time, `since`, covers the ticks and the waits' timeouts from then on.
@@ -25,6 +26,7 @@ def set_paused(broker: Broker, paused: bool, by: str, since: int | None = None) 
         before, now = _decode(stored := broker.call("GET", Key.PAUSES)), broker.time()
         if paused == (before.since is not None):
             return before
+        require_as_seen(seen, pause_stamp(before), "The pause")
         after = before.begun(now if since is None else min(since, now), by) if paused else before.ended(now)
         changes = msgspec.json.encode(after), int(paused), msgspec.json.encode(PausesChanged())
         if broker.run("pause", stored or b"", *changes, *host_prefix("\0").split("\0")):

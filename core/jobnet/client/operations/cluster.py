@@ -32,11 +32,12 @@ class ClusterOperations:
             return f"The cluster was already paused, by {before.by}."
         return "The cluster is paused. Running jobs go on, and no other starts until `jobnet resume`."
 
-    def resume(self) -> str:
+    def resume(self, seen: str = "") -> str:
+        """With `seen`, a stamp from `health`, it ends only the pause of that time."""
         from jobnet.client.operations.restores import about_unheard_hosts  # It brings the reading of runs with it.
 
         unheard = about_unheard_hosts(self._connection) if read_pauses(self._connection.broker).restore else ""
-        if (since := set_paused(self._connection.broker, False, self._by).since) is None:
+        if (since := set_paused(self._connection.broker, False, self._by, seen=seen).since) is None:
             return "The cluster was not paused."
         return f"The cluster goes on, after a pause of {format_duration(max(0, self.time() - since))}.{unheard}"
 

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from jobnet.model.states import State
 from jobnet.model.times import format_duration
 from jobnet.text import counted
 from jobnet_manager.tools.simulation.critical_path import Link
@@ -63,6 +64,17 @@ def limits_table(prediction: Prediction) -> Table:
     left_out = f"And {len(used) - len(rows):,} more, which --json lists." if len(used) > len(rows) else ""
     header = ["host or class", "peak running", "peak waiting", "refused", "max_waiting needed"]
     return Table("Limits", "", header, rows, left_out)
+
+
+def refusals_table(prediction: Prediction) -> Table:
+    """Every job that would fail to start, where the findings name only the first few."""
+    playback = prediction.playback
+    rows = [
+        [playback.durations.label(job), format_duration(job.record.ended_at or 0), job.record.message or ""]
+        for job in playback.jobs()
+        if job.record.state is State.FAILED_TO_START
+    ]
+    return Table(f"{counted(len(rows), 'job')} that would fail to start", "", ["job", "at", "why"], rows)
 
 
 def sweep_table(prediction: Prediction) -> Table:

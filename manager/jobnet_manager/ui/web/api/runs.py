@@ -33,7 +33,7 @@ from jobnet_manager.ui.web.api.common import (
 
 router = APIRouter(prefix="/api", tags=["runs"])
 _WAIT_STEP_S = 0.25
-Seen = Annotated[str, Field(max_length=64, description="A `stamp` from `why`. If it is out of date, nothing is done.")]
+Seen = Annotated[str, Field(max_length=64, description="A `stamp` that you read. If it is stale, nothing is done.")]
 
 
 class Started(Struct):

@@ -11,6 +11,10 @@ from jobnet_manager.ui.web.api.runs import Seen
 router = APIRouter(prefix="/api", tags=["cluster"])
 
 
+class Resume(Body):
+    seen: Seen = ""
+
+
 class Purge(Body):
     runs: list[str] = []
     older_than: str | None = None
@@ -30,9 +34,9 @@ def pause(client: Caller) -> Json:
 
 
 @router.post("/resume", **answers(Outcome))
-def resume(client: Caller) -> Json:
+def resume(client: Caller, body: Resume | None = None) -> Json:
     """Let a paused cluster go on."""
-    return Json(Outcome(client.resume()))
+    return Json(Outcome(client.operations.cluster.resume(body.seen if body else "")))
 
 
 @router.post("/purge", **answers(Outcome))
