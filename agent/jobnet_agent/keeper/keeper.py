@@ -47,7 +47,7 @@ class Keeper:
         self._writer = JournalWriter(journal, self._link.send)
         self._relay = Relay(folder)
         self._relay.max_output = max_output  # Jobs that are taken over may write before any `Configure` comes.
-        programs = Programs(folder.path / "scratch", journal.host())
+        self._programs = programs = Programs(folder.path / "scratch", journal.host())
         self._spawner = Spawner(programs, self._relay, spawn_calls.best())
         self._processes = RunningProcesses(self._spawner, self._relay, self._writer)
         self._takeover = Takeover(self._writer, self._processes)
@@ -193,8 +193,8 @@ class Keeper:
                     case messages.Ping():
                         self._writer.check_folder()
                         self._link.send(message)
-                    case messages.Configure(max_output):
-                        self._relay.max_output = max_output
+                    case messages.Configure(max_output, secret_files):
+                        self._relay.max_output, self._programs.secret_files = max_output, secret_files
             if attempts:
                 self._start(attempts)
 

@@ -5,6 +5,7 @@ import os
 from collections.abc import Collection
 
 from jobnet.model.item_lists import MAX_ITEMS, MAX_LIST_BYTES
+from jobnet_agent.keeper.masking import telltales
 
 _MOST_VALUE_BYTES = 1024 * 1024
 """For all the lines that are not items of a list."""
@@ -28,6 +29,15 @@ def read_outputs(path: str, names: Collection[str], lists: Collection[str] = ())
             if other_bytes > _MOST_VALUE_BYTES:
                 raise ValueError("It wrote more than the limit of 1 MiB to $JOBNET_OUTPUT.")
     return values
+
+
+def require_no_secret(values: dict[str, list[str]], secrets: list[bytes]) -> None:
+    """Raises ValueError if any of the values holds one. Then none is kept, as they would go to the broker."""
+    wanted = telltales(secrets)
+    for name, written in values.items():
+        text = "\n".join(written).encode(errors="surrogateescape")
+        if any(telltale in text for telltale in wanted):
+            raise ValueError(f"Its output {name} holds a secret. Let the job that needs it ask for it with `secrets`.")
 
 
 def _read(path: str, most: int) -> bytes:

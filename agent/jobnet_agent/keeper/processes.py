@@ -17,7 +17,7 @@ from jobnet.model.states import Reason
 from jobnet_agent.keeper import procfs
 from jobnet_agent.keeper.journal_writer import JournalWriter
 from jobnet_agent.keeper.killing import Kill, survey
-from jobnet_agent.keeper.launcher import NOT_STARTED
+from jobnet_agent.keeper.launcher import NOT_ALLOWED, NOT_STARTED
 from jobnet_agent.keeper.relay import Relay
 from jobnet_agent.keeper.running_process import RunningProcess
 from jobnet_agent.keeper.spawning import Spawner
@@ -195,7 +195,8 @@ class RunningProcesses:
     def _fail_to_start(self, process: RunningProcess, why: str) -> Ended:
         self._relay.release(process.attempt)
         self._forget(process)
-        return Ended(process.attempt, "failed_to_start", Reason.SPAWN_ERROR, why)
+        reason = Reason.NOT_ALLOWED if why.startswith(NOT_ALLOWED) else Reason.SPAWN_ERROR
+        return Ended(process.attempt, "failed_to_start", reason, why.removeprefix(NOT_ALLOWED))
 
     def _finish(self, process: RunningProcess) -> Ended:
         event = process.result(procfs.uptime_ms(), self._relay.finish(process.attempt))
@@ -212,6 +213,8 @@ class RunningProcesses:
             self._orphans.discard(process)
         if process.files:
             process.files.remove()
+        if process.secrets_file is not None:
+            os.close(process.secrets_file)
 
 
 def _ended_children() -> list[_Exit]:

@@ -1,8 +1,9 @@
 """What to execute for an attempt: its arguments, its environment, and the files that it needs.
 
 The keeper executes nothing but `/bin/sh` and its own Python, and touches no path or account that a job names: any of
-those may hang. So a job with a `workdir` begins as a shell that enters it, and one with another shell, a `user` or a
-`nice` begins as `launcher.py`. Each then execs the job's shell, which keeps the pid.
+those may hang. So a job with a `workdir` begins as a shell that enters it, and one with another shell, a `user`, a
+`nice`, secrets or a confined project begins as `launcher.py`. Each then execs the job's shell, which keeps the pid,
+except under a `masking_parent`.
 """
 
 import marshal
@@ -63,6 +64,8 @@ class Programs:
         self._inherited = given_environment()
         self._inherited_without = lru_cache(16)(self._convert_inherited)
         self._make_scratch()
+        self.secret_files: dict[str, str] = {}
+        """The path of each secret."""
 
     def clear_scratch(self) -> None:
         """Remove what dead keepers and background children have left. Only for when no job is running."""
@@ -92,7 +95,8 @@ class Programs:
         variables = {"JOBNET_ITEM": "", **attempt.env, **identity, "JOBNET_HOST": self._host}
         variables |= {"JOBNET_CLASS": attempt.class_name, "JOBNET_OUTPUT": files.outputs}
         arguments = _shell_arguments(attempt, files.script)
-        if arguments[0] == _SH and not attempt.user and attempt.nice is None:
+        is_plain = not (attempt.user or attempt.secrets) and attempt.nice is None and attempt.accounts is None
+        if arguments[0] == _SH and is_plain:
             variables, workdir = launcher.fill_in(variables, attempt.workdir, self._inherited)
             if workdir:  # With "./" before it, `cd` cannot take it for an option or look in CDPATH.
                 path = workdir if workdir.startswith("/") else f"./{workdir}"
@@ -100,7 +104,10 @@ class Programs:
             return self._program(arguments, variables, bool(workdir))
         request = {"arguments": arguments, "variables": variables, "inherited": self._inherited}
         settings = {"workdir": attempt.workdir, "user": attempt.user, "nice": attempt.nice}
-        packed = marshal.dumps((sys.path, {**request, **settings, "files": [*filter(None, files)]}))
+        if removed := sorted(set(attempt.secrets).difference(self.secret_files)):
+            raise ValueError(f'Its secret "{removed[0]}" has just been taken out of the agent\'s file.')
+        rights = {"accounts": attempt.accounts, "secrets": {name: self.secret_files[name] for name in attempt.secrets}}
+        packed = marshal.dumps((sys.path, {**request, **settings, **rights, "files": [*filter(None, files)]}))
         # The job's own variables, such as LD_PRELOAD, must not act on a program that still has the agent's rights.
         return self._program(_LAUNCHER, identity, True, packed)
 

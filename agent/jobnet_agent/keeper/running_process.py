@@ -7,7 +7,8 @@ from jobnet.model.item_lists import put_outputs
 from jobnet.model.messages import Ended
 from jobnet.model.states import Reason
 from jobnet_agent.keeper import marks
-from jobnet_agent.keeper.outputs import read_outputs
+from jobnet_agent.keeper.launcher import secrets_left_in
+from jobnet_agent.keeper.outputs import read_outputs, require_no_secret
 from jobnet_agent.keeper.programs import JobFiles
 from jobnet_agent.state.journal import StartRecord
 
@@ -25,6 +26,8 @@ class RunningProcess:
     files: JobFiles | None = None
     outputs: tuple[str, ...] = ()
     lists: tuple[str, ...] = ()
+    secrets_file: int | None = None
+    """For a job with secrets and outputs: the memory file in which its launcher leaves their values."""
     limit_mark: int = field(init=False)
     slack_mark: int | None = None
     is_orphan: bool = False
@@ -55,7 +58,10 @@ class RunningProcess:
             event.cpu_ms, event.max_rss_bytes = round(self.cpu_s * 1000), self.max_rss_kib * 1024
         if self.files and self.outputs:
             try:
-                put_outputs(event, read_outputs(self.files.outputs, self.outputs, self.lists), self.lists)
+                values = read_outputs(self.files.outputs, self.outputs, self.lists)
+                if self.secrets_file is not None:
+                    require_no_secret(values, secrets_left_in(self.secrets_file))
+                put_outputs(event, values, self.lists)
             except ValueError as error:
                 event.detail = str(error)
         if self.kill_reason:

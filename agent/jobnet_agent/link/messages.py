@@ -54,6 +54,8 @@ class Configure(Struct, tag=True):
     """What the keeper needs of the agent's file. None takes the default."""
 
     max_output: int | None
+    secret_files: dict[str, str] = {}
+    """The path of each secret. The agent has judged who may have it before it sends a `Spawn`."""
 
 
 class Ping(Struct, tag=True):

@@ -6,7 +6,7 @@ out what the broker did.
 """
 
 from collections import deque
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
@@ -14,6 +14,7 @@ from jobnet.broker.agent.session import Arrivals, Delivery, HostSession, Stale, 
 from jobnet.broker.keys import HostKey
 from jobnet.model.claims import RunClaims
 from jobnet.model.messages import HEARTBEAT_MS, Attempt, Ended, Event, run_of
+from jobnet.model.secret_files import SecretFile, refuse_secrets
 from jobnet.model.states import Reason
 from jobnet.text import quoted
 from jobnet_agent.link.messages import Checkpoint, Configure, End, Position, Recall, Spawn, Stop, Unstarted
@@ -55,6 +56,7 @@ class Attachment:
     undecided: deque[Arrivals] = field(default_factory=deque)
     """Read from the inbox, and not yet admitted. Until this is empty, another read would return them again."""
     _users: Collection[str] = ()
+    _secrets: Mapping[str, SecretFile] = field(default_factory=dict)
     _turn_began_ms: int = 0
     _owes_turn: bool = False
     _reported_trouble: str = ""
@@ -71,8 +73,8 @@ class Attachment:
         return self.journal.trouble or self.keeper.trouble(self.now_ms())
 
     def configure(self, config: HostConfig) -> None:
-        self._users, self._turn_began_ms = config.users, self.now_ms()
-        self.keeper.tell([Configure(config.max_output)])
+        self._users, self._secrets, self._turn_began_ms = config.users, config.secrets, self.now_ms()
+        self.keeper.tell([Configure(config.max_output, {name: own.path for name, own in self._secrets.items()})])
         self._act_on(self.session.configure(config.limits))
 
     def reconcile(self) -> dict[HostKey, bytes]:
@@ -223,4 +225,8 @@ class Attachment:
         if attempt.user and attempt.user not in self._users:
             detail = f"This host's agent may not run jobs as {quoted(attempt.user)}. Add that to its `users`."
             return End(Ended(attempt.id, "failed_to_start", Reason.SPAWN_ERROR, detail))
+        if attempt.secrets and (
+            refusal := refuse_secrets(attempt.secrets, self._secrets, attempt.project, attempt.accounts is not None)
+        ):
+            return End(Ended(attempt.id, "failed_to_start", *refusal))
         return Spawn(attempt)

@@ -66,4 +66,4 @@ def read_config(host: str, config: Path | None, cluster: Path | None) -> HostCon
         if host not in hosts:
             raise InputError(f"{cluster} has no host {host}.{suggestion(host, hosts) or ' Add it to `hosts`.'}")
         own = hosts[host]
-    return HostConfig(own.limits(), own.users, own.max_output)
+    return HostConfig(own.limits(), own.users, own.max_output, own.secret_files(cluster or config or Path()))

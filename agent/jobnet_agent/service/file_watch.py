@@ -17,6 +17,7 @@ from jobnet.log import log
 from jobnet.model.messages import Attempt, Ended
 from jobnet.model.states import Reason
 from jobnet.model.variables import fill_in_host_values
+from jobnet_agent.keeper.launcher import NotAllowed
 from jobnet_agent.rules.file_wait import FileWait
 from jobnet_agent.service.clocks import broker_ahead_ms
 from jobnet_agent.service.environment import host_environment
@@ -79,9 +80,9 @@ class FileWatch:
 
     def watch(self, attempt: Attempt) -> None:
         try:
-            folder, path = _on_this_host(attempt.workdir), _on_this_host(attempt.awaited)
+            folder, path = _on_this_host(attempt.workdir, attempt), _on_this_host(attempt.awaited, attempt)
         except ValueError as error:
-            self._end(Ended(attempt.id, "failed_to_start", Reason.SPAWN_ERROR, str(error)[:2000]))
+            self._refuse(attempt, error)
         else:
             self._watches[attempt.id] = _Watch(FileWait(attempt), folder, path)
             self._any.set()
@@ -147,9 +148,15 @@ class FileWatch:
         self._avoided = tuple(avoided)
 
     def _look(self, watch: _Watch, looker: _Looker) -> None:
-        wait, at = watch.wait, time.monotonic()
-        look = Look(watch.folder, watch.path, bool(wait.attempt.wait_glob), wait.may_be_written(at), self._avoided)
-        if not (found := looker.process.look(look, looker.arrive_at)):
+        wait, attempt, at = watch.wait, watch.wait.attempt, time.monotonic()
+        wanted = watch.folder, watch.path, bool(attempt.wait_glob), wait.may_be_written(at)
+        try:
+            found = looker.process.look(Look(*wanted, self._avoided, attempt.user, attempt.accounts), looker.arrive_at)
+        except ValueError as error:
+            if self._watches.pop(attempt.id, None):
+                self._refuse(attempt, error)
+            return
+        if not found:
             return
         seen, being_written = found
         wait.see(seen, time.monotonic())
@@ -157,13 +164,17 @@ class FileWatch:
         if (ended := wait.end(at, being_written)) and self._watches.pop(ended.attempt, None):
             self._end(ended)
 
+    def _refuse(self, attempt: Attempt, error: ValueError) -> None:
+        reason = Reason.NOT_ALLOWED if isinstance(error, NotAllowed) else Reason.SPAWN_ERROR
+        self._end(Ended(attempt.id, "failed_to_start", reason, str(error)[:2000]))
+
     def _end(self, ended: Ended) -> None:
         self._ended.append(ended)
         self._wake()
 
 
-def _on_this_host(text: str) -> bytes:
-    """A path's bytes, with the host's variables filled in."""
-    given = host_environment() if "\0" in text else {}
+def _on_this_host(text: str, attempt: Attempt) -> bytes:
+    """A path's bytes, with the host's variables filled in. A wait with a `user` gets none of the agent's."""
+    given = host_environment() if "\0" in text and not attempt.user else {}
     own = {name: os.fsencode(value).decode(errors="surrogateescape") for name, value in given.items()}
     return fill_in_host_values(text, own).encode(errors="surrogateescape")

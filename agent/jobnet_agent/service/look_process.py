@@ -12,7 +12,9 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import IO, Any, NamedTuple
 
+from jobnet_agent.keeper.launcher import NotAllowed
 from jobnet_agent.service import looking
+from jobnet_agent.service.file_rights import file_rights_of
 from jobnet_agent.service.mounts import way_to
 
 Seen = dict[bytes, tuple[str, int]]
@@ -28,6 +30,9 @@ class Look(NamedTuple):
     """The files to look for among those that processes are writing."""
     avoided: tuple[bytes, ...]
     """The paths, each with a slash after it, that must not be touched."""
+    user: str
+    accounts: tuple[str, ...] | None
+    """These two are as in `Attempt`."""
 
 
 class _Avoided(Exception):
@@ -47,10 +52,16 @@ class LookProcess:
         marshal.load(self._replies)  # It is ready, so a slow start is not taken for a look that hangs.
 
     def look(self, look: Look, before_touching: looking.Touch) -> tuple[Seen, set[bytes]] | None:
-        """The files, and those that are being written. None if the look leads through a path that is avoided."""
+        """The files, and those that are being written. None if the look leads through a path that is avoided.
+
+        Raises as `file_rights_of` does.
+        """
         _send(self._requests, tuple(look))
         while isinstance(reply := marshal.load(self._replies), bytes):
             before_touching(reply)
+        if isinstance(reply, list):
+            is_forbidden, why = reply
+            raise (NotAllowed if is_forbidden else ValueError)(why)
         found: tuple[Seen, set[bytes]] | None = reply
         return found
 
@@ -66,7 +77,7 @@ def _send(pipe: IO[bytes], message: Any) -> None:
     pipe.flush()
 
 
-def _look(look: Look) -> tuple[Seen, set[bytes]] | None:
+def _look(look: Look) -> tuple[Seen, set[bytes]] | list[bool | str] | None:
     def touch(path: bytes) -> None:
         for step in way_to(path):
             if (step + b"/").startswith(look.avoided):
@@ -75,10 +86,13 @@ def _look(look: Look) -> tuple[Seen, set[bytes]] | None:
 
     try:
         writing = looking.being_written(look.may_be_written, touch)
-        found = _matches(look, touch) if look.is_pattern else _exact(look, touch)
-        return {path: (looking.stamp_of(status), looking.there_since(status)) for path, status in found}, writing
+        with file_rights_of(look.user, look.accounts):
+            found = _matches(look, touch) if look.is_pattern else _exact(look, touch)
+            return {path: (looking.stamp_of(status), looking.there_since(status)) for path, status in found}, writing
     except _Avoided:
         return None
+    except ValueError as error:
+        return [isinstance(error, NotAllowed), str(error)]
 
 
 def _exact(look: Look, touch: looking.Touch) -> Iterator[tuple[bytes, os.stat_result]]:

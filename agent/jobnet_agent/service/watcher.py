@@ -16,6 +16,7 @@ from jobnet.errors import BrokerError, BrokerFull
 from jobnet.model.watches import MOST_OFFERED, Watch, WatchReport, path_text
 from jobnet_agent.rules.watched_files import WatchedFiles
 from jobnet_agent.service.clocks import broker_ahead_ms
+from jobnet_agent.service.file_rights import file_rights_of
 from jobnet_agent.service.folder_scan import FolderScan
 from jobnet_agent.service.looking import being_written
 
@@ -48,7 +49,8 @@ class Watcher:
             try:
                 has_more = self.step()
             except Exception as error:
-                self._touching, self._report = None, WatchReport(trouble=f"the agent fails to watch: {error!r}"[:1000])
+                why = str(error) if isinstance(error, ValueError) else repr(error)
+                self._touching, self._report = None, WatchReport(trouble=f"the agent fails to watch: {why}"[:1000])
                 self.stopped.wait(_LONGEST_REST_S)
                 self._scan = FolderScan(self.watch.glob.encode(), self._is_existing, self._touch)
                 self._files, self._is_in_step = WatchedFiles(self.watch), False
@@ -74,8 +76,9 @@ class Watcher:
         files = self._files
         self._looked_at = at = time.monotonic()
         writing = being_written(files.settling.due(at), self._touch)
-        for path, file in self._scan.look(list(files.settling.files)):
-            files.see(path, file, time.monotonic())
+        with file_rights_of(self.watch.user, self.watch.accounts):
+            for path, file in self._scan.look(list(files.settling.files)):
+                files.see(path, file, time.monotonic())
         self._touching, has_more = None, False
         try:
             if self._is_in_step:

@@ -65,9 +65,11 @@ def _definition(jobnet: "Jobnet") -> Definition:
 
 
 def _project(options: Options, folder: Path) -> str | None:
+    return project_of_folder(folder) if options.project is None else options.project
+
+
+def project_of_folder(folder: Path) -> str | None:
     """Links are not followed, so `current` stays one project whichever release it points to."""
-    if options.project is not None:
-        return options.project
     return Path(os.path.normpath(folder.absolute())).name or None
 
 

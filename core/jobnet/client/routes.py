@@ -4,17 +4,20 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from jobnet.model.admission import Load
+from jobnet.model.confinement import Allowance
 from jobnet.model.host_groups import name_clash
 from jobnet.model.nodes import Node
 from jobnet.model.placement import Placement
 from jobnet.model.plan import Plan
-from jobnet.model.resolution import NOT_YET_KNOWN, CannotStart, resolve, values_before_a_run
+from jobnet.model.records import ManagerSettings
+from jobnet.model.resolution import NOT_YET_KNOWN, CannotStart, ResolvedJob, resolve, values_before_a_run
 from jobnet.model.states import Reason
 from jobnet.model.trees import sample_tree
 from jobnet.text import quoted
 
 Cluster = Mapping[str, Mapping[str, Load]]
 """Each host's limits, by class."""
+_ANY = Allowance()
 
 
 class Route(NamedTuple):
@@ -41,12 +44,23 @@ class Route(NamedTuple):
 
 
 def routes(
-    plan: Plan, local_host: str, cluster: Cluster | None, groups: Mapping[str, Sequence[str]] = {}
+    plan: Plan,
+    local_host: str,
+    cluster: Cluster | None,
+    groups: Mapping[str, Sequence[str]] = {},
+    allowance: Allowance = _ANY,
 ) -> Iterator[Route]:
     """The plan's routes, in file order. The copies of a `for_each` share a route unless their hosts may differ."""
     values = values_before_a_run(plan)
     for job, count in _representatives(sample_tree(plan), 1):
-        yield _route(job, count, local_host, values, cluster, groups)
+        yield _route(job, count, local_host, values, cluster, groups, allowance)
+
+
+def routes_under(settings: ManagerSettings | None, plan: Plan, project: str, cluster: Cluster) -> Iterator[Route]:
+    """`routes` in a real cluster, which has no settings until a manager has led."""
+    settings = settings or ManagerSettings("")
+    allowance = Allowance(project, settings.projects.get(project))
+    return routes(plan, settings.local_host, cluster, settings.host_groups, allowance)
 
 
 def _representatives(node: Node, count: int) -> Iterator[tuple[Node, int]]:
@@ -70,13 +84,19 @@ def _route(
     values: Mapping[str, str],
     cluster: Cluster | None,
     groups: Mapping[str, Sequence[str]],
+    allowance: Allowance,
 ) -> Route:
     try:
-        placement = resolve(job, local_host, values).placement
+        resolved = resolve(job, local_host, values)
     except CannotStart as refusal:
         return Route(job, count, refusal.placement, refusal.reason, str(refusal))
-    host, class_name = placement
-    if job.step.wait_jobnet or NOT_YET_KNOWN in str(placement):
+    host, class_name = placement = resolved.placement
+    if job.step.wait_jobnet:
+        return Route(job, count, None)
+    known = None if NOT_YET_KNOWN in str(placement) else placement
+    if problem := _forbidden(job, resolved, groups.get(host, ()), allowance):
+        return Route(job, count, known, *problem, groups.get(host, ()))
+    if not known:
         return Route(job, count, None)
     if cluster is not None and (members := groups.get(host)):
         return Route(job, count, placement, *_group_problem(job, placement, members, cluster), members)
@@ -85,6 +105,20 @@ def _route(
     if cluster is not None and class_name not in cluster[host] and job.step.command:
         return Route(job, count, placement, Reason.UNKNOWN_CLASS, f"{host} defines no class {quoted(class_name)}.")
     return Route(job, count, placement)
+
+
+def _forbidden(
+    job: Node, resolved: ResolvedJob, members: Sequence[str], allowance: Allowance
+) -> tuple[Reason, str] | None:
+    """A group's job may go to any member, so each needs its secrets."""
+    host = None if NOT_YET_KNOWN in resolved.placement.host else resolved.placement.host
+    confinement = allowance.confinement
+    if confinement and (refusal := confinement.refusal(allowance.project, host, resolved.user, job.step.nice)):
+        return Reason.NOT_ALLOWED, refusal
+    for each in members or [resolved.placement.host]:
+        if problem := allowance.refuse_secrets(job.step.secrets, each):
+            return problem[0], f"On {each}: {problem[1]}"
+    return None
 
 
 def _group_problem(

@@ -6,7 +6,7 @@ A jobnet's text becomes a `Plan` in four steps, which `compiler.Draft` takes in 
    `includes` puts in the keys of included files. Every file that a key names is read through `sources`.
 2. `validation` checks each unit against its pydantic model in `jobnet_file`, whose kinds of value are in `fields`.
 3. `steps` copies each unit into a `Step`, and `dependencies` turns the names in `after` into positions.
-   `commands` gives each job the `shell`, `nice` and `priority` that it inherits.
+   `commands` gives each job the `shell`, `nice`, `priority` and `secrets` that it inherits.
 4. `references` checks that every `${NAME}` will have a value, and `unreplaced` finds what only looks like a reference.
    `item_sources` checks that a `for_each` over an output has one job to write it.
 

@@ -1,5 +1,6 @@
 """The keys of a cluster file: a manager's file, with an agent's file for each of several hosts."""
 
+from pathlib import Path
 from typing import Any
 
 from pydantic import Field, SecretStr, ValidationInfo, field_validator
@@ -7,6 +8,7 @@ from pydantic import Field, SecretStr, ValidationInfo, field_validator
 from jobnet.files.agent_file import AgentFile
 from jobnet.files.fields import HostName, Name
 from jobnet.files.manager_file import ManagerFile, refuse_respelled
+from jobnet.model.confinement import Allowance
 from jobnet.text import quoted, suggestion
 
 
@@ -21,6 +23,11 @@ class ClusterFile(ManagerFile):
     @property
     def local_host(self) -> str:
         return self.local or next(iter(self.hosts))
+
+    def allowance(self, project: str, source: Path) -> Allowance:
+        """`source` is the file that these keys are from."""
+        secrets = {name: host.secret_files(source) for name, host in self.hosts.items()}
+        return Allowance(project, self.confinements().get(project), secrets)
 
     @field_validator("hosts", mode="before")
     @classmethod

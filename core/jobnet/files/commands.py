@@ -39,7 +39,7 @@ def units_in(jobnet: Step, data: FileMapping) -> Iterator[tuple[Step, FileMappin
 
 
 def settle_commands(jobnet: Step, data: FileMapping, problems: Problems, has_shell: bool = False) -> None:
-    """Move `shell`, `nice` and `priority` from the jobnet down to its commands, and give each its program."""
+    """Move `shell`, `nice`, `priority` and `secrets` down to the jobnet's commands, and give each its program."""
     has_shell = has_shell or _has(data, "shell")
     tested = {earlier for step in jobnet.steps if step.when == "exit_code" for earlier in step.after}
     tested_names = {jobnet.steps[position].name for position in tested}
@@ -47,10 +47,11 @@ def settle_commands(jobnet: Step, data: FileMapping, problems: Problems, has_she
         step.shell = step.shell or jobnet.shell
         step.nice = jobnet.nice if step.nice is None else step.nice
         step.priority = step.priority if _has(own, "priority") else jobnet.priority
+        step.secrets = tuple(dict.fromkeys(jobnet.secrets + step.secrets))
         if step.steps:
             settle_commands(step, own, problems, has_shell)
         elif not step.command:
-            step.shell, step.nice, step.priority = (), None, 0
+            step.shell, step.nice, step.priority, step.secrets = (), None, 0, ()
         elif step.command.lstrip().startswith("#!"):
             _make_script(step, own.line_of("command"), problems)
         elif "\n" in step.command.strip() and not (has_shell or _has(own, "shell")):
@@ -59,7 +60,7 @@ def settle_commands(jobnet: Step, data: FileMapping, problems: Problems, has_she
                 _ask_for_shell(step, "`exit_codes`", own.line_of("exit_codes"), problems)
             elif step.name in tested_names:
                 _ask_for_shell(step, "`when: {exit_code: …}`", own.line_of("command"), problems)
-    jobnet.shell, jobnet.nice, jobnet.priority = (), None, 0
+    jobnet.shell, jobnet.nice, jobnet.priority, jobnet.secrets = (), None, 0, ()
 
 
 def _has(data: FileMapping, key: str) -> bool:

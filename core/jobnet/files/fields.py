@@ -6,9 +6,11 @@ from typing import Annotated, Any, NamedTuple, TypeVar
 
 from pydantic import AfterValidator, BeforeValidator, GetPydanticSchema, PlainValidator, WithJsonSchema
 
+from jobnet.errors import InputError
 from jobnet.model.admission import MAX_LIMIT
 from jobnet.model.placement import class_name, host_name
 from jobnet.model.plan import Codes
+from jobnet.model.projects import require_project_name
 from jobnet.model.times import parse_clock_time, parse_duration
 from jobnet.model.variables import process_text, variable_name
 from jobnet.text import quoted
@@ -54,6 +56,14 @@ def unit_name(text: str) -> str:
         raise ValueError(
             f'{quoted(text)} is not a name. Use 1 to 255 characters, without "/", "[", "]" or control characters.'
         )
+    return text
+
+
+def _project_name(text: str) -> str:
+    try:
+        require_project_name(text)
+    except InputError:
+        raise ValueError(f'{quoted(text)} is not a project\'s name. Use 1 to 255 characters, without "/".') from None
     return text
 
 
@@ -109,6 +119,7 @@ Text = Annotated[str, AfterValidator(process_text), WithJsonSchema(ANY_SCALAR)]
 FixedText = Annotated[Text, AfterValidator(no_reference)]
 """Text in which variables are not replaced."""
 Name = Annotated[str, AfterValidator(unit_name), AfterValidator(no_reference), WithJsonSchema(ANY_SCALAR)]
+ProjectName = Annotated[FixedText, AfterValidator(_project_name)]
 HostName = Annotated[str, AfterValidator(host_name)]
 ClassName = Annotated[str, AfterValidator(class_name), AfterValidator(no_reference)]
 VariableName = Annotated[str, AfterValidator(variable_name)]

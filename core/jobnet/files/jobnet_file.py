@@ -41,8 +41,8 @@ from jobnet.model.plan import DEFAULT_SUCCESS, Codes, Overlap, RetryOn, When, in
 from jobnet.text import listed, quoted
 
 _CONDITIONS: tuple[When, ...] = ("succeeded", "failed", "always")
-_ONLY_FOR_COMMANDS = {"outputs", "exit_codes", "uses"}
-_ONLY_FOR_JOBS = _ONLY_FOR_COMMANDS | {"timeout", "retry", "estimate"}
+_ONLY_FOR_COMMANDS = {"outputs", "exit_codes", "uses", "secrets"}
+_ONLY_FOR_JOBS = {"outputs", "exit_codes", "uses", "timeout", "retry", "estimate"}
 
 
 def _exec_agent(text: str) -> str:
@@ -125,6 +125,8 @@ class _SharedKeys(FileModel):
     """The folder to run in, for this unit and those inside it. Default: where the agent was started."""
     user: FixedText = ""
     """The account to run as, which the agent's `users` must list. Units inside inherit it."""
+    secrets: OneOrMany[VariableName] = Field(default_factory=list)
+    """Secrets of the host's agent, which become variables and are masked in output. Units inside get them too."""
     shell: Shell | None = None
     """The program that runs commands, with its options. It is inherited. Default: sh, and sh -e for several lines."""
     nice: Nice | None = None

@@ -8,11 +8,9 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, Field, SecretStr, ValidationInfo, WithJsonSchema, field_validator
 
-from jobnet.errors import InputError
-from jobnet.files.fields import ANY_SCALAR, FixedText, HostName, Limit, Name, OneOrMany, unit_name
+from jobnet.files.fields import ANY_SCALAR, FixedText, HostName, Limit, Name, OneOrMany, ProjectName, unit_name
 from jobnet.files.validation import FileModel
 from jobnet.model.confinement import Confinement
-from jobnet.model.projects import require_project_name
 from jobnet.text import quoted, suggestion
 
 _SQLITE_URL = re.compile(r"sqlite(\+pysqlite)?:///(?!:memory:)[^?]+")
@@ -84,15 +82,6 @@ def _members(hosts: list[str]) -> list[str]:
     return hosts
 
 
-def _project_name(text: str) -> str:
-    try:
-        require_project_name(text)
-    except InputError:
-        raise ValueError(f'{quoted(text)} is not a project\'s name. Use 1 to 255 characters, without "/".') from None
-    return text
-
-
-ProjectName = Annotated[FixedText, AfterValidator(_project_name)]
 Members = Annotated[OneOrMany[HostName], AfterValidator(_members)]
 ChannelName = Annotated[str, AfterValidator(channel_name), WithJsonSchema(ANY_SCALAR)]
 
@@ -112,7 +101,7 @@ class ManagerNotifyKeys(FileModel):
 
 class ProjectKeys(FileModel):
     hosts: OneOrMany[HostName]
-    """The hosts and groups that its jobs, file waits and `on_file` may name. A group brings its members."""
+    """The hosts and groups that its jobs, file waits and `on_file` may name."""
     users: OneOrMany[FixedText]
     """The accounts that its jobs may run as. A job with no `user` counts as its agent's account."""
 

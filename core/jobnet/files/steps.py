@@ -116,7 +116,7 @@ def copy_shared(unit: UnitKeys | JobnetFile, step: Step, data: FileMapping, prob
     """Copy the keys that both a unit and the root may have."""
     step.description, step.exec_agent, step.env = unit.description, unit.exec_agent, unit.env or None
     step.workdir, step.user, step.max_parallel = unit.workdir, unit.user, unit.max_parallel
-    step.shell, step.nice = unit.shell or (), unit.nice
+    step.shell, step.nice, step.secrets = unit.shell or (), unit.nice, tuple(unit.secrets)
     step.priority = unit.priority or 0
     step.hold, step.not_before_minute = unit.hold, unit.not_before
     step.deadline_ms, step.deadline_minute = unit.deadline or (None, None)

@@ -27,6 +27,7 @@ class Reason(StrEnum):
     UNKNOWN_RESOURCE = "unknown_resource"
     CLASS_ON_JOBNET = "class_on_jobnet"
     HOST_UNREACHABLE = "host_unreachable"
+    NOT_ALLOWED = "not_allowed"
     SPAWN_ERROR = "spawn_error"
     REQUESTED = "requested"
     TIMEOUT = "timeout"

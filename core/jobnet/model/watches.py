@@ -9,6 +9,7 @@ from typing import Annotated, Literal, NamedTuple
 from msgspec import Meta, Struct
 from msgspec.structs import replace
 
+from jobnet.model.confinement import Confinement
 from jobnet.model.patterns import fits
 from jobnet.model.schedule import OnFile
 
@@ -33,7 +34,7 @@ class Pattern(NamedTuple):
     """With `existing: ignore`, the time of its deploy. Otherwise 0."""
 
 
-class Watch(Struct, frozen=True):
+class Watch(Struct, frozen=True, omit_defaults=True):
     schedule: str
     created_at: int
     """Of the schedule, so that one which is removed and added again begins anew."""
@@ -43,6 +44,18 @@ class Watch(Struct, frozen=True):
     """Of its last change, from which its host has a while to report."""
     patterns: tuple[Pattern, ...]
     """Those that it has had on this host. The last is the present one."""
+    user: str = ""
+    accounts: tuple[str, ...] | None = None
+    """For a confined project, these two are as in the `Attempt` of a wait. The `user` is that of the jobnet's root."""
+    refusal: str = ""
+    """Why its project may not have it. Its host is then not told of it."""
+
+    def under(self, project: str, confinement: Confinement | None, user: str) -> "Watch":
+        """The watch as its project may have it."""
+        if not confinement:
+            return replace(self, user="", accounts=None, refusal="")
+        refusal = confinement.refusal(project, self.host, user)
+        return replace(self, user=user, accounts=confinement.users, refusal=refusal)
 
     @property
     def glob(self) -> str:

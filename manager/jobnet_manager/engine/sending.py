@@ -2,6 +2,7 @@
 
 from jobnet.model.messages import Attempt, Ended
 from jobnet.model.placement import Placement
+from jobnet.model.projects import DEFAULT_PROJECT
 from jobnet.model.resolution import CannotStart, ResolvedJob, resolve_in_run
 from jobnet.model.states import Reason, State
 from jobnet.model.variables import without_host_values
@@ -37,6 +38,8 @@ def start(job: Unit) -> None:
     else:
         return
     record.attempt += 1
+    record.in_line_ms += max(0, ready_at - (job.wanted_permit_at or record.queued_at or ready_at))
+    job.wanted_permit_at = 0
     record.sent_at, record.queued_at = ready_at, None
     if job.step.wait_jobnet:
         record.started_at = engine.now
@@ -111,8 +114,23 @@ def _resolve(job: Unit) -> ResolvedJob:
     values = job.run.plan.vars | outputs.reaching(job)
     job.run.engine.effort += len(values)
     resolved = resolve_in_run(job, job.run.record, values)
+    if job.run.engine.confinements:
+        _check_allowed(job, resolved)
     _check_known(job, resolved)
     return resolved
+
+
+def _project(job: Unit) -> str:
+    return job.run.record.project or DEFAULT_PROJECT
+
+
+def _check_allowed(job: Unit, resolved: ResolvedJob) -> None:
+    """Every attempt passes here with its variables replaced, whichever plan or restore it comes from."""
+    confinement, placement = job.run.engine.confinements.get(project := _project(job)), resolved.placement
+    if not confinement or job.step.wait_jobnet:
+        return
+    if refusal := confinement.refusal(project, placement.host, resolved.user, job.step.nice):
+        raise CannotStart(Reason.NOT_ALLOWED, refusal, placement)
 
 
 def _check_known(job: Unit, resolved: ResolvedJob) -> None:
@@ -141,6 +159,8 @@ def _send(job: Unit, resolved: ResolvedJob) -> None:
         attempt = Attempt(job.attempt, class_name, step.command, "", resolved.env, resolved.workdir, resolved.user)
         attempt.timeout_ms, attempt.outputs = step.timeout_ms, step.outputs
         attempt.shell, attempt.is_script, attempt.nice = step.shell, step.is_script, step.nice
+        if step.secrets:
+            attempt.secrets, attempt.project = step.secrets, _project(job)
         if job.run.step_priorities or job.run.record.priorities:
             attempt.priority = record.priority = job.priority
         env_bytes = len("".join([*resolved.env, *resolved.env.values(), resolved.workdir]).encode())
@@ -149,6 +169,8 @@ def _send(job: Unit, resolved: ResolvedJob) -> None:
         attempt = Attempt(job.attempt, workdir=resolved.workdir, outputs=step.outputs, settle_ms=step.settle_ms)
         attempt.wait_file, attempt.wait_glob = ("", resolved.awaited) if step.wait_glob else (resolved.awaited, "")
         attempt.new_since = (record.sent_at or 0) if step.wait_new else 0
+    if engine.confinements and (confinement := engine.confinements.get(_project(job))):
+        attempt.user, attempt.accounts = resolved.user, confinement.users
     attempt.lists = step.lists
     attempt.from_group = bool(record.host_group)
     engine.decisions.sends[host].append(attempt)

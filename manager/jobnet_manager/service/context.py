@@ -31,12 +31,15 @@ class Context:
         self.breaks = Breaks()
         self.is_settling = False
         """Just after a break, while hosts look for lost writes, the manager acts as in a pause."""
+        self.confinements = options.config.confinements()
         self.new_engine()
 
     def new_engine(self) -> None:
         """Begin with no run in memory."""
         options, config = self.options, self.options.config
-        self.engine = Engine(config.resources, options.known_hosts, config.groups, options.host_timeout_ms)
+        self.engine = Engine(
+            config.resources, options.known_hosts, config.groups, options.host_timeout_ms, self.confinements
+        )
         self.engine.set_time(self.clock.now())
         self.verdicts = Verdicts(self.broker, self.engine)
         self.read_pauses()

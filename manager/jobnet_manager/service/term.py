@@ -65,7 +65,7 @@ class Term:
         context, config, commit = self._context, self._context.options.config, Commit(when_full=True)
         self._watch.begin()
         self._recovery.begin()
-        channels, projects = list(config.channels), config.confinements()
+        channels, projects = list(config.channels), context.confinements
         commit.settings(ManagerSettings(context.local_host, config.resources, channels, config.groups, projects))
         self._ticker.begin(commit, self._clock.now())
         self._leader.commit(commit)

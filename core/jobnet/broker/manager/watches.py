@@ -25,7 +25,8 @@ def replace_watch(commit: Commit, old: Watch | None, new: Watch | None) -> None:
         commit.add("EXPIRE", _files(old), _KNOWN_AFTER_THE_END_S)
     if new:
         commit.add("HSET", Key.WATCHES, new.schedule, encode(new))
-        commit.add("HSET", WatchKey.WATCHES.of(new.host), new.schedule, encode(new))
+        if not new.refusal:
+            commit.add("HSET", WatchKey.WATCHES.of(new.host), new.schedule, encode(new))
         commit.add("PERSIST", _files(new))
 
 

@@ -43,7 +43,7 @@ class WatchStore:
         states = {}
         for watch, stored in zip(watches, found, strict=True):
             report, beat = sound(stored, WatchReport) or WatchReport(), beats[watch.host]
-            trouble = _of_host(watch, beat, now) or self._of_report(watch, report, beat, now)
+            trouble = watch.refusal or _of_host(watch, beat, now) or self._of_report(watch, report, beat, now)
             states[watch.schedule] = WatchState(report, trouble)
         return states
 

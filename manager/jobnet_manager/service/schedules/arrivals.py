@@ -14,6 +14,7 @@ from jobnet.broker.stores.watches import WatchStore
 from jobnet.errors import BrokerError
 from jobnet.log import log
 from jobnet.model.patterns import fits
+from jobnet.model.projects import DEFAULT_PROJECT
 from jobnet.model.runs import file_run_id
 from jobnet.model.schedule import Schedule
 from jobnet.model.watches import MOST_LIVE_RUNS, Arrival, Arrived, Watch
@@ -33,8 +34,11 @@ def take_arrivals(context: Context, loader: Loader, host: str, offer: Arrived, a
     if not watch or watch.host != host or not found or not _is_in_force(watch, found[0].schedule):
         return 0
     try:
+        jobnet = PackedPlan(found[1])
+        if watch.refusal or watch != as_allowed(context, watch, found[0].schedule, jobnet):
+            return 0
         back, new = _back_and_new(context, name, _unknown(context, watch, offer.files))
-        taken = back + _add_runs(runs, found[0], PackedPlan(found[1]), new, at)
+        taken = back + _add_runs(runs, found[0], jobnet, new, at)
     except BrokerError:
         raise
     except Exception as error:
@@ -49,6 +53,13 @@ def take_arrivals(context: Context, loader: Loader, host: str, offer: Arrived, a
         make_known(commit, watch, taken)
         writes.store_progress(commit, {name: found[0].progress})
     return 1 - runs.room / ROOM
+
+
+def as_allowed(context: Context, watch: Watch, schedule: Schedule, jobnet: PackedPlan) -> Watch:
+    """The watch as this manager's file lets the schedule's project have it."""
+    project = schedule.project or DEFAULT_PROJECT
+    confinement = context.confinements.get(project)
+    return watch.under(project, confinement, jobnet.plan.root.user if confinement else "")
 
 
 def _has_enough(context: Context, name: str) -> bool:

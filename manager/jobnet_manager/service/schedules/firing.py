@@ -22,6 +22,7 @@ from jobnet_manager.service.clock import JUMP_MS
 from jobnet_manager.service.context import Context
 from jobnet_manager.service.loading import Loader
 from jobnet_manager.service.notices import wording
+from jobnet_manager.service.schedules.arrivals import as_allowed
 from jobnet_manager.service.schedules.new_runs import NewRuns, PackedPlan
 
 _RETRY_MS = 60_000
@@ -75,7 +76,8 @@ class Firing:
         is_changed = is_unsettled or progress.rule != schedule.rule
         replaced = ScheduleStore(broker).replaced_rules(schedule) if is_changed else []
         if is_changed or watch:
-            replace_watch(self._commit, watch, _after_deploys(watch, schedule, replaced))
+            new = _after_deploys(watch, schedule, replaced)
+            replace_watch(self._commit, watch, new and as_allowed(self._context, new, schedule, jobnet))
         if progress == Progress(schedule.created_at, schedule.rule, schedule.rule_since):  # This is the first look.
             progress.through, progress.rule = replaced[0] if replaced else (progress.through, progress.rule)
             progress.rule = writes.find_last_rule(broker, schedule.name, schedule.created_at) or progress.rule

@@ -34,9 +34,14 @@ class Ticker:
         """When `fire` next has something to do."""
 
     def begin(self, commit: Commit, now: int) -> None:
-        """Start from what is stored. A schedule that is ahead of the clock, which has been put back, is due now."""
+        """Start from what is stored. A schedule that is ahead of the clock, which has been put back, is due now.
+
+        So is one with a watch whose project may have been confined or freed since the last manager's file was read.
+        """
         self.wake_at = 1
-        for name in self._schedules.settled_beyond(now + JUMP_MS):
+        watches, confines = WatchStore(self._context.broker).all(), self._context.confinements
+        watched = [watch.schedule for watch in watches if confines or watch.accounts is not None]
+        for name in [*self._schedules.settled_beyond(now + JUMP_MS), *watched]:
             commit.add("ZADD", Key.SCHEDULES_DUE, now, name)
 
     def fire(self, commit: Commit, now: int) -> None:

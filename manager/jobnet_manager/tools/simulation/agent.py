@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from msgspec.structs import replace
 
 from jobnet.model.admission import HostLimits, HostModel, empty_loads, refusing_limit
+from jobnet.model.confinement import Allowance
 from jobnet.model.host_groups import Member, Standing
 from jobnet.model.messages import Attempt, Ended, Event, Running
 from jobnet.model.placement import NO_CLASS, Placement
@@ -12,8 +13,11 @@ from jobnet.model.states import Reason, State
 
 
 class VirtualAgent:
-    def __init__(self, name: str, limits: HostLimits, report: Callable[[str, Event], None]) -> None:
-        self._name = name
+    def __init__(
+        self, name: str, limits: HostLimits, report: Callable[[str, Event], None], allowance: Allowance | None = None
+    ) -> None:
+        """Without an `allowance` it takes every secret to be there."""
+        self._name, self._allowance = name, allowance
         self.host = HostModel(empty_loads(limits))
         self._report = report
         self.peaks = empty_loads(limits)
@@ -37,6 +41,9 @@ class VirtualAgent:
         attempt, class_name = sent.id, sent.class_name
         if not sent.command:
             self._report(self._name, Running(attempt))
+            return
+        if sent.secrets and self._allowance and (refusal := self._allowance.refuse_secrets(sent.secrets, self._name)):
+            self._report(self._name, Ended(attempt, "failed_to_start", *refusal))
             return
         verdict = self.host.arrive(attempt, class_name, sent.priority, sent.from_group)
         if isinstance(verdict, Reason):

@@ -29,12 +29,16 @@ class Playback(VirtualCluster):
     """A scenario, played to its end as this object is made. Times are then milliseconds from the scenario's start."""
 
     def __init__(self, scenario: Scenario) -> None:
-        engine = Engine(scenario.resources, scenario.hosts, scenario.host_groups, host_timeout_ms=0)
+        project, confinement, _ = allowance = scenario.allowance
+        confinements = {project: confinement} if confinement else {}
+        engine = Engine(scenario.resources, scenario.hosts, scenario.host_groups, 0, confinements)
         super().__init__(engine, scenario.start.at)
         self.scenario = scenario
         self.durations = Durations(scenario)
         self.lists = AssumedLists(self.engine, scenario.item_counts)
-        self.agents = {name: VirtualAgent(name, limits, self.on_event) for name, limits in scenario.hosts.items()}
+        self.agents = {
+            name: VirtualAgent(name, limits, self.on_event, allowance) for name, limits in scenario.hosts.items()
+        }
         self.refused: Counter[Placement] = Counter()
         """Attempts that each limit had no room for."""
         self.held: list[Unit] = []
@@ -99,6 +103,7 @@ class Playback(VirtualCluster):
     def _submit(self, run_id: str, submission: Submission) -> None:
         record = new_run(submission.plan, self.scenario.start.date, "simulate", run_id=run_id)
         record.submitted_at, record.local_host = self.now, self.scenario.local_host
+        record.project = self.scenario.allowance.project
         if lacks_its_file(submission.plan):
             record.file = NOT_YET_KNOWN.encode()
         run = self.engine.open(record, submission.plan)

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple, Self
 
 from jobnet.model.admission import HostLimits, Limits
+from jobnet.model.confinement import Allowance
 from jobnet.model.placement import Placement
 from jobnet.model.plan import Plan
 from jobnet.model.records import UnitRecord
@@ -37,6 +38,8 @@ class Scenario:
     item_counts: Mapping[str, int] = field(default_factory=dict)
     """How many items to give each list of these outputs."""
     host_groups: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    allowance: Allowance = field(default_factory=Allowance)
+    """That of the project of all the submissions."""
 
     def labels(self) -> list[str]:
         """A name for each submission that no other has: `night`, `night@10m`, and `night@10m#2` for a twin."""

@@ -7,16 +7,21 @@ from typing import TYPE_CHECKING, Annotated, Literal, NamedTuple
 
 import typer
 
+from jobnet.client.deploying import project_of_folder
 from jobnet.client.routes import Route, routes
 from jobnet.command_line import warn
 from jobnet.errors import InputError
 from jobnet.model.admission import empty_loads
 from jobnet.model.circles import jobnet_waits
+from jobnet.model.confinement import Allowance
+from jobnet.model.plan import Plan
+from jobnet.model.projects import DEFAULT_PROJECT
 from jobnet.model.resolution import NOT_YET_KNOWN
 from jobnet.text import counted, listed, quoted, suggestion
 from jobnet_manager.ui.assignments import variables_with_file
 from jobnet_manager.ui.cli.deploying import Vars
 from jobnet_manager.ui.cli.options import Cluster, Json, Set, print_json
+from jobnet_manager.ui.cli.project_option import TriedProject
 
 if TYPE_CHECKING:
     from jobnet.files.cluster_file import ClusterFile
@@ -38,6 +43,7 @@ class _Checked(NamedTuple):
 def check(
     file: Annotated[Path, typer.Argument(metavar="FILE|DIR", help="A jobnet, or a folder of them.")],
     cluster: Cluster = None,
+    project: TriedProject = None,
     set_: Set = None,
     vars_: Vars = None,
     json: Json = False,
@@ -54,7 +60,9 @@ def check(
     values, is_folder = variables_with_file(set_, vars_), file.is_dir()
     jobnets = load_folder(file, values) if is_folder else [load_jobnet(file, values)]
     hosts = load(ClusterFile, cluster) if cluster else None
-    checked = [_check(jobnet, hosts) for jobnet in jobnets]
+    project = project or (project_of_folder(file) if is_folder else None) or DEFAULT_PROJECT
+    allowance = hosts.allowance(project, cluster) if hosts and cluster else Allowance()
+    checked = [_check(jobnet, hosts, allowance) for jobnet in jobnets]
     warnings = list(dict.fromkeys(warning for jobnet in jobnets for warning in jobnet.warnings))
     warnings += _awaited_elsewhere(jobnets) if is_folder else []
     for warning in warnings:
@@ -93,7 +101,7 @@ def schema(
     print(json_module.dumps(dialect | models[kind].model_json_schema(), indent=2))
 
 
-def _check(jobnet: "Jobnet", cluster: "ClusterFile | None") -> _Checked:
+def _check(jobnet: "Jobnet", cluster: "ClusterFile | None", allowance: Allowance) -> _Checked:
     from jobnet_manager.tools.simulation.overflows import overflows
 
     plan = jobnet.plan
@@ -104,14 +112,24 @@ def _check(jobnet: "Jobnet", cluster: "ClusterFile | None") -> _Checked:
     for name in {step.uses for step in plan.root.walk() if step.uses} - cluster.resources.keys():
         fix = suggestion(name, cluster.resources) or " Add it to `resources`."
         raise InputError(f"{jobnet.source}: The cluster defines no resource {quoted(name)}.{fix}")
-    if jobnet.rule and (watch := jobnet.rule.on_file) and watch.host not in cluster.hosts:
-        what = "a host group" if watch.host in cluster.groups else "not in the cluster"
-        message = f"`host` is {watch.host}, which is {what}. Name one of its `hosts`."
+    if (
+        jobnet.rule
+        and (watch := jobnet.rule.on_file)
+        and (message := _about_watch(watch.host, plan, cluster, allowance))
+    ):
         raise InputError(jobnet.located(jobnet.document.line_of("schedule", "on_file", "host"), message))
     loads = {name: empty_loads(host.limits()) for name, host in cluster.hosts.items()}
-    found = list(routes(plan, cluster.local_host, loads, cluster.groups))
+    found = list(routes(plan, cluster.local_host, loads, cluster.groups, allowance))
     failing = [*(route for route in found if route.problem), *overflows(plan, cluster.local_host, loads)]
     return _Checked(jobnet, found, failing)
+
+
+def _about_watch(host: str, plan: Plan, cluster: "ClusterFile", allowance: Allowance) -> str:
+    """Why the jobnet cannot watch for files on this host, or nothing."""
+    if host not in cluster.hosts:
+        what = "a host group" if host in cluster.groups else "not in the cluster"
+        return f"`host` is {host}, which is {what}. Name one of its `hosts`."
+    return allowance.confinement.refusal(allowance.project, host, plan.root.user) if allowance.confinement else ""
 
 
 def _awaited_elsewhere(jobnets: "list[Jobnet]") -> list[str]:

@@ -16,6 +16,7 @@ from jobnet.programs import INTERRUPTED
 from jobnet.text import listed
 from jobnet_manager.ui.cli import options
 from jobnet_manager.ui.cli.options import Cluster, Date, File, Json, Run, Set, Wait, print_json, print_run_id
+from jobnet_manager.ui.cli.project_option import TriedProject
 
 commands = typer.Typer()
 
@@ -24,6 +25,7 @@ commands = typer.Typer()
 def try_(
     file: File,
     cluster: Cluster = None,
+    project: TriedProject = None,
     output: Annotated[bool, typer.Option("--output", help="Show the last lines of jobs that end well, too.")] = False,
     set_: Set = None,
     date: Date = None,
@@ -40,7 +42,7 @@ def try_(
     plan.notify = ()  # It sends no notices, so it must not need the channels' secret URLs.
     try:
         with throwaway_cluster(cluster) as (client, url, check):
-            run = client.submit_plan(plan, date=day)
+            run = client.submit_plan(plan, date=day, project=project)
             _tell_how_to_go_on(plan, run, url)
             status = show_to_end(client, run, json, check=check, lasts=False, with_output=output)
     except KeyboardInterrupt:

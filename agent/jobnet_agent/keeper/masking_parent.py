@@ -1,0 +1,89 @@
+"""The parent of a job that has secrets: it masks the job's output on its way to the keeper, and ends as the job did.
+
+Masking here, and not in the keeper, means that nothing after this process ever sees a secret: not the tail, the output
+files, the copier, or a keeper that takes the job over. Its cost in time falls on this job alone.
+"""
+
+import fcntl
+import os
+import select
+
+from jobnet_agent.keeper.masking import Masker
+
+import _signal  # type: ignore[import-not-found]  # isort: skip  # As in `launcher`.
+
+_QUIET_S = 2
+"""How long the beginning of what may be a secret is held back when nothing follows it."""
+_READ_BYTES = 64 * 1024
+
+
+def fork_job(values: list[bytes], to_close: int) -> None:
+    """Returns only in a new process, which is to become the job. The parent closes the descriptor `to_close`."""
+    ours, theirs = os.pipe()
+    # A signal for the whole job must leave the parent to pass on the job's last words and its exit code.
+    _signal.pthread_sigmask(_signal.SIG_SETMASK, _signal.valid_signals() - {_signal.SIGCHLD})
+    if not (job := os.fork()):
+        os.setpgid(0, 0)  # As any job's shell leads its group, which `kill -- -$$` relies on.
+        os.dup2(theirs, 1)
+        os.dup2(theirs, 2)
+        _signal.pthread_sigmask(_signal.SIG_SETMASK, ())
+        return
+    os.close(theirs)
+    os.close(to_close)
+    output = _Output(ours, Masker(values))
+    code = os.waitstatus_to_exitcode(_copy_until_it_ends(job, output))
+    output.empty()
+    if output.is_open and not os.fork():  # The job has left processes in the background.
+        while output.is_open:
+            output.wait()
+    os._exit(code if code >= 0 else 128 - code)
+
+
+class _Output:
+    def __init__(self, pipe: int, masker: Masker) -> None:
+        self._pipe, self._masker, self.is_open = pipe, masker, True
+        os.set_blocking(pipe, False)
+
+    def wait(self, *others: int) -> list[int]:
+        """Copy some output, unless one of the other descriptors is readable first. Returns those that are."""
+        sources = [self._pipe, *others] if self.is_open else others
+        ready, _, _ = select.select(sources, [], [], _QUIET_S if self._masker.holds_back else None)
+        if not ready:
+            _write(self._masker.flush())
+        elif self._pipe in ready:
+            self._copy()
+        return [other for other in others if other in ready]
+
+    def empty(self) -> None:
+        """Copy no more than the pipe can hold, as what comes after that is a background process's."""
+        for _ in range(fcntl.fcntl(self._pipe, fcntl.F_GETPIPE_SZ) // _READ_BYTES + 2):
+            if not self.is_open or not self._copy():
+                break
+        _write(self._masker.flush())
+
+    def _copy(self) -> bool:
+        """False if there was nothing to read."""
+        try:
+            data = os.read(self._pipe, _READ_BYTES)
+        except BlockingIOError:
+            return False
+        self.is_open = bool(data)
+        _write(self._masker.feed(data) if data else self._masker.flush())
+        return self.is_open
+
+
+def _copy_until_it_ends(job: int, output: _Output) -> int:
+    """Returns the job's wait status."""
+    woken, wake = os.pipe2(os.O_NONBLOCK)
+    _signal.set_wakeup_fd(wake, warn_on_full_buffer=False)
+    _signal.signal(_signal.SIGCHLD, lambda *_: None)
+    while not (ended := os.waitpid(job, os.WNOHANG))[0]:
+        while not output.wait(woken):
+            pass
+        os.read(woken, _READ_BYTES)
+    return ended[1]
+
+
+def _write(data: bytes) -> None:
+    while data:
+        data = data[os.write(1, data) :]
