@@ -9,6 +9,7 @@ from jobnet.broker.keys import Key
 from jobnet.client.schedules import Schedules
 from jobnet.errors import InputError
 from jobnet.files.compiler import load_jobnet
+from tests.support.operations import unguarded
 from tests.support.waiting import eventually
 
 BROKEN, FIXED = "echo $STAGE $DIR; exit 3", "echo $STAGE $DIR"
@@ -94,7 +95,7 @@ def test_of_two_corrections_made_from_one_plan_the_second_is_refused(cluster, mo
     cluster.start()
     run = cluster.client.submit(definition(cluster, BROKEN))
     cluster.wait(run)
-    orders = cluster.client.operations.orders
+    orders = unguarded(cluster.client.operations.orders)
     send = orders._send
 
     def overtaken(*order):

@@ -61,13 +61,10 @@ class RecordOperations:
     def past_attempts(self, run: str, path: str) -> Iterator[UnitRecord]:
         return self._connection.runs.past_attempts(run, path)
 
-    def host(self, name: str) -> HostStatus | None:
-        """The host that a unit's record names, or None if no agent has ever served it."""
-        return self._connection.hosts.describe(name)
-
     def hosts(self, names: Sequence[str]) -> list[HostStatus | None]:
         """The hosts that units' records name, with None for one that no agent has ever served."""
-        return [*map(self._connection.hosts.describe, names)]
+        found = {status.host: status for status in self._connection.hosts.describe_each(names)}
+        return [found.get(name) for name in names]
 
     def verdict(self, wait: Wait) -> Verdict:
         """How a wait for a jobnet stands now."""

@@ -77,7 +77,6 @@ RIGHTS: dict[str, Right] = {
     "records.all_units": _SEE,
     "records.await_end": _SEE,
     "records.history": _SEE,
-    "records.host": _SEE,
     "records.hosts": _SEE,
     "records.past_attempts": _SEE,
     "records.pauses": _SEE,
