@@ -34,6 +34,8 @@ class JobStatus(Struct, gc=False):
     group: str | None = None
     """The host group that it waits for, or from which its host was chosen."""
     priority: int = 0
+    waited_seconds: float | None = None
+    """How long limits kept the attempt from starting, once it has started or ended."""
 
     @classmethod
     def of(
@@ -46,6 +48,8 @@ class JobStatus(Struct, gc=False):
         **more: Any,
     ) -> Self:
         """`priority` is for a job whose record does not have it, as that is of no attempt."""
+        decided_at = record.started_at or record.ended_at
+        waited_ms = record.waited_ms(decided_at) if decided_at else None
         return cls(
             path,
             record.state,
@@ -64,6 +68,7 @@ class JobStatus(Struct, gc=False):
             record.skip is not None,
             record.host_group,
             record.priority if priority is None else priority,
+            None if waited_ms is None else waited_ms / 1000,
             **more,
         )
 

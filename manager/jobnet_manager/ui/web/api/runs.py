@@ -9,15 +9,12 @@ from fastapi import APIRouter, Query, Request, Response
 from msgspec import Struct
 from pydantic import Field
 from starlette.concurrency import run_in_threadpool
-from starlette.responses import StreamingResponse
-from starlette.types import Send
 
 from jobnet.client import ActionEntry, AttemptEntry, Explanation, PlannedRun, RunJob, RunStatus, RunSummary
 from jobnet.client.changes import Changes
 from jobnet.client.job_output import JobOutput
 from jobnet.client.status import Done, KilledAll, RerunPreview
-from jobnet.errors import InputError, JobnetError
-from jobnet.log import log
+from jobnet.errors import InputError
 from jobnet.model.states import State
 from jobnet_manager.ui.health import alerts
 from jobnet_manager.ui.web.api.common import (
@@ -30,6 +27,7 @@ from jobnet_manager.ui.web.api.common import (
     require_the_token,
     takes_a_jobnet,
 )
+from jobnet_manager.ui.web.api.downloads import download_of
 
 router = APIRouter(prefix="/api", tags=["runs"])
 _WAIT_STEP_S = 0.25
@@ -198,21 +196,7 @@ def logs(
         wrote_nothing = first and not tail and not output.tail_was_dropped()  # Such a job has no file.
         headers = {} if wrote_nothing else {"Jobnet-Output": "tail"}
         return Response(b"" if offset else tail, 200, headers, "text/plain")
-    if first.left_out:
-        headers = {"Jobnet-Output-Left-Out": str(first.left_out), "Jobnet-Output-Size": str(first.size)}
-    else:
-        headers = {"Content-Length": str(max(0, first.size - offset))}
-    return _Download(output.download(offset, first), 200, headers, "text/plain")
-
-
-class _Download(StreamingResponse):
-    """On an error the connection closes before the answer is complete, which tells the reader."""
-
-    async def stream_response(self, send: Send) -> None:
-        try:
-            await super().stream_response(send)
-        except JobnetError as error:
-            log.warning("A download broke off. %s", error)
+    return download_of(output, offset, first)
 
 
 @router.post("/runs/{run}/kill", **_answers_either(Done, KilledAll))

@@ -10,7 +10,7 @@ from jobnet.model.nodes import Node
 from jobnet.model.records import RunRecord, UnitRecord
 from jobnet.model.stamps import unit_stamp
 from jobnet.model.states import UNDER_WAY, WENT_WRONG, State
-from jobnet_manager.ui.web.graph import lay_out
+from jobnet_manager.ui.web.graph import Shape, lay_out
 from jobnet_manager.ui.web.views import Shown, paged, states_named
 from jobnet_manager.ui.web.views.unit import about_unit
 
@@ -31,7 +31,7 @@ def group(client: Client, snapshot: Snapshot, node: Node, state: str, page: int 
         "some_units": some_units,
         "first_unit": (boxes - 1) * _MOST_UNITS + 1,
         "units": units,
-        "graph": lay_out([unit.after for unit in units]) if has_graph else None,
+        "graph": lay_out(tuple(map(Shape.of, units))) if has_graph else None,
         "wrong": list(islice(jobs_in(snapshot, node, WENT_WRONG), _MOST_WRONG)),
         "jobs": jobs,
         "state": state,
