@@ -86,11 +86,11 @@ class ClockAxis(Axis):
             if begin - reached >= _SHORTEST_GAP_MS:
                 idle.append((reached, begin))
             reached = max(reached, end)
-        at_work = max(self.length - sum(end - begin for begin, end in idle), _STEPS[0])
+        at_work = self.length - sum(end - begin for begin, end in idle)
         long = [(begin, end) for begin, end in idle if end - begin > at_work / 3]
         gaps = sorted(nlargest(_MOST_GAPS, long, key=lambda gap: gap[1] - gap[0]))
-        unfolded = max(self.length - sum(end - begin for begin, end in gaps), _STEPS[0])
-        return replace(self, gaps=gaps, gap_width=round(unfolded * _GAP_SHARE))
+        unfolded = self.length - sum(end - begin for begin, end in gaps)
+        return replace(self, gaps=gaps, gap_width=max(1, round(unfolded * _GAP_SHARE)))
 
     def label(self, time: int) -> str:
         step = self.step

@@ -93,3 +93,24 @@ def test_a_class_counts_against_its_host_too():
 def test_no_jobs_or_jobs_of_no_length_can_be_drawn():
     assert "No job has been sent" in render_timeline([])
     assert lanes(render_timeline([job(end=0)]))["a"].find(".//rect") is not None
+
+
+def attempts(spans):
+    return ElementTree.fromstring(render_attempts(spans, None, None, {}, lambda span: f"/{span.path}/{span.attempt}"))
+
+
+def test_the_hours_before_a_rerun_are_folded():
+    chart = attempts([job(end=10, state=State.FAILED), job(sent=600, start=600, end=610)])
+    assert [float(bar.get("width")[:-1]) > 45 for bar in chart.iterfind(".//a//rect")] == [True, True]
+    assert chart.findtext(".//text[@class='tl-idle']") == "9h50m idle"
+    assert {"00:00", "10:05"} <= {tick.text for tick in chart.iterfind(".//text[@data-at]")}
+
+
+def test_a_name_too_long_for_any_place_keeps_its_end():
+    [name] = attempts([job("very-long/" * 30 + "load")]).iterfind(".//a//text")
+    assert name.text.startswith("…") and name.text.endswith("/load") and len(name.text) < 50
+
+
+def test_a_job_that_failed_to_start_leads_to_its_attempt():
+    refused = job(start=None, end=0, state=State.FAILED_TO_START)._replace(attempt=2)
+    assert attempts([refused]).find(".//a").get("href") == "/job/2"

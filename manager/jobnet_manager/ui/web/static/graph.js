@@ -54,7 +54,7 @@ function bringIntoView(box) {
 
 function pressKey(key, around) {
   const factor = { "+": ZOOM_STEP, "=": ZOOM_STEP, "-": 1 / ZOOM_STEP, 0: 0 }[key];
-  if (factor !== undefined) zoomBy(factor, around && middleOf(around));
+  if (factor !== undefined) zoomBy(factor, middleOf(around ?? frame()));
   return factor !== undefined;
 }
 
