@@ -11,6 +11,7 @@ from jobnet.model.health import BrokerMemory, Failover, Health, Problem, Replica
 from jobnet.model.notices import ChannelFailure, Topic
 from jobnet.model.pauses import Pauses
 from jobnet.model.records import RunRecord
+from jobnet.model.stamps import pause_stamp
 from jobnet.model.times import format_duration
 from jobnet.text import counted, printable, quoted
 
@@ -107,6 +108,7 @@ def diagnose(facts: Facts) -> Health:
         hosts=len(facts.hosts),
         hosts_online=online,
         paused=facts.pauses.since is not None,
+        stamp=pause_stamp(facts.pauses),
     )
 
 
