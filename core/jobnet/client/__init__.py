@@ -13,6 +13,7 @@ from jobnet.client.client import Client
 from jobnet.client.history import ActionEntry, AttemptEntry
 from jobnet.client.operations.audit import AuditEntry
 from jobnet.client.operations.host_groups import GroupStatus
+from jobnet.client.operations.rights import may
 from jobnet.client.snapshot import Snapshot
 from jobnet.client.status import (
     Explanation,
@@ -45,4 +46,5 @@ __all__ = [
     "RunStatus",
     "RunSummary",
     "Snapshot",
+    "may",
 ]
