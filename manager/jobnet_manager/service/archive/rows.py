@@ -130,8 +130,7 @@ def _action_row(run: RunRecord, row_id: str, action: Action) -> Row:
         "by": _text(action.by) or "",
         "action": action.action,
         "target": _text(" ".join([run.id, *action.paths])),
-        # A rerun's note quotes the values and commands that it changed.
-        "detail": None if action.action.startswith("rerun") else _text(action.note),
+        "detail": None if _quotes_values(action) else _text(action.note),
         "run_id": run.id,
         "outcome": "done",
         "verified": None,
@@ -139,6 +138,11 @@ def _action_row(run: RunRecord, row_id: str, action: Action) -> Row:
         "name": _text(run.name),
         "in_history": True,
     }
+
+
+def _quotes_values(action: Action) -> bool:
+    """A corrected rerun's note has the values and commands that it changed. Its audit entry has only their names."""
+    return action.action.startswith("rerun") and " Changed: " in action.note
 
 
 def entry_row(entry: Entry) -> Row:
