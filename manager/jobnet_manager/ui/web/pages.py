@@ -6,7 +6,7 @@ from fastapi import APIRouter, Request
 from starlette.responses import RedirectResponse, Response
 
 from jobnet_manager.ui.web.live import PageNumber, live
-from jobnet_manager.ui.web.views import health, job, lists, timeline
+from jobnet_manager.ui.web.views import health, lists
 
 router = APIRouter(include_in_schema=False)
 
@@ -29,13 +29,3 @@ async def schedules(request: Request, page: PageNumber = 1) -> Response:
 @router.get("/health")
 async def cluster_health(request: Request) -> Response:
     return await live(request, health.health)
-
-
-@router.get("/runs/{id}/timeline")
-async def run_timeline(request: Request, id: str, path: str = "") -> Response:
-    return await live(request, partial(timeline.timeline, run=id, path=path), id)
-
-
-@router.get("/runs/{id}/output")
-async def output(request: Request, id: str, path: str, attempt: int | None = None) -> Response:
-    return await live(request, partial(job.output, run=id, path=path, attempt=attempt), id)

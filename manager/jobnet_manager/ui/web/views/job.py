@@ -1,22 +1,17 @@
-"""One job: why it is in its state, its attempts, and the end of its output."""
+"""One job: why it is in its state, its attempts, and its times in other runs."""
 
-import re
 from statistics import median
 
 from jobnet.client import Client, RunJob, Snapshot
-from jobnet.client.job_output import JobOutput
 from jobnet.client.status import JobFilter
 from jobnet.model.conditions import tells_of_an_attempt
 from jobnet.model.nodes import Node
 from jobnet.model.states import State
-from jobnet.text import printable
 from jobnet_manager.ui.web.views import Shown, paged
 from jobnet_manager.ui.web.views.unit import about_unit
 
-_SHOWN_BYTES = 64 * 1024
 _RUNS_A_PAGE = 10
 _RAN = frozenset({State.SUCCEEDED, State.WARNING, State.FAILED, State.KILLED, State.LOST})
-_COLOURS = re.compile(r"\x1b\[[0-9;]*[mK]")
 
 
 def job(client: Client, snapshot: Snapshot, node: Node, attempt: int | None, page: int, past_page: int) -> Shown:
@@ -51,19 +46,3 @@ def across_runs(client: Client, run: str, path: str, page: int) -> Shown:
 
 def _took_ms(job: RunJob) -> float | None:
     return (job.ended_at - job.started_at).total_seconds() * 1000 if job.started_at and job.ended_at else None
-
-
-def output(client: Client, run: str, path: str, attempt: int | None) -> Shown:
-    source = JobOutput(client.operations, run, path, attempt)
-    piece = source.piece(-_SHOWN_BYTES)
-    size = piece.size if piece else None
-    data = piece.data[:_SHOWN_BYTES] if piece and size is not None else source.stored_tail()
-    lines = _COLOURS.sub("", data.decode(errors="replace")).splitlines()
-    text = "\n".join(printable(line.expandtabs()) for line in lines)
-    return "output.html", {
-        "text": text,
-        "shown": len(data),
-        "size": size,
-        "host_answered": piece is not None,
-        "was_dropped": size is None and source.tail_was_dropped(),
-    }
