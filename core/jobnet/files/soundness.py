@@ -84,7 +84,7 @@ def _check_items(step: Step) -> None:
 def _check_keys(step: Step) -> None:
     for text in (step.command, step.workdir, step.user, step.exec_agent, step.wait_file, step.wait_jobnet, *step.shell):
         process_text(text)
-    _check_values(step.env or {})
+    _check_values((step.env or {}) | dict.fromkeys(step.secrets, ""))
     if step.wait_glob:
         checked_pattern(step.wait_glob)
     if dates := step.awaited_dates:

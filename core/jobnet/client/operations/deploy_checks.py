@@ -1,11 +1,11 @@
 """How a deploy's jobnets fit the cluster: its hosts, and the schedules that stay as they are."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from jobnet.broker.stores.deploys import DeployStore
 from jobnet.client.operations.connection import Connection
-from jobnet.client.routes import routes
+from jobnet.client.routes import routes_under
 from jobnet.errors import InputError
 from jobnet.model.circles import find_circle, jobnet_waits
 from jobnet.model.nodes import Node
@@ -18,16 +18,23 @@ from jobnet.text import listed, printable, quoted, suggestion
 _MOST_WARNINGS = 50
 
 
-def check(connection: Connection, plans: Sequence[Plan], staying: set[str], removed: Collection[str]) -> list[str]:
+def check(
+    connection: Connection,
+    plans: Sequence[Plan],
+    projects: Mapping[str, str],
+    staying: set[str],
+    removed: Collection[str],
+) -> list[str]:
     """The warnings. Raises if the plans would close a circle of waits.
 
+    `projects` has each plan's, by name.
     `staying` names the stored schedules that the deploy neither replaces nor removes.
     """
     store = connection.deploys
     # Any schedule may wait for one that is removed. Otherwise only those that the plans lead to matter.
     others = _read(store, staying) if removed else _awaited(store, plans, staying)
     _refuse_circles(plans, others)
-    found = [*_about_hosts(connection, plans), *_about_waits(plans, others, staying, removed)]
+    found = [*_about_hosts(connection, plans, projects), *_about_waits(plans, others, staying, removed)]
     more = [f"And {len(found) - _MOST_WARNINGS:,} more warnings."] if len(found) > _MOST_WARNINGS else []
     return [*map(printable, found[:_MOST_WARNINGS]), *more]
 
@@ -54,20 +61,18 @@ def _refuse_circles(plans: Sequence[Plan], others: dict[str, Plan]) -> None:
         others = {name: plan for name, plan in others.items() if name not in circle.names}
 
 
-def _about_hosts(connection: Connection, plans: Sequence[Plan]) -> Iterator[str]:
+def _about_hosts(connection: Connection, plans: Sequence[Plan], projects: Mapping[str, str]) -> Iterator[str]:
     manager, settings = connection.runs.manager()
     if not manager:
         yield "No manager is up. Nothing fires until one is."
     cluster = {own.host: {NO_CLASS: own.own_load, **own.classes} for own in connection.hosts.all()}
     affected = defaultdict[str, dict[str, None]](dict)
     for plan in plans:
-        for route in routes(
-            plan, settings.local_host if settings else "", cluster, settings.host_groups if settings else {}
-        ):
+        for route in routes_under(settings, plan, projects[plan.name], cluster):
             host = route.placement.host if route.placement else ""
             if host and route.reason is Reason.HOST_UNREACHABLE and not route.members:
                 affected[f"No agent has ever served {host}."][plan.name] = None
-            elif host and route.problem:
+            elif route.problem and (host or route.reason is Reason.NOT_ALLOWED):
                 affected[route.problem][plan.name] = None
     for problem, names in affected.items():
         yield f"{problem} Unless that changes, jobs of {listed(list(names))} fail to start."

@@ -97,8 +97,8 @@ class DeployOperations:
                 "Deploy the folder in parts first."
             )
         plans, staying = [own.plan for own in wanted.values()], set(names).difference(wanted, report.removed)
-        report.warnings = deploy_checks.check(self._connection, plans, staying, report.removed)
-        report.warnings += watches.check_deploy(self._connection, list(wanted.values()))
+        report.warnings = deploy_checks.check(self._connection, plans, projects, staying, report.removed)
+        report.warnings += watches.check_deploy(self._connection, list(wanted.values()), projects)
         report.warnings += DateOperations(self._connection, self._submissions, self._by).stranded(plans)
         newest = self._store.newest_numbers(sorted(report.created + report.changed))
         report.versions = {name: number + 1 for name, number in newest.items()}

@@ -6,10 +6,11 @@ from hashlib import sha256
 from jobnet.broker.stores.sight import owner_of_key
 from jobnet.client.operations.connection import Connection, until_acknowledged
 from jobnet.client.operations.vetting import Vetting
-from jobnet.client.routes import routes
+from jobnet.client.routes import routes_under
 from jobnet.errors import InputError
 from jobnet.model.placement import NO_CLASS
 from jobnet.model.plan import Plan
+from jobnet.model.projects import DEFAULT_PROJECT
 from jobnet.model.resolution import lacks_its_file
 from jobnet.model.runs import new_run
 from jobnet.model.schedule import FILE_VARIABLE
@@ -75,18 +76,19 @@ class SubmissionOperations:
                 user = f"{wanted[name]}: " if len(plans) > 1 else ""
                 raise InputError(f"{user}The manager defines no {kind} {quoted(name)}.{fix}")
 
-    def warnings(self, plan: Plan) -> list[str]:
+    def warnings(self, plan: Plan, project: str | None = None) -> list[str]:
         """What would keep the plan's jobs from starting if it were submitted now."""
         Vetting(self._connection).require_sound(plan)
         manager, settings = self._connection.runs.manager()
         hosts = {status.host: status for status in self._connection.hosts.all()}
         cluster = {name: {NO_CLASS: status.own_load, **status.classes} for name, status in hosts.items()}
         found = [] if manager else ["No manager is up. The run starts when one is."]
-        for route in routes(
-            plan, settings.local_host if settings else "", cluster, settings.host_groups if settings else {}
-        ):
+        owner = self._connection.deploys.projects([plan.name])[plan.name]
+        for route in routes_under(settings, plan, project or owner or DEFAULT_PROJECT, cluster):
             host = route.placement.host if route.placement else ""
-            if route.members and route.problem:
+            if route.reason is Reason.NOT_ALLOWED:
+                found.append(f"{route.problem} Those jobs fail to start.")
+            elif route.members and route.problem:
                 found.append(f"{route.problem} Its jobs fail to start unless that changes in time.")
             elif route.members and not any(
                 hosts[m].online and not hosts[m].drained for m in route.members if m in hosts

@@ -2,7 +2,7 @@
 
 import re
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 
 from jobnet.broker.stores.memory import read_memory
@@ -20,7 +20,7 @@ from jobnet.model.watches import Delay, KnownFile, WatchReport, path_text
 from jobnet.text import UNPRINTABLE, counted, listed, quoted, suggestion
 
 
-def check_deploy(connection: Connection, definitions: Sequence[Definition]) -> list[str]:
+def check_deploy(connection: Connection, definitions: Sequence[Definition], projects: Mapping[str, str]) -> list[str]:
     """The warnings. Raises for a watch that could never work."""
     watching: dict[str, list[str]] = {}
     for own in definitions:
@@ -28,7 +28,18 @@ def check_deploy(connection: Connection, definitions: Sequence[Definition]) -> l
             if FILE_VARIABLE in own.overrides:
                 raise InputError(f"Each run of {own.plan.name} has its own {FILE_VARIABLE}, so a deploy cannot set it.")
             watching.setdefault(own.rule.on_file.host, []).append(own.plan.name)
-    return list(_about_hosts(connection, watching)) if watching else []
+    return [*_about_hosts(connection, watching), *_not_allowed(connection, definitions, projects)] if watching else []
+
+
+def _not_allowed(
+    connection: Connection, definitions: Sequence[Definition], projects: Mapping[str, str]
+) -> Iterator[str]:
+    _, settings = connection.runs.manager()
+    for own in definitions:
+        name, rule = own.plan.name, own.rule and own.rule.on_file
+        confinement = settings and settings.projects.get(projects[name])
+        if rule and confinement and (refusal := confinement.refusal(projects[name], rule.host, own.plan.root.user)):
+            yield f"{refusal} Until then, no file starts a run of {name}."
 
 
 def _about_hosts(connection: Connection, watching: dict[str, list[str]]) -> Iterator[str]:
