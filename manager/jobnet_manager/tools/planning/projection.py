@@ -52,7 +52,9 @@ class Projection(VirtualCluster):
         facts: ProjectedFacts,
         item_counts: Mapping[str, int],
     ) -> None:
-        super().__init__(Engine(present.settings.resources, host_groups=present.settings.host_groups), present.now)
+        settings = present.settings
+        engine = Engine(settings.resources, host_groups=settings.host_groups, confinements=settings.projects)
+        super().__init__(engine, present.now)
         self.present, self.facts = present, facts
         self.engine.set_pauses(present.pauses)
         self.agents = {name: self._agent(host) for name, host in present.hosts.items() if host.online}
