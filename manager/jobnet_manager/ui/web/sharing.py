@@ -11,6 +11,8 @@ from typing import NamedTuple
 
 from starlette.concurrency import run_in_threadpool
 
+from jobnet_manager.ui.web.slow_results import SlowResults
+
 _CPU_SHARE = 0.04
 _SOONEST_S = 1.0
 _LATEST_S = 60.0
@@ -28,6 +30,8 @@ class SharedRenderings:
     def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
         self._clock = clock
         self._kept: dict[Hashable, asyncio.Task[Rendering]] = {}
+        self.slow = SlowResults(self._fair_s, clock)
+        """What pages cannot wait for. All of it together has the share of one page, and has no `_LATEST_S`."""
 
     async def get(self, key: Hashable, render: Callable[[], str]) -> tuple[str, float]:
         """The markup, and the seconds until there can be newer."""
@@ -43,8 +47,10 @@ class SharedRenderings:
     def _timed(self, render: Callable[[], str]) -> Rendering:
         began = time.thread_time()
         html = render()
-        fair_s = (time.thread_time() - began) * len(self._kept) / _CPU_SHARE
-        return Rendering(html, self._clock() + min(_LATEST_S, max(_SOONEST_S, fair_s)))
+        return Rendering(html, self._clock() + min(_LATEST_S, self._fair_s(time.thread_time() - began)))
+
+    def _fair_s(self, cpu_s: float) -> float:
+        return max(_SOONEST_S, cpu_s * (len(self._kept) + bool(self.slow.wanted())) / _CPU_SHARE)
 
     def _is_older(self, task: asyncio.Task[Rendering], grace_s: float) -> bool:
         return task.done() and (task.exception() is not None or task.result().good_until + grace_s <= self._clock())
