@@ -12,7 +12,7 @@ TOKENS = {"JOBNET_WEB_TOKEN": TOKEN, "JOBNET_WEB_READ_TOKEN": READ_TOKEN}
 
 
 def announced_url(service):
-    return eventually(lambda: re.search(r"is at (http://\S+)\nSign in.*\n", service.log))[1]
+    return eventually(lambda: re.search(r"is at (https?://\S+)\nSign in.*\n", service.log))[1]
 
 
 def http(url, token=None):
@@ -20,12 +20,20 @@ def http(url, token=None):
     return httpx.Client(base_url=url, headers=headers, timeout=PATIENCE_S, trust_env=False)
 
 
+def signed_in(url, token):
+    """A client with a browser's cookie, and the proof that its pages hold."""
+    client = http(url)
+    assert client.post("/sign-in", data={"token": token}).status_code == 303
+    return client, {"Jobnet-Proof": re.search('data-proof="(.+?)"', client.get("/runs").text)[1]}
+
+
 class Web(Service):
     """`api` is a client with the full token."""
 
-    def __init__(self, cluster):
-        command = [BIN / "jobnet", "web", "--listen", "127.0.0.1:0"]
-        super().__init__(command, cluster.folder / "web.log", cluster.env | TOKENS, cluster.folder)
+    def __init__(self, cluster, *options, env=TOKENS):
+        command = [BIN / "jobnet", "web", "--listen", "127.0.0.1:0", *options]
+        log = cluster.folder / f"web-{len(cluster.services)}.log"
+        super().__init__(command, log, cluster.env | env, cluster.folder)
         cluster.services.append(self.start())
         self.url = announced_url(self)
         self.api = http(self.url, TOKEN)

@@ -77,7 +77,7 @@ def visit(page):
     """Signs in, without the form, and goes to an address."""
 
     def visit(address, token=TOKEN):
-        answer = page.request.post("/sign-in", form={"token": token, "name": "ops"}, max_redirects=0)
+        answer = page.request.post("/sign-in", form={"token": token}, max_redirects=0)
         assert answer.status == 303, answer.text()
         return page.goto(address)
 

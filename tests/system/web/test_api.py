@@ -35,7 +35,7 @@ def test_a_run_is_submitted_followed_and_steered_with_the_json_of_the_commands(c
     run = f"/api/runs/{started['id']}"
     ended = web.api.get(f"{run}/wait", params={"seconds": 50}).json()
     assert (ended["name"], ended["date"], ended["state"]) == ("nightly", "2027-03-31", "failed")
-    assert ended["submitted_by"] == "api@127.0.0.1"
+    assert ended["submitted_by"] == "web"
     assert web.api.get(run).json() == printed(cluster, "status", started["id"])
     assert web.api.get(f"{run}/history").json() == printed(cluster, "history", started["id"])
     assert [web.api.get("/api/runs", params={"state": state}).json() for state in ("failed", "lost")] == [[ended], []]
@@ -114,11 +114,11 @@ def test_schedules_are_added_steered_and_shown(cluster, web):
     assert added["next_runs"][0]["at"].endswith("-12-31T17:30:00Z")
 
     schedule = "/api/schedules/月次 %231"
-    assert web.api.post(f"{schedule}/pause").json()["paused_by"] == "api@127.0.0.1"
+    assert web.api.post(f"{schedule}/pause").json()["paused_by"] == "web"
     run = web.api.post(f"{schedule}/run", params={"date": "2027-03-31"}).json()["id"]
     assert cluster.client.summary(run).date == "2027-03-31"
     shown = web.api.get("/schedules").text
-    assert all(words in shown for words in ("-01-01 02:30", "paused by api@127.0.0.1", f"/runs/{run}"))
+    assert all(words in shown for words in ("-01-01 02:30", "paused by web", f"/runs/{run}"))
     assert not web.api.post(f"{schedule}/resume").json()["paused"]
     assert web.api.get("/api/schedules").json() == printed(cluster, "schedule", "list")
     web.api.delete(schedule)

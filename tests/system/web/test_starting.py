@@ -96,7 +96,7 @@ def test_an_empty_token_is_replaced_and_a_read_only_one_must_differ(monkeypatch)
     monkeypatch.setenv("JOBNET_WEB_TOKEN", " ")
     monkeypatch.setenv("JOBNET_WEB_READ_TOKEN", "")
     tokens = Tokens.take_from_environment()
-    assert tokens.is_generated and tokens.bearer("") is None and tokens.bearer(tokens.full).can_change
+    assert tokens.is_generated and tokens.by_text("") is None and tokens.by_text(tokens.full).role == "admin"
 
     for name in TOKENS:
         monkeypatch.setenv(name, TOKEN)

@@ -54,7 +54,7 @@ def test_an_operator_pauses_resumes_retires_and_purges_in_a_browser(cluster, pag
     visit("/health")
     expect(page.locator(".title")).to_contain_text("nothing needs a person")
     confirm(page, "Pause")
-    expect(page.get_by_role("list", name="Problems")).to_contain_text("ops@127.0.0.1 paused the cluster")
+    expect(page.get_by_role("list", name="Problems")).to_contain_text("web paused the cluster")
 
     page.get_by_role("link", name="Hosts").click()
     confirm(page, "Resume")

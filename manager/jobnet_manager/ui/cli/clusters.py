@@ -98,7 +98,8 @@ def up(
             print(about_the_page, flush=True)
 
     log_to_stderr("up")
-    serve_cluster(cluster, data or default_data_dir(), WebPage(listen).serving if web else None, on_ready)
+    data = data or default_data_dir()
+    serve_cluster(cluster, data, WebPage(listen, data).serving if web else None, on_ready)
 
 
 @commands.command()

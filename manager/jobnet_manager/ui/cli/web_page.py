@@ -3,6 +3,7 @@
 import socket
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 from jobnet.errors import InputError
 from jobnet.log import log
@@ -12,23 +13,28 @@ from jobnet_manager.ui.web.tokens import Tokens
 
 
 class WebPage:
-    def __init__(self, listen: str) -> None:
-        """Make the page before the other services start, so that none of them inherits the tokens."""
+    def __init__(self, listen: str, data: Path | None = None) -> None:
+        """Make the page before the other services start, so that none of them inherits the tokens.
+
+        A cluster that has a folder for its `data` keeps a generated token there.
+        """
+        self._data = data
         self._host, self._port = listening.parse_address(listen)
         self._tokens = Tokens.take_from_environment()
 
     @contextmanager
     def serving(self, broker: str) -> Iterator[tuple[Service, str]]:
         """Gives the service, and the words that announce it. The socket is ours, so a restart keeps the address."""
+        tokens = self._tokens.kept_in(self._data / "web.token") if self._data else self._tokens
         with self._listen() as listener:
             service = python_service(
                 "web page", "jobnet_manager", ["web", f"--inherited-socket={listener.fileno()}"], broker
             )
-            service.env |= self._tokens.environment
+            service.env |= tokens.environment
             service.inherits = (listener.fileno(),)
             try:
                 service.start()
-                yield service, listening.announcement(listener, self._tokens)
+                yield service, listening.announcement(listener, tokens)
             finally:
                 stop_together([service])
 

@@ -1,19 +1,26 @@
-"""Who gets in. Every request passes here before it is routed or its body is read, so a new route is closed too."""
+"""Who gets in. Every request passes here before it is routed or its body is read, so a new route is closed too.
 
-import time
-from typing import Annotated
+The gate only learns who calls. What they may do is checked where operations are called.
+"""
 
-from fastapi import APIRouter, Form, Request
+from functools import partial
+
+from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import MutableHeaders
-from starlette.responses import JSONResponse, RedirectResponse, Response
+from starlette.requests import Request
+from starlette.responses import JSONResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from jobnet.text import printable
-from jobnet_manager.ui.web.rendering import wants_a_page, whole_page
-from jobnet_manager.ui.web.tokens import SESSION_S, Tokens, Visitor, same
+from jobnet.client.remote.wire import ERROR_HEADER, error_name
+from jobnet.errors import BrokerError
+from jobnet.log import log
+from jobnet_manager.ui.web import signing_in
+from jobnet_manager.ui.web.error_answers import error_answer
+from jobnet_manager.ui.web.rendering import wants_a_page
+from jobnet_manager.ui.web.tokens import same
+from jobnet_manager.ui.web.visitors import Visitor, Visitors
 
-router = APIRouter(include_in_schema=False)
-_OPEN = {"/healthz", "/sign-in", "/static/app.css", "/static/sign-in.js", "/static/icon.svg"}
+OPEN = {"/healthz", *signing_in.PATHS}
 _HEADERS = {
     "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
     "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
@@ -25,84 +32,52 @@ _HEADERS = {
 
 
 class Gate:
-    def __init__(self, app: ASGIApp, tokens: Tokens) -> None:
-        self._app, self._tokens = app, tokens
+    def __init__(self, app: ASGIApp, visitors: Visitors) -> None:
+        self._app, self._visitors = app, visitors
+        self._trouble = ""
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        request, is_static = Request(scope), scope["path"].startswith("/static/")
+        request.state.visitor, request.state.visitors = None, self._visitors
+
         async def send_guarded(message: Message) -> None:
             if message["type"] == "http.response.start":
                 headers = MutableHeaders(scope=message)
                 headers.update(_HEADERS)
-                headers["Cache-Control"] = "no-cache" if scope["path"].startswith("/static/") else "no-store"
+                headers["Cache-Control"] = "no-cache" if is_static else "no-store"
+                if request.state.visitor and request.state.visitor.proof:
+                    headers["Jobnet-Proof"] = request.state.visitor.proof
             await send(message)
 
-        request = Request(scope)
-        request.state.visitor = visitor = self._visitor(request)
-        await (_refusal(request, visitor) or self._app)(scope, receive, send_guarded)
+        refusal = None if is_static or scope["path"] in OPEN else await self._admit(request)
+        await (refusal or self._app)(scope, receive, send_guarded)
+
+    async def _admit(self, request: Request) -> Response | None:
+        """Note who the visitor is, and give the answer if it is a refusal."""
+        try:
+            request.state.visitor = visitor = await run_in_threadpool(self._visitor, request)
+        except BrokerError as error:
+            if self._trouble != (trouble := str(error)):
+                log.warning("%s", trouble)
+            self._trouble = trouble
+            return error_answer(request, 503, signing_in.NO_BROKER, {ERROR_HEADER: error_name(error)})
+        if not visitor:
+            if wants_a_page(request):
+                return signing_in.form_in_place_of(request)
+            detail = "This needs a valid token. Send it as `Authorization: Bearer TOKEN`."
+            return JSONResponse({"detail": detail}, 401, {"WWW-Authenticate": "Bearer"})
+        is_change = request.method not in ("GET", "HEAD")
+        if is_change and visitor.proof and not same(visitor.proof, request.headers.get("Jobnet-Proof", "")):
+            note = partial(self._visitors.note, request, "request", visitor.caller, refused=True)
+            await run_in_threadpool(note, "A change came with the cookie, but not from a current page.")
+            return error_answer(request, 403, "This did not come from a current page. Reload, and try again.")
+        return None
 
     def _visitor(self, request: Request) -> Visitor | None:
         scheme, _, token = request.headers.get("Authorization", "").partition(" ")
         if scheme.lower() == "bearer":
-            return self._tokens.bearer(token.strip())
-        return self._tokens.session(request.cookies.get(_cookie_name(request), ""), time.time())
-
-
-def _refusal(request: Request, visitor: Visitor | None) -> Response | None:
-    path = request.scope["path"]
-    if path in _OPEN:
-        return None
-    if not visitor:
-        if wants_a_page(request):
-            return _sign_in_form(request, 401, f"{path}?{request.scope['query_string'].decode('latin-1')}".rstrip("?"))
-        detail = "This needs a valid token. Send it as `Authorization: Bearer TOKEN`."
-        return JSONResponse({"detail": detail}, 401, {"WWW-Authenticate": "Bearer"})
-    if request.method in ("GET", "HEAD"):
-        return None
-    if visitor.proof and not same(visitor.proof, request.headers.get("Jobnet-Proof", "")):
-        return JSONResponse({"detail": "This did not come from a current page. Reload, and try again."}, 403)
-    if not visitor.can_change and path != "/sign-out":
-        return JSONResponse({"detail": "This token can only read."}, 403)
-    return None
-
-
-@router.get("/sign-in")
-async def sign_in_form(request: Request) -> Response:
-    return _sign_in_form(request, 200, "/")
-
-
-@router.post("/sign-in")
-async def sign_in(
-    request: Request,
-    token: Annotated[str, Form()] = "",
-    name: Annotated[str, Form()] = "",
-    then: Annotated[str, Form()] = "/",
-) -> Response:
-    session = request.app.state.tokens.new_session(token.strip(), printable(name.strip())[:40] or "web", time.time())
-    if not session:
-        return _sign_in_form(request, 401, then, name, is_wrong=True)
-    response = RedirectResponse(_on_this_site(then), 303)
-    is_tls = request.scope["scheme"] == "https" or request.headers.get("Origin", "").startswith("https:")
-    response.set_cookie(_cookie_name(request), session, SESSION_S, secure=is_tls, httponly=True, samesite="strict")
-    return response
-
-
-@router.post("/sign-out")
-async def sign_out(request: Request) -> Response:
-    response = JSONResponse({})
-    response.delete_cookie(_cookie_name(request))
-    return response
-
-
-def _sign_in_form(request: Request, status: int, then: str, name: str = "", is_wrong: bool = False) -> Response:
-    response = whole_page("sign_in.html", status, then=_on_this_site(then), name=name, is_wrong=is_wrong)
-    response.headers["WWW-Authenticate"] = "Bearer"
-    return response
-
-
-def _on_this_site(address: str) -> str:
-    return address if address.startswith(("/runs", "/hosts", "/schedules", "/health")) else "/runs"
-
-
-def _cookie_name(request: Request) -> str:
-    """Browsers share cookies between a machine's ports, and each of those may serve another cluster."""
-    return f"jobnet-{request.scope['server'][1]}"
+            if not (visitor := self._visitors.bearer(token.strip())):
+                self._visitors.note(request, "request", None, signing_in.WRONG_TOKEN)
+            return visitor
+        cookie = signing_in.session_cookie(request)
+        return self._visitors.browser(cookie) if cookie else None

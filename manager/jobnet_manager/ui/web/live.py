@@ -17,17 +17,22 @@ View = Callable[[Client], Shown]
 
 
 async def live(request: Request, view: View, about_run: str = "") -> Response:
-    """Answer with what a view shows. The pages about one run name it, and so share the reading of its plan."""
-    client, can_change = request.app.state.client_for(about_run), request.state.visitor.can_change
+    """Answer with what a view shows. The pages about one run name it, and so share the reading of its plan.
+
+    Visitors with the same sight share the result, so a view must not show who is looking.
+    """
+    visitor, state = request.state.visitor, request.app.state
+    client = state.client_for(about_run, visitor.sight) if about_run else state.client.acting_as(visitor.caller)
 
     def render() -> Part:
         template, context = view(client)
-        return render_part(template, context | {"can_change": can_change, "read_health": client.health})
+        shared = {"can_change": visitor.can_change, "read_health": client.health}
+        return render_part(template, context | shared, visitor.caller)
 
     if not (refresh := request.headers.get("Jobnet-Refresh")):
         return framed(request, await run_in_threadpool(render))
     if refresh == "after-change":
-        request.app.state.shared.forget()
-    key = request.scope["path"], request.scope["query_string"], can_change
-    html, wait_s = await request.app.state.shared.get(key, lambda: render().html)
+        state.shared.forget()
+    key = request.scope["path"], request.scope["query_string"], visitor.sight
+    html, wait_s = await state.shared.get(key, lambda: render().html)
     return HTMLResponse(html, headers={"Jobnet-Wait-Ms": str(round(wait_s * 1000))})

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Mapping, Sequence
+from contextvars import ContextVar
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -13,17 +14,21 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 from starlette.responses import HTMLResponse
 
-from jobnet.client import RunSummary
+from jobnet.client import RunSummary, may
+from jobnet.model.access import Caller
 from jobnet.model.placement import Placement
 from jobnet.model.records import UnitRecord
 from jobnet.model.states import ENDED, UNDER_WAY, WENT_WRONG, State
 from jobnet.model.times import format_duration, instant
 from jobnet.text import counted, format_bytes, printable
 from jobnet_manager.ui.health import by_urgency
+from jobnet_manager.ui.web.words import for_a_browser
 
 FOLDER = Path(__file__).parent
 _BAR_ORDER = [*(state for state in State if state in ENDED), State.RUNNING, State.WAITING, State.SENT, State.PENDING]
 _THINNEST_SHARE = 0.02
+_reader = ContextVar[Caller | None]("reader")
+"""Whom a template is being rendered for. It is no template variable, as imported macros would not see one."""
 
 
 class Part(NamedTuple):
@@ -35,7 +40,8 @@ class Part(NamedTuple):
     """The stylesheets and scripts in static/ that it needs beside the frame's. Its template sets `assets`."""
 
 
-def render_part(template: str, context: Mapping[str, Any]) -> Part:
+def render_part(template: str, context: Mapping[str, Any], reader: Caller | None = None) -> Part:
+    _reader.set(reader)
     module = _templates.get_template(template).make_module(dict(context))
     return Part(getattr(module, "title", ""), Markup(module), getattr(module, "assets", ()))
 
@@ -45,7 +51,8 @@ def whole_page(template: str, status: int = 200, /, **context: Any) -> HTMLRespo
 
 
 def framed(request: Request, part: Part, status: int = 200) -> HTMLResponse:
-    return whole_page("frame.html", status, part=part, visitor=request.state.visitor, path=request.scope["path"])
+    _reader.set((visitor := request.state.visitor) and visitor.caller)
+    return whole_page("frame.html", status, part=part, visitor=visitor, path=request.scope["path"])
 
 
 def wants_a_page(request: Request) -> bool:
@@ -57,6 +64,11 @@ def url(*segments: str, **query: object) -> str:
     """Empty values are left out. A unit's path goes in the query, where a name like `..` means nothing."""
     asked = urlencode({name: value for name, value in query.items() if value}, safe="/", quote_via=quote)
     return "".join(f"/{quote(segment, safe='')}" for segment in segments) + (f"?{asked}" if asked else "")
+
+
+def _may(operation: str, *given: str) -> bool:
+    """Whether to offer an action, as in `may("orders.kill")` or `may("orders.rerun", "changes")`."""
+    return (reader := _reader.get()) is not None and may(reader, operation, *given)
 
 
 def _shares(counts: Mapping[State, int]) -> list[tuple[State, float, float]]:
@@ -88,8 +100,8 @@ def _worked(record: UnitRecord | RunSummary) -> str:
 
 
 def _prose(message: str | None) -> Markup:
-    """A message, with what it has in backticks set as code."""
-    pieces = printable(message or "").split("`")
+    """A message in words for a browser, with what it has in backticks set as code."""
+    pieces = printable(for_a_browser(message or "")).split("`")
     if len(pieces) % 2 == 0:
         pieces = ["`".join(pieces)]
     return Markup().join(Markup("<code>{}</code>").format(text) if n % 2 else text for n, text in enumerate(pieces))
@@ -105,6 +117,7 @@ _templates = Environment(
 )
 _templates.globals.update(
     url=url,
+    may=_may,
     took=_took,
     worked=_worked,
     by_urgency=by_urgency,

@@ -1,25 +1,23 @@
-"""The tokens, and the signed sessions that browsers hold in their place."""
+"""The server's own two tokens. They come from its environment, so they work with no set-up and with no broker."""
 
 import hmac
 import os
 import re
 import secrets
-from base64 import urlsafe_b64decode, urlsafe_b64encode
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from pathlib import Path
+from typing import Self
 
 from jobnet.errors import InputError
+from jobnet.files.document import read_bytes
+from jobnet.files.saving import save_all
+from jobnet.model.access import Caller, Role
 
 FULL_VARIABLE = "JOBNET_WEB_TOKEN"
 READ_VARIABLE = "JOBNET_WEB_READ_TOKEN"
-SESSION_S = 7 * 86_400
-
-
-class Visitor(NamedTuple):
-    name: str
-    can_change: bool
-    proof: str | None = None
-    """For a browser, the anti-forgery value that our pages send with each change and other sites cannot know."""
+# No named token can have either name.
+_ADMIN = Caller("web", Role.ADMIN, verified=True)
+_VIEWER = Caller("web:read", Role.VIEWER, verified=True)
 
 
 @dataclass(frozen=True, repr=False)
@@ -36,39 +34,38 @@ class Tokens:
             raise InputError(f"{READ_VARIABLE} is the same as {FULL_VARIABLE}, so it could change things. Use another.")
         return cls(full or secrets.token_hex(16), read_only, is_generated=not full)
 
+    def kept_in(self, file: Path) -> "Tokens":
+        """With the token that was generated at the first start, so that a restart signs nobody out."""
+        if not self.is_generated:
+            return self
+        if not file.exists():
+            save_all({file: f"{self.full}\n"}, private=True)
+        if not (kept := re.fullmatch(rb"\s*([!-~]+)\s*", read_bytes(file))):
+            raise InputError(f"{file} does not hold a token. Remove it, and a new one will be made.")
+        return Tokens(kept[1].decode(), self.read_only, is_generated=True)
+
     @property
     def environment(self) -> dict[str, str]:
         return {FULL_VARIABLE: self.full, READ_VARIABLE: self.read_only or ""}
 
-    def bearer(self, offered: str) -> Visitor | None:
-        return next((Visitor("api", token == self.full) for token in self._all if same(token, offered)), None)
+    def by_text(self, offered: str) -> Caller | None:
+        return next((caller for token, caller in self._callers.items() if same(token, offered)), None)
 
-    def new_session(self, offered: str, name: str, now: float) -> str | None:
-        """A signed cookie for a valid token. The cookie does not reveal the token, and dies when the token changes."""
-        claim = f"{int(now) + SESSION_S}.{urlsafe_b64encode(name.encode()).decode().rstrip('=')}"
-        return f"{claim}.{_sign(offered, claim)}" if self.bearer(offered) else None
-
-    def session(self, cookie: str, now: float) -> Visitor | None:
-        claim, _, signature = cookie.rpartition(".")
-        for token in self._all:
-            if same(_sign(token, claim), signature):
-                until, name = claim.split(".")
-                proof = _sign(token, f"proof of {claim}")
-                visitor = Visitor(urlsafe_b64decode(f"{name}==").decode(), token == self.full, proof)
-                return visitor if now < int(until) else None
-        return None
+    def by_seal(self, offered: str, cookie: str) -> Caller | None:
+        """Whose token began this cookie's session, if that is still one of the two."""
+        return next((caller for token, caller in self._callers.items() if same(seal(token, cookie), offered)), None)
 
     @property
-    def _all(self) -> list[str]:
-        return [self.full, self.read_only] if self.read_only else [self.full]
+    def _callers(self) -> dict[str, Caller]:
+        return {self.full: _ADMIN} | ({self.read_only: _VIEWER} if self.read_only else {})
 
 
 def same(secret: str, offered: str) -> bool:
     return hmac.compare_digest(secret.encode(), offered.encode(errors="replace"))
 
 
-def _sign(token: str, claim: str) -> str:
-    return hmac.new(token.encode(), claim.encode(errors="replace"), "sha256").hexdigest()
+def seal(token: str, cookie: str) -> str:
+    return hmac.new(token.encode(), cookie.encode(), "sha256").hexdigest()
 
 
 def _take(variable: str) -> str | None:

@@ -55,7 +55,7 @@ def takes_a_jobnet() -> dict[str, Any]:
 
 async def _caller(request: Request) -> Client:
     client: Client = request.app.state.client
-    return client.acting_as(f"{request.state.visitor.name}@{request.client.host[:45] if request.client else 'unknown'}")
+    return client.acting_as(request.state.visitor.caller)
 
 
 def require_the_token(request: Request) -> None:

@@ -2,11 +2,16 @@
 
 const RETRY_MS = 2000;
 const PATIENCE_MS = 30000;
+// The page asks at least this often, and speaks up when an answer takes this long. So it tells of a silent server
+// within twice this, yet still takes a slow answer.
+const WATCH_MS = 4000;
+const SILENT = "The web server does not answer.";
 const main = document.querySelector("main");
 const trouble = document.querySelector("#trouble");
-const isErrorPage = Boolean(main.querySelector(":scope > .failure"));
+const failure = main.querySelector(":scope > .failure");
 const zoneNames = new Intl.DateTimeFormat(undefined, { timeZoneName: "short" });
 const regions = new WeakMap();
+let freshAt = new Date();
 
 /** Refreshes everything now, and past the server's shared copies. */
 export function afterChange() {
@@ -15,7 +20,7 @@ export function afterChange() {
 }
 
 function refreshWhatIsDue() {
-  if (document.hidden) return;
+  if (document.hidden || (failure && !failure.hasAttribute("data-may-pass"))) return;
   for (const element of document.querySelectorAll("[data-live]")) {
     const region = regions.get(element);
     if (region?.address !== element.dataset.live || region.due <= performance.now()) refresh(element, "due");
@@ -25,33 +30,52 @@ function refreshWhatIsDue() {
 async function refresh(element, why) {
   const region = { ...regions.get(element), address: element.dataset.live, due: Infinity };
   regions.set(element, region);
+  const isMain = element === main;
+  const overdue = isMain && trouble.hidden && setTimeout(() => regions.get(main) === region && report(SILENT), WATCH_MS);
   const { html, waitMs, problem } = await ask(region.address || location.href, why);
+  clearTimeout(overdue);
   if (regions.get(element) !== region) return; // A later question has overtaken this one.
-  region.due = performance.now() + (waitMs ?? RETRY_MS);
-  if (isErrorPage) {
+  region.due = performance.now() + Math.min(waitMs ?? RETRY_MS, isMain ? WATCH_MS : Infinity);
+  if (failure) {
     if (!problem) location.reload();
     return;
   }
-  if (element === main) report(problem);
+  if (isMain) report(problem);
   if (html !== undefined && html !== region.html) show(element, (region.html = html));
 }
 
 async function ask(address, why) {
   try {
     const answer = await fetch(address, { headers: { "Jobnet-Refresh": why }, signal: AbortSignal.timeout(PATIENCE_MS) });
+    // Another tab may have signed out, or signed in as someone else.
+    const proof = answer.headers.get("Jobnet-Proof");
+    if (answer.status === 401 || (proof && proof !== document.body.dataset.proof)) return await reload();
     if (answer.ok) return { html: await answer.text(), waitMs: Number(answer.headers.get("Jobnet-Wait-Ms")) };
-    if (answer.status === 401) location.reload();
     return { problem: (await answer.json()).detail };
   } catch {
-    return { problem: "The web server does not answer." };
+    return { problem: SILENT };
   }
 }
 
+/** It never settles, so nothing more is asked or shown meanwhile. */
+const reload = () => new Promise(() => location.reload());
+
 function report(problem) {
-  const text = problem ? `This page is out of date, and catches up by itself when it can. ${problem}` : "";
-  if (trouble.textContent !== text) trouble.textContent = text;
+  if (failure) return;
+  if (!problem) freshAt = new Date();
+  const alert = trouble.querySelector("[role=alert]");
+  const text = problem ? `${problem} This page is out of date, and catches up by itself when it can.` : "";
   trouble.hidden = !problem;
-  main.classList.toggle("stale", Boolean(problem));
+  if (alert.textContent !== text) alert.textContent = text;
+  showAge();
+}
+
+// The age stands outside the alert, which a screen reader would otherwise repeat every second.
+function showAge() {
+  if (trouble.hidden) return;
+  const seconds = Math.round((Date.now() - freshAt) / 1000);
+  const age = seconds < 120 ? `${seconds} s` : seconds < 7200 ? `${Math.floor(seconds / 60)} min` : `${Math.floor(seconds / 3600)} h`;
+  trouble.querySelector("b").textContent = `What it shows is ${age} old.`;
 }
 
 function show(element, html) {
@@ -111,3 +135,4 @@ localiseTimes(document);
 regions.set(main, { address: "", due: performance.now() + 1000 });
 refreshWhatIsDue();
 setInterval(refreshWhatIsDue, 200);
+setInterval(showAge, 1000);
