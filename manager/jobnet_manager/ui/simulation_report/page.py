@@ -49,6 +49,7 @@ def render_page(prediction: Prediction) -> str:
         loads=render_loads(spans, playback.peaks(), origin=0, now=now, milestones=deadlines),
         critical_path=tables.critical_path_table(prediction),
         limits=tables.limits_table(prediction),
+        refusals=tables.refusals_table(prediction),
         sweep=tables.sweep_table(prediction),
         curve=_curve(prediction.points),
         assumptions=assumptions(prediction),

@@ -33,6 +33,12 @@ def test_the_report_leads_with_the_end_the_failures_and_the_limit_that_would_sav
     ]
 
 
+def test_the_page_lists_every_job_that_would_fail_to_start(simulate):
+    simulate("night.yaml", "--html", "r.html", night=NIGHT, cluster=TIGHT)
+    listing = Path("r.html").read_text().partition("15 jobs that would fail to start")[2].partition("</details>")[0]
+    assert re.findall(r"store\[(\d+)\]", listing) == [str(number) for number in range(6, 21)]
+
+
 def test_the_critical_path_is_split_into_running_and_waiting(simulate):
     out = simulate("night.yaml", night=NIGHT, cluster=TIGHT.replace("3", "18")).out
     assert out.startswith("The batch ends after 1h45m, but it misses a deadline.")
