@@ -13,7 +13,7 @@ from jobnet.text import counted, format_bytes, listed
 from jobnet_manager.ui.terminal.screen import Cell, columns, counts_text, local_time, plain, state_text, took
 
 _MOST_JOBS = 100
-_JOB_TITLES = ["JOB", "STATE", "WHERE", "TRY", "TOOK", ""]
+_JOB_TITLES = ["JOB", "STATE", "WHERE", "TRY", "WAITED", "TOOK", ""]
 
 
 def headline(run: RunSummary) -> Text:
@@ -118,7 +118,7 @@ def _where(job: JobStatus) -> str:
 
 def _job_row(job: JobStatus) -> list[Cell]:
     attempt, time = str(job.attempt or ""), took(job.started_at, job.ended_at)
-    return [job.path, _job_state(job), _where(job), attempt, time, job.message or ""]
+    return [job.path, _job_state(job), _where(job), attempt, _seconds(job.waited_seconds), time, job.message or ""]
 
 
 def _history_row(entry: AttemptEntry | ActionEntry) -> list[Cell]:
