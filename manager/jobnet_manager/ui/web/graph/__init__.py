@@ -17,7 +17,7 @@ from jobnet_manager.ui.web.graph.layers import Layers, Slot, place
 
 _BOX_HEIGHT = 54
 _NARROWEST, _WIDEST = 132, 280
-_LETTER, _PADDING, _COUNT = 9.4, 26, 52
+_LETTER, _PADDING, _COUNT = 10, 26, 52
 """The room in a box for each letter of its name, for its margins, and for a group's count of jobs."""
 _FEWEST_IN_A_FRAME = 6
 _FRAME_GAP = 10

@@ -104,14 +104,26 @@ def _middles(
 ) -> dict[Slot, float]:
     """Sweep to and fro, bringing each slot as near as there is room to the level of its neighbours."""
     middle: dict[Slot, float] = {}
-    for order, behind, ahead in [*[(stacks, left, right), (stacks[::-1], right, left)] * rounds, (stacks, left, right)]:
+    rooms = [[heights[slot] + _VERTEX_GAP if slot in heights else _LINE_GAP for slot in stack] for stack in stacks]
+    for order, neighbours in [*[(stacks, left), (stacks[::-1], right)] * rounds, (stacks, left)]:
         for stack in order:
-            wanted = [
-                median([middle.get(other, 0) for other in behind[slot] or ahead[slot] or [slot]]) for slot in stack
-            ]
-            room = [heights[slot] + _VERTEX_GAP if slot in heights else _LINE_GAP for slot in stack]
-            middle |= zip(stack, _spread(wanted, room), strict=True)
+            wanted = [median([middle.get(other, 0) for other in neighbours[slot] or [slot]]) for slot in stack]
+            middle |= zip(stack, _spread(wanted, rooms[stack[0].column]), strict=True)
+    for stack, room in zip(stacks, rooms, strict=True):
+        _close_up(stack, room, middle, {slot: right[slot] for slot in stack if right[slot] and not left[slot]})
     return middle
+
+
+def _close_up(stack: Sequence[Slot], room: Sequence[int], middle: dict[Slot, float], loose: Neighbours) -> None:
+    """Move each slot that nothing leads to as near to what follows it as it can go without pushing another."""
+    for number in [*range(len(stack)), *reversed(range(len(stack)))]:
+        if (slot := stack[number]) in loose:
+            level = median([middle[other] for other in loose[slot]])
+            if number > 0:
+                level = max(level, middle[stack[number - 1]] + (room[number - 1] + room[number]) / 2)
+            if number + 1 < len(stack):
+                level = min(level, middle[stack[number + 1]] - (room[number + 1] + room[number]) / 2)
+            middle[slot] = level
 
 
 def _spread(wanted: Sequence[float], room: Sequence[int]) -> list[float]:
