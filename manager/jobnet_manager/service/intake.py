@@ -117,7 +117,7 @@ class Intake:
     def _preview(self, order: Order, commit: Commit) -> Answer:
         if (record := self._load(order.run, commit)).set_aside or record.forgotten:
             raise InputError(f"The manager cannot tell what a rerun of {record.id} would run. See `jobnet why`.")
-        plan = order.correction and self._take_plan(order, order.correction, commit)
+        plan = self._take_plan(order, order.correction, commit) if order.correction else None
         outline = self._context.engine.preview_rerun(order, plan)
         return Answer(True, outline.as_foreseen(), len(outline.jobs), outline.repeats)
 

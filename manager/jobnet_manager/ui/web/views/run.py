@@ -21,8 +21,9 @@ _MOST_WRONG = 4
 
 def group(client: Client, snapshot: Snapshot, node: Node, state: str, page: int | None, boxes: int) -> Shown:
     """Asking for a state or a page of the jobs puts their list first, where nothing that loads later can move it."""
-    run_id, is_list_of_jobs = snapshot.run.id, node.kind == "for_each" and not node.step.steps
-    units = (some_units := paged(() if is_list_of_jobs else node.expand(), boxes, _MOST_UNITS)).rows
+    is_list_of_jobs = node.kind == "for_each" and not node.step.steps
+    some_units = paged(() if is_list_of_jobs else node.expand(), boxes, _MOST_UNITS)
+    units, run_id = some_units.rows, snapshot.run.id
     jobs = paged(jobs_in(snapshot, node, states_named(state)) if state else all_jobs(node), page or 1)
     snapshot.read([node, *units, *jobs.rows])
     has_graph = len(units) == node.child_count() and 0 < sum(len(unit.after) for unit in units) <= _MOST_EDGES
