@@ -20,6 +20,7 @@ def start(group: Unit) -> None:
         # One that has copies gives them up at once if its source is to run again.
         if (not child.open_upstream or child.record.copy_count) and child.record.state not in ENDED:
             child.put_on_agenda()
+            child.wanted_permit_at = 0 if child.after else group.wanted_permit_at  # It has waited as long as its group.
 
 
 def end(group: Unit) -> None:

@@ -19,6 +19,15 @@ def test_a_wait_counts_from_the_first_line_that_the_job_stood_in(limits):
     assert [run.record(f"job[{copy}]").in_line_ms for copy in (1, 2, 3)] == [0, 3000, 6000]
 
 
+def test_the_first_jobs_of_a_jobnet_have_waited_as_long_as_it_has():
+    bench = Bench()
+    run = bench.submit("{net: {for_each: 1..2, max_parallel: 1, jobs: {a: , b: {after: a}}}}")
+    for path in ("net[1]/a", "net[1]/b", "net[2]/a"):
+        bench.pass_time(3)
+        run.end(path)
+    assert (waited(bench, run, "net[2]/b"), run.record("net[2]/a").in_line_ms) == (0, 6000)
+
+
 @pytest.mark.parametrize("limit", ["uses: db", "max_parallel: 1"])
 def test_time_on_hold_is_no_wait(limit):
     bench = Bench({"db": 1})
