@@ -30,8 +30,8 @@ def signed_in(url, token):
 class Web(Service):
     """`api` is a client with the full token."""
 
-    def __init__(self, cluster, *options, env=TOKENS):
-        command = [BIN / "jobnet", "web", "--listen", "127.0.0.1:0", *options]
+    def __init__(self, cluster, *options, listen="127.0.0.1:0", env=TOKENS):
+        command = [BIN / "jobnet", "web", "--listen", listen, *options]
         log = cluster.folder / f"web-{len(cluster.services)}.log"
         super().__init__(command, log, cluster.env | env, cluster.folder)
         cluster.services.append(self.start())

@@ -16,13 +16,19 @@ View = Callable[[Client], Shown]
 """Reads what a page needs, and gives its template and that template's variables."""
 
 
+def client_about(request: Request, run: str) -> Client:
+    """A client for reading one run. It remembers the plan, for all visitors who have this one's sight."""
+    client: Client = request.app.state.client_for(run, request.state.visitor.sight)
+    return client
+
+
 async def live(request: Request, view: View, about_run: str = "") -> Response:
     """Answer with what a view shows. The pages about one run name it, and so share the reading of its plan.
 
     Visitors with the same sight share the result, so a view must not show who is looking.
     """
     visitor, state = request.state.visitor, request.app.state
-    client = state.client_for(about_run, visitor.sight) if about_run else state.client.acting_as(visitor.caller)
+    client = client_about(request, about_run) if about_run else state.client.acting_as(visitor.caller)
 
     def render() -> Part:
         template, context = view(client)

@@ -82,10 +82,7 @@ function show(element, html) {
   const fresh = document.createElement("template");
   fresh.innerHTML = html;
   localiseTimes(fresh.content);
-  const log = element.querySelector("[data-follow]");
-  const isAtEnd = !log || log.scrollHeight - log.scrollTop - log.clientHeight < 30;
   patchChildren(element, fresh.content);
-  if (isAtEnd && element !== main) element.querySelector("[data-follow]")?.scrollTo(0, 1e9);
   element.dispatchEvent(new Event("refreshed", { bubbles: true }));
 }
 
