@@ -1,8 +1,9 @@
-"""How quick and how true `jobnet plan` is. The real runs sleep, so they need a quiet machine."""
+"""How quick and how true `jobnet plan` is, and how soon Today opens. The real runs need a quiet machine."""
 
 import datetime
 import json
 import resource
+import shutil
 import statistics
 import subprocess
 import tempfile
@@ -13,6 +14,9 @@ from pathlib import Path
 from random import Random
 from zoneinfo import ZoneInfo
 
+import psutil
+from playwright.sync_api import sync_playwright
+
 from jobnet.files.compiler import parse_jobnet
 from jobnet.model.deploys import Definition, Deploy
 from jobnet_manager.service.duties.packing import pack_runs
@@ -20,10 +24,11 @@ from jobnet_manager.tools.planning import plan_date
 from tests.support.cluster import Cluster
 from tests.support.history import History
 from tests.support.processes import BIN, clean_environment
+from tests.support.web_server import TOKEN, Web
 
 JOBNETS, HOSTS, NIGHTS = 1000, 4, 5
 SEEDS = range(10)
-LEAD_S = 8
+LEAD_S, WATCHED_S = 8, 30
 ZONE = ZoneInfo(f"Etc/GMT{(datetime.datetime.now(datetime.UTC).hour - 15 + 12) % 24 - 12:+}")
 """One in which it is mid-afternoon, so that no midnight falls in a measurement."""
 
@@ -60,6 +65,33 @@ def time_at_scale():
         assert plan["ends_at"] and len(plan["runs"]) == JOBNETS
         assert all(run["outcome"] == "succeeded" and set(run["untimed_paths"]) <= {"before"} for run in plan["runs"])
         timed(cluster, "--html", "plan.html")
+        time_today(cluster)
+
+
+def time_today(cluster):
+    """The first page, for the first visitor of a server that has just started."""
+    with sync_playwright() as playwright:
+        web = Web(cluster)
+        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page(base_url=web.url)
+        page.request.post("/sign-in", form={"token": TOKEN}, max_redirects=0)
+
+        def open_today(when):
+            began = time.perf_counter()
+            page.goto("/")
+            page.locator(".plan tbody tr").last.wait_for()
+            took = time.perf_counter() - began
+            print(f"  Today opens in Chromium {when}: {took:.2f} s (target: under 1 s)", flush=True)
+
+        began = time.perf_counter()
+        open_today("just after a restart")
+        time.sleep(2)
+        open_today("while its prediction is worked out")
+        page.get_by_text("should end").wait_for(timeout=120_000)
+        print(f"  Its prediction is on the page after {time.perf_counter() - began:.1f} s")
+        open_today("from then on")
+        (server := psutil.Process(web.pid)).cpu_percent()
+        page.wait_for_timeout(WATCHED_S * 1000)
+        print(f"  Keeping it open for {WATCHED_S} s takes the server {server.cpu_percent():.1f}% of a core", flush=True)
 
 
 def timed(cluster, *options):

@@ -14,9 +14,10 @@ from msgspec.structs import replace
 from jobnet.client import Client, RunFilter, RunSummary
 from jobnet.client.operations.dates import tick_to_come
 from jobnet.model.runs import tick_run_id
+from jobnet.model.stamps import date_stamp
 from jobnet.model.states import ENDED, ENDED_WELL
 from jobnet_manager.tools.planning import rows
-from jobnet_manager.tools.planning.date_plan import DatePlan, PlannedRun
+from jobnet_manager.tools.planning.date_plan import ChosenAs, DatePlan, PlannedRun
 from jobnet_manager.tools.planning.reading import DateReading
 
 _LATELY_MS = 86_400_000
@@ -26,6 +27,10 @@ class Standing(NamedTuple):
     plan: DatePlan
     """What has not ended has no end here. Of a schedule's coming ticks it has only the first."""
     usual_date: datetime.date
+    usual_as: ChosenAs
+    """The date that is meant when none is named, and what it is called."""
+    stamps: dict[str, str]
+    """Of the date, for each schedule: what an order ahead of time brings as `seen`."""
     live: dict[str, RunSummary]
     """Every live run, of any date, by id."""
     held: set[str]
@@ -47,10 +52,11 @@ def read_standing(client: Client, date: datetime.date | str | None = None) -> St
     for run in runs:
         if run.id in held:
             run.held, run.held_paths = True, [""]
-    usual, left_over = reading.usual_date[0], []
+    (usual, usual_as), left_over = reading.usual_date, []
     if reading.date == usual:
         left_over = [*_not_made_good(client, reading), *(run for run in live.values() if run.date != str(usual))]
-    return Standing(reading.plan([*runs, *_first_ticks(reading)], []), usual, live, held, left_over)
+    stamps = {name: date_stamp(record) for name, record in reading.dates.items()}
+    return Standing(reading.plan([*runs, *_first_ticks(reading)], []), usual, usual_as, stamps, live, held, left_over)
 
 
 def _first_ticks(reading: DateReading) -> Iterator[PlannedRun]:

@@ -11,10 +11,11 @@ from jobnet.text import counted, listed, printable
 from jobnet_manager.tools.planning import DatePlan, PlannedRun
 from jobnet_manager.tools.simulation.findings import Finding
 
+ALWAYS_ASSUMED = (
+    "Each job that is still to come takes its median time in recent runs, or else its estimate, and succeeds."
+)
 _NEAR = datetime.timedelta(3)
 _MOST_REMARKS = 20
-_MOST_UNFOLDED = 3
-"""A frequent schedule with more runs than this has one line for all."""
 
 
 class Line(NamedTuple):
@@ -40,15 +41,27 @@ def clock(plan: DatePlan, time: datetime.datetime | None) -> str:
     return local.strftime("%a %H:%M %Z" if abs(local.date() - plan.date) <= _NEAR else "%Y-%m-%d %H:%M %Z")
 
 
+def short_clock(plan: DatePlan, time: datetime.datetime | None, since: datetime.datetime | None = None) -> str:
+    """With no zone, and with no day if that is the plan's date, or the day of `since`."""
+    if not time:
+        return ""
+    local, day = time.astimezone(zone_of(plan)), since.astimezone(zone_of(plan)).date() if since else plan.date
+    return f"{local:%H:%M}" if local.date() == day else clock(plan, time).rpartition(" ")[0]
+
+
 def title(plan: DatePlan) -> str:
     which = "" if plan.chosen_as == "asked" else f" ({plan.chosen_as})"
     now = plan.made_at.astimezone(zone_of(plan))
     return f"Business date {plan.date:%a %Y-%m-%d}{which}, as of {now:%a %Y-%m-%d %H:%M %Z}"
 
 
+def went_wrong(run: PlannedRun) -> bool:
+    """Or is expected to. A tick that was missed on purpose did not."""
+    return run.outcome in WENT_WRONG or (run.state == "missed" and not run.skipped and not run.paused)
+
+
 def is_bad(run: PlannedRun) -> bool:
-    is_missed = run.state == "missed" and not run.skipped and not run.paused
-    return run.stuck or run.late or run.outcome in WENT_WRONG or is_missed
+    return run.stuck or run.late or went_wrong(run)
 
 
 def headline(plan: DatePlan) -> Finding:
@@ -76,13 +89,13 @@ def headline(plan: DatePlan) -> Finding:
     return Finding(text, "bad" if any(map(is_bad, plan.runs)) else "good")
 
 
-def by_line(plan: DatePlan) -> list[list[PlannedRun]]:
-    """Each run alone, and after those the runs of each schedule that would bury the rest."""
+def by_line(plan: DatePlan, most_unfolded: int = 3) -> list[list[PlannedRun]]:
+    """Each run alone, and after those the runs of each frequent schedule that has so many as to bury the rest."""
     frequent = defaultdict[str, list[PlannedRun]](list)
     for run in plan.runs:
         if run.frequent:
             frequent[run.name].append(run)
-    folded = {name: runs for name, runs in frequent.items() if len(runs) > _MOST_UNFOLDED}
+    folded = {name: runs for name, runs in frequent.items() if len(runs) > most_unfolded}
     return [[run] for run in plan.runs if run.name not in folded] + list(folded.values())
 
 
@@ -95,13 +108,13 @@ def line(plan: DatePlan, runs: Sequence[PlannedRun]) -> Line:
         counted(len(runs), "file" if first.file else "tick") if runs[1:] else first.state,
         clock(plan, starts) or "-",
         "unknown" if any(run.stuck for run in runs) else clock(plan, ends) or "-",
-        "" if runs[1:] else ", ".join(_flags(first)),
+        "" if runs[1:] else ", ".join(flags(first)),
         any(map(is_bad, runs)),
     )
 
 
-def _flags(run: PlannedRun) -> list[str]:
-    flags = {
+def flags(run: PlannedRun) -> list[str]:
+    found = {
         "late": run.late,
         "will fail": run.outcome in WENT_WRONG and run.state != run.outcome,
         "held": run.held,
@@ -109,7 +122,7 @@ def _flags(run: PlannedRun) -> list[str]:
         "paused": run.paused,
         "no time": bool(run.untimed_paths),
     }
-    return [flag for flag, holds in flags.items() if holds]
+    return [flag for flag, holds in found.items() if holds]
 
 
 def remarks(plan: DatePlan) -> list[Finding]:
@@ -140,16 +153,20 @@ def _about_many(plan: DatePlan, runs: Sequence[PlannedRun]) -> Iterator[str]:
 def _about_one(plan: DatePlan, run: PlannedRun) -> Iterator[str]:
     if run.why and run.why not in plan.notes:
         yield run.why
+    yield from about_deadlines(plan, run)
+    if held := [path for path in run.held_paths if path and not (run.why or "").startswith(f"{path} is held")]:
+        yield f"Held: {listed(held)}."
+    if skipped := [path for path in run.skipped_paths if path]:
+        yield f"Skipped: {listed(skipped)}."
+
+
+def about_deadlines(plan: DatePlan, run: PlannedRun) -> Iterator[str]:
     if run.overdue_paths:
         yield f"Past its deadline{'' if run.state == run.outcome else ', or will be'}: {listed(run.overdue_paths)}."
     if run.deadline_at and run.late and (not run.ends_at or run.ends_at >= run.deadline_at):
         yield f"It misses its deadline of {clock(plan, run.deadline_at)}."
     elif run.late and not run.overdue_paths:
         yield "It passed its deadline."
-    if held := [path for path in run.held_paths if path and not (run.why or "").startswith(f"{path} is held")]:
-        yield f"Held: {listed(held)}."
-    if skipped := [path for path in run.skipped_paths if path]:
-        yield f"Skipped: {listed(skipped)}."
 
 
 def assumptions(plan: DatePlan) -> list[str]:
