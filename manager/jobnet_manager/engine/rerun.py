@@ -77,7 +77,7 @@ def _choose(run: Run, order: Order, corrected_plan: Plan | None) -> _Choice:
         if lost := _lost(within):
             raise InputError(f"Nothing failed, but {listed(lost)} may still be running: {_ABOUT_LOST}")
         if where := [unit.path for unit in units if unit.parent]:
-            raise InputError(f"Nothing in {listed(where)} has failed. To repeat all of it, leave out --failed.")
+            raise InputError(f"Nothing in {listed(where)} has failed, so there is nothing to finish.")
         raise InputError("Nothing in this run has failed. To repeat work, name its path or use --all.")
     reopened = _with_ancestors([run.root, *chosen, *accepted]).difference(accepted)
     _refuse_while_ending(reopened)

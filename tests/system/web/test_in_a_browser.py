@@ -4,8 +4,6 @@ import signal
 
 from playwright.sync_api import expect
 
-from tests.support.web_server import READ_TOKEN
-
 MARKUP = '<img src=x onerror="document.title=1"> & <b>\'{{ 7*7 }}'
 
 
@@ -40,7 +38,7 @@ def test_an_operator_watches_ten_and_five_overflow_reads_a_log_raises_the_limit_
     expect(page.get_by_role("list", name="What went wrong")).to_contain_text("10 of 10 running and 5 of 5 waiting")
     confirm(page, "Rerun")
     expect(page.get_by_role("link", name="16 running", exact=True)).to_be_visible()
-    expect(page.get_by_role("list", name="Actions taken")).to_contain_text("ops@127.0.0.1 rerun")
+    expect(page.get_by_role("list", name="Actions taken")).to_contain_text("web rerun")
 
     page.locator("#jobs").get_by_role("link", name="job[16]").click()
     expect(page.get_by_label("Output")).to_have_text("before the gate")
@@ -73,7 +71,7 @@ def test_markup_in_names_notes_and_output_stays_text(cluster, page, visit):
     expect(page.get_by_role("dialog").get_by_role("heading")).to_have_text(f"Mark {MARKUP}/{MARKUP}")
     page.get_by_label("What you found").fill(MARKUP)
     page.keyboard.press("Enter")
-    expect(page.locator(".explanation")).to_contain_text(f"Marked succeeded by ops@127.0.0.1: {MARKUP}")
+    expect(page.locator(".explanation")).to_contain_text(f"Marked succeeded by web: {MARKUP}")
     assert page.locator("body img:not(.brand *), body script").count() == 0
     assert page.title() == f"{MARKUP}/{MARKUP} · jobnet"
 
@@ -130,53 +128,3 @@ def test_a_lost_job_is_rerun_only_on_the_operators_word_that_it_is_safe(cluster,
     page.keyboard.press("Space")
     page.get_by_role("dialog").get_by_role("button", name="Rerun").click()
     assert [start.attempt for start in cluster.witness.await_starts(2)] == [1, 2]
-
-
-def test_a_page_says_that_the_broker_is_away_and_recovers_without_losing_what_was_typed(cluster, page, visit):
-    visit("/runs")
-    expect(page.get_by_role("alert")).to_contain_text("No manager is up")
-    page.get_by_label("Name or id").fill("half typed")
-    cluster.redis.stop()
-    expect(page.locator("#trouble")).to_contain_text("out of date")
-    other = page.context.new_page()
-    other.goto("/hosts")
-    expect(other.get_by_role("heading", level=1)).to_have_text("The broker is away")
-
-    cluster.redis.start()
-    cluster.submit({"job": {"command": "true"}}, name="afterwards")
-    expect(page.get_by_role("link", name="afterwards")).to_be_visible()
-    expect(page.locator("#trouble")).to_be_hidden()
-    expect(page.get_by_label("Name or id")).to_have_value("half typed")
-    expect(page.get_by_label("Name or id")).to_be_focused()
-    expect(other.get_by_role("heading", level=1)).to_have_text("Hosts")
-
-
-def test_a_reader_on_a_phone_sees_every_page_and_no_button_and_can_sign_out(cluster, page, visit, web):
-    cluster.start()
-    long = "a-name-with-no-place-to-break" * 4
-    run = cluster.submit({long: {"command": "false"}, "next": {"after": long, "command": "true"}}, name=long)
-    scheduled = {"schedule": {"cron": "0 0 1 1 *", "timezone": "UTC"}, "jobs": {"a": {"command": "true"}}}
-    web.api.post("/api/schedules?name=daily", json=scheduled)
-    cluster.wait(run)
-    page.set_viewport_size({"width": 360, "height": 640})
-    visit("/", READ_TOKEN)
-    assert page.evaluate("document.cookie") == ""
-    pages = {"/runs": long, "/hosts": "agent1", "/schedules": "daily", f"/runs/{run}": "Graph"}
-    for address, word in (pages | {f"/runs/{run}?path={long}": "Attempts"}).items():
-        page.goto(address)
-        expect(page.get_by_role("main")).to_contain_text(word)
-        assert page.locator(".action").count() == 0
-        assert page.evaluate("document.documentElement.scrollWidth") == 360, address
-    page.evaluate("document.documentElement.style.fontSize = '24px'")  # Whatever the font, the top bar must fit.
-    button = page.get_by_role("button", name="Sign out").bounding_box()
-    assert button["x"] + button["width"] <= 360
-
-    page.goto(f"data:text/html,<a href='{web.url}/hosts'>A link from a chat</a>")
-    with page.expect_response(f"{web.url}/hosts") as first:
-        page.get_by_role("link").click()
-    assert first.value.status == 401
-    expect(page.get_by_role("heading", level=1)).to_have_text("Hosts")
-
-    page.get_by_role("button", name="Sign out").click()
-    page.get_by_label("Token").wait_for()
-    assert page.goto("/runs").status == 401

@@ -6,6 +6,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
+from jobnet.model.access import Role
 from tests.support.waiting import eventually
 
 
@@ -157,6 +158,15 @@ def test_every_attempt_can_be_reached_and_an_earlier_one_says_that_it_is(cluster
     expect(page.locator(".earlier")).to_have_count(0)
 
 
+def test_a_failed_attempts_bar_leads_to_that_attempt(cluster, page, visit):
+    command = "echo try $JOBNET_ATTEMPT; sleep 0.2; [ $JOBNET_ATTEMPT = 2 ]"
+    run = ended(cluster, {"flaky": {"command": command, "retry": {"times": 1, "delay": "0s"}}})
+    visit(f"/runs/{run}")
+    page.locator(".tl").get_by_role("link", name="failed").first.click()
+    expect(page.get_by_label("Output", exact=True)).to_have_text("try 1")
+    expect(page.locator(".earlier")).to_contain_text("attempt 1: failed")
+
+
 def test_every_action_and_every_copy_can_be_reached(cluster, page, visit):
     run = cluster.submit({"shard": {"for_each": "1..201", "jobs": {"a": {"command": "true"}}}}, hold=True)
     for number in range(25):
@@ -236,3 +246,23 @@ def test_a_job_shows_its_other_runs_and_is_rerun_on_the_latest_version(cluster, 
     confirm(dialog)
     expect(page.get_by_label("Output", exact=True)).to_have_text("mended")
     expect(page.locator(".facts")).not_to_contain_text("is stored")
+
+
+@pytest.mark.parametrize(
+    ("role", "buttons", "boxes"),
+    [("viewer", [], 0), ("operator", ["Rerun"], 1), ("deployer", ["Rerun"], 2), ("admin", ["Rerun", "Purge"], 2)],
+)
+def test_a_run_offers_only_the_actions_that_a_role_may_take(cluster, web, page, visit, role, buttons, boxes):
+    def store(command):
+        web.api.post(f"/api/schedules?name=for-{role}", json={"jobs": {"a": {"command": command}}}).raise_for_status()
+
+    store("false")
+    run = cluster.wait(web.api.post(f"/api/schedules/for-{role}/run").json()["id"]).id
+    store("true")
+    visit(f"/runs/{run}", cluster.client.operations.tokens.add(role, Role(role)))
+    expect(page.locator(".facts")).to_contain_text("version 2 is stored")
+    expect(page.locator(".action > button")).to_have_text(buttons)
+    if buttons:
+        dialog = open_dialog(page, "Rerun")
+        expect(dialog).to_contain_text("1 job will run")
+        expect(dialog.get_by_role("checkbox")).to_have_count(boxes)

@@ -2,25 +2,14 @@
 // A dialog is a copy made when it opens, so it acts on what the page showed then, however the page has moved on.
 
 import { afterChange } from "./live.js";
+import { post } from "./session.js";
 
 const TOAST_MS = 7000;
 const TOAST_WITH_LINK_MS = 20000;
-const PATIENCE_MS = 8000;
 const dialog = document.querySelector("dialog");
 const toast = document.querySelector("#toast");
 const previews = new WeakMap();
 let toastTimer;
-
-async function post(address, body) {
-  const headers = { "Content-Type": "application/json", "Jobnet-Proof": document.body.dataset.proof };
-  try {
-    const signal = AbortSignal.timeout(PATIENCE_MS);
-    const answer = await fetch(address, { method: "POST", headers, body: JSON.stringify(body), signal });
-    return { isDone: answer.ok, ...(await answer.json()) };
-  } catch {
-    return { isDone: false, detail: "The web server did not answer, so this may or may not have happened." };
-  }
-}
 
 // A number that was left alone is left out, so that changing one limit does not pin the other.
 function bodyOf(form) {
@@ -34,24 +23,15 @@ function bodyOf(form) {
   return body;
 }
 
-/** Puts a message into an element, with what it has in backticks set as code. */
-function write(element, message = "") {
-  const pieces = message.split("`");
-  const asCode = (textContent) => Object.assign(document.createElement("code"), { textContent });
-  element.replaceChildren(...(pieces.length % 2 ? pieces.map((text, n) => (n % 2 ? asCode(text) : text)) : [message]));
-}
-
 function say(message, link) {
-  write(toast, message);
+  toast.textContent = message;
   if (link) toast.append(" ", Object.assign(document.createElement("a"), { href: link, textContent: "Open" }));
   clearTimeout(toastTimer);
   toastTimer = setTimeout(() => toast.replaceChildren(), link ? TOAST_WITH_LINK_MS : TOAST_MS);
 }
 
 function showError(form, detail) {
-  const error = form.querySelector(".error");
-  write(error, detail);
-  error.hidden = !detail;
+  Object.assign(form.querySelector(".error"), { hidden: !detail, textContent: detail ?? "" });
 }
 
 const confirmButton = (form) => form.querySelector("footer > :last-child");
@@ -70,24 +50,20 @@ async function preview(form) {
   const { isDone, message, detail, repeats } = await post(form.dataset.preview, bodyOf(form));
   if (previews.get(form) !== asked) return;
   asked.limits = { most_repeats: repeats };
-  write(outcome, message);
+  outcome.textContent = message ?? "";
   outcome.classList.toggle("repeats", repeats > 0);
   showError(form, detail);
   confirmButton(form).disabled = !isDone;
   if (!isDone) afterChange();
 }
 
-document.addEventListener("click", async ({ target }) => {
+document.addEventListener("click", ({ target }) => {
   if (target.matches(".action > button")) {
     dialog.replaceChildren(target.nextElementSibling.content.cloneNode(true));
     dialog.showModal();
     preview(dialog.querySelector("form"));
   } else if (target.matches("dialog .cancel")) {
     dialog.close();
-  } else if (target.matches("#sign-out")) {
-    const { isDone, detail } = await post("/sign-out", {});
-    if (isDone) location.assign("/sign-in");
-    else say(detail);
   }
 });
 
