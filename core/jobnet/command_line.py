@@ -25,7 +25,8 @@ BrokerOption = Annotated[
     typer.Option(
         "--broker",
         metavar="URL",
-        help="The Redis server. Default: $JOBNET_BROKER, the URL in $JOBNET_BROKER_FILE, or that of `jobnet up`.",
+        help="The Redis server. Default: $JOBNET_BROKER, the URL in $JOBNET_BROKER_FILE, or that of `jobnet up`. "
+        "Unless it is a service, a command prefers $JOBNET_SERVER or `jobnet login` to the last.",
     ),
 ]
 

@@ -11,7 +11,7 @@ is_on = False
 
 def name():
     """What a test's own client is to call itself, so that it and the commands are one actor in histories."""
-    return "api@127.0.0.1" if is_on else None
+    return "web" if is_on else None
 
 
 def register(cluster):

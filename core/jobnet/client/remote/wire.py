@@ -13,6 +13,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache, cached_property
 from importlib import import_module
 from importlib.metadata import version
+from types import GenericAlias
 from typing import Any, Generic, TypeVar, get_args, get_origin, get_type_hints
 
 import msgspec
@@ -48,21 +49,27 @@ class Operation:
 
     def __init__(self, name: str, method: Callable[..., Any]) -> None:
         self.name, self.changes = name, RIGHTS[name].changes
-        self._signature, self._types = inspect.signature(method), get_type_hints(method)
+        _, *parameters = inspect.signature(method).parameters.values()
+        self._signature, self._types = inspect.Signature(parameters), get_type_hints(method)
+        for many in (own.name for own in parameters if own.kind is own.VAR_POSITIONAL):
+            self._types[many] = GenericAlias(list, self._types[many])
         result = self._types.pop("return")
         self.is_stream = get_origin(result) is Iterator
         self._item = get_args(result)[0] if self.is_stream else result
 
     def encode_arguments(self, positional: Sequence[object], named: Mapping[str, object]) -> bytes:
         """By `json`, which unlike msgspec can write what Python makes of a command line that is not UTF-8."""
-        _, *given = self._signature.bind(None, *positional, **named).arguments.items()
-        return json.dumps(msgspec.to_builtins(dict(given), str_keys=True), separators=(",", ":")).encode()
+        given = self._signature.bind(*positional, **named).arguments
+        return json.dumps(msgspec.to_builtins(given, str_keys=True), separators=(",", ":")).encode()
 
-    def decode_arguments(self, body: bytes) -> dict[str, Any]:
+    def decode_arguments(self, body: bytes) -> inspect.BoundArguments:
         try:
-            given = json.loads(body)
-            self._signature.bind(None, **given)
-            return {name: msgspec.convert(value, self._types[name], str_keys=True) for name, value in given.items()}
+            given, arguments = msgspec.convert(json.loads(body), dict[str, Any]), self._signature.bind_partial()
+            for name, value in given.items():
+                if name not in self._types:
+                    raise ValueError(f"it takes no {quoted(name)}")
+                arguments.arguments[name] = msgspec.convert(value, self._types[name], str_keys=True)
+            return self._signature.bind(*arguments.args, **arguments.kwargs)
         except (ValueError, TypeError, RecursionError, msgspec.ValidationError) as error:
             raise InputError(f"These are not arguments of {self.name}: {printable(str(error)[:200])}.") from None
 

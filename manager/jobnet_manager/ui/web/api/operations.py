@@ -52,7 +52,7 @@ async def _body(request: Request, client: Client) -> bytes:
 
 def _perform(client: Client, operation: wire.Operation, body: bytes) -> Iterator[object]:
     arguments = operation.decode_arguments(body)
-    result = attrgetter(operation.name)(client.operations)(**arguments)
+    result = attrgetter(operation.name)(client.operations)(*arguments.args, **arguments.kwargs)
     yield from result if operation.is_stream else [result]
 
 
