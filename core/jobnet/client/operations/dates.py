@@ -47,10 +47,14 @@ class DateOperations:
         instead: bool = False,
         again: bool = False,
         file: str | None = None,
+        utc_offset_s: int | None = None,
     ) -> str:
-        """Start a run of the schedule, by default for today, and give its id."""
+        """Start a run of the schedule, by default for today, and give its id.
+
+        For a jobnet with no zone, today is the caller's if that gives its `utc_offset_s`, and else this machine's.
+        """
         current, now = self._current(name), self._connection.broker.time()
-        rule, is_named, date = current.rule, date is not None, date or _today(current, now)
+        rule, is_named, date = current.rule, date is not None, date or _today(current, now, utc_offset_s)
         self._submissions.require_shared_names(current.plan)
         path = _path_for(name, rule, file)
         if not rule or not fires_once_a_day(rule):
@@ -216,8 +220,10 @@ def _path_for(name: str, rule: Rule | None, file: str | None) -> bytes:
     return b""
 
 
-def _today(current: Current, now: int) -> datetime.date:
+def _today(current: Current, now: int, utc_offset_s: int | None = None) -> datetime.date:
     zone = current.rule.timezone if current.rule else current.plan.timezone
+    if not zone and utc_offset_s is not None and abs(utc_offset_s) < 86_400:
+        return datetime.datetime.fromtimestamp(now / 1000 + utc_offset_s, datetime.UTC).date()
     return datetime.datetime.fromtimestamp(now / 1000, ZoneInfo(zone) if zone else None).date()
 
 

@@ -39,7 +39,7 @@ class DeployOperations:
         for definition in request.definitions:
             vetting.require_sound(definition.plan, definition.rule)
             vetting.require_own_waits(definition.plan, names)
-        self._submissions.require_shared_names(*(definition.plan for definition in request.definitions))
+        self._submissions.require_shared_names_in([definition.plan for definition in request.definitions])
         for _ in range(_TRIES):
             last_deploy = self._store.last_deploy()
             report, new = self._compare(request)

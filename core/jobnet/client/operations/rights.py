@@ -114,7 +114,13 @@ RIGHTS: dict[str, Right] = {
     "tokens.remove": _ADMINISTER,
 }
 
-INTERNAL = {"dates.change_ahead", "dates.stranded", "host_groups.members", "host_groups.read"}
+INTERNAL = {
+    "dates.change_ahead",
+    "dates.stranded",
+    "host_groups.members",
+    "host_groups.read",
+    "submissions.require_shared_names_in",
+}
 """The methods that only other operations call. They believe their arguments, so they have no row."""
 
 

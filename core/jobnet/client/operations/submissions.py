@@ -1,6 +1,7 @@
 """Operations that check a plan against the cluster, and start a run of it."""
 
 import datetime
+from collections.abc import Sequence
 from hashlib import sha256
 
 from jobnet.broker.stores.sight import owner_of_key
@@ -59,8 +60,11 @@ class SubmissionOperations:
             return key if owner_of_key(broker, key) == project else in_project
         return in_project if owner_of_key(broker, in_project) else key
 
-    def require_shared_names(self, *plans: Plan) -> None:
+    def require_shared_names(self, plan: Plan) -> None:
         """Refuse a resource or a channel that the leading manager does not define."""
+        self.require_shared_names_in([plan])
+
+    def require_shared_names_in(self, plans: Sequence[Plan]) -> None:
         resources = {step.uses: plan.name for plan in plans for step in plan.root.walk() if step.uses}
         channels = {subscription.channel: plan.name for plan in plans for subscription in plan.notify}
         manager, settings = self._connection.runs.manager() if resources or channels else (None, None)
