@@ -8,6 +8,6 @@ for name in ("dispatch", "footprint", "scale", "fleet", "thousand_hosts", "group
 longest = max(slowest_calls_ms)
 figure("Redis's longest call in all of the above", f"{longest:.0f} ms", "at most 100 ms", longest <= 100)
 importlib.import_module("benchmarks.sentinel").main()
-for name in ("schedules", "deploy", "jp1_import", "simulation", "plan", "web"):
+for name in ("schedules", "deploy", "masking", "jp1_import", "simulation", "plan", "web"):
     heading(name)
     importlib.import_module(f"benchmarks.{name}").main()

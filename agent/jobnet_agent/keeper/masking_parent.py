@@ -15,6 +15,9 @@ import _signal  # type: ignore[import-not-found]  # isort: skip  # As in `launch
 _QUIET_S = 2
 """How long the beginning of what may be a secret is held back when nothing follows it."""
 _READ_BYTES = 64 * 1024
+_WIDE_PIPE_BYTES = 1024 * 1024
+_FLOOD_BYTES = 4 * 1024 * 1024
+"""Past this a job gets wide pipes, which wake their readers less often. An account may have only a few of those."""
 
 
 def fork_job(values: list[bytes], to_close: int) -> None:
@@ -42,6 +45,7 @@ def fork_job(values: list[bytes], to_close: int) -> None:
 class _Output:
     def __init__(self, pipe: int, masker: Masker) -> None:
         self._pipe, self._masker, self.is_open = pipe, masker, True
+        self._copied = 0
         os.set_blocking(pipe, False)
 
     def wait(self, *others: int) -> list[int]:
@@ -68,6 +72,9 @@ class _Output:
         except BlockingIOError:
             return False
         self.is_open = bool(data)
+        if self._copied < _FLOOD_BYTES <= self._copied + len(data):
+            _widen(self._pipe, 1)
+        self._copied += len(data)
         _write(self._masker.feed(data) if data else self._masker.flush())
         return self.is_open
 
@@ -82,6 +89,14 @@ def _copy_until_it_ends(job: int, output: _Output) -> int:
             pass
         os.read(woken, _READ_BYTES)
     return ended[1]
+
+
+def _widen(*pipes: int) -> None:
+    for pipe in pipes:
+        try:  # noqa: SIM105 (contextlib is slow to import)
+            fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, _WIDE_PIPE_BYTES)
+        except OSError:  # The account has used up its share. That only costs time.
+            pass
 
 
 def _write(data: bytes) -> None:

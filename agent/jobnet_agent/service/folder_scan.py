@@ -154,5 +154,5 @@ class FolderScan:
         """What a wildcard leads to may well be no folder, or the one that only root can read on every disk."""
         is_absent = isinstance(error, FileNotFoundError | NotADirectoryError)
         if path == self._base or not (is_absent or b"/lost+found/" in path + b"/"):
-            fix = "Make or mount it, or mend the `glob`." if is_absent else "Check that the agent's user can read it."
+            fix = "Make or mount it, or mend the `glob`." if is_absent else "Let the account that watches it read it."
             self.trouble = self.trouble or f"{path_text(path)} cannot be read: {error.strerror}. {fix}"

@@ -106,7 +106,7 @@ def _check(
             if key == ("exec_agent",):
                 _check_hosts(step, fixed)
         except ValueError as error:
-            problems.error(data.line_of(*key), f"`{key[-1]}` {error}")
+            problems.error(data.line_of(*key), f"`{key[-1]}` {_about_a_secret(step, text, outer) or error}")
     passed_on = set(wanted.intersection(step.outputs))
     reaching: dict[int, frozenset[str]] = {}
     behind: dict[tuple[int, ...], frozenset[str]] = {}  # Units with the same `after` share the work.
@@ -120,6 +120,14 @@ def _check(
         reaching[position] = _union(behind[child.after], [outputs])
         passed_on |= outputs
     return frozenset(passed_on)
+
+
+def _about_a_secret(step: Step, text: str, known: frozenset[str]) -> str:
+    """The usual advice for an unknown name, to define it in `vars`, would put a secret's value in the broker."""
+    secrets = {name for own in step.walk() for name in own.secrets}
+    for name in (name for name in _names(text) if name in secrets and name not in known):
+        return f"refers to the secret {quoted(name)}, which only a command can read. Use ${name} in the `command`."
+    return ""
 
 
 def _check_given(file: IncludedVars, keys: FileMapping, known: frozenset[str], problems: Problems) -> None:

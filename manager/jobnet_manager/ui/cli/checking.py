@@ -80,7 +80,7 @@ def check(
 @commands.command()
 def schema(
     kind: Annotated[
-        Literal["jobnet", "included", "agent", "cluster", "manager"], typer.Argument(help="The kind of file.")
+        Literal["jobnet", "included", "agent", "cluster", "manager", "web"], typer.Argument(help="The kind of file.")
     ] = "jobnet",
 ) -> None:
     """Print the JSON Schema of a kind of file, for editors."""
@@ -89,6 +89,7 @@ def schema(
     from jobnet.files.jobnet_file import IncludedFile, JobnetFile
     from jobnet.files.manager_file import ManagerFile
     from jobnet.files.validation import FileModel
+    from jobnet.files.web_file import WebFile
 
     models: dict[str, type[FileModel]] = {
         "jobnet": JobnetFile,
@@ -96,6 +97,7 @@ def schema(
         "agent": AgentFile,
         "cluster": ClusterFile,
         "manager": ManagerFile,
+        "web": WebFile,
     }
     dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
     print(json_module.dumps(dialect | models[kind].model_json_schema(), indent=2))

@@ -83,7 +83,7 @@ def submit(
     run = client.submit_plan(plan, date=options.business_date(date), key=key, project=project)
     print_run_id(run, json, wait)
     with suppress(BrokerAway):  # The run is stored, so this command has not failed.
-        for warning in client.operations.submissions.warnings(plan):
+        for warning in client.operations.submissions.warnings(plan, project):
             warn(warning)
     if wait:
         wait_and_exit(client, run, json, to_stderr=True)
