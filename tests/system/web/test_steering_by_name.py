@@ -2,8 +2,7 @@
 
 import datetime
 
-from tests.support.web_server import TOKEN
-from tests.system.web.test_access import signed_in
+from tests.support.web_server import TOKEN, signed_in
 
 JOBNET = "name: nightly\nvars: {STAGE: dev}\njobs: {load: {command: 'echo $STAGE; exit %d'}}"
 
@@ -12,7 +11,7 @@ def test_a_corrected_rerun_needs_the_token_itself_and_reads_no_file(cluster, web
     cluster.start()
     run = web.api.post("/api/runs", params={"set": "STAGE=prod", "project": "p"}, content=JOBNET % 3).json()["id"]
     assert web.api.get("/api/runs/nightly/wait").json()["id"] == run
-    browser, proof = signed_in(web, TOKEN)
+    browser, proof = signed_in(web.url, TOKEN)
     assert "exit 3" in browser.get("/runs/nightly?path=load").text
 
     for route in ("rerun", "rerun-preview"):

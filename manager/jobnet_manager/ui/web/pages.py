@@ -3,17 +3,12 @@
 from functools import partial
 
 from fastapi import APIRouter, Request
-from starlette.responses import RedirectResponse, Response
+from starlette.responses import Response
 
 from jobnet_manager.ui.web.live import PageNumber, live
 from jobnet_manager.ui.web.views import health, lists
 
 router = APIRouter(include_in_schema=False)
-
-
-@router.get("/")
-async def home() -> Response:
-    return RedirectResponse("/runs", 303)
 
 
 @router.get("/hosts")
