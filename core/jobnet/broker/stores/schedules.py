@@ -1,7 +1,7 @@
 """Stored schedules. Operators write what a schedule is, and the manager how far it has come, so they never race."""
 
 from bisect import bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import accumulate
 from typing import Literal, NamedTuple
 
@@ -34,6 +34,7 @@ _FIELDS = (
 _RULE: msgspec.json.Decoder[Rule | None] = msgspec.json.Decoder(Rule | None)
 _PROGRESS = msgspec.json.Decoder(Progress)
 _MISS = msgspec.json.Decoder(Miss)
+_ERA = msgspec.json.Decoder(Era)
 
 
 Damage = dict[str, str]
@@ -106,10 +107,17 @@ class ScheduleStore:
         """Newest first."""
         return [_MISS.decode(miss) for miss in self._broker.call("LRANGE", misses_key(name), 0, most - 1)]
 
+    def misses_of_each(self, most: Mapping[str, int]) -> dict[str, list[Miss]]:
+        found = self._broker.call_each([("LRANGE", misses_key(name), 0, count - 1) for name, count in most.items()])
+        return {name: list(map(_MISS.decode, stored or ())) for name, stored in zip(most, found, strict=True)}
+
     def replaced_rules(self, schedule: Schedule) -> list[Era]:
         """Those that the manager has yet to settle. A deploy since `schedule` was read is left for the next look."""
-        stored = self._broker.call("LRANGE", NameKey.REPLACED_RULES.of(schedule.name), 0, -1)
-        return [era for own in stored if (era := msgspec.json.decode(own, type=Era)).since <= schedule.rule_since]
+        return _eras(schedule, self._broker.call("LRANGE", NameKey.REPLACED_RULES.of(schedule.name), 0, -1))
+
+    def replaced_rules_of_each(self, schedules: Sequence[Schedule]) -> dict[str, list[Era]]:
+        found = self._broker.call_each([("LRANGE", NameKey.REPLACED_RULES.of(own.name), 0, -1) for own in schedules])
+        return {own.name: _eras(own, stored or ()) for own, stored in zip(schedules, found, strict=True)}
 
     def settled_beyond(self, time: int) -> list[str]:
         """The schedules whose ticks count as settled up to a time later than this, or whose progress is damaged."""
@@ -155,6 +163,10 @@ def sound_progress(stored: bytes | None) -> Progress | None:
         return _PROGRESS.decode(stored or b"")
     except DAMAGE:
         return None
+
+
+def _eras(schedule: Schedule, stored: Sequence[bytes]) -> list[Era]:
+    return [era for era in map(_ERA.decode, stored) if era.since <= schedule.rule_since]
 
 
 def _stored(name: str, fields: Sequence[bytes], stored_progress: bytes | None) -> StoredSchedule:

@@ -1,5 +1,6 @@
 """Results that may take too long for a page to wait, such as the prediction of a night of 100,000 jobs."""
 
+import sys
 import threading
 import time
 from collections.abc import Callable, Hashable
@@ -10,6 +11,8 @@ T = TypeVar("T")
 _PATIENCE_S = 0.4
 _HEAD_START_S = 1.0
 """For a page that does not wait: it loads first, as the two would share one interpreter."""
+_SWITCH_S = 0.0005
+"""A request waits this long for the interpreter after each reply of the broker. Python's own is ten times as long."""
 _STILL_WANTED_S = 65.0
 """An open page asks at least once a minute."""
 
@@ -76,6 +79,7 @@ class SlowResults:
             return self._worker
 
     def _work(self, kept: _Kept, work: Callable[[], object]) -> None:
+        sys.setswitchinterval(_SWITCH_S)
         changes, began = self._changes, time.thread_time()
         try:
             kept.value = work()

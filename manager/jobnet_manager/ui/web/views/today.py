@@ -171,10 +171,8 @@ def _describe(plan: DatePlan, standing: Standing, row: Row) -> Concern:
 def _sentences(plan: DatePlan, run: PlannedRun, live: RunSummary | None) -> Iterator[str]:
     if failed := _failed_jobs(live):
         yield f"{counted(failed, 'job')} went wrong."
-    if "" in run.held_paths and not run.is_over:
-        yield _HELD
-    elif run.held_paths and not run.is_over:
-        yield f"Held until released: {listed(run.held_paths)}."
+    if run.held and not run.is_over and not run.stuck:
+        yield _HELD if "" in run.held_paths else f"Held until released: {listed(run.held_paths)}."
     elif run.why and run.why not in plan.notes and (run.stuck or not failed):
         yield f"{'It is expected to fail. ' if not run.is_over and run.outcome in WENT_WRONG else ''}{run.why}"
     yield from wording.about_deadlines(plan, run)
