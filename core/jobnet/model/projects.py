@@ -34,11 +34,14 @@ def project_within(caller: Caller, name: str, owner: str | None, asked: str | No
         raise Forbidden(f"{caller.name} is limited to {listed(own, 10)}, not {quoted(asked)}. Name one with --project.")
     if owner is not None and owner not in own:
         raise Forbidden(f"The name {quoted(name)} is not available to {caller.name}. Give this jobnet another.")
-    if project := asked or owner:
-        return project
-    if len(own) > 1 and DEFAULT_PROJECT not in own:
+    if (project := asked or owner or default_project(caller)) not in own:
         raise InputError(f"{caller.name} has the projects {listed(own, 10)}. Choose one with --project.")
-    return own[0] if len(own) == 1 else DEFAULT_PROJECT
+    return project
+
+
+def default_project(caller: Caller) -> str:
+    """Where a new name goes if the caller names no project."""
+    return caller.projects[0] if caller.projects and len(caller.projects) == 1 else DEFAULT_PROJECT
 
 
 def require_project_name(project: str) -> None:

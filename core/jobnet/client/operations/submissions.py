@@ -11,7 +11,7 @@ from jobnet.client.routes import routes_under
 from jobnet.errors import InputError
 from jobnet.model.placement import NO_CLASS
 from jobnet.model.plan import Plan
-from jobnet.model.projects import DEFAULT_PROJECT
+from jobnet.model.projects import default_project
 from jobnet.model.resolution import lacks_its_file
 from jobnet.model.runs import new_run
 from jobnet.model.schedule import FILE_VARIABLE
@@ -88,7 +88,8 @@ class SubmissionOperations:
         cluster = {name: {NO_CLASS: status.own_load, **status.classes} for name, status in hosts.items()}
         found = [] if manager else ["No manager is up. The run starts when one is."]
         owner = self._connection.deploys.projects([plan.name])[plan.name]
-        for route in routes_under(settings, plan, project or owner or DEFAULT_PROJECT, cluster):
+        project = project or owner or default_project(self._connection.caller)
+        for route in routes_under(settings, plan, project, cluster):
             host = route.placement.host if route.placement else ""
             if route.reason is Reason.NOT_ALLOWED:
                 found.append(f"{route.problem} Those jobs fail to start.")
