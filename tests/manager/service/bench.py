@@ -19,6 +19,7 @@ from jobnet_manager.service.loading import Loader
 from jobnet_manager.service.options import Options
 from jobnet_manager.service.schedules.ticker import Ticker
 from jobnet_manager.service.storing import store
+from tests.support.operations import unguarded
 from tests.support.rules import jobnet, ms
 
 DAILY = "cron: 0 6 * * *, timezone: UTC"
@@ -75,7 +76,7 @@ class Bench:
 
     def ask(self, time, action, day, *path):
         order = Order(f"nightly@{on(day)}", action, path)
-        return self.at(time, lambda: self.client.operations.dates.change_ahead(order))
+        return self.at(time, lambda: unguarded(self.client.operations.dates).change_ahead(order))
 
     def record(self, day):
         return DateStore(self.broker).get("nightly", on(day))

@@ -1,23 +1,35 @@
 """Operations on schedules. `Schedules` says what each does. None needs a manager."""
 
+import datetime
 from itertools import islice, takewhile
 from typing import Literal
 
 from msgspec.structs import asdict
 
-from jobnet.broker.stores.dates import DateStore
 from jobnet.broker.stores.deploys import ANY_DEPLOY, Upload
 from jobnet.broker.stores.schedules import MISSES_KEPT, ScheduleStore, StoredSchedule
 from jobnet.client.operations.connection import Connection
+from jobnet.client.operations.dates import tick_to_come
 from jobnet.client.operations.schedule_names import no_such_schedule
 from jobnet.client.operations.submissions import SubmissionOperations
 from jobnet.client.operations.watches import WatchFacts
-from jobnet.client.schedule_status import FileStatus, MissedTick, NextRun, ResumedSchedule, ScheduleStatus, next_runs
+from jobnet.client.schedule_status import (
+    FileStatus,
+    MissedTick,
+    NextRun,
+    ResumedSchedule,
+    ScheduleDate,
+    ScheduleStatus,
+    next_runs,
+)
 from jobnet.client.status import RunSummary
-from jobnet.model.dates import REMEMBERED_DAYS
+from jobnet.errors import InputError
+from jobnet.model.dates import REMEMBERED_DAYS, DateRecord
 from jobnet.model.schedule import Rule
 from jobnet.model.ticks import fires_once_a_day, ticks
 from jobnet.model.times import instant
+
+_MOST_UPCOMING = 10_000
 
 
 class ScheduleOperations:
@@ -25,18 +37,37 @@ class ScheduleOperations:
         self._connection, self._submissions, self._by = connection, submissions, by
 
     def channels(self) -> list[str] | None:
-        """The channels that a schedule may notify, or None if no manager is up to say."""
+        """The channels that a schedule may notify, or None if no manager is up to say, or the caller is limited."""
         manager, settings = self._connection.runs.manager()
-        return list(settings.channels) if manager and settings else None
+        return list(settings.channels) if manager and settings and not self._connection.caller.is_limited else None
 
     def names(self) -> list[str]:
         return self._stored.names()
 
-    def all(self, upcoming: int = 1, misses: int = 1) -> list[ScheduleStatus]:
-        return self._statuses(list(self._stored.read(self.names(), damage={}).values()), upcoming, misses)
+    def all(self, upcoming: int = 1, misses: int = 1, names: list[str] | None = None) -> list[ScheduleStatus]:
+        """Every schedule that can be read, or those among `names`."""
+        found = self._stored.read(self.names() if names is None else names, damage={})
+        return self._statuses(list(found.values()), upcoming, misses)
 
     def get(self, name: str, upcoming: int = 5, misses: int = MISSES_KEPT) -> ScheduleStatus:
         return self._statuses([self._read(name)], upcoming, misses)[0]
+
+    def calendar(self, name: str, first: datetime.date, last: datetime.date) -> list[ScheduleDate]:
+        """How each business date from `first` to `last` stands. One with no tick, run or order is left out."""
+        if not 0 <= (last - first).days < REMEMBERED_DAYS:
+            raise InputError(f"A calendar has 1 to {REMEMBERED_DAYS} days, which {first} to {last} is not.")
+        (schedule, progress, _), days = self._read(name), range((last - first).days + 1)
+        records = self._connection.dates.of_name(name, [first + datetime.timedelta(day) for day in days])
+        kept = {run.id for run in self._connection.runs.records([own.run for own in records.values() if own.run])}
+        found, settled = [], max(progress.through, schedule.rule_since)
+        for date, record in records.items():
+            is_planned = tick_to_come(schedule.rule, date, record, settled) is not None
+            if state := record.state or _state_without_a_run(record, is_planned):
+                actions = {order.action for order in record.orders_ahead}
+                run = record.run if record.run in kept else None
+                missed = record.tick if record.tick != "used" else None
+                found.append(ScheduleDate(date, state, run, missed, "hold" in actions, "skip" in actions))
+        return found
 
     def why(self, name: str, path: str) -> FileStatus:
         schedule = self._read(name).schedule
@@ -59,7 +90,7 @@ class ScheduleOperations:
 
     @property
     def _stored(self) -> ScheduleStore:
-        return ScheduleStore(self._connection.broker)
+        return self._connection.schedules
 
     def _read(self, name: str) -> StoredSchedule:
         if found := self._stored.read([name.encode(errors="replace").decode()]).get(name):
@@ -82,7 +113,7 @@ class ScheduleOperations:
         settled = max(stored.progress.through, schedule.rule_since)
         missed = [
             date
-            for date, record in DateStore(self._connection.broker).of_name(schedule.name, sorted(due)).items()
+            for date, record in self._connection.dates.of_name(schedule.name, sorted(due)).items()
             if (record.tick == "paused" if record.tick else due[date] > settled)
             and not (record.run or record.skipped or record.asks_to("skip"))
         ]
@@ -94,11 +125,13 @@ class ScheduleOperations:
         if not fires_once_a_day(rule):
             return list(islice(coming, count))
         while more := list(islice(coming, count - len(found))):
-            records = DateStore(self._connection.broker).of_name(name, [run.date for run in more])
+            records = self._connection.dates.of_name(name, [run.date for run in more])
             found += (run for run in more if not records[run.date].has_fired)
         return found
 
     def _statuses(self, found: list[StoredSchedule], upcoming: int, misses: int) -> list[ScheduleStatus]:
+        if not 0 <= upcoming <= _MOST_UPCOMING:
+            raise InputError(f"From 0 to {_MOST_UPCOMING:,} next runs can be listed, not {upcoming:,}.")
         now = self._connection.broker.time()
         watches = WatchFacts(self._connection, [stored.schedule for stored in found], now)
         return [self._status(stored, watches, now, upcoming, misses) for stored in found]
@@ -127,3 +160,11 @@ class ScheduleOperations:
             schedule.version,
             watches.status(schedule),
         )
+
+
+def _state_without_a_run(record: DateRecord, has_tick_to_come: bool) -> str | None:
+    if record.skipped:
+        return "bypassed"
+    if record.was_missed and not has_tick_to_come:
+        return "missed"
+    return "planned" if has_tick_to_come or record.orders_ahead else None

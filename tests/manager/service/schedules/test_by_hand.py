@@ -9,6 +9,7 @@ from jobnet.errors import BrokerAway, InputError, NotFound
 from jobnet.model.records import Action
 from jobnet_manager.service.duties.stranded_orders import check_orders_ahead
 from tests.manager.service.bench import DAILY, on
+from tests.support.operations import unguarded
 from tests.support.rules import jobnet, ms
 
 EARLY, TICK, LATE = "2027-01-04T05:00", "2027-01-04T06:00", "2027-01-04T07:00"
@@ -174,7 +175,7 @@ def test_a_path_is_checked_when_it_is_named_and_its_removal_is_told(bench):
     bench.ask(EARLY, "skip", "01-05", "job")
     renamed = jobnet(DAILY)
     renamed.plan.root.steps[0].name = "other"
-    assert len(bench.client.operations.dates.stranded([renamed.plan])) == 2
+    assert len(unguarded(bench.client.operations.dates).stranded([renamed.plan])) == 2
     bench.deploy(renamed, EARLY)
     bench.ask(EARLY, "release", "01-05", "job")
     bench.leader.commit(check_orders_ahead(bench.context, ms(EARLY)))
