@@ -3,6 +3,7 @@
 import zlib
 from collections.abc import Iterator, Sequence
 from functools import partial
+from itertools import takewhile
 from typing import Any, Literal
 
 import msgspec
@@ -10,8 +11,10 @@ import msgspec
 from jobnet.broker.keys import Key, NameKey, RunKey, asked_key, host_prefix
 from jobnet.broker.stores import packed, tails
 from jobnet.broker.stores.answers import ANSWER_TTL_S
+from jobnet.broker.stores.audit import encode_entry
 from jobnet.broker.transport.connection import Argument, Broker, Command, as_dict, as_ms
 from jobnet.errors import BrokerAway, NotFound
+from jobnet.model.audit import start_of
 from jobnet.model.messages import Order, RunSubmitted
 from jobnet.model.nodes import Node
 from jobnet.model.plan import Plan
@@ -58,8 +61,8 @@ class RunStore:
         for number, chunk in enumerate(chunks[:-1]):
             self._broker.run("upload", record.id, key, number, chunk, _UPLOAD_TTL_S)
         encoded = msgspec.json.encode(record), msgspec.json.encode(RunSubmitted(record.id))
-        upload = key, len(chunks), chunks[-1]
-        run_id: bytes | None = self._broker.run("submit", record.id, record.key, *encoded, *upload, claim)
+        upload, entry = (key, len(chunks), chunks[-1]), encode_entry(start_of(record))
+        run_id: bytes | None = self._broker.run("submit", record.id, record.key, *encoded, *upload, claim, entry)
         if run_id is None:
             raise DateTaken
         if not run_id:
@@ -162,8 +165,8 @@ class RunStore:
 
     def read_list(self, run: str, stored: StoredList) -> bytes:
         """A packed list, read a piece at a time."""
-        reads: list[Command] = [("HGET", RunKey.LISTS.of(run), stored.field(n)) for n in range(stored.pieces)]
-        return b"".join(self._read_while_kept(run, [read])[0] or b"" for read in reads)
+        reads = (("HGET", RunKey.LISTS.of(run), stored.field(n)) for n in range(stored.pieces))
+        return b"".join(takewhile(bool, (self._read_while_kept(run, [read])[0] for read in reads)))
 
     def tree(self, run: str, plan: Plan) -> Node:
         """The root of a run, for a look at a few of its units."""

@@ -1,8 +1,8 @@
 -- submit: store a run and hand it to the manager.
--- Uses:    basics dates runs
+-- Uses:    basics audit dates runs
 -- ARGV:    the run's id; its `--key` or ''; its RunRecord, less `submitted_at`; its RunSubmitted;
 --          its plan's key, the number of chunks, and the last chunk. The others are uploaded already;
---          its `Claim` on its date.
+--          its `Claim` on its date; its Entry for the audit trail.
 -- Replies: the run's id, or that of the earlier run with this key; '' if the uploaded chunks have expired;
 --          false if the claim is refused.
 -- Repeat:  gives the same id, and writes nothing.
@@ -35,5 +35,6 @@ store_run(id, record, digits(clock()), claim ~= 'nothing')
 if key ~= '' then
   redis.call('HSET', KEY.runs_by_key, key, id)
 end
+add_entry(KEY.audit_starts, ARGV[9])
 redis.call('XADD', KEY.requests, '*', 'request', request)
 return id
