@@ -13,6 +13,27 @@ settings.load_profile("seeded")
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
+def pytest_addoption(parser):
+    parser.addoption("--by-server", action="store_true", help="Send clusters' commands through `jobnet web`.")
+
+
+def pytest_configure(config):
+    if config.getoption("--by-server"):
+        from tests.support import by_server
+
+        by_server.is_on = True
+
+
+@pytest.fixture(scope="session", autouse=True)
+def no_login(tmp_path_factory):
+    """A test's command must never reach the server that its developer is logged in to."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_CONFIG_HOME", str(tmp_path_factory.mktemp("config")))
+        for name in ("JOBNET_SERVER", "JOBNET_TOKEN", "JOBNET_CA_FILE"):
+            patch.delenv(name, raising=False)
+        yield
+
+
 @pytest.fixture
 def folder():
     """Like `tmp_path`, but short enough to hold a Unix socket."""
