@@ -15,12 +15,14 @@ from jobnet.command_line import BrokerOption, warn
 from jobnet.errors import InputError, as_input_error
 from jobnet.model.admission import MAX_LIMIT, HostLimits
 from jobnet.model.placement import Placement
+from jobnet.model.projects import DEFAULT_PROJECT
 from jobnet.model.resolution import settable_names
 from jobnet.model.times import parse_clock_time
 from jobnet.text import listed, quoted, suggestion
 from jobnet_manager.ui.cli import options
 from jobnet_manager.ui.cli.html_option import check_page_path, write_page
 from jobnet_manager.ui.cli.options import ItemCounts, Json, Set, duration_ms, print_json
+from jobnet_manager.ui.cli.project_option import TriedProject
 
 if TYPE_CHECKING:
     from jobnet.files.compiler import Jobnet
@@ -54,6 +56,7 @@ def simulate(
     ] = None,
     html: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write the report as a web page.")] = None,
     strict: Annotated[bool, typer.Option("--strict", help="Exit 1 unless every run ends well and in time.")] = False,
+    project: TriedProject = None,
     set_: Set = None,
     json: Json = False,
     broker: BrokerOption = None,
@@ -95,7 +98,10 @@ def simulate(
 
     gc.disable()  # A large batch is millions of objects that stay until the command ends.
     context.call_on_close(gc.enable)
-    scenario = Scenario(submissions, hosts, config.local_host, config.resources, default, chosen, counts, config.groups)
+    allowance = config.allowance(project or DEFAULT_PROJECT, cluster)
+    scenario = Scenario(
+        submissions, hosts, config.local_host, config.resources, default, chosen, counts, config.groups, allowance
+    )
     prediction = predict(scenario, swept)
     if html:  # First, because a reader such as `head` can end this command while it prints.
         from jobnet_manager.ui.simulation_report.page import render_page
