@@ -10,12 +10,15 @@ TESTS := --numprocesses 5 --dist worksteal
 
 BIN := $(VENV)/bin
 # Debian's names. Only the tests need them all; a persistent cluster needs redis-server alone.
-SYSTEM_PACKAGES := redis-server iproute2 nftables openssl docker-compose systemd chromium git gcc libc6-dev spin postgresql
+SYSTEM_PACKAGES := redis-server iproute2 nftables openssl docker-compose systemd chromium git gcc libc6-dev spin postgresql curl
+# The tests check the pages with this one script, from its makers' npm package.
+AXE := https://registry.npmjs.org/axe-core/-/axe-core-4.14.1.tgz
+AXE_SHA256 := 29348999450cdf2849a8e70b7912fc2da85a849da39c0d0d5394f51d4a9ed95c
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 # Debian 12 has Python 3.11.2, which needs one package more than later ones.
 COMPILE := uv pip compile --quiet --no-header --no-annotate --python-version 3.11.2
 
-.PHONY: demo test pytest lint soak model bench lock bytecode system-packages
+.PHONY: demo test pytest test-by-server lint soak model bench lock bytecode system-packages
 
 demo: $(VENV)/runtime
 	$(BIN)/jobnet demo
@@ -23,10 +26,14 @@ demo: $(VENV)/runtime
 test: lint pytest
 
 # The tests and `jobnet up` start whichever redis-server comes first on PATH.
-pytest: $(VENV)/$(PINS) system-packages bytecode
+pytest: $(VENV)/$(PINS) system-packages $(VENV)/axe.min.js bytecode
 	$(REDIS_SERVER) --version
 	mkdir -p $(VENV)/broker && ln -sf "$$(command -v $(REDIS_SERVER))" $(VENV)/broker/redis-server
 	PATH="$(abspath $(VENV)/broker):$$PATH" $(BIN)/pytest $(TESTS)
+
+# The commands' tests once more, with every `jobnet` command going through `jobnet web`.
+test-by-server: TESTS += --by-server $(addprefix tests/system/,commands schedules jobs planning)
+test-by-server: pytest
 
 lint: $(VENV)/$(PINS)
 	$(BIN)/ruff check .
@@ -60,6 +67,11 @@ system-packages:
 	@test "$$(dpkg-query -W -f '$${db:Status-Status}\n' $(SYSTEM_PACKAGES) 2>&1 | sort -u)" = installed || { \
 	  $(SUDO) apt-get update -qq && \
 	  $(SUDO) env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $(SYSTEM_PACKAGES); }
+
+$(VENV)/axe.min.js: Makefile | $(VENV)/$(PINS) system-packages
+	curl --silent --show-error --fail --location --retry 3 $(AXE) | tar -xzO package/axe.min.js > $@.new
+	echo "$(AXE_SHA256) $@.new" | sha256sum --check --quiet
+	mv $@.new $@
 
 $(addprefix $(VENV)/,runtime dev bench lowest): $(VENV)/%: requirements/%.txt pyproject.toml agent/jobnet_agent/keeper/quick_spawn.c
 	test -x $(BIN)/pip || $(PYTHON) -m venv $(VENV)
