@@ -20,7 +20,8 @@ _SLOW_ROUTE_TIMEOUT = httpx.Timeout(600, connect=5)
 _LIMITS = httpx.Limits(max_connections=None, keepalive_expiry=2)
 """The server closes a connection that is idle for 5 s, and a change sent at that moment would be in doubt."""
 _NEVER_SENT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError)
-_IN_DOUBT = " The change may or may not have been made, so look before you repeat it: `jobnet audit` lists changes."
+_UNKNOWN_AUTHORITY = range(18, 22)
+"""OpenSSL's codes for a certificate that leads to no trusted one."""
 
 
 class ServerAway(BrokerAway):
@@ -41,7 +42,7 @@ class Server:
         if len(arguments) > wire.MOST_BODY_BYTES:
             size, most = format_bytes(len(arguments)), format_bytes(wire.MOST_BODY_BYTES)
             raise InputError(f"This comes to {size}, and a server takes {most} at once. Send it in parts.")
-        doubt = _IN_DOUBT if operation.changes else ""
+        doubt = wire.IN_DOUBT if operation.changes else ""
         path = f"{wire.ROUTE}/{operation.name.replace('.', '/')}"
         with self._reply("POST", path, wire.MEDIA_TYPE, doubt, content=arguments) as response:
             is_done = False
@@ -110,10 +111,12 @@ class Server:
         while first and not isinstance(first, ssl.SSLError):
             first = first.__cause__ or first.__context__
         if isinstance(first, ssl.SSLCertVerificationError):
-            return BrokerUnfit(
-                f"{self._subject} has a certificate that cannot be trusted: {first.verify_message.rstrip('.')}. "
-                f"If your own authority signed it, name that one's file in {CA_VARIABLE} or `jobnet login --ca-file`."
+            cause = first.verify_message.rstrip(".")
+            own = (
+                f" If your own authority signed it, name that one's file in {CA_VARIABLE} or `jobnet login --ca-file`."
             )
+            fix = own if first.verify_code in _UNKNOWN_AUTHORITY else ""
+            return BrokerUnfit(f"{self._subject} has a certificate that cannot be trusted: {cause}.{fix}")
         if first and first.reason in ("WRONG_VERSION_NUMBER", "RECORD_LAYER_FAILURE"):
             return BrokerUnfit(f"{self._subject} does not speak TLS. Give `jobnet web` its --tls-cert and --tls-key.")
         return ServerAway(f"Cannot reach the server at {self.url}: {_cause(error)}.")
@@ -135,10 +138,8 @@ class Server:
             return Forbidden(said)
         if status == 413:
             return InputError(f"{said} Send less at once, or raise the limit of the proxy in front of it.")
-        if status in (429, 502, 503, 504):
+        if status == 429 or status >= 500:
             return ServerAway(said + doubt)
-        if status >= 500:
-            return JobnetError(f"{said} Its log says why.{doubt}")
         return BrokerUnfit(f"{said} It is not `jobnet web`, or is of a release before 0.2. Check the URL.")
 
 

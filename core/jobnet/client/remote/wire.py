@@ -28,6 +28,7 @@ MEDIA_TYPE = "application/x-ndjson"
 RELEASE_HEADER, ERROR_HEADER = "Jobnet-Release", "Jobnet-Error"
 HEARTBEAT_S = 5.0
 MOST_BODY_BYTES = 64 * 1024 * 1024
+IN_DOUBT = " The change may or may not have been made, so look before you repeat it: `jobnet audit` lists changes."
 
 T = TypeVar("T")
 _ERRORS = {

@@ -8,6 +8,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 
 from jobnet import Client
+from jobnet.client.remote.server import ServerAway
 from jobnet.errors import BrokerAway, BrokerUnfit, Forbidden, InputError, JobnetError, NoManager
 from tests.support.certificates import make_certificate
 from tests.support.processes import free_port
@@ -86,7 +87,7 @@ def test_a_change_that_never_left_is_not_in_doubt():
         ((200, {"Content-Type": "text/html"}, b"<html>"), BrokerUnfit, "is not `jobnet web`"),
         ((200, LINES, b'{"value": 1}\n'), BrokerUnfit, "cannot be read"),
         ((413, {}, b""), InputError, "Send less"),
-        ((500, {}, b""), JobnetError, "Its log says why"),
+        ((500, {}, b""), ServerAway, "answered 500"),
     ],
 )
 def test_each_failure_has_its_class_and_its_words(serve, reply, kind, words):

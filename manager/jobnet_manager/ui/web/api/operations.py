@@ -4,12 +4,14 @@ import asyncio
 import logging
 import time
 from collections.abc import AsyncIterator, Iterator
+from contextlib import suppress
 from functools import cache
 from operator import attrgetter
 
 from anyio import CapacityLimiter, to_thread
 from fastapi import APIRouter, HTTPException, Request, Response
 from starlette.responses import StreamingResponse
+from starlette.types import Receive, Scope, Send
 
 from jobnet.client import Client
 from jobnet.client.remote import wire
@@ -22,6 +24,8 @@ router = APIRouter(prefix=wire.ROUTE, tags=["clients"])
 _THREADS_FOR_EACH_OPERATION = 64
 _MOST_BYTES_WITH_NO_JOBNET = 8 * 1024 * 1024
 _BATCH_BYTES, _BATCH_S = 256 * 1024, 0.1
+_UNBUFFERED = {"X-Accel-Buffering": "no"}
+"""For nginx, which would hold heartbeats back."""
 _DONE = wire.write_line(wire.Line(done=True))
 
 
@@ -33,11 +37,19 @@ async def call_operation(request: Request, client: Caller, group: str, name: str
     operation = wire.find_operation(f"{group}.{name}")
     batches = _batches(_perform(client, operation, await _body(request, client)))
     first = _next_batch(operation, batches)
-    await asyncio.wait([first], timeout=wire.HEARTBEAT_S)
+    try:
+        await asyncio.wait([first], timeout=wire.HEARTBEAT_S)
+    except asyncio.CancelledError:
+        raise HTTPException(503, "It is stopping.") from None
     if first.done() and first.result().endswith(_DONE):  # This raises an early error, which so gets its own status.
         return Response(first.result(), media_type=wire.MEDIA_TYPE)
-    unbuffered = {"X-Accel-Buffering": "no"}  # For nginx, which would hold heartbeats back.
-    return StreamingResponse(_stream(operation, batches, first), headers=unbuffered, media_type=wire.MEDIA_TYPE)
+    return _Reply(_stream(operation, batches, first), headers=_UNBUFFERED, media_type=wire.MEDIA_TYPE)
+
+
+class _Reply(StreamingResponse):
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        with suppress(asyncio.CancelledError):  # The server is stopping. The client sees that the last line is missing.
+            await super().__call__(scope, receive, send)
 
 
 async def _body(request: Request, client: Client) -> bytes:
@@ -50,17 +62,26 @@ async def _body(request: Request, client: Client) -> bytes:
     return bytes(body)
 
 
-def _perform(client: Client, operation: wire.Operation, body: bytes) -> Iterator[object]:
+def _perform(client: Client, operation: wire.Operation, body: bytes) -> Iterator[bytes]:
+    """A line for each value. A fault of ours becomes a `JobnetError`, or the client would wait and ask for ever."""
     arguments = operation.decode_arguments(body)
-    result = attrgetter(operation.name)(client.operations)(*arguments.args, **arguments.kwargs)
-    yield from result if operation.is_stream else [result]
+    try:
+        result = attrgetter(operation.name)(client.operations)(*arguments.args, **arguments.kwargs)
+        for value in result if operation.is_stream else [result]:
+            yield wire.write_line(wire.Line(value))
+    except JobnetError:
+        raise
+    except Exception:
+        logging.getLogger("uvicorn.error").exception("%s failed.", operation.name)
+        doubt = wire.IN_DOUBT if operation.changes else ""
+        raise JobnetError(f"The server failed in {operation.name}. Its log says why.{doubt}") from None
 
 
-def _batches(values: Iterator[object]) -> Iterator[bytes]:
-    """The reply's lines, joined so that small ones do not each cost a turn in a thread. The last ends with `_DONE`."""
+def _batches(lines: Iterator[bytes]) -> Iterator[bytes]:
+    """The lines, joined so that small ones do not each cost a turn in a thread. The last batch ends with `_DONE`."""
     batch, began = bytearray(), None
-    for value in values:
-        batch += wire.write_line(wire.Line(value))
+    for line in lines:
+        batch += line
         began = began or time.monotonic()
         if len(batch) > _BATCH_BYTES or time.monotonic() > began + _BATCH_S:
             yield bytes(batch)
@@ -93,8 +114,5 @@ async def _stream(
             await asyncio.wait([coming], timeout=wire.HEARTBEAT_S)
     except JobnetError as error:
         yield wire.write_line(wire.Line(error=wire.error_name(error), detail=str(error)))
-    except Exception:  # A reply that merely broke off would have its client wait, and ask again for ever.
-        logging.getLogger("uvicorn.error").exception("%s failed.", operation.name)
-        yield wire.write_line(wire.Line(error=JobnetError.__name__, detail="The server failed. Its log says why."))
     finally:
         coming.cancel()
