@@ -59,10 +59,13 @@ class OutlookOperations(StoredFacts):
 
     def timetables(self) -> Iterator[Timetable]:
         store = self._schedule_store
-        for name, (schedule, progress, _) in store.read(store.names(), damage={}).items():
-            replaced = store.replaced_rules(schedule) if progress.through <= schedule.rule_since else []
-            misses = store.misses(name, min(progress.missed, MISSES_KEPT)) if progress.missed else []
-            yield Timetable(schedule, catch_up.eras(schedule, progress, replaced), misses)
+        stored = [own[:2] for own in store.read(store.names(), damage={}).values()]
+        changed = [schedule for schedule, progress in stored if progress.through <= schedule.rule_since]
+        missed = {schedule.name: min(progress.missed, MISSES_KEPT) for schedule, progress in stored if progress.missed}
+        replaced, misses = store.replaced_rules_of_each(changed), store.misses_of_each(missed)
+        for schedule, progress in stored:
+            eras = catch_up.eras(schedule, progress, replaced.get(schedule.name, []))
+            yield Timetable(schedule, eras, misses.get(schedule.name, []))
 
     def current_plan(self, name: str) -> Plan | None:
         current = self._schedule_store.current(name)
