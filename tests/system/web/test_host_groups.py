@@ -1,3 +1,6 @@
+import re
+
+
 def test_groups_are_shown_and_a_priority_is_changed(cluster, web):
     cluster.start({"app1": {"max_running": 0}}, config={"groups": {"app": ["app1", "app2"]}})
     run = cluster.submit({"job": {"exec_agent": "app", "command": "true"}})
@@ -9,7 +12,7 @@ def test_groups_are_shown_and_a_priority_is_changed(cluster, web):
     [job] = web.api.get(f"/api/runs/{run}").json()["jobs"]
     assert (job["state"], job["host"], job["group"], job["priority"]) == ("pending", None, "app", -7)
     assert web.api.get("/api/groups").json()[0]["members"] == {"app1": "ready", "app2": "offline"}
-    assert "app1, app2 (offline)" in web.api.get("/hosts").text
+    assert "app1, app2 (offline)" in re.sub("<.*?>", "", web.api.get("/hosts").text)
     page = web.api.get(f"/runs/{run}", params={"path": "job"}).text
     assert "app1 has 0 of 0 running." in page
     assert "Change the priority of job" in page

@@ -11,7 +11,7 @@ _STYLES = {"done": "", "refused": "red", "unknown": "yellow"}
 
 
 def audit_lines(entries: Iterable[AuditEntry]) -> list[Text]:
-    return columns(["AT", "BY", "ACTION", "TARGET", "DETAIL"], map(_row, entries), widest=44)
+    return columns(["AT", "BY", "ACTION", "TARGET", "DETAIL"], map(_row, entries))
 
 
 def _row(entry: AuditEntry) -> list[Cell]:
