@@ -39,9 +39,12 @@ def test_a_caller_that_dies_after_its_change_leaves_an_entry(cluster):
 
 
 def test_nothing_changes_unless_its_entry_is_stored(cluster):
-    with patch.object(AuditStore, "add", side_effect=BrokerAway("Gone.")), patch("time.sleep"):
-        with pytest.raises(BrokerAway, match="Nothing was changed"):
-            cluster.client.pause()
+    with (
+        patch.object(AuditStore, "add", side_effect=BrokerAway("Gone.")),
+        patch("time.sleep"),
+        pytest.raises(BrokerAway, match="Nothing was changed"),
+    ):
+        cluster.client.pause()
 
     assert not cluster.client.health().paused
 

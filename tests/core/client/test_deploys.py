@@ -8,6 +8,7 @@ from contextlib import closing
 import pytest
 
 from jobnet.broker.keys import PREFIX, Key, schedule_key, source_key, versions_key
+from jobnet.broker.stores.audit import KEPT
 from jobnet.client import Client
 from jobnet.client.schedules import Schedules
 from jobnet.errors import BrokerAway, InputError, NotFound
@@ -60,9 +61,9 @@ def versions(schedules):
 
 
 def lasting(cluster):
-    """Every key that never expires, with its content."""
+    """Every key that never expires, with its content, less the audit trail, which also tells of what was refused."""
     redis = cluster.redis.client
-    return {key: redis.dump(key) for key in redis.scan_iter() if redis.ttl(key) == -1}
+    return {key: redis.dump(key) for key in redis.scan_iter() if redis.ttl(key) == -1 and key.decode() not in KEPT}
 
 
 def test_each_change_makes_a_version_that_keeps_its_source(schedules, write):

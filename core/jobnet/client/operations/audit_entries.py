@@ -4,13 +4,15 @@ Only what is named here gets into an entry, so that no variable's value, command
 """
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import suppress
 from functools import partial
+from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
+from jobnet.broker.stores.sight import owner_of
 from jobnet.client.changes import Changes
+from jobnet.client.deploy_status import DeployReport
 from jobnet.client.operations.connection import Connection
 from jobnet.client.operations.naming import RunNames
 from jobnet.client.status import Done, KilledAll
@@ -43,16 +45,8 @@ def describe(connection: Connection, operation: str, arguments: Mapping[str, Any
     """An operation that only reads comes here when it is refused, and goes by its own name."""
     describer = _Describer(connection)
     if words := _DESCRIPTIONS.get(operation):
-        return words(describer, _Arguments(arguments))
+        return words(describer, SimpleNamespace(**arguments))
     return Asked(describer.entry(operation, for_admins=True))
-
-
-class _Arguments:
-    def __init__(self, arguments: Mapping[str, Any]) -> None:
-        self._arguments = arguments
-
-    def __getattr__(self, name: str) -> Any:
-        return self._arguments[name]
 
 
 class _Describer:
@@ -98,7 +92,8 @@ class _Describer:
         given = sorted({name for own in request.definitions for name in own.overrides})
         commit = f"Commit {request.commit.id[:12]}{', with changes' * request.commit.dirty}." if request.commit else ""
         entry = self.entry("deploy", listed(names, _MOST_LISTED), f"{commit} {_sets(given)}".strip())
-        owners = {request.project} if request.project else {own or DEFAULT_PROJECT for own in self._owners(names)}
+        stored = [request.project] if request.project else self._connection.deploys.projects(names).values()
+        owners = {project or DEFAULT_PROJECT for project in stored}
         if len(owners) == 1 and self._caller.sees(project := owners.pop()):
             entry.project = project
         return Asked(entry, _deployed, holds_values=True, is_dry_run=request.dry_run)
@@ -115,13 +110,9 @@ class _Describer:
         return [_of_run(own, found[run], paths) if run in found else own for own, run in pairs] or [entry]
 
     def _about(self, entry: Entry, name: str) -> Entry:
-        name, project = name.encode(errors="replace").decode(), ""
-        with suppress(StopIteration):
-            project = next(iter(self._owners([name]))) or next(self._connection.runs.newest_first(name)).project
+        name = name.encode(errors="replace").decode()
+        project = owner_of(self._connection.broker, name)
         return replace(entry, name=name, project=project) if project and self._caller.sees(project) else entry
-
-    def _owners(self, names: list[str]) -> Iterable[str]:
-        return self._connection.deploys.projects(names).values()
 
 
 def _of_run(entry: Entry, run: RunRecord, paths: Iterable[str]) -> Entry:
@@ -133,7 +124,7 @@ def _sets(variables: Iterable[str]) -> str:
     return f"Sets {listed(names, _MOST_LISTED)}." if (names := list(variables)) else ""
 
 
-def _deployed(entry: Entry, report: Any) -> list[Entry]:
+def _deployed(entry: Entry, report: DeployReport) -> list[Entry]:
     def versions(names: list[str]) -> list[str]:
         return [f"{name} (version {report.versions[name]})" for name in names]
 
@@ -168,7 +159,7 @@ def _test_notice(entries: _Describer, channel: str) -> Asked:
     return Asked(entries.entry("notify test", "a URL" if "/" in channel else channel))  # A URL may hold a secret.
 
 
-_DESCRIPTIONS: dict[str, Callable[[_Describer, _Arguments], Asked]] = {
+_DESCRIPTIONS: dict[str, Callable[[_Describer, SimpleNamespace], Asked]] = {
     "cluster.pause": lambda own, _: Asked(own.entry("pause", "cluster"), _with_its_answer),
     "cluster.resume": lambda own, _: Asked(own.entry("resume", "cluster"), _with_its_answer),
     "cluster.send_test_notice": lambda own, a: _test_notice(own, a.channel),
