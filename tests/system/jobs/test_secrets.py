@@ -11,9 +11,10 @@ import psutil
 from tests.support.dead_mount import dead_mount, needs_fuse
 from tests.support.harm import start_manager
 from tests.support.waiting import eventually
+from tests.support.web_server import Web
 
-MARK = "zq7-marked-VALUE-93"
-KEY = "zq7-first-line-of-key\nzq7-second-line-of-key"
+MARK = "zq7~marked-VALUE-93"
+KEY = "zq7~first-line-of-key\nzq7~second-line-of-key"
 
 
 def secrets_in(folder):
@@ -21,14 +22,14 @@ def secrets_in(folder):
     (folder / "vault").mkdir()
     (folder / "vault/pw").write_text(MARK + "\r\n")
     (folder / "vault/key").write_text(KEY + "\n")
-    (folder / "vault/short").write_text("zq7\n")
+    (folder / "vault/short").write_text("zq7~\n")
     files = {"PW": "vault/pw", "KEY": "vault/key", "SHORT": "vault/short", "GONE": "vault/gone"}
     return {name: {"file": file} for name, file in files.items()} | {"THEIRS": {"file": "vault/pw", "projects": "hr"}}
 
 
 def is_marked(data):
     """Tails are stored in base64, where the mark may begin at any of three alignments."""
-    return b"zq7" in data or any(base64.b64encode(b"..."[:n] + MARK.encode())[4:16] in data for n in range(3))
+    return b"zq7~" in data or any(base64.b64encode(b"..."[:n] + MARK.encode())[4:16] in data for n in range(3))
 
 
 def command_lines():
@@ -83,6 +84,9 @@ def test_a_secret_is_in_its_jobs_environment_and_nowhere_else(cluster, hook):
     ):
         job = status.job(path)
         assert (job.state, job.reason) == ("failed_to_start", reason) and cause in job.message
+
+    page = Web(cluster).api.get(f"/runs/{run}", params={"path": "own/flood"})
+    assert "<code>PW</code>" in page.text and not is_marked(page.content)
 
     def archived():
         for file in cluster.folder.rglob("archive.sqlite"):
