@@ -11,9 +11,6 @@ from jobnet.text import printable
 from jobnet_manager.ui.timeline.axis import Axis
 from jobnet_manager.ui.timeline.spans import SYMBOLS, Span
 
-PHONE_PX, WIDE_PX = 300, 720
-_MOST_ON_A_PHONE = 12
-_MOST_NAMED = 300
 _LETTER_PX = 6.6
 _INDENT_PX, _SYMBOL_PX = 4, 7
 _LONGEST_NAME = 48
@@ -28,16 +25,12 @@ Side = Literal["inside", "after", "before"]
 
 
 class Naming(NamedTuple):
-    """How a chart of so many jobs names its bars."""
+    """How a lane names its bars."""
 
     plot_px: int
     """The narrowest plot in which no name touches another."""
     names_all: bool
     """Whether a name that does not fit in its bar goes beside it. Otherwise it is left out."""
-
-    @classmethod
-    def of(cls, jobs: int) -> "Naming":
-        return cls(PHONE_PX if jobs <= _MOST_ON_A_PHONE else WIDE_PX, jobs <= _MOST_NAMED)
 
 
 class Bar(NamedTuple):
@@ -105,7 +98,7 @@ def _named(bar: Bar, naming: Naming) -> Bar:
 
 
 def _in_rows(bars: Sequence[Bar]) -> tuple[list[Bar], int]:
-    """Each takes the first row that is free where it begins. They come back in the order in which they started."""
+    """Each takes the first row that is free where it begins. Bars, and rows, come in the order of their starts."""
     placed, rows = [], 0
     free: list[int] = []
     taken: list[tuple[float, int]] = []
@@ -115,8 +108,10 @@ def _in_rows(bars: Sequence[Bar]) -> tuple[list[Bar], int]:
         row = heappop(free) if free else rows
         rows = max(rows, row + 1)
         heappush(taken, (bar.reach[1], row))
-        placed.append(bar._replace(row=row))
-    return sorted(placed, key=lambda bar: bar.left), rows
+        placed.append((bar, row))
+    placed.sort(key=lambda pair: pair[0].left)
+    from_the_top = {row: number for number, row in enumerate(dict.fromkeys(row for _, row in placed))}
+    return [bar._replace(row=from_the_top[row]) for bar, row in placed], rows
 
 
 def _row_px(rows: int) -> int:

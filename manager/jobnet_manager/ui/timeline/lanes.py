@@ -11,10 +11,13 @@ from jobnet.model.states import WENT_WRONG, State
 from jobnet.text import counted
 from jobnet_manager.ui.timeline import shapes
 from jobnet_manager.ui.timeline.axis import Axis
-from jobnet_manager.ui.timeline.bars import WIDE_PX, Bars, Naming, place_bars
+from jobnet_manager.ui.timeline.bars import Bars, Naming, place_bars
 from jobnet_manager.ui.timeline.spans import Span
 
 _MOST_BARS = 2000
+_MOST_NAMED = 300
+_MOST_ON_A_PHONE = 12
+_PHONE_PX, _WIDE_PX = 300, 720
 _MOST_LANES = 120
 _MARKED = WENT_WRONG | {State.WARNING}
 
@@ -55,10 +58,10 @@ class Chart:
 
 def of_jobs(spans: Sequence[Span], axis: Axis) -> Chart:
     groups, note = _grouped(spans)
-    naming = Naming.of(len(spans))
-    lanes = _lanes(groups, axis, naming)
+    is_wide = len(spans) > _MOST_ON_A_PHONE
+    lanes = _lanes(groups, axis, _WIDE_PX if is_wide else _PHONE_PX)
     has_names = any(bar.name for lane in lanes if lane.bars for bar in lane.bars.placed)
-    return Chart(lanes, note, is_wide=has_names and naming.plot_px == WIDE_PX)
+    return Chart(lanes, note, is_wide=is_wide and has_names)
 
 
 def of_runs(groups: Mapping[str, Sequence[Span]], axis: Axis) -> Chart:
@@ -71,10 +74,11 @@ def of_runs(groups: Mapping[str, Sequence[Span]], axis: Axis) -> Chart:
     return Chart(_lanes(kept, axis), "The first lane adds up the jobnets that end first.", "run")
 
 
-def _lanes(groups: Mapping[str, Sequence[Span]], axis: Axis, naming: Naming | None = None) -> list[Lane]:
-    """Bars are limited, and go to the smallest lanes first, so that most lanes have them."""
+def _lanes(groups: Mapping[str, Sequence[Span]], axis: Axis, plot_px: int | None = None) -> list[Lane]:
+    """Bars and names are limited, and go to the smallest lanes first. Bars get names only in a plot of known width."""
     lanes, room = {}, _MOST_BARS
     for name in sorted(groups, key=lambda name: len(groups[name])):
+        naming = Naming(plot_px, _MOST_BARS - room + len(groups[name]) <= _MOST_NAMED) if plot_px else None
         bars = place_bars(groups[name], axis, naming) if len(groups[name]) <= room else None
         room -= len(bars.placed) if bars else 0
         lanes[name] = _job_lane(name, groups[name], bars, axis)

@@ -11,6 +11,7 @@ from jobnet.errors import JobnetError
 from jobnet_manager.ui.web.output.text import LONGEST_SEQUENCE, as_text, cut_before
 
 EXCERPT_BYTES = 64 * 1024
+_REST_OF_A_CHARACTER = bytes(range(0x80, 0xC0))
 _LONGEST_LINE = 4096
 """An excerpt starts with a whole line, unless that is longer."""
 
@@ -59,7 +60,7 @@ def preceding(output: JobOutput, offset: int) -> Excerpt:
 def required_piece(output: JobOutput, offset: int) -> Piece:
     piece = output.piece(offset)
     if piece is None or piece.size is None:
-        raise JobnetError("Its host no longer has the file." if piece else "Its host is away.")
+        raise JobnetError("It wrote nothing, or its host no longer has the file." if piece else "Its host is away.")
     return piece
 
 
@@ -96,4 +97,4 @@ def _stored(output: JobOutput, has_ended: bool, host_answered: bool) -> Excerpt:
         note = f"{cause}, and the broker has dropped its tail to make room."
     else:
         note = "" if host_answered else f"{cause}, and no output is stored."
-    return Excerpt(as_text(tail), is_complete=has_ended and host_answered, note=note)
+    return Excerpt(as_text(tail.lstrip(_REST_OF_A_CHARACTER)), is_complete=has_ended and host_answered, note=note)

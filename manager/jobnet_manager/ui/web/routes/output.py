@@ -2,11 +2,12 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, Depends, Query, Response
+from fastapi import APIRouter, Depends, Query, Request, Response
 
 from jobnet.client.job_output import JobOutput
-from jobnet_manager.ui.web.api.common import Caller, Json
+from jobnet_manager.ui.web.api.common import Json
 from jobnet_manager.ui.web.api.downloads import download_of
+from jobnet_manager.ui.web.live import client_about
 from jobnet_manager.ui.web.output import excerpts
 from jobnet_manager.ui.web.output.search import LONGEST_QUERY, search
 
@@ -14,8 +15,8 @@ router = APIRouter(prefix="/runs/{id}/output", include_in_schema=False)
 _OFFSET = Query(ge=0, lt=2**62)
 
 
-def _output(client: Caller, id: str, path: str, attempt: int | None = None) -> JobOutput:
-    return JobOutput(client.operations, id, path, attempt)
+def _output(request: Request, id: str, path: str, attempt: int | None = None) -> JobOutput:
+    return JobOutput(client_about(request, id).operations, id, path, attempt)
 
 
 Output = Annotated[JobOutput, Depends(_output)]
