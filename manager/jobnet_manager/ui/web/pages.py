@@ -6,21 +6,11 @@ from fastapi import APIRouter, Request
 from starlette.responses import Response
 
 from jobnet_manager.ui.web.live import PageNumber, live
-from jobnet_manager.ui.web.views import health, lists
+from jobnet_manager.ui.web.views import lists
 
 router = APIRouter(include_in_schema=False)
-
-
-@router.get("/hosts")
-async def hosts(request: Request, name: str = "", page: PageNumber = 1) -> Response:
-    return await live(request, partial(lists.hosts, name=name, page=page))
 
 
 @router.get("/schedules")
 async def schedules(request: Request, page: PageNumber = 1) -> Response:
     return await live(request, partial(lists.schedules, page=page))
-
-
-@router.get("/health")
-async def cluster_health(request: Request) -> Response:
-    return await live(request, health.health)
