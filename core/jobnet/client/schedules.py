@@ -2,6 +2,7 @@
 
 import datetime
 import os
+import time
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
@@ -102,7 +103,8 @@ class Schedules:
         A rule with one tick a day runs each date once. `instead` takes the place of the date's coming tick, and
         `again` starts a run whatever the date has had. A schedule that starts on files needs a `file`.
         """
-        return self._client.operations.dates.run(name, arguments.business_date(date), instead, again, file)
+        day, utc_offset_s = arguments.business_date(date), time.localtime().tm_gmtoff
+        return self._client.operations.dates.run(name, day, instead, again, file, utc_offset_s)
 
     def backfill(self, name: str, first: datetime.date | str, last: datetime.date | str) -> Backfill:
         """Run each date from `first` to `last` on which the rule ticks and that has no run, one at a time."""

@@ -140,7 +140,8 @@ def run(
                 "A backfill takes both --from and --to, and none of --date, --instead, --again and --file."
             )
         return _backfill(client, name, first, last, wait, json)
-    started = client.operations.dates.run(name, options.business_date(date), instead, again, file)
+    day, utc_offset_s = options.business_date(date), time.localtime().tm_gmtoff
+    started = client.operations.dates.run(name, day, instead, again, file, utc_offset_s)
     print_run_id(started, json, wait)
     if wait:
         wait_and_exit(client, started, json, to_stderr=True)
