@@ -1,5 +1,6 @@
 """Commands that start services."""
 
+import os
 import shlex
 import time
 from contextlib import ExitStack, suppress
@@ -11,6 +12,7 @@ import typer
 from jobnet.broker.transport.address import BROKER_FOLDER, Address, default_data_dir, find_url, socket_url
 from jobnet.broker.transport.connection import Broker
 from jobnet.client import RunStatus
+from jobnet.client.remote.logins import SERVER_VARIABLE, login_file
 from jobnet.command_line import (
     BrokerOption,
     host_or_this_machine,
@@ -92,7 +94,8 @@ def up(
 
     def on_ready(url: str, hosts: list[str], about_the_page: str) -> None:
         print(f"Ready with {listed(hosts, 10)}. The broker is {url}", flush=True)
-        if url != socket_url(default_data_dir() / BROKER_FOLDER):
+        is_overruled = os.environ.get(SERVER_VARIABLE) or os.path.lexists(login_file())
+        if is_overruled or url != socket_url(default_data_dir() / BROKER_FOLDER):
             print(f"For other commands: export JOBNET_BROKER={shlex.quote(url)}", flush=True)
         if about_the_page:
             print(about_the_page, flush=True)
