@@ -1,4 +1,4 @@
-"""How soon a run of 100,000 jobs opens in Chromium, and what 20 open pages cost dispatch."""
+"""How soon a run of 100,000 jobs opens in Chromium, how long a small request takes, and what 20 open pages cost."""
 
 import asyncio
 import re
@@ -39,7 +39,7 @@ def time_opening():
         figure("  and its timeline has followed", f"{time.perf_counter() - began:.2f} s")
 
 
-async def watch(http, address):
+async def watch(http, address, longest_wait_s=4):
     """What the page's script does. Browsers run on other machines, so theirs is no cost to the cluster."""
     inner = {}
     try:
@@ -48,8 +48,8 @@ async def watch(http, address):
             wanted = set(map(unescape, re.findall(r'data-live="([^"]+)"', answer.text)))
             for gone in inner.keys() - wanted:
                 inner.pop(gone).cancel()
-            inner |= {own: asyncio.create_task(watch(http, own)) for own in wanted - inner.keys()}
-            await asyncio.sleep(int(answer.headers["Jobnet-Wait-Ms"]) / 1000 + 0.1)
+            inner |= {own: asyncio.create_task(watch(http, own, 60)) for own in wanted - inner.keys()}
+            await asyncio.sleep(min(longest_wait_s, int(answer.headers["Jobnet-Wait-Ms"]) / 1000) + 0.1)
     finally:
         for task in inner.values():
             task.cancel()
@@ -108,9 +108,18 @@ def time_dispatch():
     figure("  and the web server takes", f"{statistics.median(shares):.1f}% of a core")
 
 
+def time_keep_alive():
+    with cluster_of({"agent1": {}}) as cluster:
+        api = Web(cluster).api
+        took = [api.get("/api/hosts").raise_for_status().elapsed.total_seconds() * 1000 for _ in range(100)]
+    median = statistics.median(took)
+    figure("A request on a connection that is kept alive", f"{median:.1f} ms", "under 15 ms", median < 15)
+
+
 def main():
     heading(f"Web page: dispatch is the median of {ROUNDS} interleaved rounds")
     time_opening()
+    time_keep_alive()
     time_dispatch()
 
 

@@ -5,50 +5,67 @@ buttons. What only a shell can do, such as starting a manager, stays a command.
 """
 
 import re
+from collections.abc import Callable
 
 import msgspec
 from starlette.datastructures import MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-_VERB = r"jobnet (?:schedule )?(kill|rerun|mark|release|resume|pause|purge|drain|undrain|retire)\b"
-_BUTTON = rf"`{_VERB}(?![^`]*--from)[^`]*`"
-_REWORDINGS = [
-    (re.compile(pattern), words)
-    for pattern, words in {
-        r" Start it with `jobnet up`, or name another with --broker\.": "",
-        r", or kill them all with --all": "",
-        r"name its path or use --all": "rerun one job from its own page, or choose everything in the dialog",
-        r"if it is named, with --force": "from its own page, where you confirm that this is safe",
-        r"\b([Nn])ame (it|one) with --force": r"\1ame \2 by rerunning it from its own page",
-        r"rerun it with --force": "rerun it, if that is safe",
-        r"rerun with --latest": "rerun it on the latest version",
-        r"Use --instead to (run it now in place of that tick), or --again to": r"Choose whether to \1, or to",
-        r"(?:, or| Use) --again\b": lambda found: f"{found[0].removesuffix(' --again')} the choice to run it again",
-        r"Leave out --instead": "Run it as an extra run",
-        r"--from (\S+) is after --to (\S+)\.": r"The first date, \1, is after the last, \2.",
-        r"with --date, and add --instead": "by its date, and choose whether it is",
-        r"(?:Add|with) --(date|file)\b,?": lambda found: f"{'Give' if found[0][0] == 'A' else 'by'} its {found[1]}",
-        r"Give --max-running or --max-waiting .*": "Change a limit, or reset them.",
-        r", as in --older-than 7d": ", such as 7d",
-        r"`jobnet health`": "the Health page",
-        r"`jobnet runs[^`]*`": "the Runs page",
-        r"`jobnet schedule list`": "the Schedules page",
-        r"(?:with )?`jobnet why[^`]*`": lambda found: "on its page" if found[0][0] == "w" else "its page",
-        r"`jobnet status`": "the run's page",
-        rf"(until|after) {_BUTTON}": lambda found: f"{found[1]} someone presses {found[2].capitalize()}",
-        rf"run {_BUTTON}": lambda found: f"press {found[1].capitalize()}",
-        rf"(?<=or |en ){_BUTTON}(?= or rerun)": r"\1",
-        _BUTTON: lambda found: f"the {found[1].capitalize()} button",
-        rf"(?<=: ){_VERB}(?!.*--from).*": lambda found: f"press {found[1].capitalize()}.",
-        r"(^|\. )(the \S+ (?:page|button)|its page)": lambda found: f"{found[1]}{found[2][0].upper()}{found[2][1:]}",
-    }.items()
-]
+_OPTIONS = {
+    " Start it with `jobnet up`, or name another with --broker.": "",
+    ", or kill them all with --all": "",
+    "name its path or use --all": "rerun one job from its own page, or tick the box for every job",
+    "if it is named, with --force": "from its own page, where you confirm that this is safe",
+    "Name one with --force": "Rerun one from its own page",
+    "name it with --force": "rerun it from its own page",
+    "rerun it with --force": "rerun it if that is safe",
+    "rerun with --latest": "rerun it on the latest version",
+    "a plain `jobnet rerun": "`jobnet rerun",
+    "Use --instead": "Choose “In place of its tick”",
+    "or --again": "or choose “Once more”",
+    "Use --again": "Choose “Once more”",
+    "Leave out --instead": "Run it as an extra run",
+    "with --date, and add --instead to": "by its date, and choose whether to",
+    "Add --date": "Choose the date",
+    "Start one date with --date": "Run it for one date",
+    "Add --file, with its path": "Give the file's path",
+    "Start one file with --file": "Run it for one file",
+    "Leave out --file": "Give no file",
+    "Give --max-running or --max-waiting to change a limit, or --reset alone": "Change a limit, or reset them",
+    ", as in --older-than 7d": ", such as 7d",
+}
+"""Advice about options, as advice about what the dialogs have in their place."""
+_PAGES = {
+    "health": "the Health page",
+    "hosts": "the Hosts page",
+    "runs": "the Runs page",
+    "schedule list": "the Schedules page",
+    "status": "the run's page",
+    "why": "its own page",
+}
+_PAGE = rf"`jobnet ({'|'.join(_PAGES)})\b[^`]*`"
+_VERB = r"jobnet (?:schedule )?(kill|rerun|mark|release|resume|pause|purge|drain|undrain|retire)\b(?![^`]*--from)"
+_BUTTON = rf"`{_VERB}[^`]*`"
+_COMMANDS: dict[str, Callable[[re.Match[str]], str]] = {
+    r"--from (\S+) is after --to (\S+)\.": lambda found: f"The first date, {found[1]}, is after the last, {found[2]}.",
+    rf"(?:with|in) {_PAGE}": lambda found: f"on {_PAGES[found[1]]}",
+    _PAGE: lambda found: _PAGES[found[1]],
+    rf"(until|after) {_BUTTON}": lambda found: f"{found[1]} someone presses {found[2].capitalize()}",
+    rf"\brun {_BUTTON}": lambda found: f"press {found[1].capitalize()}",
+    rf"{_BUTTON}(?= or rerun)": lambda found: found[1],
+    _BUTTON: lambda found: f"the {found[1].capitalize()} button",
+    rf"(?: with)?: {_VERB}.*": lambda found: f": press {found[1].capitalize()}.",
+    r"(?<=\. )(the \S+|its own) (page|button)": lambda found: found[0][0].upper() + found[0][1:],
+}
+"""Commands, as the pages and buttons that do the same. Each rule sees what those before it have made."""
 
 
 def for_a_browser(message: str) -> str:
     if "jobnet " in message or "--" in message:
-        for pattern, words in _REWORDINGS:
-            message = pattern.sub(words, message)
+        for advice, words in _OPTIONS.items():
+            message = message.replace(advice, words)
+        for pattern, reword in _COMMANDS.items():
+            message = re.sub(pattern, reword, message)
     return message
 
 
