@@ -7,8 +7,7 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator
 
 from jobnet.files.document import Blank
-from jobnet.files.fields import FixedText, OneOrMany
-from jobnet.files.manager_file import ProjectName
+from jobnet.files.fields import FixedText, OneOrMany, ProjectName
 from jobnet.files.validation import FileModel
 from jobnet.model.access import Caller, Role
 from jobnet.text import quoted

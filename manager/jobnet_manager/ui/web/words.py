@@ -54,6 +54,7 @@ _COMMANDS: dict[str, Callable[[re.Match[str]], str]] = {
     rf"\brun {_BUTTON}": lambda found: f"press {found[1].capitalize()}",
     rf"{_BUTTON}(?= or rerun)": lambda found: found[1],
     _BUTTON: lambda found: f"the {found[1].capitalize()} button",
+    r": jobnet undrain \S+": lambda _: ": press Undrain on the host's page.",
     rf"(?: with)?: {_VERB}.*": lambda found: f": press {found[1].capitalize()}.",
     r"(?<=\. )(the \S+|its own) (page|button)": lambda found: found[0][0].upper() + found[0][1:],
 }
