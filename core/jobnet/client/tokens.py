@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from jobnet.client import arguments
 from jobnet.client.client import Client
-from jobnet.client.operations.tokens import TokenStatus
+from jobnet.client.operations.tokens import TokenStatus as TokenStatus
 from jobnet.errors import InputError
 from jobnet.model.access import Role
 from jobnet.text import quoted

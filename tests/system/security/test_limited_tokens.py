@@ -137,6 +137,14 @@ def test_why_counts_other_projects_jobs_in_a_line_and_does_not_name_them(estate)
     admin.kill(run)
 
 
+def test_a_page_that_was_just_drawn_for_an_admin_is_not_shared_with_a_limited_token(estate):
+    refresh = {"Jobnet-Refresh": "timer"}
+    with http(estate.web.url, estate.token("admin", ["sales"])) as sales:
+        for address in ("/", "/runs", "/schedules", f"/runs/{estate.holder}"):
+            assert "zebra" in estate.web.api.get(address, headers=refresh).text
+            assert "zebra" not in sales.get(address, headers=refresh).text
+
+
 def test_the_server_checks_a_plan_that_a_client_has_altered(estate):
     plan = parse_jobnet(b"jobs: {job: {command: 'true'}}", "altered.yaml").plan
     plan.root.steps[0].after = (0,)

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from rich.text import Text
 
-from jobnet.client.operations.tokens import TokenStatus
+from jobnet.client.tokens import TokenStatus
 from jobnet_manager.ui.terminal.screen import Cell, columns, plain
 
 

@@ -4,8 +4,7 @@ from fastapi import APIRouter, Depends
 from msgspec import Struct
 from pydantic import Field
 
-from jobnet.client.operations.tokens import TokenStatus
-from jobnet.client.tokens import Tokens
+from jobnet.client.tokens import Tokens, TokenStatus
 from jobnet_manager.ui.web.api.common import Body, Caller, Json, Outcome, answers, require_the_token
 
 router = APIRouter(prefix="/api", tags=["tokens"])
