@@ -117,7 +117,7 @@ class Server:
             )
             fix = own if first.verify_code in _UNKNOWN_AUTHORITY else ""
             return BrokerUnfit(f"{self._subject} has a certificate that cannot be trusted: {cause}.{fix}")
-        if first and first.reason in ("WRONG_VERSION_NUMBER", "RECORD_LAYER_FAILURE"):
+        if isinstance(first, ssl.SSLError) and first.reason in ("WRONG_VERSION_NUMBER", "RECORD_LAYER_FAILURE"):
             return BrokerUnfit(f"{self._subject} does not speak TLS. Give `jobnet web` its --tls-cert and --tls-key.")
         return ServerAway(f"Cannot reach the server at {self.url}: {_cause(error)}.")
 
