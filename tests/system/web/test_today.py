@@ -5,7 +5,9 @@ import datetime
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.afternoon import DAY, TODAY, add_schedule
+from jobnet.client.schedules import Schedules
+from jobnet.model.access import Role
+from tests.support.afternoon import DAY, TODAY, ZONE, add_schedule
 from tests.support.web_server import READ_TOKEN
 
 
@@ -85,6 +87,21 @@ def test_a_viewer_is_offered_no_action_and_a_bad_date_is_explained(night, page, 
     expect(page.locator("main .action")).to_have_count(0)
     assert page.goto("/?date=soon").status == 400
     expect(page.locator("main")).to_contain_text('"soon"')
+
+
+def test_a_token_for_one_project_is_not_shown_what_was_predicted_for_others(night, page, visit):
+    far = TODAY + 9 * DAY
+    Schedules(night.client).add(
+        night.write({"schedule": {"cron": f"0 23 {far.day} * *", "timezone": ZONE.key}, "jobs": job()}, "own"),
+        project="q",
+    )
+    visit(f"/?date={far}")
+    expect(page.locator("main")).to_contain_text("cannot end without a person")
+    visit(f"/?date={far}", night.client.operations.tokens.add("q", Role.VIEWER, ["q"]))
+    expect(page.locator(".headline")).to_contain_text("with own.")
+    expect(page.locator(".plan .name a")).to_have_text(["own"])
+    assert not any(name in page.content() for name in ("ledger", "export", "left-failed", str(TODAY - DAY)))
+    assert page.goto("/schedule?name=ledger").status == 404
 
 
 def test_a_new_cluster_says_what_to_do_and_then_shows_runs_that_have_no_schedule(cluster, page, visit):
