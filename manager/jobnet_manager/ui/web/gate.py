@@ -3,6 +3,7 @@
 The gate only learns who calls. What they may do is checked where operations are called.
 """
 
+import time
 from functools import partial
 
 from starlette.concurrency import run_in_threadpool
@@ -21,6 +22,7 @@ from jobnet_manager.ui.web.tokens import same
 from jobnet_manager.ui.web.visitors import Visitor, Visitors
 
 OPEN = {"/healthz", *signing_in.PATHS}
+_QUIET_S = 60
 _HEADERS = {
     "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
     "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
@@ -34,7 +36,7 @@ _HEADERS = {
 class Gate:
     def __init__(self, app: ASGIApp, visitors: Visitors) -> None:
         self._app, self._visitors = app, visitors
-        self._trouble = ""
+        self._quiet_until = 0.0
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         request, is_static = Request(scope), scope["path"].startswith("/static/")
@@ -57,9 +59,9 @@ class Gate:
         try:
             request.state.visitor = visitor = await run_in_threadpool(self._visitor, request)
         except BrokerError as error:
-            if self._trouble != (trouble := str(error)):
-                log.warning("%s", trouble)
-            self._trouble = trouble
+            if time.monotonic() >= self._quiet_until:
+                log.warning("%s", error)
+                self._quiet_until = time.monotonic() + _QUIET_S
             return error_answer(request, 503, signing_in.NO_BROKER, {ERROR_HEADER: error_name(error)})
         if not visitor:
             if wants_a_page(request):

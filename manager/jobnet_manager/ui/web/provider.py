@@ -83,7 +83,7 @@ class Provider:
     def _explained(self) -> Iterator[None]:
         try:
             yield
-        except (AuthlibBaseError, OSError, ValueError) as error:  # Those of requests are OSErrors.
+        except (AuthlibBaseError, OSError, RuntimeError, ValueError) as error:  # Those of requests are OSErrors.
             raise ProviderError(printable(f"{self.host}: {error}")) from None
 
 

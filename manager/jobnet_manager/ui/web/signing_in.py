@@ -66,9 +66,8 @@ def come_from_provider(request: Request, state: str = "", code: str = "", error:
         if error or not code:
             response = _refused(request, then, f"{provider.host} did not sign you in.", f"{provider.host}: {error}")
         else:
-            response = _admit(
-                request, provider.finish(_way_back(request), code, Attempt(state, held[1], held[2])), then
-            )
+            user = provider.finish(_way_back(request), code, Attempt(state, held[1], held[2]))
+            response = _admit(request, user, then)
     except ProviderError as cause:
         log.warning("A sign-in was refused. %s", cause)
         problem = f"The answer from {provider.host} was not accepted. The server's log has the cause."

@@ -35,6 +35,7 @@ _OPTIONS = {
     ", as in --older-than 7d": ", such as 7d",
 }
 """Advice about options, as advice about what the dialogs have in their place."""
+_JOBS_OWN_WORDS = "Its last line: "
 _PAGES = {
     "health": "the Health page",
     "hosts": "the Hosts page",
@@ -54,6 +55,10 @@ _COMMANDS: dict[str, Callable[[re.Match[str]], str]] = {
     rf"\brun {_BUTTON}": lambda found: f"press {found[1].capitalize()}",
     rf"{_BUTTON}(?= or rerun)": lambda found: found[1],
     _BUTTON: lambda found: f"the {found[1].capitalize()} button",
+    r": jobnet rerun \S+ --latest": lambda _: ": press Rerun, and choose the latest version.",
+    r": jobnet limit (\S+).*": lambda found: f": raise the limits of {found[1]} on the Hosts page.",
+    r": jobnet hosts$": lambda _: ": see the Hosts page.",
+    r": jobnet logs .*": lambda _: ": see Output, on the job's page.",
     r": jobnet undrain \S+": lambda _: ": press Undrain on the host's page.",
     rf"(?: with)?: {_VERB}.*": lambda found: f": press {found[1].capitalize()}.",
     r"(?<=\. )(the \S+|its own) (page|button)": lambda found: found[0][0].upper() + found[0][1:],
@@ -62,7 +67,7 @@ _COMMANDS: dict[str, Callable[[re.Match[str]], str]] = {
 
 
 def for_a_browser(message: str) -> str:
-    if "jobnet " in message or "--" in message:
+    if ("jobnet " in message or "--" in message) and not message.startswith(_JOBS_OWN_WORDS):
         for advice, words in _OPTIONS.items():
             message = message.replace(advice, words)
         for pattern, reword in _COMMANDS.items():
