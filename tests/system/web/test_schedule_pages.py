@@ -97,23 +97,34 @@ def test_all_its_runs_are_its_own(estate, page, visit):
     expect(page.locator("tbody .name > a")).to_have_text(["close"])
 
 
-def test_every_miss_that_is_kept_can_be_reached(cluster, page, visit):
+def test_every_miss_that_is_kept_can_be_reached_and_last_nights_can_be_run(cluster, page, visit):
     clock = BrokerClock(cluster)
     add_schedule(cluster, "often", "* * * * *", QUICK)
     cluster.client.operations.schedules.pause("often")
-    clock.shift(2 * 3600)
-    cluster.start_manager()
-    eventually(lambda: cluster.client.operations.schedules.get("often").missed >= 120)
+    add_schedule(cluster, "strict", None, QUICK, schedule={"cron": TONIGHT, "timezone": ZONE.key, "catch_up": "none"})
+    clock.shift(24 * 3600)
+    manager = cluster.start_manager()
+    eventually(lambda: cluster.client.operations.schedules.get("often").missed >= 1440)
+    eventually(lambda: cluster.client.operations.schedules.get("strict").missed)
+    manager.stop()  # So that no new miss moves the others from page to page.
     visit("/schedules")
-    page.get_by_role("link", name=re.compile(r"12\d missed")).click()
+    page.get_by_role("link", name=re.compile(r"1,44\d missed")).click()
     misses, ticks = page.get_by_role("region", name="Missed ticks"), set()
     for number in range(1, 6):
         if ticks:
             misses.get_by_role("link", name="Next").click()
         expect(misses).to_contain_text(f"Page {number}")
         ticks.update(misses.locator("tbody td:first-child").all_text_contents())
-    assert len(ticks) >= 99  # A minute may turn meanwhile, and push one on to the next page.
+    assert len(ticks) == 100
     expect(misses).to_contain_text("The calendar has the dates of earlier ones.")
+
+    page.goto("/")
+    page.get_by_role("region", name="From other dates").get_by_role("link", name="strict").click()
+    expect(page.get_by_role("link", name=f"{TODAY}: missed (manager away)")).to_be_visible()
+    act(page, "Run now", "Run")
+    expect(toast(page)).to_contain_text(f"strict for {TODAY} is stored, and has not started")
+    page.goto("/")
+    expect(page.get_by_role("region", name="From other dates")).not_to_contain_text("missed")
 
 
 @pytest.mark.parametrize("name", ["..", "a@b 50%25 #1?x=<i>&\\月"])
@@ -142,7 +153,7 @@ def test_each_version_has_its_source_and_what_it_changed(estate, page, visit):
     page.get_by_role("list", name="Versions").get_by_role("link", name="Version 1").click()
     expect(page.locator("pre")).to_have_text("jobs: job: command: echo one")
     assert page.goto("/schedule?name=edited&version=3").status == 404
-    assert page.goto("/schedule?name=edited&month=soon").status == 400
+    assert page.goto("/schedule?name=edited&date=0001-01-01").status == 400
 
 
 def test_a_schedule_that_starts_on_files_shows_its_watch_and_runs_one(estate, page, visit):

@@ -6,16 +6,19 @@ facts with an older prediction laid over them.
 
 import datetime
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from jobnet.client import Client, RunFilter, RunSummary
 from jobnet.client.operations.dates import tick_to_come
+from jobnet.model.dates import DateRecord
 from jobnet.model.runs import tick_run_id
+from jobnet.model.schedule import Miss
 from jobnet.model.stamps import date_stamp
 from jobnet.model.states import ENDED, ENDED_WELL
+from jobnet.model.ticks import fires_once_a_day
 from jobnet_manager.tools.planning import rows
 from jobnet_manager.tools.planning.date_plan import ChosenAs, DatePlan, PlannedRun
 from jobnet_manager.tools.planning.reading import DateReading
@@ -37,6 +40,8 @@ class Standing(NamedTuple):
     """The ids of those that are held whole."""
     left_over: list[RunSummary]
     """On the usual date: other dates' runs that are live, or went wrong in the last day and were not made good."""
+    left_missed: dict[str, Miss]
+    """Likewise, by schedule: a once-a-day tick that was missed in the last day, and not run or skipped since."""
 
 
 class Prediction(NamedTuple):
@@ -52,11 +57,13 @@ def read_standing(client: Client, date: datetime.date | str | None = None) -> St
     for run in runs:
         if run.id in held:
             run.held, run.held_paths = True, [""]
-    (usual, usual_as), left_over = reading.usual_date, []
+    (usual, usual_as), left_over, left_missed = reading.usual_date, [], {}
     if reading.date == usual:
         left_over = [*_not_made_good(client, reading), *(run for run in live.values() if run.date != str(usual))]
+        left_missed = dict(_left_missed(reading))
     stamps = {name: date_stamp(record) for name, record in reading.dates.items()}
-    return Standing(reading.plan([*runs, *_first_ticks(reading)], []), usual, usual_as, stamps, live, held, left_over)
+    plan = reading.plan([*runs, *_first_ticks(reading)], [])
+    return Standing(plan, usual, usual_as, stamps, live, held, left_over, left_missed)
 
 
 def _first_ticks(reading: DateReading) -> Iterator[PlannedRun]:
@@ -70,15 +77,37 @@ def _first_ticks(reading: DateReading) -> Iterator[PlannedRun]:
             yield row
 
 
-def _not_made_good(client: Client, reading: DateReading) -> Iterator[RunSummary]:
+def _not_made_good(client: Client, reading: DateReading) -> list[RunSummary]:
     """A later run of its date that ends well makes a run good, unless each is for a file of its own."""
-    by_date = defaultdict[str, list[RunSummary]](list)
-    for run in client.operations.runs.find(RunFilter(wrong=True, since_ms=_LATELY_MS)):
-        if run.has_ended and not run.ended_well and run.date != str(reading.date):
-            by_date[run.date].append(run)
-    for date, runs in sorted(by_date.items()):
-        records = reading.stored.date_records(datetime.date.fromisoformat(date), [run.name for run in runs])
-        yield from (run for run in runs if run.file or records[run.name].state not in ENDED_WELL)
+    wrong = client.operations.runs.find(RunFilter(wrong=True, since_ms=_LATELY_MS))
+    runs = [run for run in wrong if run.has_ended and not run.ended_well and run.date != str(reading.date)]
+    records = _date_records(reading, ((run.name, run.date) for run in runs))
+    return [run for run in runs if run.file or records[run.name, run.date].state not in ENDED_WELL]
+
+
+def _left_missed(reading: DateReading) -> Iterator[tuple[str, Miss]]:
+    latest = {
+        name: miss
+        for name, (schedule, _, misses) in reading.timetables.items()
+        for miss in misses[:1]
+        if schedule.rule and fires_once_a_day(schedule.rule) and miss.reason != "paused"
+        if miss.at > reading.now - _LATELY_MS and miss.date != str(reading.date)
+    }
+    for (name, _), record in _date_records(reading, ((name, miss.date) for name, miss in latest.items())).items():
+        if not record.run and not record.skipped:
+            yield name, latest[name]
+
+
+def _date_records(reading: DateReading, wanted: Iterable[tuple[str, str]]) -> dict[tuple[str, str], DateRecord]:
+    """By name and date, in one read for each date."""
+    by_date = defaultdict[str, list[str]](list)
+    for name, date in wanted:
+        by_date[date].append(name)
+    return {
+        (name, date): record
+        for date, names in by_date.items()
+        for name, record in reading.stored.date_records(datetime.date.fromisoformat(date), names).items()
+    }
 
 
 def with_prediction(facts: DatePlan, prediction: Prediction) -> tuple[DatePlan, bool]:

@@ -54,13 +54,11 @@ async def schedule_list(request: Request, name: str = "", page: PageNumber = 1) 
 
 @router.get("/schedule")
 async def schedule_page(
-    request: Request, name: str = "", month: str = "", version: int | None = None, file: str = "", page: PageNumber = 1
+    request: Request, name: str = "", date: str = "", version: int | None = None, file: str = "", page: PageNumber = 1
 ) -> Response:
     if not name:
         return RedirectResponse("/schedules", 303)
-    return await live(
-        request, partial(schedule.schedule, name=name, month=month, version=version, file=file, page=page)
-    )
+    return await live(request, partial(schedule.schedule, name=name, date=date, version=version, file=file, page=page))
 
 
 @router.post("/schedule/run")

@@ -2,16 +2,15 @@
 
 import calendar
 import datetime
-from contextlib import suppress
 from statistics import median
 from typing import NamedTuple
 
 from jobnet.client import Client, RunFilter, RunSummary
+from jobnet.client.arguments import business_date
 from jobnet.client.deploy_status import ScheduleVersion
 from jobnet.client.diffs import diff_sources
 from jobnet.errors import InputError
 from jobnet.model.states import State
-from jobnet.text import quoted
 from jobnet_manager.ui.web.views import Shown, paged
 from jobnet_manager.ui.web.views.schedules import today_of
 
@@ -37,21 +36,25 @@ class Durations(NamedTuple):
     """The median of those that ended well."""
 
 
-def schedule(client: Client, name: str, month: str, version: int | None, file: str, page: int) -> Shown:
+def schedule(client: Client, name: str, date: str, version: int | None, file: str, page: int) -> Shown:
+    """`date` is the one that the calendar is around, and that Run offers."""
     operations = client.operations
     status = operations.schedules.get(name)
-    middle = _month_named(month) if month else today_of(status).replace(day=1)
+    middle = business_date(date or None, "The date") or today_of(status)
+    if middle.year not in _YEARS:
+        raise InputError(f"There is no calendar for {middle}. Check the year.")
     firsts = [_months_after(middle, step - _MONTHS // 2) for step in range(_MONTHS + 1)]
     dates = operations.schedules.calendar(name, firsts[0], firsts[-1] - datetime.timedelta(1))
     shown = operations.deploys.show(name, version)
     return "schedule.html", {
         "schedule": status,
         "today": today_of(status),
-        "asked": {"name": name, "month": month, "version": version, "file": file},
+        "chosen_date": middle,
+        "asked": {"name": name, "date": date, "version": version, "file": file},
         "months": [
             Month(first, calendar.Calendar().monthdatescalendar(first.year, first.month)) for first in firsts[:-1]
         ],
-        "other_months": [f"{_months_after(middle, step):%Y-%m}" for step in (-_MONTHS, _MONTHS)],
+        "other_months": [_months_after(middle, step) for step in (-_MONTHS, _MONTHS)],
         "dates": {own.date: own for own in dates},
         "durations": _durations(client, name),
         "misses": paged(status.misses, page, _MISSES_A_PAGE),
@@ -62,15 +65,9 @@ def schedule(client: Client, name: str, month: str, version: int | None, file: s
     }
 
 
-def _month_named(text: str) -> datetime.date:
-    with suppress(ValueError):
-        if (first := datetime.datetime.strptime(text, "%Y-%m").date()).year in _YEARS:
-            return first
-    raise InputError(f"{quoted(text)} is not a month from {_YEARS[0]} to {_YEARS[-1]}, written like 2027-03.")
-
-
-def _months_after(first: datetime.date, count: int) -> datetime.date:
-    year, month = divmod(first.year * 12 + first.month - 1 + count, 12)
+def _months_after(day: datetime.date, count: int) -> datetime.date:
+    """The first of that month."""
+    year, month = divmod(day.year * 12 + day.month - 1 + count, 12)
     return datetime.date(year, month + 1, 1)
 
 

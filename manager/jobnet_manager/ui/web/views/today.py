@@ -197,5 +197,8 @@ def _of_other_dates(standing: Standing) -> list[Concern]:
             return concern("late", "late", "It is past its deadline, and has not ended.")
         return concern(run.state, run.state, run.message)
 
-    order, latest_first = [*_CONCERNS, "running", "pending"], sorted(standing.left_over, key=lambda run: run.date)[::-1]
-    return sorted(map(describe, latest_first), key=lambda concern: order.index(concern.kind))
+    missed = (
+        Concern("wrong", "missed", name, miss.date, None, miss.message) for name, miss in standing.left_missed.items()
+    )
+    latest_first = sorted([*missed, *map(describe, standing.left_over)], key=lambda one: one.date, reverse=True)
+    return sorted(latest_first, key=lambda one: [*_CONCERNS, "running", "pending"].index(one.kind))
