@@ -77,7 +77,7 @@ def test_a_full_broker_records_a_kill_and_the_refusal_of_a_submission(cluster):
         cluster.submit(JOBS)
 
     cluster.redis.client.config_set("maxmemory", 0)
-    assert sorted(outcomes(cluster.client)) == [("kill", "done"), ("submit", "done"), ("submit", "refused")]
+    assert sorted(outcomes(cluster.client)) == [("kill", "unknown"), ("submit", "done"), ("submit", "refused")]
 
 
 def test_no_refusal_keeps_a_value_a_token_or_a_password(cluster):

@@ -15,6 +15,7 @@ from jobnet.client.changes import Changes
 from jobnet.client.deploy_status import DeployReport
 from jobnet.client.operations.connection import Connection
 from jobnet.client.operations.naming import RunNames
+from jobnet.client.operations.orders import ONLY_RECORDED
 from jobnet.client.status import Done, KilledAll
 from jobnet.errors import InputError
 from jobnet.model.admission import Limits
@@ -101,6 +102,8 @@ class _Describer:
     def _answered(self, paths: tuple[str, ...], entry: Entry, done: Done) -> list[Entry]:
         """One entry for each run that got an order."""
         runs = done.ids if isinstance(done, KilledAll) else [done.id] if done.id else []
+        if ONLY_RECORDED in done.message:
+            entry = replace(entry, outcome="unknown", detail=f"{ONLY_RECORDED} {entry.detail}".rstrip())
         entry = replace(entry, detail=entry.detail or done.message)
         if runs == [entry.run]:
             return [entry]

@@ -27,7 +27,7 @@ from jobnet.model.states import ENDED, State
 from jobnet.model.variables import process_text
 from jobnet.text import listed, quoted
 
-_NO_MANAGER = "Recorded, but no manager is up. The next one to lead will carry it out, or log why it cannot."
+ONLY_RECORDED = "Recorded, but no manager is up. The next one to lead will carry it out, or log why it cannot."
 _NO_RERUN = "No manager is up, so nothing was changed. Start one with `jobnet manager`."
 _MOST_LISTED = 10
 
@@ -165,7 +165,7 @@ class OrderOperations:
 
     def _send(self, order: Order, run: RunRecord) -> str:
         answer = self._ask(order, run)
-        return answer.message if answer else _NO_MANAGER
+        return answer.message if answer else ONLY_RECORDED
 
     def _ask(self, order: Order, run: RunRecord) -> Answer | None:
         """Record the order for this run, and wait for the manager's answer. None if no manager is up."""

@@ -24,12 +24,12 @@ async def one_host(
 
 @router.get("/hosts/lines/group")
 async def group_line(request: Request, name: str, holders: PageNumber = 1, waiters: PageNumber = 1) -> Response:
-    return await live(request, partial(hosts.group, name=name, holders_page=holders, waiters_page=waiters))
+    return await live(request, lambda client: hosts.line(client, "group", name, holders, waiters))
 
 
 @router.get("/hosts/lines/resource")
 async def resource_line(request: Request, name: str, holders: PageNumber = 1, waiters: PageNumber = 1) -> Response:
-    return await live(request, partial(hosts.resource, name=name, holders_page=holders, waiters_page=waiters))
+    return await live(request, lambda client: hosts.line(client, "resource", name, holders, waiters))
 
 
 @router.get("/health")

@@ -1,10 +1,9 @@
 """The list of hosts, one host, and the line for a host group or a resource."""
 
 from collections import Counter
-from typing import Any
+from typing import Literal
 
 from jobnet.client import Client, HostStatus
-from jobnet.client.operations.shared_lines import Line
 from jobnet.model.messages import Refusal
 from jobnet.model.states import UNDER_WAY, State
 from jobnet_manager.ui.web.views import PAGE_SIZE, Shown, paged, states_named
@@ -49,20 +48,17 @@ def one_host(client: Client, name: str, state: str, page: int, refusals_page: in
     }
 
 
-def group(client: Client, name: str, holders_page: int, waiters_page: int) -> Shown:
-    line = client.operations.shared_lines.of_group(name, max(holders_page, waiters_page) * PAGE_SIZE + 1)
-    status = next((own for own in client.groups() if own.group == name), None)
-    return "line.html", {"kind": "group", "name": name, "group": status} | _pages(line, holders_page, waiters_page)
-
-
-def resource(client: Client, name: str, holders_page: int, waiters_page: int) -> Shown:
-    line = client.operations.shared_lines.of_resource(name, max(holders_page, waiters_page) * PAGE_SIZE + 1)
-    return "line.html", {"kind": "resource", "name": name, "group": None} | _pages(line, holders_page, waiters_page)
-
-
-def _pages(line: Line, holders_page: int, waiters_page: int) -> dict[str, Any]:
-    holders, waiters = enumerate(line.holders, 1), enumerate(line.waiters, 1)
-    return {"line": line, "holders": paged(holders, holders_page), "waiters": paged(waiters, waiters_page)}
+def line(client: Client, kind: Literal["group", "resource"], name: str, holders_page: int, waiters_page: int) -> Shown:
+    lines, most = client.operations.shared_lines, max(holders_page, waiters_page) * PAGE_SIZE + 1
+    found = lines.of_group(name, most) if kind == "group" else lines.of_resource(name, most)
+    return "line.html", {
+        "kind": kind,
+        "name": name,
+        "group": next((own for own in client.groups() if own.group == name), None) if kind == "group" else None,
+        "line": found,
+        "holders": paged(enumerate(found.holders, 1), holders_page),
+        "waiters": paged(enumerate(found.waiters, 1), waiters_page),
+    }
 
 
 def _is_fine(host: HostStatus) -> bool:
