@@ -2,6 +2,7 @@
 
 import datetime
 import json
+from hashlib import sha256
 
 import pytest
 
@@ -31,8 +32,10 @@ def test_a_token_is_printed_once_is_not_stored_and_ends_when_removed_or_expired(
     assert "cannot deploy or submit" in added.stderr
     assert status_with(estate, token) == 200
     assert status_with(estate, token[:-1] + ("1" if token.endswith("0") else "0")) == 401
-    secret = token.rpartition("_")[2].encode()
-    assert not any(secret in file.read_bytes() for file in cluster.folder.rglob("*") if file.is_file())
+    files = [*cluster.folder.glob("*.log"), *(cluster.folder / "redis").rglob("*")]
+    stored = b"".join(file.read_bytes() for file in files if file.is_file())
+    assert sha256(token.encode()).hexdigest().encode() in stored
+    assert token.rpartition("_")[2].encode() not in stored
 
     [listed] = (own for own in json.loads(cluster.jobnet("token", "list", "--json").stdout) if own["name"] == "ci")
     assert (listed["role"], listed["projects"], listed["expired"]) == ("deployer", ["loose"], False)
