@@ -3,7 +3,7 @@
 from starlette.responses import StreamingResponse
 from starlette.types import Send
 
-from jobnet.broker.stores.output import Piece
+from jobnet.client import Piece
 from jobnet.client.job_output import JobOutput
 from jobnet.errors import JobnetError
 from jobnet.log import log

@@ -5,7 +5,7 @@ from bisect import bisect_left
 from msgspec import Struct
 from msgspec.structs import replace
 
-from jobnet.broker.stores.output import Piece
+from jobnet.client import Piece
 from jobnet.client.job_output import JobOutput, left_out_line
 from jobnet.errors import JobnetError
 from jobnet_manager.ui.web.output.text import LONGEST_SEQUENCE, as_text, cut_before
