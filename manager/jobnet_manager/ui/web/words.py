@@ -35,7 +35,6 @@ _OPTIONS = {
     ", as in --older-than 7d": ", such as 7d",
 }
 """Advice about options, as advice about what the dialogs have in their place."""
-_JOBS_OWN_WORDS = "Its last line: "
 _PAGES = {
     "health": "the Health page",
     "hosts": "the Hosts page",
@@ -67,7 +66,7 @@ _COMMANDS: dict[str, Callable[[re.Match[str]], str]] = {
 
 
 def for_a_browser(message: str) -> str:
-    if ("jobnet " in message or "--" in message) and not message.startswith(_JOBS_OWN_WORDS):
+    if "jobnet " in message or "--" in message:
         for advice, words in _OPTIONS.items():
             message = message.replace(advice, words)
         for pattern, reword in _COMMANDS.items():

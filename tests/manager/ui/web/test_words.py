@@ -19,7 +19,6 @@ from tests.support.processes import CHECKOUT
         ("--from 2026-02-01 is after --to 2026-01-01.", "The first date, 2026-02-01, is after the last, 2026-01-01."),
         ("Start one with `jobnet manager`.", "Start one with “jobnet manager”."),
         ("Go on with `jobnet rerun k3v9 --from FILE`.", "Go on with “jobnet rerun k3v9 --from FILE”."),
-        ("Its last line: usage: jobnet kill RUN", "Its last line: usage: jobnet kill RUN"),
         ("To use that: jobnet rerun k3v9 --latest", "To use that: press Rerun, and choose the latest version."),
         ("tar: unknown option --all", "tar: unknown option --all"),
     ],
@@ -40,4 +39,4 @@ def test_each_piece_of_advice_that_is_reworded_is_still_given_in_those_words():
         for node in ast.walk(ast.parse(text))
     )
     written = "\n".join(node.value for node in nodes if isinstance(node, ast.Constant) and isinstance(node.value, str))
-    assert [advice for advice in [*words._OPTIONS, words._JOBS_OWN_WORDS] if advice not in written] == []
+    assert [advice for advice in words._OPTIONS if advice not in written] == []
