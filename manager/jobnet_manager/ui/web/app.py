@@ -15,7 +15,7 @@ from starlette.staticfiles import StaticFiles
 from jobnet.client import Client
 from jobnet.model.access import Caller
 from jobnet_manager.ui.timeline import STYLESHEET
-from jobnet_manager.ui.web import error_answers, metrics, pages, routes, signing_in
+from jobnet_manager.ui.web import error_answers, metrics, routes, signing_in
 from jobnet_manager.ui.web.api import audit, hosts, operations, planning, runs, schedules, tokens, upkeep
 from jobnet_manager.ui.web.api.common import SCHEMAS, refuse_repeated_parameters, refuse_unknown_parameters
 from jobnet_manager.ui.web.gate import Gate
@@ -60,7 +60,7 @@ def create_app(client: Client) -> FastAPI:
     app.state.client_for = lru_cache(_PLANS_KEPT)(lambda run, sight: client.acting_as(Caller("web", *sight)))
     for module in (runs, hosts, schedules, planning, upkeep, tokens, audit, operations):
         app.include_router(module.router, dependencies=[Depends(refuse_unknown_parameters)])
-    for router in (metrics.router, signing_in.router, *routes.routers(), pages.router):
+    for router in (metrics.router, signing_in.router, *routes.routers()):
         app.include_router(router, dependencies=[Depends(refuse_repeated_parameters)])
 
     @app.get("/healthz", tags=["monitoring"], response_class=PlainTextResponse, openapi_extra={"security": []})
