@@ -32,8 +32,7 @@ async def live(request: Request, view: View, about_run: str = "") -> Response:
 
     def render() -> Part:
         template, context = view(client)
-        shared = {"can_change": visitor.can_change, "read_health": client.health}
-        return render_part(template, context | shared, visitor.caller)
+        return render_part(template, context | {"read_health": client.health}, visitor.caller)
 
     if not (refresh := request.headers.get("Jobnet-Refresh")):
         return framed(request, await run_in_threadpool(render))

@@ -26,10 +26,6 @@ class Visitor(NamedTuple):
         """All that decides what a page shows."""
         return self.caller.role, self.caller.projects
 
-    @property
-    def can_change(self) -> bool:
-        return self.caller.role.includes(Role.OPERATOR)
-
 
 class NewSession(NamedTuple):
     cookie: str
