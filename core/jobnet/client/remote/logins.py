@@ -20,7 +20,7 @@ _DEFAULT_PORTS = {"http": 80, "https": 443}
 
 
 @dataclass(frozen=True)
-class Login:
+class ServerLogin:
     """A server, and what it takes to use it."""
 
     server: str
@@ -29,7 +29,7 @@ class Login:
     """The certificates to trust in place of this machine's."""
 
     @classmethod
-    def checked(cls, server: str, token: str, ca_file: str | os.PathLike[str] | None) -> "Login":
+    def checked(cls, server: str, token: str, ca_file: str | os.PathLike[str] | None) -> "ServerLogin":
         if not re.fullmatch("[ -~]{1,4096}", token := token.strip()):
             raise InputError("That is not a token: one is a single line of ASCII, as `jobnet token add` prints it.")
         return cls(server_url(server), token, str(Path(ca_file).absolute()) if ca_file else None)
@@ -44,7 +44,7 @@ def find_login(
     server: str | None = None,
     token: str | None = None,
     ca_file: str | os.PathLike[str] | None = None,
-) -> Login | None:
+) -> ServerLogin | None:
     """The server to use, or None for a broker. What is passed wins over the environment, and that over the file."""
     if broker and (server or token):
         raise InputError("Give a broker, or a server and its token, but not both.")
@@ -55,11 +55,11 @@ def find_login(
         raise InputError(f"A token needs its server. Pass `server`, or set {SERVER_VARIABLE}.")
     token, ca_file = token or os.environ.get(TOKEN_VARIABLE), ca_file or os.environ.get(CA_VARIABLE)
     if server and token:
-        return Login.checked(server, token, ca_file)
+        return ServerLogin.checked(server, token, ca_file)
     url, saved = server and server_url(server), _usable_login()
     if url and not (saved and saved.server == url):  # A saved token goes to its own server alone.
         raise InputError(f"There is no token for {url}. Set {TOKEN_VARIABLE}, or run `jobnet login {url}`.")
-    return saved and Login.checked(saved.server, token or saved.token, ca_file or saved.ca_file)
+    return saved and ServerLogin.checked(saved.server, token or saved.token, ca_file or saved.ca_file)
 
 
 def named_broker() -> str | None:
@@ -101,7 +101,7 @@ def login_file() -> Path:
     return platformdirs.user_config_path("jobnet") / "login.json"
 
 
-def _usable_login() -> Login | None:
+def _usable_login() -> ServerLogin | None:
     """A job gets none: that of whoever shares its account may be for another cluster, and is not the job's to use."""
     if os.environ.get("JOBNET_RUN"):
         return None
@@ -111,7 +111,7 @@ def _usable_login() -> Login | None:
         with path.open("rb") as file:
             if os.fstat(file.fileno()).st_mode & 0o077:
                 raise InputError(f"{shown} holds a token, and is open to others. Run: chmod 600 {shlex.quote(shown)}")
-            return msgspec.json.decode(file.read(), type=Login)
+            return msgspec.json.decode(file.read(), type=ServerLogin)
     except (FileNotFoundError, NotADirectoryError):
         return None
     except OSError as error:
@@ -122,7 +122,7 @@ def _usable_login() -> Login | None:
         raise InputError(f"{shown} is damaged. {anew}") from None
 
 
-def save_login(login: Login) -> None:
+def save_login(login: ServerLogin) -> None:
     """The file is private from its first byte, and takes the place of the old one whole."""
     (path := login_file()).parent.mkdir(0o700, parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=path.parent) as private:

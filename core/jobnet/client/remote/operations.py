@@ -6,7 +6,7 @@ from typing import Any
 
 from jobnet.client.operations.rights import RIGHTS
 from jobnet.client.remote import wire
-from jobnet.client.remote.logins import Login
+from jobnet.client.remote.logins import ServerLogin
 from jobnet.client.remote.server import Server
 from jobnet.errors import InputError
 from jobnet.model.access import Caller
@@ -16,7 +16,7 @@ from jobnet.model.records import RunRecord
 _GROUPS = {name.partition(".")[0] for name in RIGHTS}
 
 
-def connect(login: Login) -> tuple[Server, "RemoteOperations"]:
+def connect(login: ServerLogin) -> tuple[Server, "RemoteOperations"]:
     return (server := Server(login)), RemoteOperations(server)
 
 

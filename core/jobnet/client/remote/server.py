@@ -1,16 +1,16 @@
 """HTTP to `jobnet web`, with each way in which it can fail put into words."""
 
+import os
 import ssl
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from functools import cached_property
 from typing import Any, TypeVar
 
 import httpx
 import msgspec
 
 from jobnet.client.remote import wire
-from jobnet.client.remote.logins import CA_VARIABLE, Login
+from jobnet.client.remote.logins import CA_VARIABLE, ServerLogin
 from jobnet.errors import BrokerAway, BrokerUnfit, Forbidden, InputError, JobnetError
 from jobnet.text import format_bytes, printable
 
@@ -22,6 +22,7 @@ _LIMITS = httpx.Limits(max_connections=None, keepalive_expiry=2)
 _NEVER_SENT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError)
 _UNKNOWN_AUTHORITY = range(18, 22)
 """OpenSSL's codes for a certificate that leads to no trusted one."""
+_NAME_THE_AUTHORITY = f" If it is your own, name its authority's file in {CA_VARIABLE} or `jobnet login --ca-file`."
 
 
 class ServerAway(BrokerAway):
@@ -33,9 +34,10 @@ class ServerAway(BrokerAway):
 class Server:
     """The server of a login. Nothing connects before the first use, and no request is ever sent twice."""
 
-    def __init__(self, login: Login) -> None:
+    def __init__(self, login: ServerLogin) -> None:
         self._login, self.url = login, login.server
         self._subject = f"The server at {self.url}"
+        self._by_process: dict[int, httpx.Client] = {}
 
     def call(self, operation: wire.Operation, arguments: bytes) -> Iterator[Any]:
         """The operation's result, or each item of it."""
@@ -60,11 +62,15 @@ class Server:
             return msgspec.json.decode(response.read(), type=kind)
 
     def close(self) -> None:
-        if http := vars(self).pop("_http", None):
+        if http := self._by_process.pop(os.getpid(), None):
             http.close()
 
-    @cached_property
+    @property
     def _http(self) -> httpx.Client:
+        """A forked process gets its own, or it could read a reply to its parent."""
+        return self._by_process.get(pid := os.getpid()) or self._by_process.setdefault(pid, self._new_http())
+
+    def _new_http(self) -> httpx.Client:
         """It follows no redirect. A proxy from the environment gets only a TLS tunnel, and none to this machine."""
         headers = {"Authorization": f"Bearer {self._login.token}", wire.RELEASE_HEADER: wire.this_release()}
         try:
@@ -112,10 +118,7 @@ class Server:
             first = first.__cause__ or first.__context__
         if isinstance(first, ssl.SSLCertVerificationError):
             cause = first.verify_message.rstrip(".")
-            own = (
-                f" If your own authority signed it, name that one's file in {CA_VARIABLE} or `jobnet login --ca-file`."
-            )
-            fix = own if first.verify_code in _UNKNOWN_AUTHORITY else ""
+            fix = _NAME_THE_AUTHORITY if first.verify_code in _UNKNOWN_AUTHORITY else ""
             return BrokerUnfit(f"{self._subject} has a certificate that cannot be trusted: {cause}.{fix}")
         if isinstance(first, ssl.SSLError) and first.reason in ("WRONG_VERSION_NUMBER", "RECORD_LAYER_FAILURE"):
             return BrokerUnfit(f"{self._subject} does not speak TLS. Give `jobnet web` its --tls-cert and --tls-key.")

@@ -13,7 +13,6 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache, cached_property
 from importlib import import_module
 from importlib.metadata import version
-from types import GenericAlias
 from typing import Any, Generic, TypeVar, get_args, get_origin, get_type_hints
 
 import msgspec
@@ -52,8 +51,6 @@ class Operation:
         self.name, self.changes = name, RIGHTS[name].changes
         _, *parameters = inspect.signature(method).parameters.values()
         self._signature, self._types = inspect.Signature(parameters), get_type_hints(method)
-        for many in (own.name for own in parameters if own.kind is own.VAR_POSITIONAL):
-            self._types[many] = GenericAlias(list, self._types[many])
         result = self._types.pop("return")
         self.is_stream = get_origin(result) is Iterator
         self._item = get_args(result)[0] if self.is_stream else result
@@ -63,14 +60,10 @@ class Operation:
         given = self._signature.bind(*positional, **named).arguments
         return json.dumps(msgspec.to_builtins(given, str_keys=True), separators=(",", ":")).encode()
 
-    def decode_arguments(self, body: bytes) -> inspect.BoundArguments:
+    def decode_arguments(self, body: bytes) -> dict[str, Any]:
         try:
-            given, arguments = msgspec.convert(json.loads(body), dict[str, Any]), self._signature.bind_partial()
-            for name, value in given.items():
-                if name not in self._types:
-                    raise ValueError(f"it takes no {quoted(name)}")
-                arguments.arguments[name] = msgspec.convert(value, self._types[name], str_keys=True)
-            return self._signature.bind(*arguments.args, **arguments.kwargs)
+            given = self._signature.bind(**msgspec.convert(json.loads(body), dict[str, Any])).arguments
+            return {name: msgspec.convert(value, self._types[name], str_keys=True) for name, value in given.items()}
         except (ValueError, TypeError, RecursionError, msgspec.ValidationError) as error:
             raise InputError(f"These are not arguments of {self.name}: {printable(str(error)[:200])}.") from None
 

@@ -10,7 +10,7 @@ import typer
 
 from jobnet.client import Client
 from jobnet.client.remote import logins
-from jobnet.client.remote.logins import CA_VARIABLE, SERVER_VARIABLE, TOKEN_VARIABLE, Login
+from jobnet.client.remote.logins import CA_VARIABLE, SERVER_VARIABLE, TOKEN_VARIABLE, ServerLogin
 from jobnet.command_line import BrokerOption, warn
 from jobnet.errors import InputError
 from jobnet.text import listed
@@ -35,7 +35,7 @@ def login(
     both are kept in a file that only you can read.
     """
     url = logins.server_url(url)
-    new = Login.checked(url, _read_token(url), ca_file or os.environ.get(CA_VARIABLE))
+    new = ServerLogin.checked(url, _read_token(url), ca_file or os.environ.get(CA_VARIABLE))
     words, facts = _who(Client(server=new.server, token=new.token, ca_file=new.ca_file))
     logins.save_login(new)
     print_outcome(words, facts, json)

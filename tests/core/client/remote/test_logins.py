@@ -5,9 +5,9 @@ import os
 import pytest
 
 from jobnet import Client, InputError
-from jobnet.client.remote.logins import Login, find_login, forget_login, login_file, save_login, server_url
+from jobnet.client.remote.logins import ServerLogin, find_login, forget_login, login_file, save_login, server_url
 
-SAVED = Login("https://saved.example", "saved-token", "/etc/saved.pem")
+SAVED = ServerLogin("https://saved.example", "saved-token", "/etc/saved.pem")
 NAMED = {"JOBNET_SERVER": "https://named.example", "JOBNET_TOKEN": "named-token"}
 
 
@@ -22,12 +22,12 @@ def test_a_named_broker_wins_over_a_named_server_and_that_over_the_login(environ
     save_login(SAVED)
     assert find_login() == SAVED
     environment |= NAMED
-    assert find_login() == Login("https://named.example", "named-token")
+    assert find_login() == ServerLogin("https://named.example", "named-token")
     assert find_login(broker="redis://option") is None
     for variable in ("JOBNET_BROKER", "JOBNET_BROKER_FILE"):
         environment[variable] = "named"
         assert find_login() is None
-        assert find_login(server="https://passed.example", token="t") == Login("https://passed.example", "t")
+        assert find_login(server="https://passed.example", token="t") == ServerLogin("https://passed.example", "t")
         del environment[variable]
 
 
@@ -38,7 +38,7 @@ def test_the_saved_token_goes_to_its_own_server_alone(environment):
         with pytest.raises(InputError, match=f"There is no token for {other}. Set JOBNET_TOKEN"):
             find_login(server=other)
     environment["JOBNET_TOKEN"] = "another"
-    assert find_login() == Login(SAVED.server, "another", SAVED.ca_file)
+    assert find_login() == ServerLogin(SAVED.server, "another", SAVED.ca_file)
 
 
 def test_a_job_never_uses_the_login_of_its_account(environment):
@@ -114,4 +114,4 @@ def test_a_broken_url_is_refused_and_not_shown(url):
 def test_a_token_that_fits_no_header_is_refused_and_not_shown():
     with pytest.raises(InputError, match="not a token") as refusal:
         Client(server="https://a.b", token="secret\nHost: other")
-    assert "secret" not in str(refusal.value) + repr(Login("https://a.b", "secret"))
+    assert "secret" not in str(refusal.value) + repr(ServerLogin("https://a.b", "secret"))

@@ -15,7 +15,6 @@ from jobnet.client.operations.naming import NotStarted
 from jobnet.client.operations.rights import RIGHTS
 from jobnet.client.remote import wire
 from jobnet.errors import BrokerAway, BrokerUnfit, NotFound
-from jobnet.model.plan import Plan, Step
 
 
 @pytest.mark.parametrize("name", RIGHTS)
@@ -26,20 +25,14 @@ def test_an_operation_takes_and_gives_only_what_can_be_read_back(name, monkeypat
 
     assert wire.find_operation(name).read_line(b'{"done": true}').done
     for parameter in signature(method).parameters.values():
-        assert parameter.kind is not parameter.VAR_KEYWORD
+        assert parameter.kind in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY)
         assert "CustomType" not in repr(msgspec.inspect.type_info(types[parameter.name]))
 
 
 def test_arguments_arrive_as_they_were_given_even_if_not_utf_8():
     operation, file = wire.find_operation("dates.run"), os.fsdecode(b"/in/caf\xe9.csv")
     sent = operation.encode_arguments(["acme", datetime.date(2027, 3, 31)], {"file": file})
-    arrived = operation.decode_arguments(sent)
-    assert (arrived.args, arrived.kwargs) == (("acme", datetime.date(2027, 3, 31)), {"file": file})
-
-
-def test_any_number_of_arguments_arrives():
-    operation, plans = wire.find_operation("submissions.require_shared_names"), (Plan(Step("a")), Plan(Step("b")))
-    assert operation.decode_arguments(operation.encode_arguments(plans, {})).args == plans
+    assert operation.decode_arguments(sent) == {"name": "acme", "date": datetime.date(2027, 3, 31), "file": file}
 
 
 @pytest.mark.parametrize(

@@ -66,7 +66,7 @@ def _perform(client: Client, operation: wire.Operation, body: bytes) -> Iterator
     """A line for each value. A fault of ours becomes a `JobnetError`, or the client would wait and ask for ever."""
     arguments = operation.decode_arguments(body)
     try:
-        result = attrgetter(operation.name)(client.operations)(*arguments.args, **arguments.kwargs)
+        result = attrgetter(operation.name)(client.operations)(**arguments)
         for value in result if operation.is_stream else [result]:
             yield wire.write_line(wire.Line(value))
     except JobnetError:
