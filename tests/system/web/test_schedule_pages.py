@@ -35,6 +35,10 @@ def act(page, label, verb=None, **fields):
     return dialog
 
 
+def day(page, date, word):
+    return page.get_by_role("link", name=f"{date.day} {date:%B %Y}: {word}", exact=True)
+
+
 def toast(page):
     return page.locator("#toast")
 
@@ -67,7 +71,7 @@ def test_a_date_whose_tick_is_to_come_is_refused_in_the_dialogs_own_words(estate
     assert not estate.client.runs(name="daily")
     dialog.get_by_label("In place of its tick").check()
     dialog.get_by_role("button", name="Run").click()
-    expect(page.get_by_role("link", name=f"{TODAY}: succeeded")).to_be_visible()
+    expect(day(page, TODAY, "succeeded")).to_be_visible()
 
     refusal = act(page, "Run now", "Run").get_by_role("alert")
     expect(refusal).to_contain_text("to run that again, or choose “Once more” to start another.")
@@ -82,9 +86,9 @@ def test_a_backfill_fills_the_calendar_and_the_durations(estate, page, visit):
     act(page, "Backfill", first=TODAY - 3 * DAY, last=TODAY)
     expect(toast(page)).to_contain_text(re.compile(f"Queued 2 runs .* Left out.*{TODAY - 3 * DAY}.*{TODAY}"))
     for days, word in enumerate(["bypassed", "failed", "succeeded", "planned", "to be skipped", "held"], -3):
-        expect(page.get_by_role("link", name=f"{TODAY + days * DAY}: {word}")).to_be_visible()
+        expect(day(page, TODAY + days * DAY, word)).to_be_visible()
     expect(page.locator(".durations rect")).to_have_count(2)
-    page.get_by_role("link", name=f"{TODAY - 2 * DAY}: failed").click()
+    day(page, TODAY - 2 * DAY, "failed").click()
     expect(page).to_have_url(re.compile(f"/runs/{estate.client.summary(f'filled@{TODAY - 2 * DAY}').id}$"))
 
 
@@ -120,7 +124,7 @@ def test_every_miss_that_is_kept_can_be_reached_and_last_nights_can_be_run(clust
 
     page.goto("/")
     page.get_by_role("region", name="From other dates").get_by_role("link", name="strict").click()
-    expect(page.get_by_role("link", name=f"{TODAY}: missed (manager away)")).to_be_visible()
+    expect(day(page, TODAY, "missed (manager away)")).to_be_visible()
     act(page, "Run now", "Run")
     expect(toast(page)).to_contain_text(f"strict for {TODAY} is stored, and has not started")
     page.goto("/")
@@ -135,12 +139,12 @@ def test_a_name_that_is_awkward_in_an_address_has_a_page_whose_buttons_work(esta
     expect(page.locator(".title")).to_contain_text("paused by")
     act(page, "Resume")
     expect(toast(page)).to_have_text(f"Resumed {name}.")
-    page.get_by_role("link", name=f"{TODAY + DAY}: planned").click()
+    day(page, TODAY + DAY, "planned").click()
     act(page, "Hold")
     eventually(lambda: estate.client.planned(f"{name}@{TODAY + DAY}").held)
     page.go_back()
     act(page, "Run early", "Run early")
-    expect(page.get_by_role("link", name=f"{TODAY}: succeeded")).to_be_visible()
+    expect(day(page, TODAY, "succeeded")).to_be_visible()
 
 
 def test_each_version_has_its_source_and_what_it_changed(estate, page, visit):
