@@ -1,4 +1,5 @@
 import re
+import time
 
 from playwright.sync_api import expect
 
@@ -32,10 +33,10 @@ def test_an_open_page_outlasts_a_restart_of_jobnet_up(browser, folder):
 
 
 def test_a_frozen_server_is_told_of_within_ten_seconds_with_the_pages_age_and_an_action_gives_up(web, page, visit):
-    page.clock.install()
+    page.clock.install(time=time.time() - 3600)
+    page.clock.pause_at(time.time())  # So no answer is on its way when the server freezes.
     visit("/health")
     page.get_by_role("button", name="Pause").click()
-    page.clock.pause_at(page.evaluate("Date.now() / 1000 + 1"))
     web.freeze()
     try:
         page.get_by_role("dialog").get_by_role("button", name="Pause").click()
