@@ -10,19 +10,30 @@ import sqlite3
 import tempfile
 from contextlib import closing
 from pathlib import Path
+from unittest.mock import patch
 
 import psutil
 
 from jobnet import Client
 from jobnet.broker.keys import FORMAT_VERSION, HostKey, Key
 from jobnet.client.schedules import Schedules
+from jobnet.client.tokens import Tokens
 from tests.support.cluster import Cluster
 from tests.support.harm import Tripwire, await_hosts_heard, back_up, restore, resume_after_restore
 from tests.support.waiting import eventually
 
-HOST = {"classes": {"one": {"max_running": 1}, "queue": {"max_running": 1}}, "max_output": "4KiB"}
+HOST = {
+    "classes": {"one": {"max_running": 1}, "queue": {"max_running": 1}},
+    "max_output": "4KiB",
+    "secrets": {"PASSWORD": {"file": "password"}},
+}
+TOKEN = f"jobnet_shop-ci_{0:048}"
 ARCHIVE = "jobnet-manager/archive.sqlite"
-MANAGER = {"resources": {"db": 1}, "groups": {"app": ["agent1"]}}
+MANAGER = {
+    "resources": {"db": 1},
+    "groups": {"app": ["agent1"]},
+    "projects": {"shop": {"hosts": ["agent1"], "users": ["shop"]}},
+}
 ENDED = """
 name: ended
 jobs:
@@ -93,6 +104,14 @@ name: watching
 schedule: {{on_file: {{host: agent1, glob: "{INCOMING}/*.csv", existing: ignore, settle: 1s}}, timezone: UTC}}
 jobs: {{load: {{command: 'true'}}}}
 """
+GUARDED = """
+name: guarded
+jobs: {job: {command: echo "it is $PASSWORD", secrets: [PASSWORD], exec_agent: agent1!queue}}
+"""
+CONFINED = """
+name: confined
+jobs: {job: {command: touch confined, exec_agent: elsewhere}}
+"""
 CUT_SHORT = """
 name: cut-short
 jobs: {begun: {command: touch begun}}
@@ -105,7 +124,7 @@ def fill(cluster):
     stall = Tripwire(cluster, "after", "jobnet_agent.state.start_file:StartFile.add", "begun", signal.SIGSTOP)
     cluster.start_manager("--host", "agent1", config=MANAGER)
     agent = cluster.start_agent("agent1", HOST, env=stall.env)
-    client = Client(cluster.url, by="operator")
+    client = cluster.client = Client(cluster.url, by="operator")  # The sample names no real account or machine.
     redis = cluster.redis.client
     fill_forgotten(cluster, client)
     cluster.await_state(long := client.submit(cluster.write(LONG)), "prints", "succeeded")
@@ -123,6 +142,7 @@ def fill(cluster):
     Schedules(client).pause("scheduled")
     fill_dates(cluster, client)
     fill_run_time_work(cluster, client)
+    fill_people_and_secrets(cluster, client)
     eventually(lambda: not redis.xlen(Key.SCHEDULES_CHANGED) and not redis.exists(Key.RUNS_TO_PACK))
     eventually(lambda: not redis.exists(Key.RUNS_TO_ARCHIVE))
     keeper = agent.keeper
@@ -159,6 +179,19 @@ def fill_run_time_work(cluster, client):
     (INCOMING / "new.csv").touch()
     client.wait(eventually(lambda: schedules.why("watching", f"{INCOMING}/new.csv").run))
     shutil.rmtree(INCOMING)
+
+
+def fill_people_and_secrets(cluster, client):
+    """Two tokens, a run that the limited one submitted with a key, and a waiting job that has a secret."""
+    Tokens(client).add("guest", "viewer", expires="1d")
+    with patch("jobnet.client.operations.tokens.new_token_text", return_value=TOKEN):
+        limited = as_holder_of(Tokens(client).add("shop-ci", "deployer", projects="shop"), client)
+    limited.wait(limited.submit(cluster.write(CONFINED), key="confined"))
+    cluster.await_counts(client.submit(cluster.write(GUARDED)), waiting=1)
+
+
+def as_holder_of(token, client):
+    return client.acting_as(client.operations.token_store.by_text(token).caller)
 
 
 def fill_dates(cluster, client):

@@ -7,6 +7,7 @@ import pytest
 
 from jobnet.broker.keys import FORMAT_VERSION, RunKey
 from jobnet.client.schedules import Schedules
+from jobnet.client.tokens import Tokens
 from jobnet.errors import NotFound
 from jobnet_agent.service.output_server import read_piece
 from jobnet_agent.state.folder import StateFolder
@@ -14,11 +15,14 @@ from jobnet_agent.state.journal import Journal
 from tests.support.waiting import eventually
 from tests.system.upgrades.capture import (
     ARCHIVE,
+    CONFINED,
     FORGOTTEN,
     HOST,
     INCOMING,
     MANAGER,
     PURGED,
+    TOKEN,
+    as_holder_of,
     read_sample,
     restore_broker,
 )
@@ -134,6 +138,22 @@ def test_lists_lines_watches_forgotten_runs_and_unmoved_starts_keep_their_meanin
     client.release("forgotten", "second")
     assert cluster.wait("forgotten").state == "succeeded"
     assert (cluster.folder / "remembered").read_text() == "second\n"
+
+
+@pytest.mark.parametrize("version", range(3, FORMAT_VERSION + 1))
+def test_tokens_the_audit_trail_and_secrets_keep_their_meaning(cluster, version):
+    restore(cluster, read_sample(version))
+    (cluster.folder / "password").write_text("open sesame\n")
+    client = cluster.start({"agent1": HOST}, config=MANAGER).client
+
+    assert [(own.name, bool(own.expires_at)) for own in Tokens(client).all()] == [("guest", True), ("shop-ci", False)]
+    [run] = (limited := as_holder_of(TOKEN, client)).runs()
+    assert limited.submit(cluster.write(CONFINED), key="confined") == run.id
+    assert limited.status(run.id).job("job").reason == "not_allowed"
+    assert [(entry.action, entry.target) for entry in client.audit(by="shop-ci")] == [("submit", run.id)]
+
+    client.limit("agent1", "queue", reset=True)
+    assert client.logs(cluster.wait("guarded").id, "job") == b"it is ***\n"
 
 
 @pytest.mark.parametrize("version", range(3, FORMAT_VERSION + 1))
