@@ -5,12 +5,28 @@ SHORTEST_SECRET = 6
 """In bytes. A shorter one would turn up in ordinary output, where its masks would give it away."""
 _SHORTEST_REMNANT = 4
 """Output that stops this many bytes into a secret is taken for one. Fewer are likely chance, and tell little."""
+_OCTAL = {byte: f"\\{byte:03o}" for byte in range(128, 256)}
+_IN_DOLLAR_QUOTES = _OCTAL | str.maketrans({"'": r"\'", "\\": r"\\", "\t": r"\t"})
+_IN_DOUBLE_QUOTES = str.maketrans({special: f"\\{special}" for special in '\\"$`'})
+_ECHO_ESCAPES = dict(zip("abefnrtv", "\a\b\x1b\f\n\r\t\v", strict=True))
 
 
 def telltales(values: list[bytes]) -> set[bytes]:
     """What gives these secrets away: each as a whole, and each of its lines, as programs often join or indent those."""
     pieces = {piece.strip() for value in values for piece in (value, *value.splitlines())}
+    pieces |= {form for piece in pieces if b"\n" not in piece for form in _as_shells_print(piece)}
     return {piece for piece in pieces if len(piece) >= SHORTEST_SECRET}
+
+
+def _as_shells_print(line: bytes) -> list[bytes]:
+    """The line as `set -x`, `set`, `export -p` and `echo` show it in bash and dash. Most lines they leave alone."""
+    text = line.decode("latin-1")
+    echoed = text.split("\\\\")
+    for letter, meaning in _ECHO_ESCAPES.items():
+        echoed = [part.replace(f"\\{letter}", meaning) for part in echoed]
+    forms = [text.replace("'", quote).strip("'") for quote in ("'\\''", "'\"'\"'")]
+    forms += [text.translate(_IN_DOLLAR_QUOTES), text.translate(_IN_DOUBLE_QUOTES), "\\".join(echoed)]
+    return [form.encode("latin-1") for form in forms]
 
 
 class Masker:
@@ -33,19 +49,20 @@ class Masker:
         text = self._tail + data
         sure = min((_unfinished_from(text, telltale) for telltale in self._telltales), default=len(text))
         spans = sorted(span for telltale in self._telltales for span in _spans(text, telltale) if span[0] <= sure)
-        shown = [self._show(text, start) + self._mask(end) for start, end in spans]
-        shown.append(self._show(text, sure))
+        view = memoryview(text)  # So that joining the parts is the only copy.
+        shown = [part for start, end in spans for part in (self._show(view, start), self._mask(end))]
+        shown.append(self._show(view, sure))
         self._tail, self._done = text[sure:], self._done - sure
         return b"".join(shown)
 
     def flush(self) -> bytes:
         """Let go of what is held back, as the stream has ended or is quiet. The rest of a secret is still masked."""
         end = len(self._tail)
-        return self._mask(end) if end >= _SHORTEST_REMNANT else self._show(self._tail, end)
+        return self._mask(end) if end >= _SHORTEST_REMNANT else bytes(self._show(memoryview(self._tail), end))
 
-    def _show(self, text: bytes, end: int) -> bytes:
+    def _show(self, text: memoryview, end: int) -> memoryview:
         if end <= self._done:
-            return b""
+            return text[:0]
         start, self._done, self._ends_in_mask = self._done, end, False
         return text[start:end]
 

@@ -2,6 +2,7 @@
 
 import random
 import re
+import subprocess
 from itertools import pairwise
 
 import pytest
@@ -33,6 +34,14 @@ def test_a_secret_of_several_lines_is_masked_whole_and_line_by_line():
     key = b"first-line\nab\n  last-line"
     assert masked([key], b"<first-line\n", b"ab\n  last-line>") == b"<***>"
     assert masked([key], b"first-line ab last-line\r\n") == b"*** ab ***\r\n"
+
+
+@pytest.mark.parametrize("shell", ["bash", "dash"])
+@pytest.mark.parametrize("value", ["zq'zq-zq", "'zq-zq-zq'", 'zq$zq"zq`zq', r"zq\tzq\\nzq", "zqä'zq\\zq", "zq\tzq zq"])
+def test_a_secret_is_masked_as_shells_quote_it_when_they_trace_or_list_variables(shell, value):
+    command = 'set; export -p; echo "$PW"; set -x; COPY=$PW; : "--password=$PW"'
+    shown = subprocess.check_output([shell, "-c", command], env={"PW": value}, stderr=subprocess.STDOUT)
+    assert shown.count(b"zq") >= 15 and b"zq" not in masked([value.encode()], shown)
 
 
 def test_output_that_ends_inside_a_secret_shows_no_more_than_chance_would():
