@@ -53,6 +53,7 @@ def launch(
         name, shell = account.pw_name, account.pw_shell or "/bin/sh"
         inherited = {"HOME": account.pw_dir, "USER": name, "LOGNAME": name, "SHELL": shell, "PATH": _USER_PATH}
     variables, workdir = fill_in(variables, workdir, inherited)
+    launcher = os.getpid()
     if secrets:
         variables |= _take_secrets(secrets)
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
@@ -60,6 +61,10 @@ def launch(
         _set_nice(nice)
     if account:
         _become(account, files)
+    if secrets:
+        from jobnet_agent.keeper.masking_parent import die_with
+
+        die_with(launcher)
     if workdir:
         _enter(workdir)
     elif account:

@@ -4,6 +4,7 @@ Masking here, and not in the keeper, means that nothing after this process ever 
 files, the copier, or a keeper that takes the job over. Its cost in time falls on this job alone.
 """
 
+import ctypes
 import fcntl
 import os
 import select
@@ -15,9 +16,10 @@ import _signal  # type: ignore[import-not-found]  # isort: skip  # As in `launch
 _QUIET_S = 2
 """How long the beginning of what may be a secret is held back when nothing follows it."""
 _READ_BYTES = 64 * 1024
-_WIDE_PIPE_BYTES = 1024 * 1024
+_WIDE_READ_BYTES, _WIDE_PIPE_BYTES = 256 * 1024, 1024 * 1024
 _FLOOD_BYTES = 4 * 1024 * 1024
 """Past this a job gets wide pipes, which wake their readers less often. An account may have only a few of those."""
+_SET_PARENT_DEATH_SIGNAL = 1
 
 
 def fork_job(values: list[bytes], to_close: int) -> None:
@@ -35,17 +37,29 @@ def fork_job(values: list[bytes], to_close: int) -> None:
     os.close(to_close)
     output = _Output(ours, Masker(values))
     code = os.waitstatus_to_exitcode(_copy_until_it_ends(job, output))
-    output.empty()
-    if output.is_open and not os.fork():  # The job has left processes in the background.
-        while output.is_open:
-            output.wait()
-    os._exit(code if code >= 0 else 128 - code)
+    try:
+        output.empty()
+        if output.is_open and not os.fork():  # The job has left processes in the background.
+            while output.is_open:
+                output.wait()
+    finally:  # The job's code stands, also on a host that has no room for another process.
+        os._exit(code if code >= 0 else 128 - code)
+
+
+def die_with(parent: int) -> None:
+    """The keeper takes the parent's end for the job's, and may start a retry, so the job's shell must not run on.
+
+    A change of account undoes this, and so must come first.
+    """
+    ctypes.CDLL(None).prctl(_SET_PARENT_DEATH_SIGNAL, ctypes.c_ulong(_signal.SIGKILL))
+    if os.getppid() != parent:
+        _signal.raise_signal(_signal.SIGKILL)
 
 
 class _Output:
     def __init__(self, pipe: int, masker: Masker) -> None:
         self._pipe, self._masker, self.is_open = pipe, masker, True
-        self._copied = 0
+        self._copied, self._read_bytes = 0, _READ_BYTES
         os.set_blocking(pipe, False)
 
     def wait(self, *others: int) -> list[int]:
@@ -60,7 +74,7 @@ class _Output:
 
     def empty(self) -> None:
         """Copy no more than the pipe can hold, as what comes after that is a background process's."""
-        for _ in range(fcntl.fcntl(self._pipe, fcntl.F_GETPIPE_SZ) // _READ_BYTES + 2):
+        for _ in range(fcntl.fcntl(self._pipe, fcntl.F_GETPIPE_SZ) // self._read_bytes + 2):
             if not self.is_open or not self._copy():
                 break
         _write(self._masker.flush())
@@ -68,12 +82,13 @@ class _Output:
     def _copy(self) -> bool:
         """False if there was nothing to read."""
         try:
-            data = os.read(self._pipe, _READ_BYTES)
+            data = os.read(self._pipe, self._read_bytes)
         except BlockingIOError:
             return False
         self.is_open = bool(data)
         if self._copied < _FLOOD_BYTES <= self._copied + len(data):
-            _widen(self._pipe, 1)
+            self._read_bytes = _WIDE_READ_BYTES
+            _prepare_for_flood(self._pipe, 1)
         self._copied += len(data)
         _write(self._masker.feed(data) if data else self._masker.flush())
         return self.is_open
@@ -91,12 +106,16 @@ def _copy_until_it_ends(job: int, output: _Output) -> int:
     return ended[1]
 
 
-def _widen(*pipes: int) -> None:
-    for pipe in pipes:
-        try:  # noqa: SIM105 (contextlib is slow to import)
+def _prepare_for_flood(*pipes: int) -> None:
+    # Once glibc has freed a block this large, it keeps smaller ones for reuse, and each read needs no fresh pages.
+    bytes(8 * _WIDE_READ_BYTES)
+    try:
+        if os.sched_getscheduler(0) == os.SCHED_OTHER:  # Let the job fill its pipe, and not yield at every write.
+            os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
+        for pipe in pipes:
             fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, _WIDE_PIPE_BYTES)
-        except OSError:  # The account has used up its share. That only costs time.
-            pass
+    except OSError:  # The account has used up its share of pipes. That only costs time.
+        pass
 
 
 def _write(data: bytes) -> None:

@@ -103,11 +103,15 @@ class Relay:
         if stream := self._by_attempt.pop(attempt, None):
             self._close(stream)
 
-    def _add(self, stream: _Stream) -> int:
-        """Watch the stream's pipe. Returns its descriptor, which may have moved to make room for others."""
+    def make_room(self, descriptor: int) -> int:
+        """Returns the number to use for a descriptor that lasts as long as a job. Many would crowd out all others."""
         soft, hard = self._descriptor_limits
-        if len(self._by_pipe) >= soft // 8 and soft != hard:
-            stream.pipe = _moved_above(stream.pipe, soft, hard)
+        is_crowded = len(self._by_pipe) >= soft // 8 and soft != hard
+        return _moved_above(descriptor, soft, hard) if is_crowded else descriptor
+
+    def _add(self, stream: _Stream) -> int:
+        """Watch the stream's pipe. Returns its descriptor, which may have moved."""
+        stream.pipe = self.make_room(stream.pipe)
         self._by_attempt[stream.attempt] = self._by_pipe[stream.pipe] = stream
         self._ready.register(stream.pipe, select.EPOLLIN)
         return stream.pipe

@@ -66,7 +66,7 @@ class Spawner:
             process.start.started_ms, process.slack_mark = procfs.uptime_ms(), marks.next_slack_ns()
             descriptors = Descriptors(output, request, self._reports_for_jobs)
             if attempt.secrets and attempt.outputs:
-                process.secrets_file = os.dup(request)
+                process.secrets_file = self._relay.make_room(os.dup(request))
             return self._call(program, descriptors, process.limit_mark, process.slack_mark)
         finally:
             os.close(output)
