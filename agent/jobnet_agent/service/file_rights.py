@@ -1,11 +1,13 @@
 """Looking at files with the rights of a confined project's account, so that it sees none that its jobs could not.
 
-Linux keeps these rights for each thread. Python and the C library change them for all threads at once, so this calls
-the kernel itself. Looking up an account can hang, so this too is never done in the agent's own process.
+Watches of different accounts are threads of one process, and Linux keeps these rights for each thread. But the C
+library's `setgroups` changes them for all threads at once, so this makes that one call by its number. Looking up an
+account can hang, so this too is never done in the agent's own process.
 """
 
 import ctypes
 import os
+import sys
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -15,7 +17,9 @@ from typing import NamedTuple
 from jobnet_agent.keeper.launcher import other_account
 
 _libc = ctypes.CDLL(None)
-_SETGROUPS = {"x86_64": 116, "aarch64": 159, "riscv64": 159, "ppc64le": 81, "s390x": 206}.get(os.uname().machine)
+_SETGROUPS_NUMBERS = {"x86_64": 116, "aarch64": 159, "riscv64": 159, "ppc64le": 81, "s390x": 206}
+_SETGROUPS = _SETGROUPS_NUMBERS.get(os.uname().machine) if sys.maxsize > 2**32 else None
+"""A 32-bit program has other numbers, also on one of these machines."""
 _NO_CHANGE = -1
 _KEPT_S = 60
 
