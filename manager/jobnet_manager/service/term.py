@@ -66,6 +66,9 @@ class Term:
         self._watch.begin()
         self._recovery.begin()
         channels, projects = list(config.channels), context.confinements
+        if last := context.runs.manager()[1]:
+            for freed in last.projects.keys() - projects.keys():
+                log.warning("Project %s is no longer confined: this manager's file lacks it in `projects`.", freed)
         commit.settings(ManagerSettings(context.local_host, config.resources, channels, config.groups, projects))
         self._ticker.begin(commit, self._clock.now())
         self._leader.commit(commit)

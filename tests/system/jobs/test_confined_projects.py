@@ -2,7 +2,9 @@
 
 import pwd
 
+from jobnet.broker.stores.watches import WatchStore
 from jobnet.client.schedules import Schedules
+from tests.support.harm import back_up, outcomes, restore, resume_after_restore
 from tests.support.network import needs_root
 from tests.support.waiting import eventually
 
@@ -91,3 +93,28 @@ def test_a_watch_sees_what_its_account_may_and_follows_the_managers_file(cluster
     eventually(lambda: "closed cannot be read" in trouble("own"))
     [run] = eventually(cluster.client.runs)
     assert (run.name, run.file) == ("own", f"{cluster.folder}/data/open/a.csv")
+
+
+def test_a_copy_from_before_a_project_was_confined_does_not_free_it_and_only_a_managers_file_does(cluster):
+    cluster.start()
+    (data := cluster.folder / "data").mkdir()
+    rule = {"on_file": {"host": "agent1", "glob": f"{data}/*.csv", "existing": "run"}, "timezone": "UTC"}
+    file = cluster.write({"schedule": rule, "jobs": {"j": {"command": "true"}}}, "watch")
+    assert cluster.jobnet("deploy", file.parent, "--project", "sales").returncode == 0
+    eventually(WatchStore(cluster.broker).all)
+    cluster.manager.stop()
+    run = cluster.client.submit(cluster.write({"jobs": {"j": {"command": "true"}}}), project="sales")
+    copy = back_up(cluster)
+    confining = cluster.start_manager(config={"projects": {"sales": {"hosts": "db1", "users": "nobody"}}})
+    assert outcomes(cluster.wait(run)) == {"j": ("failed_to_start", "not_allowed")}
+
+    restore(cluster, copy)
+    resume_after_restore(cluster)
+
+    assert outcomes(cluster.wait(run)) == {"j": ("failed_to_start", "not_allowed")}
+    eventually(lambda: "may not use agent1" in (Schedules(cluster.client).get("watch").on_file.trouble or ""))
+
+    confining.stop()
+    manager = cluster.start_manager()
+    eventually(lambda: not Schedules(cluster.client).get("watch").on_file.trouble)
+    assert "Project sales is no longer confined" in manager.log
