@@ -14,19 +14,23 @@ _ECHO_ESCAPES = dict(zip("abefnrtv", "\a\b\x1b\f\n\r\t\v", strict=True))
 def telltales(values: list[bytes]) -> set[bytes]:
     """What gives these secrets away: each as a whole, and each of its lines, as programs often join or indent those."""
     pieces = {piece.strip() for value in values for piece in (value, *value.splitlines())}
-    pieces |= {form for piece in pieces if b"\n" not in piece for form in _as_shells_print(piece)}
+    pieces |= {form for piece in pieces if b"\n" not in piece for form in _as_printed(piece)}
     return {piece for piece in pieces if len(piece) >= SHORTEST_SECRET}
 
 
-def _as_shells_print(line: bytes) -> list[bytes]:
-    """The line as `set -x`, `set`, `export -p` and `echo` show it in bash and dash. Most lines they leave alone."""
+def _as_printed(line: bytes) -> list[bytes]:
+    """The line as `set -x`, `set`, `export -p` and `echo` show it in bash and dash, and as Python's errors quote it.
+
+    Most lines are the same in all of these, and so cost no further search.
+    """
     text = line.decode("latin-1")
     echoed = text.split("\\\\")
     for letter, meaning in _ECHO_ESCAPES.items():
         echoed = [part.replace(f"\\{letter}", meaning) for part in echoed]
     forms = [text.replace("'", quote).strip("'") for quote in ("'\\''", "'\"'\"'")]
     forms += [text.translate(_IN_DOLLAR_QUOTES), text.translate(_IN_DOUBLE_QUOTES), "\\".join(echoed)]
-    return [form.encode("latin-1") for form in forms]
+    in_python = repr(line.decode(errors="surrogateescape"))[1:-1]
+    return [in_python.encode(), *(form.encode("latin-1") for form in forms)]
 
 
 class Masker:

@@ -38,9 +38,10 @@ def test_a_secret_of_several_lines_is_masked_whole_and_line_by_line():
 
 @pytest.mark.parametrize("shell", ["bash", "dash"])
 @pytest.mark.parametrize("value", ["zq'zq-zq", "'zq-zq-zq'", 'zq$zq"zq`zq', r"zq\tzq\\nzq", "zqä'zq\\zq", "zq\tzq zq"])
-def test_a_secret_is_masked_as_shells_quote_it_when_they_trace_or_list_variables(shell, value):
+def test_a_secret_is_masked_as_shells_and_python_quote_it(shell, value):
     command = 'set; export -p; echo "$PW"; set -x; COPY=$PW; : "--password=$PW"'
     shown = subprocess.check_output([shell, "-c", command], env={"PW": value}, stderr=subprocess.STDOUT)
+    shown += repr(KeyError(value)).encode()
     assert shown.count(b"zq") >= 15 and b"zq" not in masked([value.encode()], shown)
 
 
