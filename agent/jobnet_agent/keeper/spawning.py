@@ -57,6 +57,8 @@ class Spawner:
 
     def _spawn(self, attempt: Attempt, process: RunningProcess) -> int:
         process.files = self._programs.make_files(attempt, f"{process.limit_mark:x}")
+        if attempt.outputs or attempt.user or attempt.is_script:
+            process.start.files = tuple(process.files)
         program = self._programs.for_attempt(attempt, process.files)
         output, request = self._relay.open_pipe(attempt.id), -1
         try:

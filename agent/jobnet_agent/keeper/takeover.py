@@ -11,7 +11,7 @@ from jobnet_agent.keeper import marks, procfs
 from jobnet_agent.keeper.journal_writer import JournalWriter
 from jobnet_agent.keeper.killing import Kill, survey
 from jobnet_agent.keeper.processes import GRACE_MS, RunningProcesses
-from jobnet_agent.keeper.programs import identifying_variables
+from jobnet_agent.keeper.programs import JobFiles, identifying_variables
 from jobnet_agent.keeper.running_process import RunningProcess
 from jobnet_agent.state.journal import EndRecord, ProcessId, StartRecord
 
@@ -58,7 +58,8 @@ class Takeover:
                 start.shell = None
             reason = journalled_kill or self._writer.unwritten_kills.get(attempt)
             pid = start.shell.pid if start.shell else None
-            self._processes.add_orphan(RunningProcess(attempt, start, pid, kill_reason=reason))
+            files = JobFiles(*start.files) if start.files else None
+            self._processes.add_orphan(RunningProcess(attempt, start, pid, files, kill_reason=reason))
 
 
 def _is_reused(shell: ProcessId) -> bool:

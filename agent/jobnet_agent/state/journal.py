@@ -54,6 +54,8 @@ class StartRecord(Struct, omit_defaults=True):
     timeout_ms: int | None = None
     shell: ProcessId | None = None
     """The job's first process, recorded once that has lasted a moment."""
+    files: tuple[str, ...] = ()
+    """Those made for the job, recorded with `shell`. They may hold a secret, so whoever sees its end removes them."""
 
 
 class EndRecord(Struct, tag="Result"):

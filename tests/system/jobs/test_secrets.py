@@ -106,17 +106,20 @@ def test_masking_outlives_the_job_its_agent_and_its_keeper(cluster):
     cluster.start({"agent1": {"secrets": secrets_in(cluster.folder)}})
     agent, gate = cluster.agents["agent1"], cluster.witness.command("rest")
     halves = f'printf "<%.9s" "$PW"; {gate}; echo "${{PW#?????????}}>"'
-    run = cluster.submit({"taken": {"command": halves}, "left": {"command": f"({halves}) &"}}, secrets="PW")
+    taken = {"command": f'echo "N=$PW" > "$JOBNET_OUTPUT"; {halves}', "outputs": "N"}
+    run = cluster.submit({"taken": taken, "left": {"command": f"({halves}) &"}}, secrets="PW")
     cluster.witness.await_starts(2)
     cluster.await_state(run, "left", "succeeded")
     # The job is quiet, and what it holds back shows all the same.
     eventually(lambda: cluster.client.logs(run, "taken") == b"<***")
+    [values] = agent.state_dir.glob("scratch/*.values")
     keeper = agent.keeper
     agent.kill()
     keeper.kill()
     agent.start()
     cluster.witness.open("rest")
-    cluster.wait(run)
+    job = cluster.wait(run).job("taken")
+    assert job.state == "lost" and not values.exists()
     for path in ("taken", "left"):
         eventually(lambda: cluster.client.logs(run, path) == b"<***>\n")  # noqa: B023
 
