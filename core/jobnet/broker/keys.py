@@ -174,6 +174,8 @@ class NameKey(StrEnum):
     """Hash: each `DateRecord` of one month, by its day. See `month_key`."""
     EARLIEST_DATE = PREFIX + "earliest-date:"
     """String: the earliest business date that has had a run."""
+    PROJECT = PREFIX + "project-of:"
+    """String: the project of its newest run. It lasts as long as the record of its dates."""
     ORDERS_AHEAD = PREFIX + "orders-ahead:"
     """Hash: the `Order`s that wait for a run, by its date."""
     REPLACED_RULES = PREFIX + "replaced-rules:"

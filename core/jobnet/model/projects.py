@@ -25,18 +25,23 @@ def project_for(name: str, owner: str, asked: str | None) -> str:
 
 
 def project_within(caller: Caller, name: str, owner: str | None, asked: str | None) -> str:
-    """The project that a limited caller means. `owner` is the one that has the name, if any has.
-
-    Names are shared by the whole cluster, so a refusal must tell that one is taken. It does not tell by whom.
-    """
+    """The project that a limited caller means. `owner` is the one that has the name, if any has."""
     own = caller.projects or ()
     if asked is not None and asked not in own:
         raise Forbidden(f"{caller.name} is limited to {listed(own, 10)}, not {quoted(asked)}. Name one with --project.")
     if owner is not None and owner not in own:
-        raise Forbidden(f"The name {quoted(name)} is not available to {caller.name}. Give this jobnet another.")
+        raise not_available(caller, name)
     if (project := asked or owner or default_project(caller)) not in own:
         raise InputError(f"{caller.name} has the projects {listed(own, 10)}. Choose one with --project.")
     return project
+
+
+def not_available(caller: Caller, name: str) -> Forbidden:
+    """Names are shared by the whole cluster, so a refusal must tell that one is taken. It does not tell by whom."""
+    return Forbidden(
+        f"The name {quoted(name)} is not available to {caller.name}. Give this jobnet another, "
+        "or ask an admin to submit or deploy it in your project."
+    )
 
 
 def default_project(caller: Caller) -> str:

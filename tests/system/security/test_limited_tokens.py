@@ -165,3 +165,44 @@ def test_completion_and_refusals_on_the_command_line(estate):
     refused = estate.cluster.jobnet("rerun", "sales-nightly", "--set", "WHAT=chosen", env=env)
     assert refused.returncode == 5
     assert "A rerun with changes needs the role deployer" in refused.stderr
+
+
+def test_a_name_stays_with_its_project_once_its_runs_are_gone(estate):
+    admin, file = estate.cluster.client, jobnet(estate, "monthly")
+    admin.purge([estate.cluster.wait(admin.submit(file, project="shop")).id])
+    with estate.client("deployer", ["sales"]) as sales, estate.client("deployer", ["shop"]) as shop:
+        with pytest.raises(Forbidden, match="is not available"):
+            sales.submit(file)
+        shop.submit(file)
+        admin.submit(file, project="sales")
+        sales.submit(file)
+
+
+@pytest.mark.parametrize("name", ["feed", "zebra-nightly@2027-01-05"])
+def test_a_limited_token_takes_no_free_name_that_would_steer_another_project(estate, name):
+    waits = {"job": {"wait_for": {"jobnet": "${FROM}"}}}
+    Schedules(estate.cluster.client).add(jobnet(estate, "eater", waits, vars={"FROM": "feed"}), project="shop")
+    with estate.client("deployer", ["sales"]) as sales:
+        for bring in (sales.submit, lambda file: Schedules(sales).add(file, project="sales")):
+            with pytest.raises(Forbidden, match="is not available"):
+                bring(jobnet(estate, name))
+
+
+def test_an_old_run_cannot_change_the_dates_of_a_name_that_another_project_has_taken(estate):
+    file = jobnet(estate, "handed-over", {"job": {"command": "false"}})
+    with estate.client("deployer", ["sales"]) as sales:
+        run = sales.wait(sales.submit(file)).id
+        Schedules(estate.cluster.client).add(file, project="shop")
+        for change in (lambda: sales.rerun(run), lambda: sales.mark(run, "job", "succeeded", "Trust me.")):
+            with pytest.raises(Forbidden, match="no longer available"):
+                change()
+
+
+def test_a_limited_token_chooses_a_runs_file_only_in_a_confined_project(estate):
+    rule = {
+        "on_file": {"host": "agent1", "glob": f"{estate.cluster.folder}/in/*", "existing": "run"},
+        "timezone": "UTC",
+    }
+    Schedules(estate.cluster.client).add(jobnet(estate, "on-file", schedule=rule), project="loose")
+    with estate.client("deployer", ["loose"]) as loose, pytest.raises(Forbidden, match="only in confined ones"):
+        Schedules(loose).run("on-file", file=f"{estate.cluster.folder}/in/chosen")

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
-from jobnet.broker.keys import Key, schedule_key
+from jobnet.broker.keys import Key, NameKey, schedule_key
 from jobnet.broker.stores.dates import Date, DateStore
 from jobnet.broker.stores.deploys import DeployStore
 from jobnet.broker.stores.hosts import HostStatus, HostStore
@@ -51,14 +51,19 @@ def stores_for(broker: Broker, caller: Caller | None = None) -> Stores:
 def owner_of(broker: Broker, name: str) -> str | None:
     """The project that has a name: its schedule's, or else its newest run's, or else its removed schedule's.
 
-    Empty if that predates projects, and None if the name is free.
+    Empty if that is not known, as for what predates projects. None if the name is free, which it is only once the
+    record of its dates is forgotten too.
     """
-    created_at, project = broker.call("HMGET", schedule_key(name), "created_at", "project")
-    if created_at:
-        return bytes(project or b"").decode()
-    if run := next(RunStore(broker).newest_first(name), None):
+    (created_at, of_schedule), of_run = broker.call_each(
+        [("HMGET", schedule_key(name), "created_at", "project"), ("GET", NameKey.PROJECT.of(name))]
+    )
+    if created_at or of_run:
+        return bytes((of_schedule if created_at else of_run) or b"").decode()
+    if run := next(RunStore(broker).newest_first(name), None):  # Earlier formats did not note it.
         return run.project
-    return next((version.project for version in DeployStore(broker).versions(name)), None)
+    if versions := DeployStore(broker).versions(name):
+        return versions[0].project
+    return "" if DateStore(broker).earliest(name) else None
 
 
 def owner_of_key(broker: Broker, key: str) -> str | None:

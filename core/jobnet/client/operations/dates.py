@@ -19,6 +19,7 @@ from jobnet.client.backfills import Backfill, DatedRun, LeftOut
 from jobnet.client.operations.connection import Connection, until_acknowledged
 from jobnet.client.operations.schedule_names import no_such_schedule
 from jobnet.client.operations.submissions import SubmissionOperations
+from jobnet.client.operations.vetting import Vetting
 from jobnet.client.operations.watches import fitting_path
 from jobnet.errors import BrokerAway, InputError
 from jobnet.model.audit import order_id
@@ -56,7 +57,8 @@ class DateOperations:
         current, now = self._current(name), self._connection.broker.time()
         rule, is_named, date = current.rule, date is not None, date or _today(current, now, utc_offset_s)
         self._submissions.require_shared_names(current.plan)
-        path = _path_for(name, rule, file)
+        if path := _path_for(name, rule, file):
+            Vetting(self._connection).require_confined(current.project)
         if not rule or not fires_once_a_day(rule):
             if instead:
                 how = "starts on files" if path else "ticks several times a day" if rule else "starts only on demand"

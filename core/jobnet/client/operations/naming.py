@@ -16,7 +16,7 @@ from jobnet.model.records import RunRecord
 from jobnet.model.states import ENDED, State
 from jobnet.text import listed, printable, quoted, suggestion
 
-_DATED = re.compile(r"(.+)@([0-9]{4}-[0-9]{2}-[0-9]{2})")
+DATED = re.compile(r"(.+)@([0-9]{4}-[0-9]{2}-[0-9]{2})")
 _MOST_LISTED = 10
 _DAY_MS = 86_400_000
 
@@ -84,7 +84,7 @@ class RunNames:
 
     def _read(self, text: str) -> _Name:
         text = text.encode(errors="replace").decode()
-        if (dated := _DATED.fullmatch(text)) and not self._is_known(text):
+        if (dated := DATED.fullmatch(text)) and not self._is_known(text):
             with suppress(ValueError):
                 return _Name(dated[1], datetime.date.fromisoformat(dated[2]))
         return _Name(text)

@@ -94,7 +94,9 @@ class OrderOperations:
             raise InputError(f"A job can be marked `succeeded` or `failed`, not {quoted(state)}.")
         if not note.strip():
             raise InputError("A mark needs a note that says what you found.")
-        return self._order(Order(run, "mark", (path,), state=State(state), note=_checked(note), seen=seen))
+        order = Order(run, "mark", (path,), state=State(state), note=_checked(note), seen=seen)
+        Vetting(self._connection).require_its_name(record := self._names.find_to_change(run, "mark"))
+        return self._done(order, record)
 
     def hold(self, run: str, path: str, seen: str = "") -> Done:
         return self._now_or_ahead(Order(run, "hold", (path,), seen=seen))
@@ -128,6 +130,7 @@ class OrderOperations:
     def _prepare_rerun(self, order: Order, changes: Changes | None) -> tuple[RunRecord, str]:
         """The run, and what to add to the manager's answer."""
         run = self._names.find_to_change(order.run, "rerun")
+        Vetting(self._connection).require_its_name(run)
         # Carried out at some unknown later time, a rerun would come as a surprise.
         if not self._connection.runs.manager()[0]:
             raise NoManager(_NO_RERUN)

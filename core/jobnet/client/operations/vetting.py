@@ -3,12 +3,15 @@
 from collections.abc import Collection
 from functools import cached_property
 
-from jobnet.broker.stores.sight import owner_of
+from jobnet.broker.stores.deploys import DeployStore
+from jobnet.broker.stores.sight import owner_of, stores_for
 from jobnet.client.operations.connection import Connection
+from jobnet.client.operations.naming import DATED
 from jobnet.errors import Forbidden
 from jobnet.model.access import Role
 from jobnet.model.plan import Plan
-from jobnet.model.projects import project_for, project_within
+from jobnet.model.projects import not_available, project_for, project_within
+from jobnet.model.records import RunRecord
 from jobnet.model.schedule import Rule
 from jobnet.text import quoted
 
@@ -27,13 +30,28 @@ class Vetting:
             require_sound(plan, rule)
 
     def project_for(self, name: str, scheduled_in: str, asked: str | None) -> str:
-        """`scheduled_in` is the project of the name's schedule, as far as the caller sees one."""
+        """`scheduled_in` is the project of the name's schedule, as far as the caller sees one.
+
+        A limited caller takes no name like `NAME@DATE`, as it would catch the orders that are meant for that date.
+        """
         if self._caller.projects is None:
             return project_for(name, scheduled_in, asked)
         owner = scheduled_in or owner_of(self._connection.broker, name)
         project = project_for(name, scheduled_in, project_within(self._caller, name, owner, asked))
         self.require_confined(project)
+        if owner is None and (DATED.fullmatch(name) or name in self._awaited_by_others):
+            raise not_available(self._caller, name)
         return project
+
+    def require_its_name(self, run: RunRecord) -> None:
+        """For a change to an ended run, which also changes its date's record, and so can end waits for its name."""
+        if self._caller.is_limited:
+            project = DeployStore(self._connection.broker).projects([run.name])[run.name]
+            if project and not self._caller.sees(project):
+                raise Forbidden(
+                    f"The name {quoted(run.name)} is no longer available to {self._caller.name}, so it cannot rerun or "
+                    f"mark run {run.id}. Ask an admin."
+                )
 
     def require_an_owner(self, name: str, project: str) -> None:
         """Only an admin gives a project to a schedule that has none."""
@@ -59,6 +77,16 @@ class Vetting:
                     f"{quoted(plan.name)} waits for {quoted(name)}, and {self._caller.name} may wait only for a jobnet "
                     "of its own projects, named without variables. Deploy that one first, or ask an admin."
                 )
+
+    @cached_property
+    def _awaited_by_others(self) -> Collection[str]:
+        """A run under one of these names would let another project's jobs start."""
+        from jobnet.model.circles import jobnet_waits  # Few commands need all that it imports.
+
+        everything = stores_for(self._connection.broker)
+        others = sorted(set(everything.schedules.names()).difference(self._connection.schedules.names()))
+        plans = (stored.plan for _, stored in everything.deploys.deployed(others) if stored.plan)
+        return {wait.awaited for plan in plans for wait in jobnet_waits(plan)}
 
     @cached_property
     def _confined(self) -> Collection[str]:

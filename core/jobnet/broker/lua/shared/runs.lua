@@ -34,6 +34,10 @@ local function store_run(id, json, now, uses_tick, comes_back)
   record.t = uses_tick and 'used' or record.t
   write_date(run.name, run.date, record)
   note_earliest(run.name, run.date)
+  if run.project and not comes_back then
+    redis.call('SET', NAME_KEY.project .. run.name, run.project)
+    remember(NAME_KEY.project .. run.name)
+  end
 end
 
 -- Replace a run's record. The stored one may be damaged, so its state is looked for, not decoded.
