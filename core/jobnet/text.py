@@ -6,6 +6,7 @@ from difflib import get_close_matches
 from itertools import islice
 
 UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_DID_YOU_MEAN = " Did you mean "
 
 
 def printable(text: str) -> str:
@@ -21,7 +22,11 @@ def quoted(text: str) -> str:
 def suggestion(wrong: str, known: Collection[str]) -> str:
     """A sentence to append that names the nearest match, if one is near."""
     nearest = get_close_matches(wrong[:255], list(islice(known, 2000)), n=1)
-    return f" Did you mean {quoted(nearest[0])}?" if nearest else ""
+    return f"{_DID_YOU_MEAN}{quoted(nearest[0])}?" if nearest else ""
+
+
+def without_suggestion(message: str) -> str:
+    return message.partition(_DID_YOU_MEAN)[0]
 
 
 def listed(names: Sequence[str], most: int = 3) -> str:

@@ -261,6 +261,11 @@ def asked_key(request: str) -> str:
     return f"{PREFIX}asked:{request}"
 
 
+def unanswered_key(order: str) -> str:
+    """String: the `Entry` of an order that found no manager up, for the one that answers it to complete. It expires."""
+    return f"{PREFIX}audit:unanswered:{order}"
+
+
 def ration_key(by: str) -> str:
     """String: how many rationed entries this caller has caused in the audit trail. It expires after an hour."""
     return f"{PREFIX}audit:ration:{by}"

@@ -166,7 +166,6 @@ class Client:
         limit: int | None = None,
     ) -> list[RunSummary]:
         """The runs that match, newest first. `since`, such as "18h", leaves out those that ended longer ago."""
-        arguments.count(limit, "`limit`")
         day, states = arguments.business_date(date), None if state is None else arguments.states(state)
         since_ms = None if since is None else arguments.duration_ms(since, "`since`")
         wanted = RunFilter(name, states, str(day) if day else None, wrong=wrong, project=project, since_ms=since_ms)
@@ -182,7 +181,6 @@ class Client:
         limit: int = 100,
     ) -> list[RunJob]:
         """The jobs that match, across runs: live ones first, and then those of the newest runs."""
-        arguments.count(limit, "`limit`")
         states = None if state is None else arguments.states(state)
         return self.operations.jobs.find(JobFilter(host, states, name, path), limit)
 
@@ -297,7 +295,6 @@ class Client:
         self, *, since: datetime.timedelta | str | None = None, by: str | None = None, limit: int | None = None
     ) -> list[AuditEntry]:
         """The changes and refusals that match, newest first. `since`, such as "7d", leaves out older ones."""
-        arguments.count(limit, "`limit`")
         within_ms = None if since is None else arguments.duration_ms(since, "`since`")
         trail = self.operations.audit.find(within_ms, by, limit)
         if trail.whole_since:

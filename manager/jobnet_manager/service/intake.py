@@ -20,6 +20,7 @@ from jobnet.model.stamps import require_as_seen, unit_stamp
 from jobnet_manager.engine import forgotten
 from jobnet_manager.service import set_aside
 from jobnet_manager.service.context import Context
+from jobnet_manager.service.duties.audit_trail import complete_entry
 from jobnet_manager.service.loading import Loader
 from jobnet_manager.service.restores.recovery import Recovery
 from jobnet_manager.service.restores.supplying import supply
@@ -52,7 +53,8 @@ class Intake:
                 case PausesChanged():
                     self._context.read_pauses()
                 case Order() as order:
-                    commit.answer(order.id, self._answer(order, commit))
+                    commit.answer(order.id, answer := self._answer(order, commit))
+                    complete_entry(self._context, order, answer, entry_time(entry[0]), commit)
                     if order.run not in engine.runs:
                         break  # The next order would read the run's record before this commit has changed it.
         commit.handled(Key.REQUESTS, handled)

@@ -129,3 +129,13 @@ def test_a_flood_of_strangers_is_counted_and_hides_no_other_refusal(cluster):
     assert len(strangers) == ration and len(strangers[0].detail) < 600
     assert AuditStore(cluster.broker).left_out() == {"-": 25}
     assert outcomes(cluster.client, by="vi") == [("pause", "refused")]
+
+
+def test_a_refusal_in_one_project_suggests_no_name_of_another(cluster):
+    Schedules(cluster.client).add(cluster.write({"name": "close-hr", "jobs": JOBS}), project="hr")
+    cluster.client.submit(cluster.write({"name": "close", "jobs": JOBS}), project="sales")
+    with pytest.raises(InputError, match="close-hr"):
+        Schedules(cluster.client).pause("close")
+
+    newest = as_caller(cluster, "sam", Role.VIEWER, "sales").audit()[0]
+    assert newest.detail == 'Refused. There is no schedule "close".'

@@ -83,3 +83,16 @@ def test_the_command_lists_changes_and_refusals_and_marks_a_chosen_name(cluster)
     assert r"eve\x1b[2J (unverified)" in table[2]
     assert (entry["by"], entry["action"], entry["target"]) == (r"eve\x1b[2J (unverified)", "pause", "cluster")
     assert entry["at"] and entry["detail"].startswith("The cluster is paused.") and not entry["verified"]
+
+
+def test_orders_that_found_no_manager_get_their_outcomes_from_the_next(cluster):
+    run = cluster.submit({"job": {"command": "true"}})
+    cluster.client.mark(run, "job", "failed", "Too early")
+    cluster.client.kill(run)
+    assert [own.outcome for own in cluster.client.audit()] == ["unknown", "unknown", "done"]
+
+    cluster.start()
+    eventually(lambda: "unknown" not in {own.outcome for own in cluster.client.audit()})
+    entries = {own.action: own for own in cluster.client.audit()}
+    assert (len(entries), entries["kill"].outcome, entries["mark failed"].outcome) == (3, "done", "refused")
+    assert entries["mark failed"].detail.endswith("earlier, with no manager up. Too early")

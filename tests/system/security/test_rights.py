@@ -126,3 +126,17 @@ def test_to_a_limited_role_another_project_looks_like_one_that_does_not_exist(es
             wrong.append((row, status, text[:300]))
     assert not wrong, "\n".join(map(str, wrong))
     assert estate.state_of("zebra") == before
+
+
+@pytest.mark.parametrize(
+    ("operation", "arguments"),
+    [
+        ("audit/find", {"most": -1}),
+        ("jobs/find", {"wanted": {}, "limit": 2**63}),
+        ("runs/find", {"wanted": {}, "limit": -1}),
+        ("output/pieces", {"run": "any", "path": "job", "attempt": 1, "host": "agent1", "offset": -(10**30)}),
+        ("outlook/jobnet", {"name": "\udcff"}),
+    ],
+)
+def test_an_argument_of_the_right_type_that_makes_no_sense_is_bad_input(estate, operation, arguments):
+    assert estate.web.api.post(f"/api/operations/{operation}", content=json.dumps(arguments)).status_code == 400

@@ -54,11 +54,11 @@ class ArchiveStore:
         broker, marks = self._broker, list[Command]()
         if self.position().id and broker.call("EXISTS", Key.EXPIRED_THROUGH, Key.RUNS_PURGED):
             marks.append(("HSET", Key.ARCHIVE, "replaced_at", broker.time()))
-        self._write(*marks, ("HDEL", Key.ARCHIVE, "id", *KEPT))
+        self._broker.write_when_full(*marks, ("HDEL", Key.ARCHIVE, "id", *KEPT))
         for records in filter(None, broker.scan_hash(Key.RUNS)):
             stamp = new_stamp()
-            self._write(*(("HSET", Key.RUNS_TO_ARCHIVE, run, stamp) for run in records))
-        self._write(("HSET", Key.ARCHIVE, "id", position.id, "batches", position.batches))
+            self._broker.write_when_full(*(("HSET", Key.RUNS_TO_ARCHIVE, run, stamp) for run in records))
+        self._broker.write_when_full(("HSET", Key.ARCHIVE, "id", position.id, "batches", position.batches))
 
     def changes(self, most: int) -> dict[str, bytes]:
         """Some of the runs in line, with their stamps. They are picked at random, so that none holds up the rest."""
@@ -99,7 +99,7 @@ class ArchiveStore:
         return [run.decode() for run, ended_at in page.items() if float(ended_at) < time]
 
     def report(self, manager: str, report: ArchiveReport) -> None:
-        self._write(("HSET", Key.ARCHIVE_REPORTS, manager, msgspec.json.encode(report)))
+        self._broker.write_when_full(("HSET", Key.ARCHIVE_REPORTS, manager, msgspec.json.encode(report)))
 
     def reports(self) -> dict[str, ArchiveReport]:
         found = as_dict(self._broker.call("HGETALL", Key.ARCHIVE_REPORTS))
@@ -109,6 +109,3 @@ class ArchiveStore:
         """The one that led last, and then those that stand by."""
         leader = self._broker.call("HGET", Key.LEADER, "name").decode()
         return [leader, *read_standbys(self._broker, leader, now)]
-
-    def _write(self, *commands: Command) -> None:
-        self._broker.run("write_when_full", *(part for command in commands for part in (len(command), *command)))

@@ -6,7 +6,7 @@ from itertools import takewhile
 
 import msgspec
 
-from jobnet.broker.keys import Key, ration_key
+from jobnet.broker.keys import Key, ration_key, unanswered_key
 from jobnet.broker.transport.connection import Broker, as_dict
 from jobnet.model.audit import NOBODY, Entry
 
@@ -14,6 +14,7 @@ KEPT = {Key.AUDIT_CHANGES: 20_000, Key.AUDIT_STARTS: 10_000, Key.AUDIT_ACCESS: 5
 """How long each stream stays once the archive has its entries. A change takes two places: one before it, one after."""
 RATIONS = {Key.AUDIT_ACCESS: 600, Key.AUDIT_STRANGERS: 60}
 """The entries that a caller gets in an hour. Strangers count as one caller. Any more entries are only counted."""
+_UNANSWERED_TTL_S = 30 * 86_400
 _ENTRY = msgspec.json.Decoder(Entry)
 
 
@@ -43,6 +44,14 @@ class AuditStore:
         stream, by = rationed_stream(entry.by), entry.fit_to_store().by
         ration = ration_key(by), RATIONS[stream]
         self._broker.run("audit_rationed", stream, longest(stream), encode_entry(entry), by, *ration)
+
+    def leave_for_a_manager(self, entry: Entry) -> None:
+        """For an order whose caller will not see the answer."""
+        self._broker.write_when_full(("SET", unanswered_key(entry.id), encode_entry(entry), "EX", _UNANSWERED_TTL_S))
+
+    def unanswered(self, order: str) -> Entry | None:
+        stored = self._broker.call("GET", unanswered_key(order))
+        return _ENTRY.decode(stored) if stored else None
 
     def whole_since(self) -> int:
         """No entry after this time has been dropped, unless it was a stranger's. 0 if none has."""

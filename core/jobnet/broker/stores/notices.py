@@ -25,7 +25,7 @@ class NoticeStore:
         self._broker = broker
 
     def post(self, notice: Notice) -> None:
-        self._write(posting(notice))
+        self._broker.write_when_full(posting(notice))
 
     def after(self, entry: str, block_ms: int) -> list[tuple[str, Notice]]:
         found = self._broker.read_after({Key.NOTICES: entry.encode()}, 100, block_ms).get(Key.NOTICES, [])
@@ -41,25 +41,25 @@ class NoticeStore:
         return entry_time(found[0][0]) if found else None
 
     def remove(self, entry: str) -> None:
-        self._write(("XDEL", Key.NOTICES, entry), ("HDEL", Key.NOTICE_TRIES, entry))
+        self._broker.write_when_full(("XDEL", Key.NOTICES, entry), ("HDEL", Key.NOTICE_TRIES, entry))
 
     def tries(self, entry: str) -> Tries:
         return msgspec.json.decode(self._broker.call("HGET", Key.NOTICE_TRIES, entry) or b"{}", type=Tries)
 
     def set_tries(self, entry: str, tries: Tries) -> None:
-        self._write(("HSET", Key.NOTICE_TRIES, entry, encode(tries)))
+        self._broker.write_when_full(("HSET", Key.NOTICE_TRIES, entry, encode(tries)))
 
     def failing_channels(self) -> dict[str, ChannelFailure]:
         return self._hash(Key.FAILING_CHANNELS, ChannelFailure)
 
     def set_failure(self, channel: str, failure: ChannelFailure | None) -> None:
-        self._write(failing(channel, failure) if failure else ("HDEL", Key.FAILING_CHANNELS, channel))
+        self._broker.write_when_full(failing(channel, failure) if failure else ("HDEL", Key.FAILING_CHANNELS, channel))
 
     def remark(self, run: str, action: Action) -> None:
         self._broker.run("remark", run, RunKey.HISTORY.of(run), encode(action), new_stamp())
 
     def answer(self, request: str, answer: Answer) -> None:
-        self._write(*answering(request, answer))
+        self._broker.write_when_full(*answering(request, answer))
 
     def digests(self) -> dict[str, Digest]:
         return self._hash(Key.NOTICE_DIGESTS, Digest)
@@ -76,9 +76,6 @@ class NoticeStore:
     def _hash(self, key: str, kind: type[T]) -> dict[str, T]:
         found = as_dict(self._broker.call("HGETALL", key))
         return {field.decode(): msgspec.json.decode(value, type=kind) for field, value in found.items()}
-
-    def _write(self, *commands: Command) -> None:
-        self._broker.run("write_when_full", *(part for command in commands for part in (len(command), *command)))
 
 
 def posting(notice: Notice) -> Command:

@@ -103,6 +103,10 @@ class Broker:
                 reply = connection.read_response()
             return self.confirmed(connection, reply)
 
+    def write_when_full(self, *commands: Command) -> None:
+        """A few small writes, all or none, that a full broker must not refuse."""
+        self.run("write_when_full", *(part for command in commands for part in (len(command), *command)))
+
     def read(self, streams: Sequence[str], count: int, block_ms: int = 0) -> dict[str, list[Entry]]:
         """The first entries of each stream. Readers delete what they have handled, so none keeps a position."""
         return self.read_after(dict.fromkeys(streams, b"0"), count, block_ms)

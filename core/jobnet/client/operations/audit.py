@@ -6,6 +6,7 @@ from itertools import islice
 from msgspec import Struct
 
 from jobnet.broker.stores.audit import AuditStore
+from jobnet.client.arguments import count
 from jobnet.client.operations.connection import Connection
 from jobnet.model.access import Role
 from jobnet.model.audit import NOBODY, Entry, Outcome
@@ -47,6 +48,7 @@ class AuditOperations:
 
     def find(self, within_ms: int | None = None, by: str | None = None, most: int | None = None) -> Trail:
         """The entries that the caller may see. Those on tokens, logins and sign-ins are for admins."""
+        count(most, "`limit`")
         store = AuditStore(self._connection.broker)
         since = 0 if within_ms is None else self._connection.broker.time() - within_ms
         name = None if by is None else by.removesuffix(_UNVERIFIED)

@@ -14,8 +14,10 @@ from msgspec.structs import replace
 from jobnet.broker.stores.audit import AuditStore
 from jobnet.client.operations.audit_entries import Asked, describe
 from jobnet.client.operations.connection import Connection, until_acknowledged
+from jobnet.client.operations.orders import ONLY_RECORDED
 from jobnet.errors import BrokerAway, BrokerError, BrokerFull, Forbidden, InputError, JobnetError, NoManager
 from jobnet.model.audit import NOBODY, Entry, under_way
+from jobnet.text import without_suggestion
 
 T = TypeVar("T")
 _WITHHELD = "The reason is left out here, as it may quote a variable's value."
@@ -40,7 +42,11 @@ def recorded(connection: Connection, operation: str, arguments: Mapping[str, Any
         under_way.reset(before)
     if not asked.starts_runs:
         with suppress(BrokerError):  # The change is made, so this has not failed.
-            store.add(*asked.when_done(result))
+            entries = asked.when_done(result)
+            store.add(*entries)
+            for entry in entries:
+                if entry.outcome == "unknown" and not asked.holds_values:  # The manager's answer may quote a value.
+                    store.leave_for_a_manager(replace(entry, detail=entry.detail.removeprefix(ONLY_RECORDED).strip()))
     return result
 
 
@@ -73,5 +79,6 @@ class SignIns:
 def _failed(asked: Asked, error: JobnetError) -> Entry:
     is_refusal = isinstance(error, InputError | Forbidden | NoManager | BrokerFull)
     may_quote = asked.holds_values and not isinstance(error, Forbidden | BrokerError)
-    detail = f"{_WITHHELD if may_quote else error} {asked.entry.detail}".rstrip()
+    reason = _WITHHELD if may_quote else without_suggestion(str(error))  # It could name another project's jobnet.
+    detail = f"{reason} {asked.entry.detail}".rstrip()
     return replace(asked.entry, outcome="refused" if is_refusal else "unknown", detail=detail)

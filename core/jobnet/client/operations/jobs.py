@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import chain, islice
 
+from jobnet.client.arguments import count
 from jobnet.client.job_search import jobs_in
 from jobnet.client.operations.connection import Connection
 from jobnet.client.operations.records import RecordOperations
@@ -22,6 +23,7 @@ class JobOperations:
 
     def find(self, wanted: JobFilter, limit: int) -> list[RunJob]:
         """The running jobs, then those on their way, the pending and the ended. Within each, newest run first."""
+        count(limit, "`limit`")
         runs, search = self._connection.runs, _Search(self._records, wanted)
         live = runs.open()[::-1]
         found = [*(search.among(live, states) for states in _LIVE), search.among(runs.newest_first(wanted.name), ENDED)]

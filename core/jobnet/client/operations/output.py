@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from jobnet.broker.stores.output import Piece, output_reader
+from jobnet.client.arguments import count
 from jobnet.client.operations.connection import Connection
 from jobnet.model.messages import attempt_id
 
@@ -17,6 +18,7 @@ class OutputOperations:
         Each piece is fetched when it is asked for. If the file has not grown there is an empty one, and if the host
         does not answer they end early. The subscription ends with them, so a slow reply is not taken for a later one.
         """
+        count(abs(offset), "`offset`")
         if self._connection.caller.is_limited:
             self._connection.runs.get(run)  # The host would answer for any run.
         size = None

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import groupby, islice
 
+from jobnet.client.arguments import count
 from jobnet.client.history import ActionEntry, AttemptEntry, run_history
 from jobnet.client.job_search import jobs_in
 from jobnet.client.operations.connection import Connection
@@ -29,6 +30,7 @@ class RunOperations:
 
     def find(self, wanted: RunFilter, limit: int | None = None) -> list[RunSummary]:
         """The runs that match, newest first."""
+        count(limit, "`limit`")
         matching = filter(wanted.matches, self._newest_first(wanted.name, wanted.since_ms))
         return [RunSummary.of(record) for record in islice(matching, limit)]
 

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 import httpx
 import msgspec
 
+from jobnet.broker.transport.outage import Outage
 from jobnet.client.remote import wire
 from jobnet.client.remote.logins import CA_VARIABLE, ServerLogin
 from jobnet.errors import BrokerAway, BrokerUnfit, Forbidden, InputError, JobnetError
@@ -47,10 +48,14 @@ class Server:
         doubt = wire.IN_DOUBT if operation.changes else ""
         path = f"{wire.ROUTE}/{operation.name.replace('.', '/')}"
         with self._reply("POST", path, wire.MEDIA_TYPE, doubt, content=arguments) as response:
-            is_done = False
+            is_done, outage = False, Outage()
             for line in map(operation.read_line, _lines(response)):
+                if line.away:
+                    outage.began(BrokerAway(line.away))
+                    continue
                 if line.error:
                     raise wire.error_named(line.error, line.detail)
+                outage.ended()
                 if not (is_done := line.done):
                     yield line.value
             if not is_done:

@@ -2,7 +2,8 @@
 
 A call is `POST /api/operations/GROUP/NAME`, with the arguments by name in a JSON object. The reply is lines of JSON:
 a `Line` for the result, or for each item of an iterator, and a last one that says how the operation ended. So a reply
-that is cut short is never taken for a whole one. Empty lines show that a slow operation is still at work.
+that is cut short is never taken for a whole one. Empty lines show that a slow operation is still at work, and
+lines with `away` that it waits for the broker.
 
 An operation that fails at once is answered like any route of the API, with the error's class in `ERROR_HEADER`.
 """
@@ -36,12 +37,13 @@ _ERRORS = {
 
 
 class Line(msgspec.Struct, Generic[T], omit_defaults=True):
-    """It has a `value`, or `done`, or an `error` with its `detail`."""
+    """It has a `value`, or `done`, or an `error` with its `detail`. Or it tells why the server's broker is `away`."""
 
     value: T | msgspec.UnsetType = msgspec.UNSET
     done: bool = False
     error: str = ""
     detail: str = ""
+    away: str = ""
 
 
 class Operation:

@@ -1,10 +1,14 @@
-"""Keeping the broker's copy of the audit trail short, and telling of the entries that were too many to list."""
+"""The manager's part in the audit trail: keeping it short, and telling what no caller was there to tell."""
 
-from jobnet.broker.keys import Key
+from msgspec.structs import replace
+
+from jobnet.broker.keys import Key, unanswered_key
 from jobnet.broker.manager.commit import Commit
 from jobnet.broker.stores.audit import KEPT, AuditStore, encode_entry, longest, rationed_stream
 from jobnet.broker.transport.connection import entry_time
-from jobnet.model.audit import Entry
+from jobnet.model.audit import Entry, Outcome
+from jobnet.model.messages import Answer, Order
+from jobnet.model.times import format_duration
 from jobnet_manager.service.context import Context
 from jobnet_manager.service.duties.pacing import every
 
@@ -33,3 +37,14 @@ def tell_of_entries_left_out(context: Context, now: int) -> Commit:
             commit.add("XADD", stream, "*", "entry", encode_entry(entry))
             commit.add("HINCRBY", Key.AUDIT_LEFT_OUT, by, -count)  # More may have come since it was read.
     return commit
+
+
+def complete_entry(context: Context, order: Order, answer: Answer, given_at: int, commit: Commit) -> None:
+    """Give its outcome to the entry of an order that found no manager up."""
+    if entry := AuditStore(context.broker).unanswered(order.id):
+        now = context.clock.now()
+        outcome: Outcome = "done" if answer.accepted else "refused"
+        delay = f"Ordered {format_duration(max(0, now - given_at))} earlier, with no manager up."
+        entry = replace(entry, outcome=outcome, detail=f"{answer.message} {delay} {entry.detail}".rstrip(), at=now)
+        commit.add("XADD", Key.AUDIT_CHANGES, "*", "entry", encode_entry(entry))
+        commit.add("DEL", unanswered_key(order.id))

@@ -15,9 +15,9 @@ from starlette.types import Receive, Scope, Send
 
 from jobnet.client import Client
 from jobnet.client.remote import wire
-from jobnet.errors import JobnetError
+from jobnet.errors import BrokerError, InputError, JobnetError
 from jobnet.model.access import Role
-from jobnet.text import format_bytes
+from jobnet.text import format_bytes, quoted
 from jobnet_manager.ui.web.api.common import Caller, require_the_token
 
 router = APIRouter(prefix=wire.ROUTE, tags=["clients"])
@@ -43,7 +43,7 @@ async def call_operation(request: Request, client: Caller, group: str, name: str
         raise HTTPException(503, "It is stopping.") from None
     if first.done() and first.result().endswith(_DONE):  # This raises an early error, which so gets its own status.
         return Response(first.result(), media_type=wire.MEDIA_TYPE)
-    return _Reply(_stream(operation, batches, first), headers=_UNBUFFERED, media_type=wire.MEDIA_TYPE)
+    return _Reply(_stream(client, operation, batches, first), headers=_UNBUFFERED, media_type=wire.MEDIA_TYPE)
 
 
 class _Reply(StreamingResponse):
@@ -71,6 +71,8 @@ def _perform(client: Client, operation: wire.Operation, body: bytes) -> Iterator
             yield wire.write_line(wire.Line(value))
     except JobnetError:
         raise
+    except UnicodeEncodeError as error:
+        raise InputError(f"An argument has {quoted(error.object[error.start])}, which is not UTF-8.") from None
     except Exception:
         logging.getLogger("uvicorn.error").exception("%s failed.", operation.name)
         doubt = wire.IN_DOUBT if operation.changes else ""
@@ -102,7 +104,7 @@ def _threads(operation: str) -> CapacityLimiter:
 
 
 async def _stream(
-    operation: wire.Operation, batches: Iterator[bytes], coming: asyncio.Task[bytes]
+    client: Client, operation: wire.Operation, batches: Iterator[bytes], coming: asyncio.Task[bytes]
 ) -> AsyncIterator[bytes]:
     try:
         while not coming.done() or coming.result():
@@ -110,9 +112,20 @@ async def _stream(
                 yield coming.result()
                 coming = _next_batch(operation, batches)
             else:
-                yield b"\n"
+                yield (
+                    await to_thread.run_sync(_heartbeat, client, abandon_on_cancel=True) if operation.changes else b"\n"
+                )
             await asyncio.wait([coming], timeout=wire.HEARTBEAT_S)
     except JobnetError as error:
         yield wire.write_line(wire.Line(error=wire.error_name(error), detail=str(error)))
     finally:
         coming.cancel()
+
+
+def _heartbeat(client: Client) -> bytes:
+    """An order that awaits its answer also waits for the broker, which its caller should hear of."""
+    try:
+        client.operations.cluster.time()
+    except BrokerError as error:
+        return wire.write_line(wire.Line(away=str(error)))
+    return b"\n"

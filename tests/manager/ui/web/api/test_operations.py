@@ -4,6 +4,7 @@ import socket
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
+from unittest.mock import Mock
 
 import pytest
 import uvicorn
@@ -23,7 +24,7 @@ class Served:
     """The real route and a real client, around the operations that a test puts in `cluster` and `records`."""
 
     def __init__(self):
-        self.cluster, self.records, self.caller = SimpleNamespace(), SimpleNamespace(), Caller("test")
+        self.cluster, self.records, self.caller = SimpleNamespace(time=int), SimpleNamespace(), Caller("test")
         self.waiting, self.go_on = [], threading.Event()
         app = FastAPI(exception_handlers={JobnetError: error_answers.answer_error})
         app.include_router(operations.router)
@@ -78,6 +79,19 @@ def test_a_slow_operation_sends_heartbeats_and_then_its_result(served, monkeypat
         assert (next(lines), next(lines)) == ("", "")
         served.go_on.set()
         assert [*filter(None, lines)] == ['{"value":"Done."}', '{"done":true}']
+
+
+def test_a_caller_hears_that_its_operation_waits_for_the_broker(served, monkeypatch, caplog):
+    monkeypatch.setattr(wire, "HEARTBEAT_S", 0.01)
+    served.cluster.pause, served.cluster.time = served.wait, Mock(side_effect=BrokerAway("The broker is away."))
+    with ThreadPoolExecutor() as threads:
+        call = threads.submit(served.client.pause)
+        eventually(lambda: caplog.messages and served.cluster.time.call_count > 2)
+        served.cluster.time = int
+        served.go_on.set()
+    assert call.result() == "Done."
+    went, came_back = caplog.messages
+    assert went == "The broker is away. Waiting for it." and came_back.startswith("The broker is back after")
 
 
 @pytest.mark.parametrize(("raised", "seen"), [(NotFound("Gone."), NotFound), (KeyError("a bug"), JobnetError)])
