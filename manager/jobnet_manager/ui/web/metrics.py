@@ -11,7 +11,7 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 from jobnet.client import Client
 from jobnet.errors import BrokerError
 from jobnet.model.states import State
-from jobnet_manager.ui.web.api.common import Caller
+from jobnet_manager.ui.web.api.common import CallersClient
 
 router = APIRouter(tags=["monitoring"])
 _LOADS = {
@@ -25,7 +25,7 @@ Values = Mapping[Any, float]
 
 
 @router.get("/metrics", response_class=Response, responses={200: {"content": {"text/plain": {}}}})
-def metrics(client: Caller) -> Response:
+def metrics(client: CallersClient) -> Response:
     """For Prometheus. While the broker is away there is only `jobnet_broker_up 0`."""
     return Response(generate_latest(_Cluster(client)), media_type=CONTENT_TYPE_PLAIN_0_0_4)
 

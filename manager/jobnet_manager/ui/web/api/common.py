@@ -96,5 +96,5 @@ def _refuse_repeats(request: Request, lists: list[str]) -> None:
             raise InputError(f"{quoted(name)} is in the query {times} times, but takes one value. Give it once.")
 
 
-Caller = Annotated[Client, Depends(_caller)]
+CallersClient = Annotated[Client, Depends(_caller)]
 PostedJobnet = Annotated[Jobnet, Depends(_posted_jobnet)]

@@ -18,7 +18,7 @@ from jobnet.client.remote import wire
 from jobnet.errors import BrokerError, InputError, JobnetError
 from jobnet.model.access import Role
 from jobnet.text import format_bytes, quoted
-from jobnet_manager.ui.web.api.common import Caller, require_the_token
+from jobnet_manager.ui.web.api.common import CallersClient, require_the_token
 
 router = APIRouter(prefix=wire.ROUTE, tags=["clients"])
 _THREADS_FOR_EACH_OPERATION = 64
@@ -30,7 +30,7 @@ _DONE = wire.write_line(wire.Line(done=True))
 
 
 @router.post("/{group}/{name}", max_body_size=wire.MOST_BODY_BYTES)
-async def call_operation(request: Request, client: Caller, group: str, name: str) -> Response:
+async def call_operation(request: Request, client: CallersClient, group: str, name: str) -> Response:
     """For jobnet's own command line and Python client. It changes between releases, so scripts use the other routes."""
     require_the_token(request)
     wire.require_same_release(request.headers.get(wire.RELEASE_HEADER, wire.this_release()))

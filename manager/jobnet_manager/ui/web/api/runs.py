@@ -19,7 +19,7 @@ from jobnet.model.states import State
 from jobnet_manager.ui.health import alerts
 from jobnet_manager.ui.web.api.common import (
     Body,
-    Caller,
+    CallersClient,
     Json,
     PostedJobnet,
     Project,
@@ -96,7 +96,7 @@ def _answers_either(*kinds: type) -> dict[str, Any]:
 
 @router.post("/runs", **answers(Started), **takes_a_jobnet())
 def submit(
-    client: Caller,
+    client: CallersClient,
     jobnet: PostedJobnet,
     key: str | None = None,
     date: datetime.date | None = None,
@@ -107,7 +107,7 @@ def submit(
 
 
 @router.post("/check", **answers(Checked), **takes_a_jobnet())
-def check(client: Caller, jobnet: PostedJobnet) -> Json:
+def check(client: CallersClient, jobnet: PostedJobnet) -> Json:
     """Check the jobnet file in the body against this cluster, and start nothing."""
     plan, submissions = jobnet.plan, client.operations.submissions
     submissions.require_shared_names(plan)
@@ -117,7 +117,7 @@ def check(client: Caller, jobnet: PostedJobnet) -> Json:
 
 @router.get("/runs", **answers(list[RunSummary]))
 def runs(
-    client: Caller,
+    client: CallersClient,
     name: str | None = None,
     state: Annotated[list[State] | None, Query(description="May be repeated, for runs in any of them.")] = None,
     date: datetime.date | None = None,
@@ -132,7 +132,7 @@ def runs(
 
 @router.get("/jobs", **answers(list[RunJob]))
 def jobs(
-    client: Caller,
+    client: CallersClient,
     host: str | None = None,
     state: Annotated[list[State] | None, Query(description="May be repeated, for jobs in any of them.")] = None,
     name: str | None = None,
@@ -144,13 +144,13 @@ def jobs(
 
 
 @router.get("/runs/{run}", **_answers_either(RunStatus, PlannedRun))
-def status(client: Caller, run: str) -> Json:
+def status(client: CallersClient, run: str) -> Json:
     """A run with all its jobs, or what is planned for a `NAME@DATE` that has no run."""
     return Json(client.planned(run) or client.status(run))
 
 
 @router.get("/runs/{run}/wait", **_answers_either(RunSummary, PlannedRun))
-async def wait(client: Caller, run: str, seconds: Annotated[float, Query(ge=0, le=300)] = 30) -> Json:
+async def wait(client: CallersClient, run: str, seconds: Annotated[float, Query(ge=0, le=300)] = 30) -> Json:
     """A run without its jobs, once it has ended or `seconds` have passed."""
     if (planned := await run_in_threadpool(client.planned, run)) and planned.state == "bypassed":
         return Json(planned)
@@ -162,20 +162,20 @@ async def wait(client: Caller, run: str, seconds: Annotated[float, Query(ge=0, l
 
 
 @router.get("/runs/{run}/why", **answers(Explanation))
-def why(client: Caller, run: str, path: str = "") -> Json:
+def why(client: CallersClient, run: str, path: str = "") -> Json:
     """Why a unit, or the run, is in its state."""
     return Json(client.operations.runs.explain(run, path))
 
 
 @router.get("/runs/{run}/history", **answers(list[AttemptEntry | ActionEntry]))
-def history(client: Caller, run: str) -> Json:
+def history(client: CallersClient, run: str) -> Json:
     """Every attempt, and every action taken on the run."""
     return Json(client.history(run))
 
 
 @router.get("/runs/{run}/logs", response_class=Response, responses={200: {"content": {"text/plain": {}}}})
 def logs(
-    client: Caller,
+    client: CallersClient,
     run: str,
     path: str,
     attempt: int | None = None,
@@ -200,7 +200,7 @@ def logs(
 
 
 @router.post("/runs/{run}/kill", **_answers_either(Done, KilledAll))
-def kill(client: Caller, run: str, body: Kill | None = None) -> Json:
+def kill(client: CallersClient, run: str, body: Kill | None = None) -> Json:
     """Kill a run, or one unit of it. With `all`, every live run of a name."""
     asked, orders = body or Kill(), client.operations.orders
     if asked.all and (asked.path or asked.seen):
@@ -209,7 +209,7 @@ def kill(client: Caller, run: str, body: Kill | None = None) -> Json:
 
 
 @router.post("/runs/{run}/rerun", **answers(Done))
-def rerun(client: Caller, request: Request, run: str, body: Rerun | None = None) -> Json:
+def rerun(client: CallersClient, request: Request, run: str, body: Rerun | None = None) -> Json:
     """Run again what failed, was killed or was skipped. With `paths`, those units and all after them.
 
     `latest` and `set` correct its definition, and `set` needs the token itself. It is refused if it would repeat more
@@ -220,14 +220,14 @@ def rerun(client: Caller, request: Request, run: str, body: Rerun | None = None)
 
 
 @router.post("/runs/{run}/rerun-preview", **answers(RerunPreview))
-def preview_rerun(client: Caller, request: Request, run: str, body: RerunChoice | None = None) -> Json:
+def preview_rerun(client: CallersClient, request: Request, run: str, body: RerunChoice | None = None) -> Json:
     """How many jobs that rerun would run, and how many of those had succeeded. Nothing is changed."""
     return Json(client.operations.orders.preview_rerun(run, *(body or RerunChoice()).arguments(request)))
 
 
 @router.post("/runs/{run}/rerun-from", **answers(Done), **takes_a_jobnet())
 def rerun_from(
-    client: Caller,
+    client: CallersClient,
     run: str,
     jobnet: PostedJobnet,
     path: Annotated[list[str] | None, Query(description="May be repeated.")] = None,
@@ -240,33 +240,33 @@ def rerun_from(
 
 
 @router.post("/runs/{run}/mark", **answers(Done))
-def mark(client: Caller, run: str, body: Mark) -> Json:
+def mark(client: CallersClient, run: str, body: Mark) -> Json:
     """Settle an ended or lost job as you found it."""
     return Json(client.operations.orders.mark(run, body.path, body.state, body.note, body.seen))
 
 
 @router.post("/runs/{run}/hold", **answers(Done))
-def hold(client: Caller, run: str, body: Target | None = None) -> Json:
+def hold(client: CallersClient, run: str, body: Target | None = None) -> Json:
     """Keep a pending unit or run back. A `NAME@DATE` need not have started."""
     asked = body or Target()
     return Json(client.operations.orders.hold(run, asked.path, asked.seen))
 
 
 @router.post("/runs/{run}/skip", **answers(Done))
-def skip(client: Caller, run: str, body: Skip | None = None) -> Json:
+def skip(client: CallersClient, run: str, body: Skip | None = None) -> Json:
     """Go on without a unit or run that has not started. A `NAME@DATE` need not have a run yet."""
     asked = body or Skip()
     return Json(client.operations.orders.skip(run, asked.path, asked.note, asked.seen))
 
 
 @router.post("/runs/{run}/release", **answers(Done))
-def release(client: Caller, run: str, body: Target | None = None) -> Json:
+def release(client: CallersClient, run: str, body: Target | None = None) -> Json:
     """Let a held unit or run go, or take back a skip."""
     asked = body or Target()
     return Json(client.operations.orders.release(run, asked.path, asked.seen))
 
 
 @router.post("/runs/{run}/priority", **answers(Done))
-def priority(client: Caller, run: str, body: Priority) -> Json:
+def priority(client: CallersClient, run: str, body: Priority) -> Json:
     """Change the priority of a unit's jobs, or the run's, that have not started."""
     return Json(client.operations.orders.priority(run, body.path, body.to))

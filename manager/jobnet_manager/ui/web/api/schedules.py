@@ -19,7 +19,7 @@ from jobnet_manager.ui.web.api.common import (
     MOST_FILE_BYTES,
     Assignments,
     Body,
-    Caller,
+    CallersClient,
     Json,
     Outcome,
     PostedJobnet,
@@ -45,7 +45,7 @@ _TAKES_A_FOLDER: dict[str, Any] = {"max_body_size": MOST_FILE_BYTES, "dependenci
 
 @router.post("/deploy", **answers(DeployReport) | _TAKES_A_FOLDER)
 def deploy(
-    client: Caller,
+    client: CallersClient,
     folder: Folder,
     project: Project = None,
     assignments: Assignments = None,
@@ -62,13 +62,13 @@ def deploy(
 
 
 @router.get("/schedules", **answers(list[ScheduleStatus]))
-def schedules(client: Caller) -> Json:
+def schedules(client: CallersClient) -> Json:
     return Json(client.operations.schedules.all(misses=10))
 
 
 @router.post("/schedules", **answers(ScheduleStatus), **takes_a_jobnet())
 def add_schedule(
-    request: Request, client: Caller, jobnet: PostedJobnet, project: Project = None, unset: Unset = None
+    request: Request, client: CallersClient, jobnet: PostedJobnet, project: Project = None, unset: Unset = None
 ) -> Json:
     """Deploy the one jobnet file in the body."""
     if not jobnet.file.name and "name" not in request.query_params:
@@ -78,25 +78,25 @@ def add_schedule(
 
 
 @router.get("/schedules/{name}", **answers(ScheduleStatus))
-def schedule(client: Caller, name: str) -> Json:
+def schedule(client: CallersClient, name: str) -> Json:
     """One schedule, with its next runs and its misses."""
     return Json(client.operations.schedules.get(name))
 
 
 @router.get("/schedules/{name}/source", **answers(ScheduleVersion))
-def schedule_source(client: Caller, name: str, version: int | None = None) -> Json:
+def schedule_source(client: CallersClient, name: str, version: int | None = None) -> Json:
     """The source and variables of the newest version, or of this one, and who deployed each when."""
     return Json(client.operations.deploys.show(name, version))
 
 
 @router.get("/schedules/{name}/why", **answers(FileStatus))
-def why_file(client: Caller, name: str, path: str) -> Json:
+def why_file(client: CallersClient, name: str, path: str) -> Json:
     """Which run a file has started, or why it has started none."""
     return Json(client.operations.schedules.why(name, path))
 
 
 @router.delete("/schedules/{name}", **answers(Outcome))
-def remove_schedule(client: Caller, name: str) -> Json:
+def remove_schedule(client: CallersClient, name: str) -> Json:
     """Its runs stay."""
     client.operations.schedules.remove(name)
     return Json(Outcome(f"Removed the schedule {name}."))
@@ -104,7 +104,7 @@ def remove_schedule(client: Caller, name: str) -> Json:
 
 @router.post("/schedules/{name}/run", **answers(Started | list[DatedRun]))
 def run_schedule(
-    client: Caller,
+    client: CallersClient,
     name: str,
     date: datetime.date | None = None,
     instead: bool = False,
@@ -133,17 +133,17 @@ def _as_ranges(left_out: list[LeftOut]) -> str:
 
 
 @router.post("/schedules/{name}/pause", **answers(ScheduleStatus))
-def pause_schedule(client: Caller, name: str) -> Json:
+def pause_schedule(client: CallersClient, name: str) -> Json:
     """Its ticks are recorded as missed until it is resumed."""
     return Json(client.operations.schedules.pause(name))
 
 
 @router.post("/schedules/{name}/resume", **answers(ResumedSchedule))
-def resume_schedule(client: Caller, name: str) -> Json:
+def resume_schedule(client: CallersClient, name: str) -> Json:
     return Json(client.operations.schedules.resume(name))
 
 
 @router.post("/channels/{channel}/test", **answers(Outcome))
-def test_channel(client: Caller, channel: str) -> Json:
+def test_channel(client: CallersClient, channel: str) -> Json:
     """Send a test notice, and wait to hear how it went."""
     return Json(Outcome(client.operations.cluster.send_test_notice(channel)))

@@ -5,7 +5,7 @@ from msgspec import Struct
 from pydantic import Field
 
 from jobnet.client.tokens import Tokens, TokenStatus
-from jobnet_manager.ui.web.api.common import Body, Caller, Json, Outcome, answers, require_the_token
+from jobnet_manager.ui.web.api.common import Body, CallersClient, Json, Outcome, answers, require_the_token
 
 router = APIRouter(prefix="/api", tags=["tokens"])
 
@@ -23,18 +23,18 @@ class NewToken(Struct):
 
 
 @router.get("/tokens", **answers(list[TokenStatus]))
-def tokens(client: Caller) -> Json:
+def tokens(client: CallersClient) -> Json:
     return Json(Tokens(client).all())
 
 
 @router.post("/tokens", dependencies=[Depends(require_the_token)], **answers(NewToken))
-def add_token(client: Caller, body: TokenWanted) -> Json:
+def add_token(client: CallersClient, body: TokenWanted) -> Json:
     """Make a token. This answer is the only place that has it."""
     return Json(NewToken(body.name, Tokens(client).add(**body.model_dump())))
 
 
 @router.delete("/tokens/{name}", **answers(Outcome))
-def remove_token(client: Caller, name: str) -> Json:
+def remove_token(client: CallersClient, name: str) -> Json:
     """Its sessions end at once."""
     Tokens(client).remove(name)
     return Json(Outcome(f"Removed the token {name}."))

@@ -16,7 +16,7 @@ from jobnet.client.arguments import business_date
 from jobnet.errors import InputError
 from jobnet.model.states import ENDED, State
 from jobnet.text import counted, listed
-from jobnet_manager.ui.web.api.common import Body, Caller, Json
+from jobnet_manager.ui.web.api.common import Body, CallersClient, Json
 from jobnet_manager.ui.web.live import PageNumber, live
 from jobnet_manager.ui.web.rendering import url
 from jobnet_manager.ui.web.views import schedule, schedules
@@ -62,14 +62,14 @@ async def schedule_page(
 
 
 @router.post("/schedule/run")
-def run_for_a_date(client: Caller, asked: OneRun) -> Json:
+def run_for_a_date(client: CallersClient, asked: OneRun) -> Json:
     date = _date(asked.date, "The date")
     run = client.operations.dates.run(asked.name, date, asked.instead, asked.again, asked.file)
     return Json(Done(_what_became_of(client, run), url("runs", run)))
 
 
 @router.post("/schedule/backfill")
-def backfill_dates(client: Caller, asked: Dates) -> Json:
+def backfill_dates(client: CallersClient, asked: Dates) -> Json:
     first, last = _date(asked.first, "The first date"), _date(asked.last, "The last date")
     done = client.operations.dates.backfill(asked.name, first, last)
     if not done.started:
@@ -84,13 +84,13 @@ def backfill_dates(client: Caller, asked: Dates) -> Json:
 
 
 @router.post("/schedule/pause")
-def pause_ticks(client: Caller, asked: Named) -> Json:
+def pause_ticks(client: CallersClient, asked: Named) -> Json:
     client.operations.schedules.pause(asked.name)
     return Json(Done(f"Paused {asked.name}."))
 
 
 @router.post("/schedule/resume")
-def resume_ticks(client: Caller, asked: Named) -> Json:
+def resume_ticks(client: CallersClient, asked: Named) -> Json:
     missed = client.operations.schedules.resume(asked.name).missed_dates
     more = f" It missed {listed(missed)} in the pause, which Backfill can run." if missed else ""
     return Json(Done(f"Resumed {asked.name}.{more}"))

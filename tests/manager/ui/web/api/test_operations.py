@@ -28,7 +28,9 @@ class Served:
         self.waiting, self.go_on = [], threading.Event()
         app = FastAPI(exception_handlers={JobnetError: error_answers.answer_error})
         app.include_router(operations.router)
-        app.dependency_overrides[common.Caller.__metadata__[0].dependency] = lambda: SimpleNamespace(operations=self)
+        app.dependency_overrides[common.CallersClient.__metadata__[0].dependency] = lambda: SimpleNamespace(
+            operations=self
+        )
 
         async def let_in(scope, receive, send):
             await app(scope | {"state": {"visitor": SimpleNamespace(proof=None)}}, receive, send)
