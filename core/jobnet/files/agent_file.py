@@ -6,8 +6,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import ByteSize, Field, TypeAdapter, field_validator
+from pydantic import ByteSize, Field, TypeAdapter, field_validator, model_validator
 
+from jobnet.files.document import Blank
 from jobnet.files.fields import ClassName, FixedText, Limit, OneOrMany, ProjectName, Text, VariableName, from_text
 from jobnet.files.validation import FileModel
 from jobnet.model.admission import Limits
@@ -40,6 +41,14 @@ class SecretKeys(FileModel):
     """The file on this host that holds the value. A relative path counts from this file's folder."""
     projects: OneOrMany[ProjectName] | None = None
     """Those whose jobs may ask for it. Default: all that are not confined."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _no_blank_projects(cls, keys: Any) -> Any:
+        """A `projects` with no value must not count as left out, which would give the secret to nearly all."""
+        if isinstance(keys, dict) and isinstance(keys.get("projects"), Blank):
+            raise ValueError("has an empty `projects`. Name one, or leave the key out for all that are not confined.")
+        return keys
 
 
 class AgentFile(FileModel):

@@ -74,3 +74,8 @@ def test_a_clusters_hosts_are_lower_cased_and_the_first_is_local(loaded):
 def test_a_mistake_in_a_cluster_has_its_line_and_fix(loaded, text, says):
     with pytest.raises(InputError, match=says):
         loaded(ClusterFile, text)
+
+
+def test_a_secret_whose_projects_are_blank_is_not_given_to_all(loaded):
+    with pytest.raises(InputError, match=r"hosts\.yaml:2: `PW` has an empty `projects`"):
+        loaded(AgentFile, "secrets:\n  PW:\n    file: pw\n    projects:\n")
