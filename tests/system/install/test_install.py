@@ -62,6 +62,8 @@ def test_the_install_page_gives_a_cluster_that_can_be_backed_up_and_restored(deb
     token = debian.shell("cut -d= -f2 /etc/jobnet/web.env").strip()
     assert "host1" in eventually(lambda: debian.shell(shlex.join(http_get("http://127.0.0.1:8080/api/hosts", token))))
     assert token not in debian.services["jobnet-web"].log
+    debian.follow("6. People and CI")
+    assert [one["name"] for one in json.loads(debian.shell("jobnet token list --json"))] == ["ann", "ci"]
     witness = Witness(folder / "witness")
 
     def submit(name, jobs):

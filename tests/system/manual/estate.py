@@ -63,13 +63,13 @@ class Estate:
         path.write_text(path.read_text().replace(old, new))
         self.shell("git -c user.name=ann -c user.email=ann@example.com commit -qam Edit")
 
-    def shell(self, script, status=0):
+    def shell(self, script, status=0, env=None):
         """What the commands print, errors included. They stop at the first that fails."""
         own = {"TZ": ZONE, "GIT_CONFIG_GLOBAL": "/dev/null", "COLUMNS": "120"}
         done = subprocess.run(
             ["sh", "-ec", f"PATH={BIN}:$PATH\n{script}"],
             cwd=self.checkout,
-            env=clean_environment(**self.cluster.env | own),
+            env=clean_environment(**self.cluster.env | own | (env or {})),
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             text=True,
@@ -79,14 +79,14 @@ class Estate:
         assert done.returncode == status, done.stdout
         return done.stdout
 
-    def follow(self, heading, number):
+    def follow(self, heading, number, env=None):
         """Types one block of a how-to, and sees each line of the output that it shows."""
         section = (CHECKOUT / "docs/how-to.md").read_text().split(f"\n## {heading}\n")[1].split("\n## ")[0]
         language, block = re.findall(r"^```(\w+)\n(.*?)^```", section, re.MULTILINE | re.DOTALL)[number]
         if language == "sh":
-            return self.shell(block)
+            return self.shell(block, env=env)
         typed = re.findall(r"^\$ (.*)", block, re.MULTILINE)
-        output = self.shell("\n".join(typed))
+        output = self.shell("\n".join(typed), env=env)
         printed = [_lasting(line) for line in output.splitlines()]
         assert [line for line in block.splitlines() if line[2:] not in typed and _lasting(line) not in printed] == []
         return output

@@ -15,6 +15,7 @@ from itertools import accumulate
 import pytest
 
 from tests.support.waiting import eventually
+from tests.support.web_server import Web
 from tests.system.manual.estate import Estate, april
 
 DEPLOY, MORNING = "Deploy from CI", "The morning check"
@@ -95,9 +96,14 @@ def posted(estate):
 
 def deploy_for_the_first_time(estate):
     assert "6 jobnets checked" in estate.follow(DEPLOY, 0)
-    assert "finance: 3 created" in estate.follow(DEPLOY, 1)
-    shown = estate.follow(DEPLOY, 2)
+    [token] = re.findall(r"^\S+$", estate.follow(DEPLOY, 1), re.MULTILINE)
+    server = Web(estate.cluster)
+    ci = {"JOBNET_BROKER": "", "JOBNET_SERVER": server.url, "JOBNET_TOKEN": token}
+    assert "finance: 3 created" in estate.follow(DEPLOY, 2, ci)
+    shown = estate.follow(DEPLOY, 3, ci)
     assert "3 unchanged" in shown and estate.shell("git rev-parse HEAD")[:12] in shown
+    assert {entry.by for entry in estate.cluster.client.audit() if entry.action == "deploy"} == {"ci"}
+    server.stop()
     assert "would drop" in estate.shell("jobnet deploy finance", status=2)
 
 
@@ -115,7 +121,7 @@ def move_the_close_after_it_has_run(estate):
     estate.go_to(19, "19:00")
     estate.await_end("close", 19)
     estate.commit("sales/close.yaml", '"19:00"', '"20:00"')
-    assert '+  at: "20:00"' in estate.follow(DEPLOY, 1)
+    assert '+  at: "20:00"' in estate.follow(DEPLOY, 2)
 
 
 def post_after_midnight_and_send_at_six(estate):
@@ -139,7 +145,7 @@ def skip_a_job_and_hold_a_day(estate):
 
 def fail_and_correct(estate):
     estate.commit("finance/ledger.yaml", "FROM takings", "FROM takngs")
-    estate.follow(DEPLOY, 1)
+    estate.follow(DEPLOY, 2)
     trade_until(estate, 21, "20:00")
     estate.go_to(21, "25:30")
     estate.await_end("ledger", 21, "failed")
@@ -147,7 +153,7 @@ def fail_and_correct(estate):
     estate.follow(MORNING, 0)
 
     estate.commit("finance/ledger.yaml", "FROM takngs", "FROM takings")
-    estate.follow(DEPLOY, 1)
+    estate.follow(DEPLOY, 2)
     assert "--latest" in estate.shell("jobnet why ledger")
     estate.follow(MORNING, 1)
     assert posted(estate) == [19, 20, 21]
