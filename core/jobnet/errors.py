@@ -20,6 +20,10 @@ class NotFound(InputError):
     """No such run, unit, host or schedule."""
 
 
+class Outdated(InputError):
+    """What the caller acts on has changed since they saw it."""
+
+
 class Forbidden(JobnetError):
     """The caller's token or role does not allow this. Nothing was changed."""
 

@@ -1,9 +1,10 @@
 """What passes through the broker: attempts to hosts, events from hosts, and requests to the manager."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
 from msgspec import Meta, Struct, field
 
+from jobnet.errors import InputError, Outdated
 from jobnet.model.admission import Load
 from jobnet.model.states import Reason, State
 
@@ -189,3 +190,12 @@ class Answer(Struct):
     jobs: int = 0
     repeats: int = 0
     """Of a preview: how many jobs the rerun would run, and how many that had succeeded it would repeat."""
+    outdated: bool = False
+    """It was refused because its subject is no longer as the giver saw it."""
+
+    @classmethod
+    def refusing(cls, error: InputError) -> Self:
+        return cls(False, str(error), outdated=isinstance(error, Outdated))
+
+    def refusal(self) -> InputError:
+        return (Outdated if self.outdated else InputError)(self.message)

@@ -7,7 +7,7 @@ from hashlib import sha256
 
 import msgspec
 
-from jobnet.errors import InputError
+from jobnet.errors import Outdated
 from jobnet.model.dates import DateRecord
 from jobnet.model.pauses import Pauses
 from jobnet.model.records import RunRecord, UnitRecord
@@ -37,10 +37,10 @@ def pause_stamp(pauses: Pauses) -> str:
 
 
 def require_as_seen(seen: str, stamp: str, subject: str, now: str = "") -> None:
-    """Raises InputError if `seen` is given and is another stamp. `now` is the subject's state, in words."""
+    """Raises Outdated if `seen` is given and is another stamp. `now` is the subject's state, in words."""
     if seen and seen != stamp:
         state = f" It is now {now}." if now else ""
-        raise InputError(f"{subject} has changed since you saw it, so nothing was done.{state} Look at it again.")
+        raise Outdated(f"{subject} has changed since you saw it, so nothing was done.{state} Look at it again.")
 
 
 def _digest(*facts: object) -> str:

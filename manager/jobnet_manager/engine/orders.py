@@ -38,7 +38,7 @@ def carry_out(run: Run, order: Order, corrected_plan: Plan | None) -> str:
 
 
 def subject_of(run: Run, order: Order) -> Unit:
-    """The first unit that an order names. Raises InputError if that is no longer as the order's giver saw it."""
+    """The first unit that an order names. Raises Outdated if that is no longer as the order's giver saw it."""
     unit = run.unit_at(order.paths[0]) if order.paths else run.root
     if order.seen:
         record = unit.record

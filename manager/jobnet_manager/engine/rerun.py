@@ -9,7 +9,7 @@ from contextlib import nullcontext
 from itertools import groupby
 from typing import NamedTuple
 
-from jobnet.errors import InputError
+from jobnet.errors import InputError, Outdated
 from jobnet.model.messages import Order
 from jobnet.model.plan import Plan
 from jobnet.model.states import ENDED, ENDED_BADLY, ENDED_WELL, NOT_RUN, UNDER_WAY, State
@@ -40,7 +40,7 @@ def begin(run: Run, order: Order, corrected_plan: Plan | None) -> str:
     """Choose what runs again, and say so in words."""
     chosen, accepted, reopened, outline = _choose(run, order, corrected_plan)
     if order.most_repeats is not None and outline.repeats > order.most_repeats:
-        raise InputError(
+        raise Outdated(
             f"That would repeat {counted(outline.repeats, 'job')} that had succeeded, and you allowed for "
             f"{order.most_repeats:,}, so nothing was done. Look at the run again."
         )

@@ -104,7 +104,7 @@ class Intake:
             done = self._carry_out(order, commit)
         except InputError as error:
             log.info("%s: refused %s by %s. %s", order.run, order.action, order.by, error)
-            return Answer(False, str(error))
+            return Answer.refusing(error)
         log.info("%s: %s by %s. %s", order.run, order.action, order.by, done)
         return Answer(True, done)
 

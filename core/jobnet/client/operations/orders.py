@@ -183,7 +183,7 @@ class OrderOperations:
         until_acknowledged(record, "The command may or may not be recorded.")
         answer = patiently(lambda: self._await_answer(order, record))
         if answer and not answer.accepted:
-            raise InputError(answer.message)
+            raise answer.refusal()
         return answer
 
     def _await_answer(self, order: Order, record: Callable[[], None]) -> Answer | None:

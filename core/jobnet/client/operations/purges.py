@@ -63,7 +63,7 @@ class PurgeOperations:
         if answer is None:
             raise NoManager("The manager stopped during the purge. Run it again once one is up, to be sure of it.")
         if not answer.accepted:
-            raise InputError(answer.message)
+            raise answer.refusal()
         return answer.message
 
     def _await_answer(self, purge: Purge) -> Answer | None:

@@ -29,11 +29,12 @@ def _carry_on(context: Context, purge: Purge, commit: Commit, now: int) -> Answe
     """A purge waits for an archive that works. It may be the only way to make room, so it waits for no other."""
     records = []
     for record in context.runs.records(purge.runs):
-        if not (reason := reason_to_keep(context, record) or _change_since_seen(context, record, purge)):
+        change = _change_since_seen(context, record, purge)
+        if not (reason := change or reason_to_keep(context, record)):
             records += [record] if _is_old_enough(record, purge) else []
         elif purge.all_or_none:
             log.info("%s: refused purge by %s. %s", record.id, purge.by, reason)
-            return Answer(False, f"Nothing was purged. {reason}")
+            return Answer(False, f"Nothing was purged. {reason}", outdated=bool(change))
     lacking = unarchived(context, records)
     if lacking and is_writing(context, now):
         return None

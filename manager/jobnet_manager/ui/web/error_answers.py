@@ -9,12 +9,12 @@ from starlette.exceptions import HTTPException
 from starlette.responses import JSONResponse
 
 from jobnet.client.remote.wire import ERROR_HEADER, error_name
-from jobnet.errors import BrokerError, Forbidden, InputError, JobnetError, NotFound
+from jobnet.errors import BrokerError, Forbidden, InputError, JobnetError, NotFound, Outdated
 from jobnet.text import quoted
 from jobnet_manager.ui.web.rendering import framed, render_part, wants_a_page
 
 KINDS = JobnetError, HTTPException, RequestValidationError
-_STATUSES = {NotFound: 404, InputError: 400, Forbidden: 403, BrokerError: 503, JobnetError: 502}
+_STATUSES = {NotFound: 404, Outdated: 409, InputError: 400, Forbidden: 403, BrokerError: 503, JobnetError: 502}
 
 
 async def answer_error(request: Request, error: Exception) -> Response:
