@@ -45,6 +45,20 @@ def test_an_offline_host_leads_to_its_running_jobs_and_their_run_shows_it(hosts,
     assert hosts.wait(run).state == "succeeded"
 
 
+def test_a_hosts_waiting_jobs_are_in_the_order_of_its_line(hosts, page, visit):
+    hosts.client.drain("agent1")
+    first = hosts.submit({"low": {"priority": -1, "command": "true"}, "old": {"command": "true"}})
+    hosts.await_counts(first, waiting=2)
+    jobs = {"new": {"exec_agent": "agent1!pdf", "command": "true"}, "urgent": {"priority": 5, "command": "true"}}
+    hosts.await_counts(second := hosts.submit(jobs), waiting=2)
+
+    visit("/hosts/agent1")
+    expect(rows(page, "jobs").locator(".name")).to_have_text(["urgent", "old", "new", "low"])
+    assert [job.path for job in hosts.client.jobs(host="agent1", state="waiting", path="low")] == ["low"]
+    hosts.client.undrain("agent1")
+    assert hosts.wait(first).state == hosts.wait(second).state == "succeeded"
+
+
 def test_a_hosts_refusals_are_its_own_however_many_another_has_and_all_can_be_reached(hosts, page, visit):
     hosts.wait(hosts.submit({"lone": {"exec_agent": "app1", "command": "true"}}))
     hosts.wait(hosts.submit_gated(120, "app10"))

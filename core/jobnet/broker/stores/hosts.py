@@ -1,7 +1,9 @@
 """Hosts, as operators see and steer them."""
 
-from collections.abc import Sequence
+import heapq
+from collections.abc import Iterator, Sequence
 from datetime import datetime
+from itertools import count
 from typing import Any
 
 import msgspec
@@ -18,6 +20,7 @@ from jobnet.model.times import instant
 _LOAD = msgspec.json.Decoder(Load)
 _REFUSAL = msgspec.json.Decoder(Refusal)
 _HOSTS_TO_A_CALL = 100
+_WAITERS_TO_A_CALL = 200
 
 
 class HostStatus(Struct):
@@ -133,10 +136,24 @@ class HostStore:
         [rank] = self._broker.call_each([("ZRANK", f"{HostKey.WAITING.of(host)}:{class_name}", attempt)])
         return None if rank is None else int(rank)
 
+    def waiting(self, host: str) -> Iterator[str]:
+        """The attempts that wait in any class, in the order in which the host offers them a slot."""
+        classes = [NO_CLASS, *status.classes] if (status := self.describe(host)) and status.waiting else []
+        return (attempt for _, attempt in heapq.merge(*(self._queue(host, name) for name in classes)))
+
+    def _queue(self, host: str, class_name: str) -> Iterator[tuple[float, str]]:
+        key = f"{HostKey.WAITING.of(host)}:{class_name}"
+        for start in count(0, _WAITERS_TO_A_CALL):
+            [page] = self._broker.call_each([("ZRANGE", key, start, start + _WAITERS_TO_A_CALL - 1, "WITHSCORES")])
+            ranks = as_dict(page or [])
+            yield from ((float(rank), attempt.decode(errors="replace")) for attempt, rank in ranks.items())
+            if len(ranks) < _WAITERS_TO_A_CALL:
+                return
+
     def refusal_counts(self) -> dict[tuple[str, ...], int]:
         """How many attempts have failed to start, by host, class and reason."""
         counts = as_dict(self._broker.call("HGETALL", Key.REFUSALS))
-        return {tuple(field.decode().split(" ")): int(count) for field, count in counts.items()}
+        return {tuple(field.decode().split(" ")): int(number) for field, number in counts.items()}
 
     def recent_refusals(self, host: str | None = None) -> list[Refusal]:
         """Newest first. Those from before hosts had lists of their own are only in the cluster's."""

@@ -11,10 +11,9 @@ from jobnet.client.operations.records import RecordOperations
 from jobnet.client.snapshot import Snapshot
 from jobnet.client.status import JobFilter, RunJob, with_pending
 from jobnet.errors import NotFound
+from jobnet.model.nodes import Node
 from jobnet.model.records import RunRecord
 from jobnet.model.states import ENDED, State
-
-_LIVE = ({State.RUNNING}, {State.WAITING, State.SENT}, {State.PENDING})
 
 
 class JobOperations:
@@ -22,11 +21,20 @@ class JobOperations:
         self._connection, self._records = connection, records
 
     def find(self, wanted: JobFilter, limit: int) -> list[RunJob]:
-        """The running jobs, then those on their way, the pending and the ended. Within each, newest run first."""
+        """The running jobs, then those on their way, the pending and the ended.
+
+        Within each the newest run is first, except that one host's waiting jobs are in the order of its line.
+        """
         count(limit, "`limit`")
         runs, search = self._connection.runs, _Search(self._records, wanted)
         live = runs.open()[::-1]
-        found = [*(search.among(live, states) for states in _LIVE), search.among(runs.newest_first(wanted.name), ENDED)]
+        found = [
+            search.among(live, {State.RUNNING}),
+            search.in_line(live, self._connection.hosts.waiting(wanted.host) if wanted.host else ()),
+            search.among(live, {State.WAITING, State.SENT}),
+            search.among(live, {State.PENDING}),
+            search.among(runs.newest_first(wanted.name), ENDED),
+        ]
         return list(islice(chain.from_iterable(found), limit))
 
 
@@ -41,13 +49,27 @@ class _Search:
         """Names and versions. All runs of one version have the same units."""
 
     def among(self, runs: Iterable[RunRecord], states: Iterable[State]) -> Iterator[RunJob]:
-        wanted = set(states) if self._wanted.states is None else set(states) & self._wanted.states
-        if self._wanted.host is not None:
-            wanted.discard(State.PENDING)  # Such a job has no host yet.
+        wanted = self._wanted_of(states)
         for run in runs if wanted else ():
             if self._may_have_one(run, wanted):
                 with suppress(NotFound):  # It has just expired.
                     yield from self._in_run(run, wanted)
+
+    def in_line(self, runs: Iterable[RunRecord], attempts: Iterable[str]) -> Iterator[RunJob]:
+        """The jobs of these runs that these waiting attempts belong to, in the attempts' order."""
+        wanted = self._wanted_of({State.WAITING})
+        snapshots = {run.id: Snapshot(self._records, run) for run in runs if self._may_have_one(run, wanted)}
+        for attempt in attempts if snapshots else ():
+            run, _, path = attempt.rpartition("#")[0].partition("/")
+            with suppress(NotFound):  # As in `among`.
+                if (snapshot := snapshots.get(run)) and (job := snapshot.root.find(path)):
+                    is_below = any(unit.path == self._wanted.path for unit in job.lineage())
+                    if is_below and snapshot.record(job).state in wanted:
+                        yield from self._if_new(snapshot, job)
+
+    def _wanted_of(self, states: Iterable[State]) -> set[State]:
+        wanted = set(states) if self._wanted.states is None else set(states) & self._wanted.states
+        return wanted if self._wanted.host is None else wanted - {State.PENDING}  # Such a job has no host yet.
 
     def _may_have_one(self, run: RunRecord, states: set[State]) -> bool:
         return (
@@ -65,8 +87,11 @@ class _Search:
                 self._without_the_path.add((run.name, run.version))
             return
         for job in jobs_in(snapshot, unit, states):
-            record = snapshot.record(job)
-            if self._wanted.host in (None, record.host) and (run.id, job.index) not in self._listed:
-                self._listed.add((run.id, job.index))
-                about = *snapshot.explain(job), snapshot.priority(job)
-                yield RunJob.of(job.path, record, *about, run=run.id, name=run.name, date=run.date)
+            yield from self._if_new(snapshot, job)
+
+    def _if_new(self, snapshot: Snapshot, job: Node) -> Iterator[RunJob]:
+        run, record = snapshot.run, snapshot.record(job)
+        if self._wanted.host in (None, record.host) and (run.id, job.index) not in self._listed:
+            self._listed.add((run.id, job.index))
+            about = *snapshot.explain(job), snapshot.priority(job)
+            yield RunJob.of(job.path, record, *about, run=run.id, name=run.name, date=run.date)
