@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from jobnet.client.snapshot import Snapshot
 from jobnet.model.conditions import needs_only_a_rerun
 from jobnet.model.nodes import Node
-from jobnet.model.states import ENDED_BADLY, UNDER_WAY, State
+from jobnet.model.states import ENDED_BADLY, NOT_RUN, UNDER_WAY, State
 
 _MOST_URGENT_FIRST = ({State.LOST}, ENDED_BADLY, UNDER_WAY, {State.PENDING})
 
@@ -23,7 +23,10 @@ def first_cause(snapshot: Snapshot, node: Node) -> Node:
 def waits_for_a_rerun(snapshot: Snapshot, node: Node) -> bool:
     """`needs_only_a_rerun`, for a stored unit. What comes before the unit is read only if it was skipped."""
     record = snapshot.record(node)
-    return record.state is State.SKIPPED and needs_only_a_rerun(record, snapshot.upstream.dismissal(node))
+    if record.state is not State.SKIPPED or not needs_only_a_rerun(record, snapshot.upstream.dismissal(node)):
+        return False
+    outer = node.parent
+    return not outer or snapshot.record(outer).state not in NOT_RUN or waits_for_a_rerun(snapshot, outer)
 
 
 def held_units(snapshot: Snapshot, unit: Node) -> Iterator[Node]:
@@ -35,6 +38,18 @@ def held_units(snapshot: Snapshot, unit: Node) -> Iterator[Node]:
         snapshot.read_all()
         for child in unit.expand():
             yield from held_units(snapshot, child)
+
+
+def holds_that_stop(snapshot: Snapshot, group: Node) -> list[Node]:
+    """The held units whose turn has come, in a group that has started and has no job under way."""
+    if snapshot.record(group).state is not State.RUNNING or not UNDER_WAY.isdisjoint(snapshot.counts(group)):
+        return []
+    return [
+        unit
+        for unit in held_units(snapshot, group)
+        if unit.parent and snapshot.record(unit.parent).state is State.RUNNING
+        if not snapshot.upstream.first_open(unit)
+    ]
 
 
 def _cause(snapshot: Snapshot, node: Node) -> Node | None:

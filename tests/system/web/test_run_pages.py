@@ -80,11 +80,12 @@ def test_a_stale_kill_spares_even_the_jobs_that_wait_on_their_host(cluster, web)
     cluster.await_counts(run, running=20, waiting=1)
 
     answer = web.api.post(f"/api/runs/{run}/kill", json={"seen": seen})
-    assert (answer.status_code, "It is now running" in answer.text) == (400, True)
+    assert (answer.status_code, "It is now running" in answer.text) == (409, True)
     cluster.witness.open("stale kill")
     assert cluster.wait(run).counts == {"succeeded": 21}
 
-    assert "has changed" in web.api.post("/api/purge", json={"runs": [run], "seen": seen}).json()["detail"]
+    answer = web.api.post("/api/purge", json={"runs": [run], "seen": seen})
+    assert (answer.status_code, "has changed" in answer.text) == (409, True)
     seen = web.api.get(f"/api/runs/{run}/why").json()["stamp"]
     assert web.api.post("/api/purge", json={"runs": [run], "seen": seen}).status_code == 200
 
@@ -116,6 +117,21 @@ def test_a_stale_resume_does_not_end_a_later_pause(cluster, page, visit):
         cluster.client.resume()
 
 
+def test_a_hold_whose_turn_has_not_come_does_not_stop_a_run(cluster):
+    retried = {"command": "false", "retry": {"times": 1, "delay": "1h"}}
+    run = cluster.submit({"etl": retried, "send": {"after": "etl", "hold": True, "command": "true"}})
+    eventually(lambda: len(cluster.client.history(run)) == 1 and cluster.client.summary(run).counts == {"pending": 2})
+    assert cluster.client.operations.runs.held([cluster.client.summary(run)]) == set()
+    cluster.client.kill(run)
+
+
+def test_a_job_in_a_skipped_jobnet_is_kept_back_as_long_as_that_is(cluster, web):
+    run = ended(cluster, {"etl": {"command": "false"}, "send": {"after": "etl", "jobs": {"a": {"command": "true"}}}})
+    assert "Nothing keeps it back" not in web.api.get(f"/runs/{run}").text
+    cluster.client.mark(run, "etl", "succeeded", "It had loaded.")
+    assert "Nothing keeps it back" in web.api.get(f"/runs/{run}").text
+
+
 def test_a_run_says_what_it_needs_after_a_mark_and_when_a_hold_stops_it(cluster, page, visit):
     jobs = {"etl": {"command": "false"}, "report": {"after": "etl", "command": "true"}}
     run = ended(cluster, jobs | {"send": {"after": "report", "hold": True, "command": "true"}}, name="marked")
@@ -130,6 +146,9 @@ def test_a_run_says_what_it_needs_after_a_mark_and_when_a_hold_stops_it(cluster,
     expect(page.locator("#jobs")).not_to_contain_text("because etl failed")
     confirm(open_dialog(page, "Rerun"))
     expect(page.locator(".summary")).to_contain_text("Stopped by a hold. To go on, release send.")
+    page.get_by_role("link", name="All its runs").click()
+    expect(page.locator("tbody .status")).to_have_text("held")
+    page.go_back()
 
     page.locator(".summary").get_by_role("link", name="send").click()
     dialog = open_dialog(page, "Priority")

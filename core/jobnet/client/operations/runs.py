@@ -6,6 +6,7 @@ from contextlib import suppress
 from itertools import groupby, islice
 
 from jobnet.client.arguments import count
+from jobnet.client.causes import holds_that_stop
 from jobnet.client.history import ActionEntry, AttemptEntry, run_history
 from jobnet.client.job_search import jobs_in
 from jobnet.client.operations.connection import Connection
@@ -39,7 +40,19 @@ class RunOperations:
         return [RunSummary.of(record) for record in self._connection.runs.open() if record.state not in ENDED]
 
     def held(self, runs: Sequence[RunSummary]) -> set[str]:
-        """The ids of those that are held whole. Runs of one version in a row share one reading of their plan."""
+        """The ids of those that wait for a release: pending and held whole, or running and stopped by a hold inside."""
+        at_rest = [run.id for run in runs if run.state is State.RUNNING and UNDER_WAY.isdisjoint(run.counts)]
+        return self._held_whole(runs) | {
+            run.id for run in self._connection.runs.records(at_rest) if self._is_stopped(run)
+        }
+
+    def _is_stopped(self, run: RunRecord) -> bool:
+        with suppress(JobnetError):  # As in `_held_whole`.
+            return not run.set_aside and bool(holds_that_stop(snapshot := Snapshot(self._records, run), snapshot.root))
+        return False
+
+    def _held_whole(self, runs: Sequence[RunSummary]) -> set[str]:
+        """Runs of one version in a row share one reading of their plan."""
         store, held = self._connection.runs, set[str]()
         pending = (run for run in runs if run.state is State.PENDING and not run.set_aside)
         for _, alike in groupby(pending, lambda run: (run.name, run.version or run.id)):
@@ -58,7 +71,7 @@ class RunOperations:
         offline, found = {host.host for host in hosts if not host.online}, {}
         for run in busy:
             if not run.set_aside and not offline.isdisjoint(run.hosts):
-                with suppress(JobnetError):  # As in `held`.
+                with suppress(JobnetError):  # As in `_held_whole`.
                     snapshot = Snapshot(self._records, run)
                     jobs = jobs_in(snapshot, snapshot.root.locate(path), UNDER_WAY)
                     if counts := Counter(host for job in jobs if (host := snapshot.record(job).host or "") in offline):

@@ -17,7 +17,7 @@ from jobnet.model.dates import DateRecord
 from jobnet.model.runs import tick_run_id
 from jobnet.model.schedule import Miss
 from jobnet.model.stamps import date_stamp
-from jobnet.model.states import ENDED, ENDED_WELL
+from jobnet.model.states import ENDED, ENDED_WELL, State
 from jobnet.model.ticks import fires_once_a_day
 from jobnet_manager.tools.planning import rows
 from jobnet_manager.tools.planning.date_plan import ChosenAs, DatePlan, PlannedRun
@@ -37,7 +37,7 @@ class Standing(NamedTuple):
     live: dict[str, RunSummary]
     """Every live run, of any date, by id."""
     held: set[str]
-    """The ids of those that are held whole."""
+    """The ids of those that are held whole, and of other dates' runs that a hold inside them has stopped."""
     left_over: list[RunSummary]
     """On the usual date: other dates' runs that are live, or went wrong in the last day and were not made good."""
     left_missed: dict[str, Miss]
@@ -53,7 +53,8 @@ class Prediction(NamedTuple):
 def read_standing(client: Client, date: datetime.date | str | None = None) -> Standing:
     reading = DateReading(client, date)
     live = {run.id: RunSummary.of(run) for run in reading.runs.values() if run.state not in ENDED}
-    held, runs = client.operations.runs.held(list(live.values())), list(map(rows.of_record, reading.own_runs()))
+    unpredicted = [run for run in live.values() if run.state is State.PENDING or run.date != str(reading.date)]
+    held, runs = client.operations.runs.held(unpredicted), list(map(rows.of_record, reading.own_runs()))
     for run in runs:
         if run.id in held:
             run.held, run.held_paths = True, [""]

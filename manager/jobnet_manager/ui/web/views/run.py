@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from itertools import islice
 
 from jobnet.client import Client, RunSummary, Snapshot
-from jobnet.client.causes import held_units
+from jobnet.client.causes import holds_that_stop
 from jobnet.client.job_search import jobs_in
 from jobnet.model.nodes import Node
 from jobnet.model.records import RunRecord, UnitRecord
 from jobnet.model.stamps import unit_stamp
-from jobnet.model.states import UNDER_WAY, WENT_WRONG, State
+from jobnet.model.states import WENT_WRONG
 from jobnet_manager.ui.web.graph import Shape, lay_out
 from jobnet_manager.ui.web.views import Shown, paged, states_named
 from jobnet_manager.ui.web.views.unit import about_unit
@@ -37,19 +37,13 @@ def group(client: Client, snapshot: Snapshot, node: Node, state: str, page: int 
         "jobs": jobs,
         "state": state,
         "is_list_first": bool(state or page),
-        "holds": _holds_that_stop(snapshot, node),
+        "holds": holds_that_stop(snapshot, node),
         "offline": client.operations.runs.on_offline_hosts([run_id], node.path).get(run_id, {}),
     }
 
 
 def set_aside(run: RunRecord) -> Shown:
     return "set_aside.html", {"run": RunSummary.of(run), "seen": unit_stamp(run, UnitRecord())}
-
-
-def _holds_that_stop(snapshot: Snapshot, group: Node) -> list[Node]:
-    """The held units in a group that has started and has no job under way."""
-    is_at_rest = snapshot.record(group).state is State.RUNNING and UNDER_WAY.isdisjoint(snapshot.counts(group))
-    return list(held_units(snapshot, group)) if is_at_rest else []
 
 
 def all_jobs(group: Node) -> Iterator[Node]:

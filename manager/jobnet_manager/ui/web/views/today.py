@@ -9,7 +9,7 @@ from typing import NamedTuple
 from jobnet.client import Client, RunSummary
 from jobnet.client.arguments import business_date
 from jobnet.errors import InputError, JobnetError
-from jobnet.model.states import ENDED_WELL, WENT_WRONG
+from jobnet.model.states import ENDED_WELL, WENT_WRONG, State
 from jobnet.text import counted, listed, quoted, suggestion
 from jobnet_manager.tools.planning import (
     DatePlan,
@@ -92,6 +92,7 @@ def today(client: Client, slow: SlowResults, date: str, show: str, name: str, pa
         "others": _of_other_dates(standing),
         "most_on_top": _MOST_ON_TOP,
         "describe": describe,
+        "stamp_of": partial(_stamp, client),
         "rows": shown,
         "counts": {choice: sum(map(is_shown, rows)) for choice, is_shown in _SHOWN.items()},
         "filters": {"date": date, "show": show, "name": name},
@@ -100,6 +101,11 @@ def today(client: Client, slow: SlowResults, date: str, show: str, name: str, pa
         "clock": partial(wording.short_clock, plan),
         "flags": wording.flags,
     }
+
+
+def _stamp(client: Client, run: str, path: str) -> str:
+    snapshot = client.snapshot(run)
+    return snapshot.stamp(snapshot.root.locate(path))
 
 
 def _predicted(client: Client, slow: SlowResults, standing: Standing) -> tuple[DatePlan, dict[str, object]]:
@@ -182,8 +188,8 @@ def _of_other_dates(standing: Standing) -> list[Concern]:
     """What went wrong comes first. Runs that go well are here too, as this date's may have to wait for them."""
 
     def describe(run: RunSummary) -> Concern:
-        def concern(kind: str, label: str, words: str | None) -> Concern:
-            return Concern(kind, label, run.name, run.date, run.id, words or "", [""] if kind == "held" else [])
+        def concern(kind: str, label: str, words: str | None, *held_paths: str) -> Concern:
+            return Concern(kind, label, run.name, run.date, run.id, words or "", held_paths)
 
         if run.has_ended:
             return concern("wrong", run.state, run.message)
@@ -191,8 +197,10 @@ def _of_other_dates(standing: Standing) -> list[Concern]:
             return concern("blocked", "set aside", run.set_aside)
         if failed := _failed_jobs(run):
             return concern("wrong", "failing", f"{counted(failed, 'job')} went wrong.")
+        if run.id in standing.held and run.state is State.PENDING:
+            return concern("held", "held", _HELD, "")
         if run.id in standing.held:
-            return concern("held", "held", _HELD)
+            return concern("held", "held", "A hold inside it has stopped it.")
         if run.late:
             return concern("late", "late", "It is past its deadline, and has not ended.")
         return concern(run.state, run.state, run.message)
