@@ -198,7 +198,7 @@ def _hosts(facts: Facts) -> Iterator[Problem]:
         if host.warning:
             yield Problem(f"host_warning:{name}", f"{name}: {host.warning}")
         if host.silent_ms is not None:
-            fix = f"Start its agent, or run `jobnet drain {name}` or, if it is gone for good, `jobnet retire {name}`."
+            fix = f"Start its agent, or run `jobnet drain {name}`. If it is gone for good, run `jobnet retire {name}`."
             yield Problem(
                 f"host_offline:{name}", f"{name} has been silent for {format_duration(host.silent_ms)}. {fix}"
             )

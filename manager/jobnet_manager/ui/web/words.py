@@ -55,6 +55,7 @@ _COMMANDS: dict[str, Callable[[re.Match[str]], str]] = {
     rf"{_BUTTON}(?= or rerun)": lambda found: found[1],
     _BUTTON: lambda found: f"the {found[1].capitalize()} button",
     r": jobnet rerun \S+ --latest": lambda _: ": press Rerun, and choose the latest version.",
+    r"Go on with: jobnet rerun \S+$": lambda _: "Rerun to go on.",
     r": jobnet limit (\S+).*": lambda found: f": raise the limits of {found[1]} on the Hosts page.",
     r": jobnet hosts$": lambda _: ": see the Hosts page.",
     r": jobnet logs .*": lambda _: ": see Output, on the job's page.",

@@ -12,13 +12,15 @@ from itertools import accumulate, pairwise
 from math import ceil, sqrt
 from typing import NamedTuple
 
+from rich.cells import cell_len
+
 from jobnet.model.nodes import Node
 from jobnet_manager.ui.web.graph.layers import Layers, Slot, place
 
 _BOX_HEIGHT = 54
 _NARROWEST, _WIDEST = 132, 280
-_LETTER, _PADDING, _COUNT = 10, 26, 52
-"""The room in a box for each letter of its name, for its margins, and for a group's count of jobs."""
+_LETTER, _PADDING, _COUNT, _CONDITION = 10, 26, 52, 44
+"""The room in a box for each letter of its name, for its margins, for a group's count of jobs, and for its `when`."""
 _FEWEST_IN_A_FRAME = 6
 _FRAME_GAP = 10
 _LEAST_COLUMN_GAP, _MOST_COLUMN_GAP = 40, 96
@@ -35,8 +37,10 @@ class Shape(NamedTuple):
 
     @classmethod
     def of(cls, unit: Node) -> "Shape":
-        width = round(_LETTER * len(unit.name)) + _PADDING + (0 if unit.kind == "job" else _COUNT)
-        return cls(tuple(sorted(unit.after)), unit.when != "succeeded", min(max(width, _NARROWEST), _WIDEST))
+        width = round(_LETTER * cell_len(unit.name)) + _PADDING + (0 if unit.kind == "job" else _COUNT)
+        is_conditional = unit.when != "succeeded"
+        least = _NARROWEST + _CONDITION * is_conditional
+        return cls(tuple(sorted(unit.after)), is_conditional, min(max(width, least), _WIDEST))
 
 
 class Area(NamedTuple):

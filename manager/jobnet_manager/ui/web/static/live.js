@@ -117,18 +117,26 @@ function patch(old, fresh) {
 const keyOf = (node) => `${node.nodeName} ${node.dataset?.key ?? ""}`;
 const isBlank = (node) => node instanceof Text && node.data.includes("\n") && !node.data.trim();
 
+/** The date and the time of day in the browser's zone, as in ISO 8601, and the zone's short name. */
+export function inLocalZone(at) {
+  const [day, clock] = new Date(at - at.getTimezoneOffset() * 60000).toISOString().split(/[TZ]/);
+  return { day, clock, zone: zoneNames.formatToParts(at).find(({ type }) => type === "timeZoneName").value };
+}
+
+// A table would repeat the zone on every row, so the foot of the page names it once.
 function localiseTimes(root) {
   const today = new Date().toDateString();
   for (const time of root.querySelectorAll("time")) {
     const at = new Date(time.dateTime);
-    const [day, clock] = new Date(at - at.getTimezoneOffset() * 60000).toISOString().split(/[T.]/);
+    const { day, clock, zone } = inLocalZone(at);
+    const text = at.toDateString() === today ? clock.slice(0, 8) : `${day} ${clock.slice(0, 5)}`;
     time.title = at.toString();
-    const zone = zoneNames.formatToParts(at).find(({ type }) => type === "timeZoneName").value;
-    time.textContent = `${at.toDateString() === today ? clock : `${day} ${clock.slice(0, 5)}`} ${zone}`;
+    time.textContent = time.closest(".rows") ? text : `${text} ${zone}`;
   }
 }
 
 localiseTimes(document);
+document.querySelector("#zone").textContent = `Times are in ${zoneNames.resolvedOptions().timeZone}, your browser's zone.`;
 regions.set(main, { address: "", due: performance.now() + 1000 });
 refreshWhatIsDue();
 setInterval(refreshWhatIsDue, 200);

@@ -1,18 +1,19 @@
 // Puts a timeline's clock times into the browser's time zone, as live.js does for the page's other times.
 
+import { inLocalZone } from "./live.js";
 import "./walking.js";
 
 const days = new Intl.DateTimeFormat(undefined, { month: "short", day: "numeric" });
-const zoneNames = new Intl.DateTimeFormat(undefined, { timeZoneName: "short" });
 
 function localise(axis) {
   let day = days.format(new Date());
   for (const tick of axis.querySelectorAll("[data-at]")) {
     const at = new Date(Number(tick.dataset.at));
-    const clock = new Date(at - at.getTimezoneOffset() * 60000).toISOString().slice(11, 11 + Number(tick.dataset.digits));
+    const local = inLocalZone(at);
+    const clock = local.clock.slice(0, Number(tick.dataset.digits));
     tick.textContent = days.format(at) === day ? clock : `${days.format(at)} ${clock.slice(0, 8)}`;
     day = days.format(at);
-    axis.querySelector(".tl-zone").textContent = zoneNames.formatToParts(at).find(({ type }) => type === "timeZoneName").value;
+    axis.querySelector(".tl-zone").textContent = local.zone;
   }
 }
 
