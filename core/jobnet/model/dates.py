@@ -1,5 +1,6 @@
 """What is remembered of each name and business date, long after its runs have expired."""
 
+import re
 from typing import Literal
 
 from msgspec import Struct, field
@@ -9,6 +10,8 @@ from jobnet.model.schedule import MissReason
 from jobnet.model.states import State
 
 REMEMBERED_DAYS = 400
+DATED = re.compile(r"(.+)@([0-9]{4}-[0-9]{2}-[0-9]{2})")
+"""`NAME@DATE`, which stands for one business date's run."""
 
 
 class DateRecord(Struct, omit_defaults=True, gc=False):

@@ -80,6 +80,18 @@ def test_a_full_broker_records_a_kill_and_the_refusal_of_a_submission(cluster):
     assert sorted(outcomes(cluster.client)) == [("kill", "unknown"), ("submit", "done"), ("submit", "refused")]
 
 
+def test_a_token_can_be_replaced_in_a_full_broker(cluster):
+    operations = cluster.client.operations
+    old = operations.tokens.add("ann", Role.ADMIN)
+    cluster.redis.client.config_set("maxmemory", 1)
+
+    operations.tokens.remove("ann")
+    new = operations.tokens.add("ann", Role.ADMIN)
+
+    assert not operations.token_store.by_text(old) and operations.token_store.by_text(new)
+    assert outcomes(cluster.client) == [("token add", "done"), ("token remove", "done"), ("token add", "done")]
+
+
 def test_no_refusal_keeps_a_value_a_token_or_a_password(cluster):
     client, file = cluster.client, cluster.write({"name": "night", "vars": {"DB": ""}, "jobs": JOBS})
     Schedules(client).add(file, variables={"DB": "s3cret-value"})

@@ -12,12 +12,20 @@ from fastapi.routing import iter_route_contexts
 
 from jobnet import Client
 from jobnet.client import operations
-from jobnet.client.operations.rights import INTERNAL, RIGHTS
+from jobnet.client.operations.rights import RIGHTS
 from jobnet_manager.ui.web import gate
 from jobnet_manager.ui.web.app import create_app
 from tests.system.security.routes import OPEN, OPERATIONS, ROWS
 
 ROLES = ["viewer", "operator", "deployer", "admin"]
+INTERNAL = {
+    "dates.change_ahead",
+    "dates.stranded",
+    "host_groups.members",
+    "host_groups.read",
+    "submissions.require_shared_names_in",
+}
+"""The methods that only other operations call. They believe their arguments, so they have no row."""
 _TAKES_A_NAME = {"POST /api/runs", "POST /api/schedules", "POST /api/deploy", "deploys.deploy", "submissions.submit"}
 
 

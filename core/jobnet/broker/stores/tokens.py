@@ -30,10 +30,10 @@ class TokenStore:
         self._broker = broker
 
     def add(self, token: Token) -> bool:
-        """Safe to repeat. False if another token has the name."""
+        """Safe to repeat. False if another token has the name. A full broker takes it, so one can be replaced."""
         stored = msgspec.json.encode(token)
-        replies = self._broker.call_each([("HSETNX", Key.TOKENS, token.name, stored), ("HGET", Key.TOKENS, token.name)])
-        return bool(replies[1] == stored)
+        self._broker.write_when_full(("HSETNX", Key.TOKENS, token.name, stored))
+        return bool(self._broker.call("HGET", Key.TOKENS, token.name) == stored)
 
     def remove(self, name: str) -> None:
         self._broker.call("HDEL", Key.TOKENS, name)

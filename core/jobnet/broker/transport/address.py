@@ -42,7 +42,8 @@ def find_url(given: str | None = None) -> str:
     if not (file := os.environ.get("JOBNET_BROKER_FILE")):
         if os.environ.get("JOBNET_RUN"):  # The broker of `jobnet up` may be another cluster's than this job's.
             raise InputError(
-                "Inside a job there is no default broker. Pass --broker, or set JOBNET_BROKER_FILE in the command."
+                "Inside a job there is no default broker. In the command, set JOBNET_SERVER and JOBNET_TOKEN, "
+                "or JOBNET_BROKER_FILE."
             )
         return socket_url(default_data_dir() / BROKER_FOLDER)
     try:

@@ -6,6 +6,7 @@ from copy import copy
 from typing import Self, TypeVar
 
 from jobnet.broker.preflight import require_known_format
+from jobnet.broker.stores.answers import await_answer
 from jobnet.broker.stores.dates import DateStore
 from jobnet.broker.stores.deploys import DeployStore
 from jobnet.broker.stores.hosts import HostStore
@@ -15,8 +16,10 @@ from jobnet.broker.stores.sight import Stores, stores_for
 from jobnet.broker.transport.address import Address, find_url
 from jobnet.broker.transport.connection import Broker
 from jobnet.broker.transport.outage import RETRY_S
+from jobnet.client.waiting import patiently
 from jobnet.errors import BrokerAway, BrokerFull
 from jobnet.model.access import Caller
+from jobnet.model.messages import Answer
 
 T = TypeVar("T")
 _WRITE_TRIES = 5
@@ -87,3 +90,19 @@ def until_acknowledged(write: Callable[[], T], if_in_doubt: str) -> T:
                 raise BrokerAway(f"{error} {if_in_doubt}") from None
         tries += 1
         time.sleep(RETRY_S)
+
+
+def ask_the_manager(
+    connection: Connection, request: str, record: Callable[[], None], if_in_doubt: str
+) -> Answer | None:
+    """Record the request with this id, and wait for its answer, also through an outage. None if no manager is up."""
+
+    def wait() -> Answer | None:
+        while not (answer := await_answer(connection.broker, request, 500)):
+            if not connection.runs.manager()[0]:
+                return None
+            record()  # Writes nothing, unless a restore has taken the request away.
+        return answer
+
+    until_acknowledged(record, if_in_doubt)
+    return patiently(wait)

@@ -1,9 +1,12 @@
 """Who stands where in the manager's lines, worked out from the records of all live runs."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
 
+from jobnet.client.operations.connection import Connection
+from jobnet.client.operations.records import RecordOperations
 from jobnet.client.snapshot import Snapshot
+from jobnet.model.access import Caller
 from jobnet.model.nodes import Node
 from jobnet.model.states import UNDER_WAY, State
 
@@ -14,6 +17,14 @@ class Users(NamedTuple):
     holders: list[User]
     waiters: list[User]
     """In the order of the line."""
+
+
+def runs_in_lines(connection: Connection) -> Iterator[Snapshot]:
+    """The live runs that have begun. All projects share the lines, so name none that the caller may not see."""
+    whole = connection.for_caller(Caller(connection.caller.name))
+    records = RecordOperations(whole)
+    begun = (run for run in whole.runs.open() if not run.set_aside and run.state is not State.PENDING)
+    return (Snapshot(records, run) for run in begun)
 
 
 def at_resources(runs: Iterable[Snapshot], names: Collection[str]) -> dict[str, Users]:

@@ -5,18 +5,17 @@ with the id, so that a newer run cannot take the first one's place.
 """
 
 import datetime
-import re
 from contextlib import suppress
 from typing import NamedTuple
 
 from jobnet.client.operations.connection import Connection
 from jobnet.client.status import PlannedRun
 from jobnet.errors import InputError, NotFound
+from jobnet.model.dates import DATED
 from jobnet.model.records import RunRecord
 from jobnet.model.states import ENDED, State
 from jobnet.text import listed, printable, quoted, suggestion
 
-DATED = re.compile(r"(.+)@([0-9]{4}-[0-9]{2}-[0-9]{2})")
 _MOST_LISTED = 10
 _DAY_MS = 86_400_000
 

@@ -1,15 +1,13 @@
 """Operations that steer a run. Only the manager changes a run, so each records an order for it to carry out."""
 
-from collections.abc import Callable
 from functools import partial
 from typing import Literal
 
 from msgspec.structs import replace
 
-from jobnet.broker.stores.answers import await_answer
 from jobnet.broker.stores.corrections import upload_correction
 from jobnet.client.changes import Changes
-from jobnet.client.operations.connection import Connection, until_acknowledged
+from jobnet.client.operations.connection import Connection, ask_the_manager, until_acknowledged
 from jobnet.client.operations.correcting import about_a_newer_version, correct
 from jobnet.client.operations.naming import RunNames, introduction
 from jobnet.client.operations.records import RecordOperations
@@ -17,7 +15,6 @@ from jobnet.client.operations.submissions import SubmissionOperations
 from jobnet.client.operations.vetting import Vetting
 from jobnet.client.snapshot import Snapshot
 from jobnet.client.status import Done, KilledAll, RerunPreview
-from jobnet.client.waiting import patiently
 from jobnet.errors import InputError, NoManager, as_input_error
 from jobnet.model.audit import order_id
 from jobnet.model.messages import Answer, Correction, Order
@@ -180,17 +177,9 @@ class OrderOperations:
         # A marker ends waiting jobs at once, so it must not go ahead of a kill that the manager may refuse.
         if order.action == "kill" and not order.seen and not (nodes and nodes[0].kind == "job"):
             record = partial(record, nodes[0].attempt_prefix(run.id) if nodes else f"{run.id}/", run.hosts)
-        until_acknowledged(record, "The command may or may not be recorded.")
-        answer = patiently(lambda: self._await_answer(order, record))
+        answer = ask_the_manager(self._connection, order.id, record, "The command may or may not be recorded.")
         if answer and not answer.accepted:
             raise answer.refusal()
-        return answer
-
-    def _await_answer(self, order: Order, record: Callable[[], None]) -> Answer | None:
-        while not (answer := await_answer(self._connection.broker, order.id, 500)):
-            if not self._connection.runs.manager()[0]:
-                return None
-            record()  # Writes nothing, unless a restore has taken the order away.
         return answer
 
 

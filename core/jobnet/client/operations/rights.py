@@ -114,15 +114,6 @@ RIGHTS: dict[str, Right] = {
     "tokens.remove": _ADMINISTER,
 }
 
-INTERNAL = {
-    "dates.change_ahead",
-    "dates.stranded",
-    "host_groups.members",
-    "host_groups.read",
-    "submissions.require_shared_names_in",
-}
-"""The methods that only other operations call. They believe their arguments, so they have no row."""
-
 
 def may(caller: Caller, operation: str, *given: str) -> bool:
     """Whether to offer an action, as in `may(caller, "orders.kill")` or `may(caller, "orders.rerun", "changes")`."""

@@ -1,16 +1,14 @@
 """Operations that show who holds a resource or runs in a host group, and who waits for it. They need no manager."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from datetime import datetime
 
 from msgspec import Struct
 
 from jobnet.client.operations import lines
 from jobnet.client.operations.connection import Connection
-from jobnet.client.operations.records import RecordOperations
 from jobnet.client.snapshot import Snapshot
 from jobnet.errors import NotFound
-from jobnet.model.access import Caller
 from jobnet.model.nodes import Node
 from jobnet.model.records import ManagerSettings
 from jobnet.model.states import State
@@ -55,28 +53,21 @@ class LineOperations:
 
     def resources(self) -> list[ResourceStatus]:
         sizes = self._settings().resources
-        found = lines.at_resources(self._live_runs(), sizes) if sizes else {}
+        found = lines.at_resources(lines.runs_in_lines(self._connection), sizes) if sizes else {}
         return [ResourceStatus(name, sizes[name], *map(len, found[name])) for name in sorted(sizes)]
 
     def of_resource(self, name: str, most: int) -> Line:
         sizes = self._settings().resources
         _require_known("resource", name, sizes)
-        return self._line(lines.at_resources(self._live_runs(), [name])[name], most, sizes[name])
+        return self._line(lines.at_resources(lines.runs_in_lines(self._connection), [name])[name], most, sizes[name])
 
     def of_group(self, name: str, most: int) -> Line:
         """A job may pass one ahead of it that needs another class."""
         _require_known("host group", name, self._settings().host_groups)
-        return self._line(lines.at_group(self._live_runs(), name), most)
+        return self._line(lines.at_group(lines.runs_in_lines(self._connection), name), most)
 
     def _settings(self) -> ManagerSettings:
         return self._connection.runs.manager()[1] or ManagerSettings("")
-
-    def _live_runs(self) -> Iterator[Snapshot]:
-        """Of all projects. One that has yet to begin stands in no line."""
-        whole = self._connection.for_caller(Caller(self._connection.caller.name))
-        records = RecordOperations(whole)
-        begun = (run for run in whole.runs.open() if not run.set_aside and run.state is not State.PENDING)
-        return (Snapshot(records, run) for run in begun)
 
     def _line(self, users: lines.Users, most: int, size: int | None = None) -> Line:
         holders, waiters = ([self._shown(*user) for user in some[:most]] for some in users)

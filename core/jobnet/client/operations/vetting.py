@@ -6,9 +6,9 @@ from functools import cached_property
 from jobnet.broker.stores.deploys import DeployStore
 from jobnet.broker.stores.sight import owner_of, stores_for
 from jobnet.client.operations.connection import Connection
-from jobnet.client.operations.naming import DATED
 from jobnet.errors import Forbidden
 from jobnet.model.access import Role
+from jobnet.model.dates import DATED
 from jobnet.model.plan import Plan
 from jobnet.model.projects import not_available, project_for, project_within
 from jobnet.model.records import RunRecord
@@ -75,7 +75,7 @@ class Vetting:
             if "${" in name or not is_known:
                 raise Forbidden(
                     f"{quoted(plan.name)} waits for {quoted(name)}, and {self._caller.name} may wait only for a jobnet "
-                    "of its own projects, named without variables. Deploy that one first, or ask an admin."
+                    "of its own projects, named without variables. If it is yours, deploy it first. Or ask an admin."
                 )
 
     @cached_property

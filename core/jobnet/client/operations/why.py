@@ -8,12 +8,11 @@ from itertools import islice
 from jobnet.client.causes import first_cause, waits_for_a_rerun
 from jobnet.client.operations.connection import Connection
 from jobnet.client.operations.correcting import about_a_newer_version
-from jobnet.client.operations.lines import ahead_for_a_member, resource_users
+from jobnet.client.operations.lines import ahead_for_a_member, resource_users, runs_in_lines
 from jobnet.client.operations.records import RecordOperations
 from jobnet.client.operations.restores import about_a_forgotten_run, about_a_restore
 from jobnet.client.operations.why_host_group import about_members
 from jobnet.client.snapshot import Snapshot
-from jobnet.model.access import Caller
 from jobnet.model.admission import refusing_limit
 from jobnet.model.awaiting_words import advice, what_is_awaited
 from jobnet.model.messages import attempt_id
@@ -211,12 +210,13 @@ class Why:
             yield from filter(None, [self._snapshot.host_obstacle(UnitRecord(host=record.held_back_for))])
         elif record.awaits_member_since is not None:
             yield from about_members(self._connection, record)
-            yield f"It is number {ahead_for_a_member(self._live_runs(), self._snapshot, node) + 1} in line."
+            ahead = ahead_for_a_member(runs_in_lines(self._connection), self._snapshot, node)
+            yield f"It is number {ahead + 1} in line."
         elif record.not_before and record.not_before > self._now:
             yield f"Its next attempt is due in {format_duration(record.not_before - self._now)}."
             yield from self._about_output(node, record, unit)
         elif record.queued_at is not None and (settings := self._runs.manager()[1]):
-            found, ahead = resource_users(self._live_runs(), self._snapshot, node)
+            found, ahead = resource_users(runs_in_lines(self._connection), self._snapshot, node)
             holders = [self._holder(*holder) for holder in found]
             size = settings.resources.get(node.step.uses, 0)
             users = f", by {listed(holders, _MOST_HOLDERS)}" if holders else ""
@@ -255,12 +255,6 @@ class Why:
         pairs = zip(children, self._snapshot.read(children), strict=True)
         if holders := [child.path for child, own in pairs if own.has_permit]:
             yield f"The places are held by {listed(holders, _MOST_HOLDERS)}."
-
-    def _live_runs(self) -> Iterator[Snapshot]:
-        """Those of all projects, as they share the lines. `_short` keeps their names back."""
-        whole = self._connection.for_caller(Caller(self._connection.caller.name))
-        records = RecordOperations(whole)
-        return (Snapshot(records, run) for run in whole.runs.open() if not run.set_aside)
 
     def _holder(self, run: Snapshot, job: Node) -> str:
         lost = " (lost: mark it to free its place)" if run.record(job).state is State.LOST else ""

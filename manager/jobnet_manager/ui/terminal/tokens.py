@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from rich.text import Text
 
 from jobnet.client.tokens import TokenStatus
-from jobnet_manager.ui.terminal.screen import Cell, columns, plain
+from jobnet_manager.ui.terminal.screen import Cell, columns, local_time, plain
 
 
 def token_lines(tokens: Sequence[TokenStatus]) -> Iterator[Text]:
@@ -17,6 +17,6 @@ def token_lines(tokens: Sequence[TokenStatus]) -> Iterator[Text]:
 
 def _row(token: TokenStatus) -> list[Cell]:
     projects = "(all)" if token.projects is None else ", ".join(token.projects)
-    when = f"{token.expires_at.astimezone():%Y-%m-%d %H:%M}" if token.expires_at else "never"
+    when = local_time(token.expires_at, "%Y-%m-%d %H:%M") or "never"
     expires = plain(f"{when} (expired)", "red") if token.expired else when
     return [token.name, token.role, projects, expires, f"{token.added_at.astimezone():%Y-%m-%d} by {token.added_by}"]
