@@ -4,13 +4,10 @@ import secrets
 from collections.abc import Sequence
 from functools import partial
 
-from jobnet.broker.stores.answers import await_answer
 from jobnet.broker.stores.purges import Purge, record_purge
-from jobnet.client.operations.connection import Connection, until_acknowledged
+from jobnet.client.operations.connection import Connection, ask_the_manager
 from jobnet.client.operations.naming import RunNames
-from jobnet.client.waiting import patiently
 from jobnet.errors import InputError, NoManager
-from jobnet.model.messages import Answer
 from jobnet.model.times import format_duration
 from jobnet.text import counted, listed
 
@@ -58,17 +55,9 @@ class PurgeOperations:
     def _send(self, purge: Purge) -> str:
         """Returns the manager's warning, if it has one."""
         record = partial(record_purge, self._connection.broker, purge)
-        until_acknowledged(record, "The purge may or may not be recorded.")
-        answer = patiently(partial(self._await_answer, purge))
+        answer = ask_the_manager(self._connection, purge.id, record, "The purge may or may not be recorded.")
         if answer is None:
             raise NoManager("The manager stopped during the purge. Run it again once one is up, to be sure of it.")
         if not answer.accepted:
             raise answer.refusal()
         return answer.message
-
-    def _await_answer(self, purge: Purge) -> Answer | None:
-        while not (answer := await_answer(self._connection.broker, purge.id, 500)):
-            if not self._connection.runs.manager()[0]:
-                return None
-            record_purge(self._connection.broker, purge)  # Writes nothing, unless a restore has taken it away.
-        return answer
