@@ -7,6 +7,7 @@ import pytest
 from jobnet.broker.keys import HostKey, Key, schedule_key
 from jobnet.broker.manager.leader import NotLeading, Overtaken
 from jobnet.broker.stores.hosts import HostStore
+from jobnet.model.deploys import Definition, Deploy
 from jobnet.model.forecast import HOUR_MS
 from jobnet_manager.service import manager
 from jobnet_manager.service.duties.gone_hosts import forget_mistyped_hosts
@@ -34,7 +35,7 @@ def test_a_refused_command_in_a_duty_is_a_problem(term):
 @pytest.mark.parametrize("place", [(Key.SCHEDULES_PROGRESS, "nightly"), (schedule_key("nightly"), "rule")])
 def test_a_damaged_schedule_is_the_only_problem_until_it_is_removed(term, cluster, place):
     loaded, schedules = jobnet(DAILY), cluster.client.operations.schedules
-    schedules.add(loaded.plan, loaded.rule)
+    cluster.client.operations.deploys.deploy(Deploy([Definition(loaded.plan, loaded.rule)]))
     term.redis.hset(*place, "{")
     term.fail_over()
     assert term.state(term.submit()) == "sent"

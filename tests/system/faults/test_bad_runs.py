@@ -10,6 +10,7 @@ from jobnet import InputError
 from jobnet.broker.keys import HostKey, Key
 from jobnet.broker.stores.runs import RunStore
 from jobnet.files.compiler import load_jobnet
+from jobnet.model.deploys import Definition, Deploy
 from tests.support.harm import Tripwire, await_exit, await_idle, end_lease, outcomes, start_manager
 from tests.support.waiting import eventually
 
@@ -49,12 +50,13 @@ def test_a_run_that_raises_is_set_aside_by_every_manager_and_can_be_killed(clust
 
 def test_a_schedule_whose_runs_raise_or_whose_plan_is_damaged_stops_no_other(cluster):
     cluster.start()
-    schedules, often = cluster.client.operations.schedules, {"cron": "* * * * * *", "timezone": "UTC"}
+    often = {"cron": "* * * * * *", "timezone": "UTC"}
     good = load_jobnet(cluster.write({"jobs": {"job": {"command": cluster.witness.command()}}, "schedule": often}))
-    schedules.add(plan_that_raises(cluster), good.rule)
-    schedules.add(load_jobnet(cluster.write({"jobs": GOOD, "name": "damaged"})).plan, good.rule)
+    deploy = cluster.client.operations.deploys.deploy
+    for plan in (plan_that_raises(cluster), load_jobnet(cluster.write({"jobs": GOOD, "name": "damaged"})).plan):
+        deploy(Deploy([Definition(plan, good.rule)]))
     cluster.redis.client.hset("jobnet:schedule:damaged", "plan", zlib.compress(b"{}"))
-    schedules.add(good.plan, good.rule)
+    deploy(Deploy([Definition(good.plan, good.rule)]))
 
     cluster.witness.await_starts(3)
 

@@ -69,7 +69,7 @@ def test_a_partners_files_are_taken_as_the_how_to_says(cluster):
     (folder / "good.csv").write_text(f"date,store,yen\n{april(19)},acme,1\n")
     (folder / "bad.csv").write_text("day,shop,yen\n")
     eventually(lambda: sorted(run.state for run in cluster.client.runs()) == ["failed", "succeeded"])
-    assert "(failed)" in estate.shell(f"jobnet schedule why acme {folder}/bad.csv")
+    eventually(lambda: "(failed)" in estate.shell(f"jobnet schedule why acme {folder}/bad.csv"))  # Its host tells.
 
     (folder / "bad.csv").write_text(f"date,store,yen\n{april(19)},acme,2\n")
     eventually(lambda: estate.query("sales.db", "SELECT yen FROM orders") == [(1,), (2,)])
