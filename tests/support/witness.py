@@ -1,6 +1,7 @@
 """Jobs as witnesses: each appends to one file as it starts and ends. jobnet's status cannot vouch for itself."""
 
 import fcntl
+import shlex
 from collections import Counter
 from typing import NamedTuple
 
@@ -27,7 +28,7 @@ class Witness:
         """A job's command. It waits until its gate is opened, and its exit code is that of `then`."""
         fields = '{} "$JOBNET_RUN" "$JOBNET_JOB" $JOBNET_ATTEMPT $JOBNET_HOST "$JOBNET_CLASS" $$'
         note = rf"printf '%s\t%s\t%s\t%s\t%s\t%s\t%s\n\t' {fields} >> {self._log}"
-        wait = f"flock --shared {self.close(gate)} true; " if gate else ""
+        wait = f"flock --shared {shlex.quote(str(self.close(gate)))} true; " if gate else ""
         return f"{note.format('start')}; {wait}{note.format('end')}; {then}"
 
     def close(self, gate):
