@@ -147,7 +147,7 @@ def test_a_run_says_what_it_needs_after_a_mark_and_when_a_hold_stops_it(cluster,
     confirm(open_dialog(page, "Rerun"))
     expect(page.locator(".summary")).to_contain_text("Stopped by a hold. To go on, release send.")
     page.get_by_role("link", name="All its runs").click()
-    expect(page.locator("tbody .status")).to_have_text("held")
+    expect(page.locator("tbody .status")).to_have_text("running held")
     page.go_back()
 
     page.locator(".summary").get_by_role("link", name="send").click()

@@ -40,6 +40,7 @@ def one_host(client: Client, name: str, state: str, page: int, refusals_page: in
         "host": host,
         "groups": [group.group for group in client.groups() if host.host in group.members],
         "state": state,
+        "is_limited": client.operations.caller.is_limited,
         "jobs": paged(jobs, page),
         "refused": _refusal_counts(client),
         "refused_lately": _refused_lately(client, refusals),

@@ -3,6 +3,7 @@
 import datetime
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
 
@@ -104,8 +105,11 @@ def today(client: Client, slow: SlowResults, date: str, show: str, name: str, pa
 
 
 def _stamp(client: Client, run: str, path: str) -> str:
-    snapshot = client.snapshot(run)
-    return snapshot.stamp(snapshot.root.locate(path))
+    """The path is from a prediction, so its unit may be gone, or yet to be made. Today must show all the same."""
+    with suppress(JobnetError):
+        snapshot = client.snapshot(run)
+        return snapshot.stamp(snapshot.root.locate(path))
+    return ""
 
 
 def _predicted(client: Client, slow: SlowResults, standing: Standing) -> tuple[DatePlan, dict[str, object]]:
@@ -149,7 +153,7 @@ def _rows(plan: DatePlan, standing: Standing) -> list[Row]:
 
 def _concerns(runs: Sequence[PlannedRun], plan: DatePlan, standing: Standing) -> dict[str, PlannedRun]:
     """What holds for the whole cluster, such as a pause, is said once in a banner, and is no run's concern."""
-    found = {}
+    found: dict[str, PlannedRun] = {}
     for run in runs:
         holds = (
             wording.went_wrong(run) or bool(_failed_jobs(standing.live.get(run.id or ""))),
