@@ -63,7 +63,7 @@ def test_the_install_page_gives_a_cluster_that_can_be_backed_up_and_restored(deb
     assert "host1" in eventually(lambda: debian.shell(shlex.join(http_get("http://127.0.0.1:8080/api/hosts", token))))
     assert token not in debian.services["jobnet-web"].log
     debian.follow("6. People and CI")
-    assert [one["name"] for one in json.loads(debian.shell("jobnet token list --json"))] == ["ann", "ci"]
+    assert [one["name"] for one in json.loads(debian.shell("jobnet token list --json"))] == ["ci", "ops1"]
     witness = Witness(folder / "witness")
 
     def submit(name, jobs):
