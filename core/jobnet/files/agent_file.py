@@ -6,11 +6,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import ByteSize, Field, TypeAdapter, field_validator, model_validator
+from pydantic import ByteSize, Field, TypeAdapter, field_validator
 
-from jobnet.files.document import Blank
 from jobnet.files.fields import ClassName, FixedText, Limit, OneOrMany, ProjectName, Text, VariableName, from_text
-from jobnet.files.validation import FileModel
+from jobnet.files.validation import FileModel, ForProjects
 from jobnet.model.admission import Limits
 from jobnet.model.placement import NO_CLASS
 from jobnet.model.secret_files import SecretFile
@@ -36,19 +35,11 @@ class ClassLimits(FileModel):
     """Jobs of this class that may wait for a slot. Default: the host's limit."""
 
 
-class SecretKeys(FileModel):
+class SecretKeys(ForProjects):
     file: FixedText
     """The file on this host that holds the value. A relative path counts from this file's folder."""
     projects: OneOrMany[ProjectName] | None = None
     """Those whose jobs may ask for it. Default: all that are not confined."""
-
-    @model_validator(mode="before")
-    @classmethod
-    def _no_blank_projects(cls, keys: Any) -> Any:
-        """A `projects` with no value must not count as left out, which would give the secret to nearly all."""
-        if isinstance(keys, dict) and isinstance(keys.get("projects"), Blank):
-            raise ValueError("has an empty `projects`. Name one, or leave the key out for all that are not confined.")
-        return keys
 
 
 class AgentFile(FileModel):

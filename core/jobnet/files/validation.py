@@ -46,6 +46,17 @@ class FileModel(BaseModel):
         }
 
 
+class ForProjects(FileModel):
+    """Keys that grant something to their `projects`, and to far more if that key is left out."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _no_empty_projects(cls, data: Any) -> Any:
+        if isinstance(data, dict) and (isinstance(projects := data.get("projects"), Blank) or projects == []):
+            raise ValueError("has an empty `projects`. Name one, or leave the key out to lift that limit.")
+        return data
+
+
 def _keys_of(model: type[BaseModel]) -> list[str]:
     return [field.alias or name for name, field in model.model_fields.items()]
 

@@ -6,9 +6,8 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator
 
-from jobnet.files.document import Blank
 from jobnet.files.fields import FixedText, OneOrMany, ProjectName
-from jobnet.files.validation import FileModel
+from jobnet.files.validation import FileModel, ForProjects
 from jobnet.model.access import Caller, Role
 from jobnet.text import quoted
 
@@ -35,23 +34,13 @@ def _role(name: object) -> Role:
     return Role(str(name))
 
 
-class GroupKeys(FileModel):
+class GroupKeys(ForProjects):
     role: Annotated[Role, BeforeValidator(_role)]
     projects: OneOrMany[ProjectName] | None = None
     """The only projects that its members see and reach. Default: all."""
 
-    @field_validator("projects")
-    @classmethod
-    def _some_project(cls, projects: list[str] | None) -> list[str] | None:
-        if projects == []:
-            raise ValueError("is empty. Name a project, or leave the key out for all of them.")
-        return projects
-
 
 def _group(value: Any) -> Any:
-    """A `projects` with no value must not count as left out, which would give all of them."""
-    if isinstance(value, dict) and isinstance(value.get("projects"), Blank):
-        return value | {"projects": []}
     return {"role": value} if isinstance(value, str) else value
 
 
