@@ -56,9 +56,9 @@ class Manager:
             self._clock.observe(self._broker.time())
             self._leader.claim()
             self._outage.ended()
-            self._take_role("Leading.")
             migrate(self._broker, self._leader)
-            Term(Context(self._broker, self._leader, self._options, self._clock)).serve()
+            context = Context(self._broker, self._leader, self._options, self._clock)
+            Term(context, on_begun=lambda: self._take_role("Leading.")).serve()
         except NotLeading as other:
             self._outage.ended()
             if other.args:

@@ -1,6 +1,7 @@
 """A term: one unbroken spell of leading. It starts from what is stored, and any doubt about that ends it."""
 
 import time
+from collections.abc import Callable
 from typing import NoReturn
 
 from jobnet.broker.manager.commit import Commit
@@ -33,7 +34,9 @@ _LARGE_SEND_BYTES = 256 * 1024
 
 
 class Term:
-    def __init__(self, context: Context) -> None:
+    def __init__(self, context: Context, on_begun: Callable[[], None] = lambda: None) -> None:
+        """`on_begun` is called once this manager's settings are those that clients read."""
+        self._on_begun = on_begun
         self._context, self._leader, self._clock = context, context.leader, context.clock
         self._loader, self._outboxes = Loader(context), Outboxes()
         self._watch, self._origins = BreakWatch(context), Origins(context.broker)
@@ -72,6 +75,7 @@ class Term:
         commit.settings(ManagerSettings(context.local_host, config.resources, channels, config.groups, projects))
         self._ticker.begin(commit, self._clock.now())
         self._leader.commit(commit)
+        self._on_begun()
         for record in context.runs.open():
             self._loader.load(record, commit := Commit(when_full=True))
             if commit:
