@@ -68,6 +68,7 @@ def test_jobs_that_wait_on_a_host_start_by_priority_which_an_order_changes(clust
     cluster.start({"a": {"max_running": 0}})
     job = {"command": cluster.witness.command()}
     first = cluster.submit({"lowered": job | {"priority": 5}, "raised": job, "plain": job})
+    cluster.await_counts(first, waiting=3)  # Jobs that become ready together would arrive by priority.
     second = cluster.submit({"urgent": job}, priority=3)
     cluster.await_counts(second, waiting=1)
 

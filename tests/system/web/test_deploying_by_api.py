@@ -14,7 +14,7 @@ def test_a_folder_in_the_body_is_deployed_and_run(web):
     shown = web.api.get("/api/schedules/a/source").json()
     assert (shown["source"], shown["vars"], shown["versions"][0]["commit"]) == (MAIN, {"STAGE": "prod"}, "abc1234")
     page = web.api.get("/schedule?name=a").text
-    assert all(words in page for words in ("Project &lt;b&gt;sales", "Run early"))
+    assert all(words in page for words in ("Project <b>&lt;b&gt;sales</b>", "Run early"))
 
     assert "belongs to" in web.api.post("/api/deploy", params={"project": "finance"}, json=FOLDER).text
     assert web.api.post("/api/deploy", params={"unset": "STAGE"}, json=FOLDER).json()["changed"] == ["a"]

@@ -12,6 +12,7 @@ from jobnet.broker.manager.commit import Commit
 from jobnet.broker.manager.runs import store_changes
 from jobnet.broker.stores.archive import ArchiveStore
 from jobnet.broker.stores.notices import NoticeStore
+from jobnet.broker.transport.connection import Broker
 from jobnet.model.messages import Ended
 from jobnet.model.records import Action
 from jobnet.model.states import Reason, State
@@ -147,7 +148,7 @@ class Crash(BaseException):
 
 
 STEPS = [
-    (ArchiveStore, "_write"),
+    (Broker, "write_when_full"),
     (ArchiveStore, "changes"),
     (Batch, "_insert"),
     (Batch, "add_runs"),
