@@ -120,7 +120,7 @@ def test_a_stale_resume_does_not_end_a_later_pause(cluster, page, visit):
 def test_a_hold_whose_turn_has_not_come_does_not_stop_a_run(cluster):
     retried = {"command": "false", "retry": {"times": 1, "delay": "1h"}}
     run = cluster.submit({"etl": retried, "send": {"after": "etl", "hold": True, "command": "true"}})
-    eventually(lambda: len(cluster.client.history(run)) == 1 and cluster.client.summary(run).counts == {"pending": 2})
+    eventually(lambda: "Waits for retry" in cluster.client.why(run, "etl")[0])
     assert cluster.client.operations.runs.held([cluster.client.summary(run)]) == set()
     cluster.client.kill(run)
 
