@@ -4,11 +4,13 @@ import signal
 
 from playwright.sync_api import expect
 
+from tests.support.buttons import press
+
 MARKUP = '<img src=x onerror="document.title=1"> & <b>\'{{ 7*7 }}'
 
 
 def confirm(page, button):
-    page.get_by_role("button", name=button, exact=True).click()
+    press(page.get_by_role("button", name=button, exact=True))
     page.get_by_role("dialog").get_by_role("button", name=button, exact=True).click()
     expect(page.get_by_role("dialog")).to_be_hidden()
 

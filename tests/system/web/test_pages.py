@@ -17,13 +17,13 @@ def test_runs_and_jobs_are_filtered_and_paged(cluster, web):
     cluster.start()
     each = {"for_each": "1..60", "jobs": {"load": {"command": 'test "$JOBNET_ITEM" != 57'}}}
     run = cluster.submit({"store": each, "last": {"hold": True, "command": "true"}}, name="Sales")
-    cluster.wait(cluster.client.submit(cluster.write("jobs: {a: {command: 'true'}}", "backup")))
+    backup = cluster.wait(cluster.client.submit(cluster.write("jobs: {a: {command: 'true'}}", "backup")))
     cluster.await_counts(run, succeeded=59, failed=1, pending=1)
 
     assert names_listed(web, "/runs", name="", state="", date="") == ["backup", "Sales"]
     assert names_listed(web, "/runs", name=" sal") == names_listed(web, "/runs", name=run) == ["Sales"]
     assert names_listed(web, "/runs", state="wrong") == ["Sales"]
-    assert names_listed(web, "/runs", state="succeeded", date=cluster.client.summary(run).date) == ["backup"]
+    assert names_listed(web, "/runs", state="succeeded", date=cluster.client.summary(backup.id).date) == ["backup"]
     assert names_listed(web, "/runs", date="1999-01-01") == []
 
     pages = [names_listed(web, f"/runs/{run}", page=page) for page in (1, 2, 3)]

@@ -1,6 +1,7 @@
 """The list of schedules and a schedule's page, in a browser. Each test has schedules of its own on one cluster."""
 
 import re
+import time
 
 import pytest
 from playwright.sync_api import expect
@@ -8,6 +9,7 @@ from playwright.sync_api import expect
 from jobnet.client.schedules import Schedules
 from tests.support.afternoon import DAY, TODAY, ZONE, add_schedule
 from tests.support.broker_clock import BrokerClock
+from tests.support.buttons import press
 from tests.support.waiting import eventually
 from tests.support.web_server import READ_TOKEN
 
@@ -27,7 +29,7 @@ def open_schedule(page, visit, name):
 
 
 def act(page, label, verb=None, **fields):
-    page.locator("main").get_by_role("button", name=label).click()
+    press(page.locator("main").get_by_role("button", name=label))
     dialog = page.get_by_role("dialog")
     for name, value in fields.items():
         dialog.locator(f"[name={name}]").fill(str(value))
@@ -163,12 +165,15 @@ def test_each_version_has_its_source_and_what_it_changed(estate, page, visit):
 def test_a_schedule_that_starts_on_files_shows_its_watch_and_runs_one(estate, page, visit):
     (inbox := estate.folder / "inbox").mkdir()
     (file := inbox / "old.csv").touch()
+    later = time.time() + 0.05  # A file from the moment of the deploy counts as new.
+    eventually(lambda: time.time() > later)
     on_file = {"host": "agent1", "glob": f"{inbox}/*.csv", "existing": "ignore", "settle": "1s"}
     add_schedule(estate, "feed", None, QUICK, schedule={"on_file": on_file, "timezone": ZONE.key})
     open_schedule(page, visit, "feed")
     expect(page.locator("#files")).to_contain_text("1 last seen on agent1")
+    eventually(lambda: estate.client.operations.schedules.why("feed", str(file)).state == "ignored")
     page.get_by_label("A file's whole path").fill("/elsewhere/a.csv")
-    page.keyboard.press("Enter")
+    page.get_by_label("A file's whole path").press("Enter")
     expect(page.locator("#files")).to_contain_text(
         estate.client.operations.schedules.why("feed", "/elsewhere/a.csv").message
     )

@@ -8,6 +8,8 @@ from playwright.sync_api import expect
 from jobnet.client.schedules import Schedules
 from jobnet.model.access import Role
 from tests.support.afternoon import DAY, TODAY, ZONE, add_schedule
+from tests.support.buttons import press
+from tests.support.waiting import eventually
 from tests.support.web_server import READ_TOKEN
 
 
@@ -24,8 +26,14 @@ def row(page, name):
 
 
 def act(page, place, label):
-    place.get_by_role("button", name=label).click()
+    press(place.get_by_role("button", name=label))
     page.get_by_role("dialog").get_by_role("button", name=label).click()
+
+
+def await_stamp(cluster, page, name, date):
+    """A prediction can show a change before the buttons have its stamp, and until then their orders are refused."""
+    stamp = cluster.client.planned(f"{name}@{date}").stamp
+    eventually(lambda: stamp in row(page, name).inner_html())
 
 
 @pytest.fixture(scope="module")
@@ -71,9 +79,11 @@ def test_a_coming_date_is_held_released_and_skipped_and_the_prediction_follows(n
     act(page, row(page, "close"), "Hold")
     expect(row(page, "ledger")).to_contain_text("blocked")
     assert night.client.planned(f"close@{TODAY + DAY}").held
+    await_stamp(night, page, "close", TODAY + DAY)
 
     act(page, page.get_by_role("list", name="Needs attention"), "Release")
     expect(row(page, "ledger")).to_contain_text("20:30 – 23:00")
+    await_stamp(night, page, "close", TODAY + DAY)
     act(page, row(page, "close"), "Skip")
     expect(row(page, "ledger")).to_contain_text("20:30 – 21:30")
     assert night.client.planned(f"close@{TODAY + DAY}").skipped
@@ -97,6 +107,7 @@ def test_a_token_for_one_project_is_not_shown_what_was_predicted_for_others(nigh
     )
     visit(f"/?date={far}")
     expect(page.locator("main")).to_contain_text("cannot end without a person")
+    page.goto("about:blank")  # An open page reloads once someone else signs in, which would cut the next visit short.
     visit(f"/?date={far}", night.client.operations.tokens.add("q", Role.VIEWER, ["q"]))
     expect(page.locator(".headline")).to_contain_text("with own.")
     expect(page.locator(".plan .name a")).to_have_text(["own"])
@@ -115,6 +126,6 @@ def test_a_new_cluster_says_what_to_do_and_then_shows_runs_that_have_no_schedule
     page.get_by_role("link", name="Next").click()
     expect(page.locator(".plan tbody tr")).to_have_count(2)
     page.get_by_label("Name").fill("NET51")
-    page.keyboard.press("Enter")
-    expect(page.locator(".plan tbody tr")).to_contain_text(["net51"])
+    page.get_by_label("Name").press("Enter")
     expect(page.locator(".plan tbody tr")).to_have_count(1)
+    expect(page.locator(".plan tbody tr")).to_contain_text(["net51"])

@@ -5,11 +5,12 @@ import re
 from playwright.sync_api import expect
 
 from jobnet.broker.keys import HostKey
+from tests.support.buttons import press
 from tests.support.web_server import READ_TOKEN, http
 
 
 def confirm(page, button):
-    page.get_by_role("button", name=button, exact=True).click()
+    press(page.get_by_role("button", name=button, exact=True))
     page.get_by_role("dialog").get_by_role("button", name=button, exact=True).click()
 
 
