@@ -5,6 +5,7 @@ through a fixture, shares both with the other such tests of its module, in no fi
 """
 
 import shutil
+import socket
 import tempfile
 from contextlib import closing
 from pathlib import Path
@@ -46,6 +47,15 @@ def web(request):
             yield server
 
 
+@pytest.fixture
+def kept_port():
+    """It refuses connections, and is given to nobody as a free port. A server that names it can listen on it."""
+    with socket.socket() as keeper:
+        keeper.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        keeper.bind(("127.0.0.1", 0))
+        yield keeper.getsockname()[1]
+
+
 @pytest.fixture(scope="session")
 def browser():
     """Playwright keeps an event loop in this thread from here on, so `asyncio.run` needs another thread."""
@@ -59,10 +69,13 @@ def browser():
 
 
 @pytest.fixture
-def page(browser, web):
-    """Fails the test if a script fails, the content security policy is broken, or anything comes from elsewhere."""
+def page(browser, web, request):
+    """Fails the test if a script fails, the content security policy is broken, or anything comes from elsewhere.
+
+    An indirect parameter gives more options for its context.
+    """
     faults = []
-    with browser.new_context(base_url=web.url) as context:
+    with browser.new_context(base_url=web.url, **getattr(request, "param", {})) as context:
         context.set_default_timeout(PATIENCE_S * 1000)
         page = context.new_page()
         page.on("pageerror", faults.append)

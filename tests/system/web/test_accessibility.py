@@ -7,6 +7,7 @@ from playwright.sync_api import expect
 
 from jobnet import Client
 from jobnet_manager.ui.web.app import create_app
+from tests.support.afternoon import ZONE
 
 AXE = Path(sys.prefix) / "axe.min.js"
 NOT_PAGES = {"/openapi.json", "/metrics", "/healthz", "/sign-in/oidc", "/sign-in/oidc/callback"}
@@ -39,7 +40,7 @@ def a_busy_night(cluster, web):
         "load": {"for_each": "1..3", "exec_agent": "agent1!one", "command": cluster.witness.command("gate")},
         "locked": {"for_each": "1..2", "uses": "db", "command": cluster.witness.command("gate")},
     }
-    scheduled = {"schedule": {"cron": "0 2 * * *", "timezone": "UTC"}, "jobs": jobs}
+    scheduled = {"schedule": {"cron": "0 2 * * *", "timezone": ZONE.key}, "jobs": jobs}
     web.api.post("/api/schedules?name=nightly", json=scheduled).raise_for_status()
     cluster.wait(cluster.submit({"broken": {"command": "true"}, "report": jobs["report"]}, name="nightly"))
     run = cluster.submit(jobs, name="nightly")
@@ -63,10 +64,11 @@ def test_axe_finds_nothing_serious_on_any_page_or_dialog(cluster, web, page, vis
     visit("/healthz")
     for address in addresses:
         assert page.goto(address).ok or address == "/no-such-page", address
-        for region in page.locator("main [data-live]").all():
+        for region in page.locator("main [data-live], pre.output").all():
             expect(region).not_to_be_empty()
+            expect(region).not_to_contain_text("Drawing…")
         faults += faults_in(page)
-        for name in set(page.locator(".action > button:visible").all_inner_texts()) - dialogs_seen:
+        for name in sorted(set(page.locator(".action > button:visible").all_inner_texts()) - dialogs_seen):
             dialogs_seen.add(name)
             page.locator(".action > button:visible").get_by_text(name, exact=True).first.click()
             faults += faults_in(page, "dialog[open]")

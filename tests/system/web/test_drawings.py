@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from jobnet.model.times import format_duration
-from tests.support.waiting import eventually
+from tests.support.waiting import PATIENCE_S, eventually
 
 SOURCES = ("orders", "stock", "prices", "customers", "payments", "returns")
 
@@ -120,6 +120,7 @@ def test_keys_follow_a_graphs_arrows(sixty, page, visit):
     expect(page.get_by_role("heading", level=1)).to_have_text("report")
 
 
+@pytest.mark.parametrize("page", [{"has_touch": True}], ids=["touch"], indirect=True)
 def test_fingers_zoom_and_move_a_graph_and_a_first_tap_lights_a_unit(sixty, page, visit):
     page.set_viewport_size({"width": 390, "height": 900})
     screen = page.context.new_cdp_session(page)
@@ -139,7 +140,7 @@ def test_fingers_zoom_and_move_a_graph_and_a_first_tap_lights_a_unit(sixty, page
     visit(f"/runs/{sixty}")
     assert is_in_view(page, page.locator(".graph .box"))
     x, y, fitted = sales()
-    touch([(x, y)])
+    page.touchscreen.tap(x, y)  # It sends both ends at once, so no delay turns it into a long press.
     eventually(lambda: lit_arrows(page) == 7)
     x, y, tapped = sales()
     assert tapped > 3 * fitted and page.url.endswith(sixty)
@@ -161,7 +162,7 @@ def test_every_bar_has_a_name_of_its_own_under_clock_times(sixty, page, visit):
     assert all(is_within(name, areas(page.locator(".tl-chart"))[0]) for name in areas(names))
     tick = page.locator(".tl-axis text").first
     minutes = int(tick.get_attribute("data-at")) // 60_000 + 330
-    assert f"{minutes // 60 % 24:02}:{minutes % 60:02}:" in tick.text_content()
+    expect(tick).to_contain_text(f"{minutes // 60 % 24:02}:{minutes % 60:02}:")
 
 
 def test_a_wait_for_a_resource_is_drawn_as_the_page_and_status_count_it(cluster, page, visit):
@@ -190,7 +191,7 @@ def test_a_wait_for_a_resource_is_drawn_as_the_page_and_status_count_it(cluster,
 def test_a_failed_attempts_bar_leads_to_it_across_the_gap_before_a_rerun(cluster, page, visit):
     run = cluster.submit({"job": {"command": 'sleep 0.1; echo "try $JOBNET_ATTEMPT"; test "$JOBNET_ATTEMPT" = 2'}})
     ended = cluster.wait(run)
-    rest_ms = 1000 + 3000 * ended.worked_seconds
+    rest_ms = 5000 + 1000 * ended.worked_seconds  # It is folded unless the rerun takes three times as long.
     eventually(lambda: cluster.client.operations.cluster.time() > ended.ended_at.timestamp() * 1000 + rest_ms)
     cluster.client.rerun(run)
     cluster.wait(run)
@@ -205,7 +206,7 @@ def test_a_failed_attempts_bar_leads_to_it_across_the_gap_before_a_rerun(cluster
 def test_a_few_tabs_pass_the_drawings_of_a_large_run(cluster, page, visit):
     jobs = {f"job-{number}": {"command": "true", "after": "first", "hold": True} for number in range(100)}
     run = cluster.submit({"first": {"for_each": "1..1100", "command": "true", "max_parallel": 4}} | jobs)
-    cluster.await_counts(run, succeeded=1100, pending=100)
+    eventually(lambda: cluster.client.summary(run).counts == {"succeeded": 1100, "pending": 100}, 2 * PATIENCE_S)
     visit(f"/runs/{run}")
     expect(page.locator(".tl a")).to_have_count(1100)
     page.get_by_role("group", name="Graph").focus()

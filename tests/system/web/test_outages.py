@@ -3,13 +3,13 @@ import time
 
 from playwright.sync_api import expect
 
-from tests.support.processes import BIN, Service, free_port
+from tests.support.processes import BIN, Service
 from tests.support.waiting import eventually
 from tests.support.web_server import READ_TOKEN, TOKEN, announced_url, http
 
 
-def test_an_open_page_outlasts_a_restart_of_jobnet_up(browser, folder):
-    command = [BIN / "jobnet", "up", "--listen", f"127.0.0.1:{free_port()}"]
+def test_an_open_page_outlasts_a_restart_of_jobnet_up(browser, folder, kept_port):
+    command = [BIN / "jobnet", "up", "--listen", f"127.0.0.1:{kept_port}"]
     up = Service(command, folder / "up.log", {"XDG_DATA_HOME": str(folder), "TMPDIR": str(folder)}).start()
     try:
         with browser.new_context(base_url=announced_url(up)) as context:
@@ -18,6 +18,7 @@ def test_an_open_page_outlasts_a_restart_of_jobnet_up(browser, folder):
             page.get_by_label("Token").fill(token)
             page.keyboard.press("Enter")
             page.get_by_label("Name or id").fill("half typed")
+            page.wait_for_load_state()  # The server must not stop before the page has its scripts.
             assert up.stop() == 0
             expect(page.locator("#trouble")).to_contain_text("out of date")
 
@@ -75,6 +76,7 @@ def test_a_page_says_that_the_broker_is_away_and_recovers_without_losing_what_wa
     cluster.redis.client.config_set("maxmemory", 1)
     page.get_by_role("button", name="Sign out").click()
     page.get_by_label("Token").wait_for()
+    page.wait_for_load_state()
     visit("/health")
     expect(page.get_by_role("list", name="Problems")).to_contain_text("maxmemory")
     cluster.redis.client.config_set("maxmemory", 0)

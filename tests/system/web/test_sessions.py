@@ -1,5 +1,6 @@
 import json
 import ssl
+import time
 
 import httpx
 from playwright.sync_api import expect
@@ -10,7 +11,7 @@ from jobnet.model.access import Role
 from jobnet.model.sessions import ByNamedToken, Session
 from tests.support.certificates import make_certificate
 from tests.support.tunnel import Tunnel
-from tests.support.waiting import eventually
+from tests.support.waiting import PATIENCE_S, eventually
 from tests.support.web_server import READ_TOKEN, TOKEN, TOKENS, Web, http, signed_in
 
 JOBNET = {"jobs": {"job": {"command": "true"}}}
@@ -24,6 +25,7 @@ def fill_in(page, token=TOKEN):
     page.get_by_label("Token").fill(token)
     page.keyboard.press("Enter")
     page.get_by_role("button", name="Sign out").wait_for()
+    page.wait_for_load_state()  # Its buttons show before their scripts have come.
 
 
 def press(page, button):
@@ -38,7 +40,7 @@ def test_a_tokens_removal_or_expiry_ends_its_sessions_at_once(shared_cluster, we
     shared_cluster.client.operations.tokens.remove("leaver")
     add_token(shared_cluster, "leaver", Role.ADMIN)
     assert page.request.get("/api/runs").status == 401
-    expect(page.get_by_role("alert")).to_contain_text("Your session has ended")
+    expect(page.locator(".door").get_by_role("alert")).to_contain_text("Your session has ended")
 
     browser, _ = signed_in(web.url, add_token(shared_cluster, "visitor", life_ms=3_600_000))
     redis = shared_cluster.redis.client
@@ -54,9 +56,8 @@ def test_servers_share_sessions_but_not_those_of_a_token_that_one_lacks(shared_c
     (admin, proof), (reader, _) = signed_in(web.url, TOKEN), signed_in(web.url, READ_TOKEN)
     admins, readers = ({"Cookie": "=".join(*one.cookies.items())} for one in (admin, reader))
     trusting = ssl.create_default_context(cafile=certificate)
-    with httpx.Client(
-        base_url=other.url, headers={"Host": admin.base_url.netloc}, verify=trusting, trust_env=False
-    ) as tls:
+    host = {"Host": admin.base_url.netloc}
+    with httpx.Client(base_url=other.url, headers=host, verify=trusting, timeout=PATIENCE_S, trust_env=False) as tls:
         assert tls.get("/api/runs", headers=readers).status_code == 401
         assert tls.post("/sign-out", headers=admins | proof).status_code == 200
         assert admin.get("/api/runs").status_code == 401
@@ -84,6 +85,7 @@ def test_nobody_chooses_their_name_and_no_page_is_shared_with_another_sight(shar
     for address in ("/runs", f"/runs/{run}", f"/runs/{run}/timeline"):
         seen, unseen = (one.get(address, headers={"Jobnet-Refresh": "due"}) for one in (insider, outsider))
         assert seen.status_code == 200 and "salaries" not in unseen.text
+        assert "salaries" in seen.text or address.endswith("/timeline")
         assert unseen.status_code == (200 if address == "/runs" else 404)
 
     browser = http(web.url)
@@ -95,11 +97,16 @@ def test_nobody_chooses_their_name_and_no_page_is_shared_with_another_sight(shar
 
 
 def test_signing_in_on_a_second_tab_leaves_the_first_working(shared_cluster, page, visit):
+    page.clock.install(time=time.time() - 3600)
+    page.clock.pause_at(time.time())  # So no refresh is on its way with the cookie that the second tab replaces.
     visit("/health")
     page.get_by_role("button", name="Pause").click()
     second = page.context.new_page()
     second.goto("/sign-in")
     fill_in(second)
+    with page.expect_response("**/health") as refresh:
+        page.clock.resume()
+    assert refresh.value.ok
     page.get_by_role("dialog").get_by_role("button", name="Pause").click()
     eventually(lambda: shared_cluster.client.health().paused)
     shared_cluster.client.resume()
@@ -150,6 +157,7 @@ def test_a_reader_on_a_phone_sees_no_button_follows_a_link_from_elsewhere_and_si
         page.get_by_role("link").click()
     assert first.value.status == 401
     expect(page.get_by_role("heading", level=1)).to_have_text("Hosts")
+    page.wait_for_load_state()
 
     page.get_by_role("button", name="Sign out").click()
     page.get_by_label("Token").wait_for()

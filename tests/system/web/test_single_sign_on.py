@@ -6,7 +6,6 @@ from joserfc.jwk import RSAKey
 from playwright.sync_api import expect
 
 from tests.support.certificates import make_certificate
-from tests.support.processes import free_port
 from tests.support.provider import CLIENT, SECRET, Provider
 from tests.support.tunnel import Tunnel
 from tests.support.web_server import TOKEN, TOKENS, Web, http
@@ -53,6 +52,12 @@ def sign_on(page, user):
     page.get_by_role("button", name=user, exact=True).click()
 
 
+def sign_out(page):
+    page.wait_for_load_state()  # The button shows before its script has come.
+    page.get_by_role("button", name="Sign out").click()
+    page.get_by_label("Token").wait_for()
+
+
 def test_a_user_signs_on_to_the_page_that_they_asked_for_and_signing_out_ends_the_session(
     shared_cluster, provider, web, browser
 ):
@@ -71,8 +76,7 @@ def test_a_user_signs_on_to_the_page_that_they_asked_for_and_signing_out_ends_th
         [cookie] = context.cookies()
         copied = {"Cookie": f"{cookie['name']}={cookie['value']}"}
         assert http(web.url).get("/api/runs", headers=copied).status_code == 200
-        page.get_by_role("button", name="Sign out").click()
-        page.get_by_label("Token").wait_for()
+        sign_out(page)
         assert http(web.url).get("/api/runs", headers=copied).status_code == 401
 
         sign_on(page, "guest")
@@ -131,7 +135,7 @@ def test_behind_a_tls_proxy_both_ways_in_work_and_a_group_that_the_file_dropped_
         sign_on(page, "ann")
         expect(page.locator(".visitor")).to_have_text("ann@example.com admin")
         assert (page.url, [cookie["secure"] for cookie in context.cookies()]) == (f"{proxy.url}/hosts", [True])
-        page.get_by_role("button", name="Sign out").click()
+        sign_out(page)
         page.get_by_label("Token").fill(TOKEN)
         page.keyboard.press("Enter")
         expect(page.locator(".visitor")).to_have_text("web admin")
@@ -143,8 +147,8 @@ def test_behind_a_tls_proxy_both_ways_in_work_and_a_group_that_the_file_dropped_
         assert client.get(f"{behind.url}/api/runs", headers={"Host": client.base_url.netloc}).status_code == status
 
 
-def test_tokens_work_while_the_provider_is_away(shared_cluster):
-    web = serve(shared_cluster, f"http://127.0.0.1:{free_port()}")
+def test_tokens_work_while_the_provider_is_away(shared_cluster, kept_port):
+    web = serve(shared_cluster, f"http://127.0.0.1:{kept_port}")
     answer = http(web.url).get("/sign-in/oidc")
     assert (answer.status_code, "Single sign-on is not working" in answer.text) == (503, True)
     assert "Connection refused" in web.log
