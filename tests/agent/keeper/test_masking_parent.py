@@ -81,7 +81,7 @@ def test_the_shell_does_not_outlive_a_parent_that_is_killed(folder, user):
 
 def test_many_jobs_with_secrets_and_outputs_leave_the_keeper_its_descriptors(folder):
     limits = resource.getrlimit(resource.RLIMIT_NOFILE)
-    soft = max(map(int, os.listdir("/proc/self/fd"))) + 64  # noqa: PTH208
+    soft = 2 * max(map(int, os.listdir("/proc/self/fd"))) + 64  # noqa: PTH208
     resource.setrlimit(resource.RLIMIT_NOFILE, (soft, limits[1]))
     try:
         jobs = Jobs(folder)

@@ -11,6 +11,7 @@ from jobnet.client.operations.cluster import ClusterOperations
 from jobnet.client.schedules import Schedules
 from jobnet.errors import BrokerAway, BrokerFull, Forbidden, InputError
 from jobnet.model.access import Caller, Role
+from tests.support.harm import await_time
 from tests.support.proxy import Proxy
 
 JOBS = {"job": {"command": "true"}}
@@ -53,6 +54,7 @@ def test_lost_replies_and_a_repeated_key_double_no_entry(cluster):
     file = cluster.write({"jobs": JOBS})
     with closing(Proxy(cluster.redis, cluster.folder / "proxy")) as proxy, Client(proxy.url) as client:
         client.submit(file), client.pause()  # The broker learns the scripts.
+        await_time(cluster, 0.001)  # A start and a change in the same millisecond have no order.
         traps = [proxy.hold_reply(name).drop() for name in ("submit", "audit_changes")]
         client.submit(file, key="once"), client.submit(file, key="once"), client.resume()
 

@@ -84,7 +84,8 @@ def test_old_copies_keep_their_output_and_others_can_wait_for_a_copy(cluster):
         "load": {"after": "list", "for_each": {"output": "ID"}, "command": "echo $JOBNET_ITEM$JOBNET_ATTEMPT"},
     }
     run = cluster.submit(jobs, name="import")
-    waiter = cluster.submit({"wait": {"wait_for": {"jobnet": "import", "unit": "load[b]"}}})
+    waiting = cluster.write({"jobs": {"wait": {"wait_for": {"jobnet": "import", "unit": "load[b]"}}}})
+    waiter = cluster.client.submit(waiting, date=cluster.client.summary(run).date)
     cluster.await_state(waiter, "wait", "running")
     cluster.client.release(run, "list")
     assert cluster.wait(waiter).ended_well

@@ -9,7 +9,7 @@ from contextlib import closing, suppress
 import psutil
 
 from tests.support.dead_mount import dead_mount, needs_fuse
-from tests.support.harm import start_manager
+from tests.support.harm import journalled, start_manager
 from tests.support.waiting import eventually
 from tests.support.web_server import Web
 
@@ -113,6 +113,7 @@ def test_masking_outlives_the_job_its_agent_and_its_keeper(cluster):
     # The job is quiet, and what it holds back shows all the same.
     eventually(lambda: cluster.client.logs(run, "taken") == b"<***")
     [values] = agent.state_dir.glob("scratch/*.values")
+    eventually(lambda: journalled(agent, "CAST(process AS TEXT) LIKE '%.values%'"))
     keeper = agent.keeper
     agent.kill()
     keeper.kill()

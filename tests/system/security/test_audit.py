@@ -6,6 +6,7 @@ from jobnet.client.operations.rights import RIGHTS
 from jobnet.client.schedules import Schedules
 from jobnet.model.access import Caller, Role
 from tests.support.archives import Archive
+from tests.support.harm import await_time
 from tests.support.logins import ADMIN_PASSWORD
 from tests.support.waiting import eventually
 
@@ -22,6 +23,7 @@ def test_every_operation_that_changes_something_has_its_entry_and_one_row_in_the
     file = cluster.write({"name": "night", "vars": {"PASSWORD": ""}, "jobs": jobs})
 
     def do(operation, action, change, entries=1):
+        await_time(cluster, 0.001)  # A start and a change in the same millisecond have no order.
         result = change()
         expected.extend([action] * entries)
         tried.add(operation)
@@ -34,6 +36,7 @@ def test_every_operation_that_changes_something_has_its_entry_and_one_row_in_the
     do("orders.release", "release", partial(ann.release, run, "second"))
     do("orders.priority", "priority --to 5", partial(ann.priority, run, "second", to=5))
     do("orders.skip", "skip", partial(ann.skip, run, "second", note="Not today"))
+    cluster.await_state(run, "first", "running")
     do("orders.kill", "kill", partial(ann.kill, run))
     cluster.wait(run)
     do("orders.mark", "mark failed", partial(ann.mark, run, "first", "failed", "Half done"))

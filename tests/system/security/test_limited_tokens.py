@@ -130,7 +130,7 @@ def test_why_counts_other_projects_jobs_in_a_line_and_does_not_name_them(estate)
         "wait": {"wait_for": {"jobnet": "zebra-live"}},
     }
     admin = estate.cluster.client
-    run = admin.submit(jobnet(estate, "in-line", jobs), project="sales")
+    run = admin.submit(jobnet(estate, "in-line", jobs), date=admin.summary(estate.holder).date, project="sales")
     estate.cluster.await_counts(run, waiting=1, pending=1, running=1)
     with estate.client("viewer", ["sales"]) as sales:
         assert all(estate.holder in " ".join(admin.why(run, path)) for path in jobs)
@@ -138,6 +138,7 @@ def test_why_counts_other_projects_jobs_in_a_line_and_does_not_name_them(estate)
         assert "The slots are held by a job of another project." in sales.why(run, "slot")
         assert "database has 1 of 1 in use, by a job of another project." in sales.why(run, "resource")
     admin.kill(run)
+    estate.cluster.wait(run)  # While it lives, the pages of `sales` may name what it waits for.
 
 
 def test_a_page_that_was_just_drawn_for_an_admin_is_not_shared_with_a_limited_token(estate):

@@ -3,6 +3,7 @@
 import inspect
 import json
 import re
+from contextlib import closing
 from http.client import HTTPConnection
 from importlib import import_module
 from pkgutil import iter_modules
@@ -47,7 +48,7 @@ def request_for(row, project, run):
 class Asker:
     def __init__(self, estate, role, projects):
         self.role, self.is_limited = role, projects is not None
-        self._token, self._connection = estate.token(role, projects), HTTPConnection(estate.web.url.split("/")[2])
+        self._token, self._server = estate.token(role, projects), estate.web.url.split("/")[2]
 
     def may(self, row):
         if row.role == "admin of all":
@@ -55,21 +56,16 @@ class Asker:
         return ROLES.index(self.role) >= ROLES.index(row.role)
 
     def ask(self, method, address, body, kind):
-        self._connection.request(
-            method, address, body, {"Authorization": f"Bearer {self._token}", "Content-Type": kind}
-        )
-        answer = self._connection.getresponse()
-        return answer.status, answer.read().decode()
-
-    def close(self):
-        self._connection.close()
+        """Each request has its own connection, as the server closes one that is idle for a few seconds."""
+        with closing(HTTPConnection(self._server)) as connection:
+            connection.request(method, address, body, {"Authorization": f"Bearer {self._token}", "Content-Type": kind})
+            answer = connection.getresponse()
+            return answer.status, answer.read().decode()
 
 
 @pytest.fixture
 def asker(estate, request):
-    asker = Asker(estate, *request.param)
-    yield asker
-    asker.close()
+    return Asker(estate, *request.param)
 
 
 def test_the_table_has_every_route_and_every_operation_and_no_other():

@@ -1,5 +1,6 @@
 """What a client makes of a server, or a proxy, that does not answer as it should."""
 
+import socket
 import ssl
 import threading
 from contextlib import ExitStack
@@ -11,7 +12,6 @@ from jobnet import Client
 from jobnet.client.remote.server import ServerAway
 from jobnet.errors import BrokerAway, BrokerUnfit, Forbidden, InputError, JobnetError, NoManager
 from tests.support.certificates import make_certificate
-from tests.support.processes import free_port
 
 LINES = {"Content-Type": "application/x-ndjson"}
 WHOLE = '\n\n{"value": "one\u2028manager"}\n{"done": true}\n'.encode()
@@ -73,8 +73,11 @@ def test_a_change_whose_reply_is_lost_is_sent_once_and_said_to_be_in_doubt(serve
 
 
 def test_a_change_that_never_left_is_not_in_doubt():
-    with pytest.raises(BrokerAway, match=r"^Cannot reach the server at http://127.0.0.1:\d+: Connection refused\.$"):
-        client_of(f"http://127.0.0.1:{free_port()}").pause()
+    refused = r"^Cannot reach the server at http://127.0.0.1:\d+: Connection refused\.$"
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))  # It does not listen, and keeps the port from any server that would.
+        with pytest.raises(BrokerAway, match=refused):
+            client_of(f"http://127.0.0.1:{deaf.getsockname()[1]}").pause()
 
 
 @pytest.mark.parametrize(
