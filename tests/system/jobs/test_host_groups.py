@@ -6,6 +6,7 @@ from datetime import date
 import yaml
 
 from jobnet_manager.tools.planning import plan_date
+from tests.support.harm import await_hosts_heard
 from tests.support.processes import CHECKOUT
 from tests.support.waiting import eventually
 
@@ -19,11 +20,12 @@ def test_a_drained_member_is_passed_over_and_a_job_is_hurried(cluster):
     client.drain("app1")
     run = client.submit(EXAMPLE / "jobnet.yaml", variables={"PAUSE": "600"})
     cluster.await_counts(run, running=2, pending=7)
-    assert client.why(run, "render[8]")[1:4] == [
+    reasons = [
         "app1 is drained. To put it back: jobnet undrain app1",
         "app2!pdf has 2 of 2 running.",
         "It is number 7 in line.",
     ]
+    eventually(lambda: client.why(run, "render[8]")[1:4] == reasons)  # A member that stalls is offline meanwhile.
     [planned] = plan_date(client, date.fromisoformat(client.summary(run).date)).runs
     assert round((planned.ends_at - planned.starts_at).total_seconds() / 600) == 5
 
@@ -37,8 +39,12 @@ def test_a_drained_member_is_passed_over_and_a_job_is_hurried(cluster):
         "render[1]": ("app2", "app", 0),
         "render[8]": ("app1", "app", 20),
     }
-    [group] = json.loads(cluster.jobnet("hosts", "--groups", "--json").stdout)
-    assert (group["members"], group["running"]) == ({"app1": "ready", "app2": "ready"}, 3)
+
+    def shown():
+        [group] = json.loads(cluster.jobnet("hosts", "--groups", "--json").stdout)
+        return group["members"], group["running"]
+
+    eventually(lambda: shown() == ({"app1": "ready", "app2": "ready"}, 3))
     assert not client.operations.hosts.refusal_counts()
     client.kill(run)
     assert cluster.wait(run).state == "killed"
@@ -47,6 +53,7 @@ def test_a_drained_member_is_passed_over_and_a_job_is_hurried(cluster):
 def test_a_frozen_members_job_runs_once_elsewhere_and_a_group_with_no_live_member_times_out(cluster):
     cluster.start({"app1": {"max_running": 2}, "app2": {"max_running": 1}}, "--host-timeout", "3s", config=APP)
     job = {"job": {"exec_agent": "app", "command": cluster.witness.command()}}
+    await_hosts_heard(cluster, "app1", "app2")  # Or nothing is sent until app1 is too long silent to be chosen.
     cluster.agents["app1"].freeze()
     assert cluster.wait(run := cluster.submit(job)).job("job").host == "app2"
     assert "handed back" in cluster.jobnet("logs", run, "job", "--attempt", 1).stderr

@@ -78,7 +78,7 @@ def test_shells_usage_cut_output_dropped_tails_and_purges_keep_their_meaning(clu
     client = cluster.start({"agent1": HOST}, config=MANAGER).client
     [long] = (run.id for run in client.runs() if run.name == "long")
 
-    output = client.logs(long, "prints")
+    output = eventually(lambda: client.logs(long, "prints"))  # Empty until the agent listens for readers.
     assert output.startswith(b"1\n2\n") and output.endswith(b"\n5000\n") and b"\n2500\n" not in output
     assert client.operations.output.tail_was_dropped(long, "prints", 1)
     assert client.operations.records.units(long, [1])[0].max_rss_bytes

@@ -7,6 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from jobnet.model.access import Role
+from tests.support.buttons import press
 from tests.support.waiting import eventually
 
 
@@ -17,7 +18,7 @@ def cluster(shared_cluster):
 
 
 def open_dialog(page, button):
-    page.get_by_role("button", name=button, exact=True).click()
+    press(page.get_by_role("button", name=button, exact=True))
     return page.get_by_role("dialog")
 
 
@@ -181,7 +182,8 @@ def test_a_failed_attempts_bar_leads_to_that_attempt(cluster, page, visit):
     command = "echo try $JOBNET_ATTEMPT; sleep 0.2; [ $JOBNET_ATTEMPT = 2 ]"
     run = ended(cluster, {"flaky": {"command": command, "retry": {"times": 1, "delay": "0s"}}})
     visit(f"/runs/{run}")
-    page.locator(".tl").get_by_role("link", name="failed").first.click()
+    # The middle of the link may be on the dashes of a wait before the bar.
+    page.locator(".tl").get_by_role("link", name="failed").first.locator("rect").click()
     expect(page.get_by_label("Output", exact=True)).to_have_text("try 1")
     expect(page.locator(".earlier")).to_contain_text("attempt 1: failed")
 
