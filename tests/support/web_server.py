@@ -17,7 +17,8 @@ def announced_url(service):
 
 def http(url, token=None):
     headers = {"Authorization": f"Bearer {token}"} if token else {}
-    return httpx.Client(base_url=url, headers=headers, timeout=PATIENCE_S, trust_env=False)
+    limits = httpx.Limits(keepalive_expiry=2)  # Or a request could meet the server closing an idle connection.
+    return httpx.Client(base_url=url, headers=headers, timeout=PATIENCE_S, limits=limits, trust_env=False)
 
 
 def signed_in(url, token):

@@ -22,7 +22,7 @@ from jobnet_manager.ui.web.rendering import url
 from jobnet_manager.ui.web.views import schedule, schedules
 
 router = APIRouter(include_in_schema=False)
-_PATIENCE_S, _POLL_S = 3.0, 0.03
+_PATIENCE_S, _POLL_S = 6.0, 0.03
 _MOST_REASONS = 3
 
 

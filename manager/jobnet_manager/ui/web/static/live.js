@@ -5,7 +5,7 @@ const PATIENCE_MS = 30000;
 // The page asks at least this often, and speaks up when an answer takes this long. So it tells of a silent server
 // within twice this, yet still takes a slow answer.
 const WATCH_MS = 4000;
-const SILENT = "The web server does not answer.";
+export const SILENT = "The web server does not answer.";
 const main = document.querySelector("main");
 const trouble = document.querySelector("#trouble");
 const failure = main.querySelector(":scope > .failure");
@@ -46,7 +46,9 @@ async function refresh(element, why) {
 
 async function ask(address, why) {
   try {
-    const answer = await fetch(address, { headers: { "Jobnet-Refresh": why }, signal: AbortSignal.timeout(PATIENCE_MS) });
+    const get = () => fetch(address, { headers: { "Jobnet-Refresh": why }, signal: AbortSignal.timeout(PATIENCE_MS) });
+    let answer = await get();
+    if (answer.status === 401) answer = await get(); // A sign-in in another tab may just have replaced the cookie.
     // Another tab may have signed out, or signed in as someone else.
     const proof = answer.headers.get("Jobnet-Proof");
     if (answer.status === 401 || (proof && proof !== document.body.dataset.proof)) return await reload();

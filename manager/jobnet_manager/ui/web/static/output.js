@@ -1,5 +1,6 @@
 // The output on a job's page: keeps its view filled, searches it, and checks that a download can be whole.
 
+import { SILENT } from "./live.js";
 import { OutputView } from "./output-view.js";
 import "./walking.js";
 
@@ -14,7 +15,7 @@ async function ask(address, query) {
     if (answer.ok) return await answer.json();
     answer = await answer.json();
   } catch {
-    throw new Error("The web server does not answer.");
+    throw new Error(SILENT);
   }
   throw new Error(answer.detail);
 }

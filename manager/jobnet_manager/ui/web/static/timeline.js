@@ -18,3 +18,4 @@ function localise(axis) {
 }
 
 document.addEventListener("refreshed", ({ target }) => target.querySelectorAll(".tl-axis").forEach(localise));
+document.querySelectorAll(".tl-axis").forEach(localise); // This script may load after the first refresh.
