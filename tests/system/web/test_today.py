@@ -6,7 +6,9 @@ import pytest
 from playwright.sync_api import expect
 
 from jobnet.client.schedules import Schedules
-from jobnet.model.access import Role
+from jobnet.errors import JobnetError
+from jobnet.model.access import Caller, Role
+from jobnet_manager.ui.web.predictor import plan_date_apart
 from tests.support.afternoon import DAY, TODAY, ZONE, add_schedule
 from tests.support.buttons import press
 from tests.support.waiting import eventually
@@ -129,3 +131,17 @@ def test_a_new_cluster_says_what_to_do_and_then_shows_runs_that_have_no_schedule
     page.get_by_label("Name").press("Enter")
     expect(page.locator(".plan tbody tr")).to_have_count(1)
     expect(page.locator(".plan tbody tr")).to_contain_text(["net51"])
+
+
+def test_a_large_night_is_predicted_by_another_process_within_the_callers_projects(cluster, web):
+    cluster.start({"a": {}})
+    large = {"jobs": {"all": {"for_each": "1..5001", "hold": True, "command": "true"}}}
+    for project in ("q", "other"):
+        cluster.client.submit(cluster.write(large, f"of-{project}"), date=TODAY, project=project)
+    assert [
+        run.name for run in plan_date_apart(cluster.client.acting_as(Caller("q", projects=("q",))), TODAY).runs
+    ] == ["of-q"]
+    eventually(lambda: "2 runs cannot end without a person" in web.api.get(f"/?date={TODAY}").text)
+    cluster.redis.kill()
+    with pytest.raises(JobnetError, match="broker"):
+        plan_date_apart(cluster.client, TODAY)

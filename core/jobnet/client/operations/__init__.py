@@ -109,6 +109,11 @@ class Operations:
         return SessionStore(self._connection.broker)
 
     @property
+    def broker_url(self) -> str:
+        """With its password, for a process that the server starts. No caller can reach this."""
+        return self._connection.unchecked_broker.address.url
+
+    @property
     def sign_ins(self) -> SignIns:
         """Where the server records who came. No caller can reach this either."""
         return SignIns(self._connection)

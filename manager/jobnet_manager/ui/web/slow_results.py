@@ -1,5 +1,6 @@
 """Results that may take too long for a page to wait, such as the prediction of a night of 100,000 jobs."""
 
+import os
 import sys
 import threading
 import time
@@ -10,7 +11,7 @@ from typing import Any, TypeVar
 T = TypeVar("T")
 _PATIENCE_S = 0.4
 _HEAD_START_S = 1.0
-"""For a page that does not wait: it loads first, as the two would share one interpreter."""
+"""For a page that does not wait: it loads first, as the two may share a core."""
 _SWITCH_S = 0.0005
 """A request waits this long for the interpreter after each reply of the broker. Python's own is ten times as long."""
 _STILL_WANTED_S = 65.0
@@ -80,10 +81,16 @@ class SlowResults:
 
     def _work(self, kept: _Kept, work: Callable[[], object]) -> None:
         sys.setswitchinterval(_SWITCH_S)
-        changes, began = self._changes, time.thread_time()
+        changes, began = self._changes, _cpu_s()
         try:
             kept.value = work()
         finally:
-            keep_s = self._fair_s((time.thread_time() - began) * self.wanted())
+            keep_s = self._fair_s((_cpu_s() - began) * self.wanted())
             with self._lock:
                 kept.good_until = self._clock() + keep_s if changes == self._changes else 0
+
+
+def _cpu_s() -> float:
+    """Of this thread, and of the processes that work has waited for. The server starts no others."""
+    times = os.times()
+    return time.thread_time() + times.children_user + times.children_system

@@ -22,12 +22,13 @@ from jobnet_manager.tools.planning import (
     with_prediction,
 )
 from jobnet_manager.ui.plan_report import bars, wording
+from jobnet_manager.ui.web.predictor import plan_date_apart
 from jobnet_manager.ui.web.slow_results import SlowResults
 from jobnet_manager.ui.web.views import PAGE_SIZE, Shown, paged
 
 _MOST_ON_TOP = 6
-_FEW_RUNS = 200
-"""A plan of more is not waited for."""
+_FEW_RUNS, _FEW_LIVE_JOBS = 200, 5000
+"""A plan of more is not waited for, and is made in another process."""
 _FRESH = datetime.timedelta(minutes=1)
 _HELD = "It does not start until it is released."
 _CONCERNS = ("wrong", "blocked", "late", "held")
@@ -114,17 +115,18 @@ def _stamp(client: Client, run: str, path: str) -> str:
 
 def _predicted(client: Client, slow: SlowResults, standing: Standing) -> tuple[DatePlan, dict[str, object]]:
     """The plan as far as it is known, and what the page says of its prediction."""
-    facts = standing.plan
+    facts, live_jobs = standing.plan, sum(run.job_count for run in standing.live.values())
+    is_small = len(facts.runs) <= _FEW_RUNS and live_jobs <= _FEW_LIVE_JOBS
 
     def predict() -> Prediction | str:
         try:
-            return Prediction(facts, plan_date(client, facts.date))
+            return Prediction(facts, (plan_date if is_small else plan_date_apart)(client, facts.date))
         except JobnetError as error:
             return f"There is no prediction. {error}"
 
     if all(run.is_over for run in facts.runs):
         return facts, {"headline": wording.headline(facts).text, "predicted_at": None, "assumptions": facts.notes}
-    found = slow.get((client.operations.caller.projects, facts.date), predict, len(facts.runs) <= _FEW_RUNS)
+    found = slow.get((client.operations.caller.projects, facts.date), predict, is_small)
     if not isinstance(found, Prediction):
         return facts, {
             "headline": found or "Working out when the rest will end…",
