@@ -138,9 +138,8 @@ def test_a_large_night_is_predicted_by_another_process_within_the_callers_projec
     large = {"jobs": {"all": {"for_each": "1..5001", "hold": True, "command": "true"}}}
     for project in ("q", "other"):
         cluster.client.submit(cluster.write(large, f"of-{project}"), date=TODAY, project=project)
-    assert [
-        run.name for run in plan_date_apart(cluster.client.acting_as(Caller("q", projects=("q",))), TODAY).runs
-    ] == ["of-q"]
+    limited = cluster.client.acting_as(Caller("q", projects=("q",)))
+    assert [run.name for run in plan_date_apart(limited, TODAY).runs] == ["of-q"]
     eventually(lambda: "2 runs cannot end without a person" in web.api.get(f"/?date={TODAY}").text)
     cluster.redis.kill()
     with pytest.raises(JobnetError, match="broker"):
