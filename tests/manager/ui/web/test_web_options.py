@@ -58,7 +58,7 @@ def test_a_user_has_the_highest_role_of_their_groups_and_only_where_that_role_is
     [
         (f"{OIDC}  roles: {{ops: root}}", '4: `role` must be one of viewer, operator, deployer, admin, not "root"'),
         (f"{OIDC}  roles: {{}}", "names no group"),
-        (f"{OIDC}  roles:\n    ops:\n      role: admin\n      projects:\n", "`projects` is empty"),
+        (f"{OIDC}  roles:\n    ops:\n      role: admin\n      projects:\n", "has an empty `projects`"),
         (f"{OIDC}  roles: {{ops: admin}}\n  client_secret: x", 'Did you mean "client_secret_file"?'),
         (f"{OIDC}  roles: {{ops: admin}}\n  client_secret_file: missing", "missing"),
         (f"{OIDC.replace('https', 'http')}  roles: {{ops: admin}}", "Only loopback may be http"),
