@@ -26,17 +26,21 @@ class ArchiveWorker:
             threading.Thread(target=self._supervise, daemon=True).start()
 
     def _supervise(self) -> None:
-        """The URLs go in a file in memory, as a process's command line and environment end up in diagnostics."""
-        settings = os.memfd_create("settings")
-        os.write(settings, json.dumps(self._settings).encode())
-        command = [sys.executable, "-P", "-m", "jobnet_manager.service.archive", str(settings)]
-        worker = Service("archive worker", command, inherits=(settings,))
         while True:
             try:
-                os.lseek(settings, 0, os.SEEK_SET)
-                worker.start()
-                assert worker.process
-                log.warning("The archive worker stopped with status %s. Starting it again.", worker.process.wait())
+                log.warning("The archive worker stopped with status %s. Starting it again.", self._run_once())
             except OSError as error:
                 log.warning("The archive worker cannot start: %s. Runs wait for it.", error.strerror)
             time.sleep(_RESTART_S)
+
+    def _run_once(self) -> int:
+        """The URLs go through a pipe, as a process's command line and environment end up in diagnostics."""
+        theirs, ours = os.pipe()
+        command = [sys.executable, "-P", "-m", "jobnet_manager.service.archive", str(theirs)]
+        worker = Service("archive worker", command, inherits=(theirs,))
+        with os.fdopen(theirs, "rb"):
+            with os.fdopen(ours, "w") as settings:
+                json.dump(self._settings, settings)
+            worker.start()
+        assert worker.process
+        return worker.process.wait()
